@@ -6,7 +6,7 @@
     <groupId>io.pindown</groupId>
     <artifactId>pindown-bom</artifactId>
     <version>0.1.0</version>
-    <relativePath>bom</relativePath>
+    <relativePath>packaging/bom</relativePath>
   </parent>
 
   <artifactId>pindown-parent</artifactId>
@@ -14,29 +14,31 @@
   <description>RDMA memory registration for Java.</description>
 
   <modules>
-    <module>bom</module>
+    <module>packaging/bom</module>
     <module>api</module>
     <module>spi</module>
     <module>ffi</module>
     <module>core</module>
     <module>driver-sim</module>
     <module>driver-verbs</module>
+    <module>driver-libfabric</module>
     <module>driver-mthca</module>
     <module>driver-mt23108</module>
     <module>driver-ehca</module>
     <module>driver-efa</module>
     <module>driver-mlx5</module>
     <module>testkit</module>
-    <module>archetype</module>
-    <module>all</module>
-    <module>guice</module>
-    <module>netty</module>
+    <module>integrations/guice</module>
+    <module>integrations/netty</module>
+    <module>integrations/arrow</module>
     <module>cli</module>
     <module>examples</module>
-    <module>benchmarks</module>
-    <module>stress</module>
-    <module>test-support</module>
-    <module>integration-tests</module>
+    <module>packaging/all</module>
+    <module>packaging/archetype</module>
+    <module>tests/test-support</module>
+    <module>tests/integration-tests</module>
+    <module>tests/stress</module>
+    <module>tests/benchmarks</module>
   </modules>
 
   <properties>
@@ -293,6 +295,13 @@
           </plugin>
         </plugins>
       </build>
+    </profile>
+    <!-- Spark is a download of 280 MB, so its plugin is built only on request. -->
+    <profile>
+      <id>spark</id>
+      <modules>
+        <module>integrations/spark</module>
+      </modules>
     </profile>
     <!-- Only for bin/api-check to fetch its tool with. -->
     <profile>

@@ -31,8 +31,8 @@ command_is_fresh() {
   [ -e "$BUILT" ] && [ -x "$DISTRIBUTION/bin/pindown" ] || return 1
   # Set by a caller that has just looked: in the emulated guest, the search takes many seconds.
   [ -z "${PINDOWN_FRESH:-}" ] || return 0
-  [ -z "$(cd "$ROOT" && find pom.xml bom/pom.xml bin/jdk.sh \
-    {api,spi,ffi,core,driver-*,all,testkit,guice,cli}/{pom.xml,src/main} \
+  [ -z "$(cd "$ROOT" && find pom.xml packaging/bom/pom.xml bin/jdk.sh \
+    {api,spi,ffi,core,driver-*,packaging/all,testkit,integrations/guice,cli}/{pom.xml,src/main} \
     -newer "$BUILT" -print -quit 2>/dev/null)" ]
 }
 

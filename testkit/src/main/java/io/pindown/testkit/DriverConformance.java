@@ -10,7 +10,7 @@ import org.junit.jupiter.api.TestMethodOrder;
 import org.junit.jupiter.api.parallel.Isolated;
 
 /**
- * The conformance kit: one test for each rule of {@code docs/driver-rules.md}. A vendor extends it
+ * The conformance kit: one test for each rule of {@code docs/vendor/driver-rules.md}. A vendor extends it
  * and names a device. Tests for new rules may be added.
  *
  * <p>A driver declares what it supports in its {@link io.pindown.Capabilities}. For the rest the

@@ -63,7 +63,7 @@ class KitBitesTest {
 
   @Test
   void everyRuleHasADefectATestAndAPlaceInTheManual() throws IOException {
-    String manual = Files.readString(Path.of("../docs/driver-rules.md"));
+    String manual = Files.readString(Path.of("../docs/vendor/driver-rules.md"));
     for (Rule rule : Conformance.rules()) {
       assertThat(Defect.values()).anyMatch(defect -> defect.rule == rule.number());
       assertThat(Arrays.stream(DriverConformance.class.getDeclaredMethods()).map(Method::getName))

@@ -5,7 +5,7 @@ import java.util.List;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
 
-/** The rules of docs/driver-rules.md, each with its check. New ones go at the end. */
+/** The rules of docs/vendor/driver-rules.md, each with its check. New ones go at the end. */
 public final class Rules {
   private record Entry(String title, Consumer<Trial> check) {}
 

@@ -6,7 +6,7 @@ import io.pindown.PindownException.Reason;
 import java.nio.ByteBuffer;
 
 /**
- * What one queue pair must know of the other. docs/verbs.md gives the byte form, for peers that are
+ * What one queue pair must know of the other. docs/operator/verbs.md gives the byte form, for peers that are
  * not written in Java.
  *
  * @param gid the port's global address

@@ -4,7 +4,7 @@ import io.pindown.spi.DeviceOptions;
 import java.time.Duration;
 import java.util.OptionalInt;
 
-/** The options of a verbs device, all of which concern its endpoints. See docs/verbs.md. */
+/** The options of a verbs device, all of which concern its endpoints. See docs/operator/verbs.md. */
 record Settings(
     OptionalInt port,
     OptionalInt gidIndex,
