@@ -5,8 +5,8 @@ import io.pindown.CacheOptions;
 import io.pindown.CacheStats;
 import io.pindown.Region;
 import io.pindown.RegionCache;
+import io.pindown.core.internal.region.DomainRegistrations;
 import io.pindown.core.internal.region.Reclaimable;
-import io.pindown.core.internal.region.Registry;
 import io.pindown.core.internal.region.Requests;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  * makes the handle, or the compiler can no longer remove that allocation.
  */
 public final class Cache implements RegionCache, Reclaimable {
-  private final Registry registry;
+  private final DomainRegistrations registry;
   private final Index index;
   private final @Nullable PageHints[] hints;
   private final Loader loader;
@@ -39,7 +39,7 @@ public final class Cache implements RegionCache, Reclaimable {
   private final MethodHandle search;
 
   /** Makes an empty cache over a domain's registrations. */
-  public Cache(Registry registry, CacheOptions options) {
+  public Cache(DomainRegistrations registry, CacheOptions options) {
     this.registry = registry;
     this.index = new Index(options);
     this.hints = index.hints;

@@ -6,10 +6,10 @@ import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.RegionCache.Managed;
 import io.pindown.RegisterOptions;
+import io.pindown.core.internal.region.DomainRegistrations;
 import io.pindown.core.internal.region.Registration;
-import io.pindown.core.internal.region.Registry;
 import io.pindown.core.internal.region.Requests;
-import io.pindown.core.internal.region.Telemetry;
+import io.pindown.core.internal.telemetry.Telemetry;
 import io.pindown.spi.RegionRequest;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.MemorySegment.Scope;
@@ -31,7 +31,7 @@ final class Loader {
   private static final Thread STRANGER =
       Thread.ofPlatform().inheritInheritableThreadLocals(false).unstarted(() -> {});
 
-  private final Registry registry;
+  private final DomainRegistrations registry;
   private final Index index;
   private final long mergeLimit;
   private final List<Flight> flights = new ArrayList<>();
@@ -39,7 +39,7 @@ final class Loader {
   private long tokensMade;
   private boolean closed;
 
-  Loader(Registry registry, Index index, CacheOptions options) {
+  Loader(DomainRegistrations registry, Index index, CacheOptions options) {
     this.registry = registry;
     this.index = index;
     this.mergeLimit = Math.min(options.maxBytes(), registry.capabilities().maxRegionLength());

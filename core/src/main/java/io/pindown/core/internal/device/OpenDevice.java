@@ -4,9 +4,9 @@ import io.pindown.Capabilities;
 import io.pindown.Device;
 import io.pindown.Domain;
 import io.pindown.DomainOptions;
-import io.pindown.core.internal.region.Adapter;
-import io.pindown.core.internal.region.DriverFailures;
-import io.pindown.core.internal.region.Gate;
+import io.pindown.core.internal.call.DriverFailures;
+import io.pindown.core.internal.call.Gate;
+import io.pindown.core.internal.region.DeviceState;
 import io.pindown.core.internal.region.Leaks;
 import io.pindown.spi.DriverDevice;
 import io.pindown.spi.DriverDomain;
@@ -18,7 +18,7 @@ import java.util.function.Supplier;
 
 /** A device and its domains. Closes lock from the outside in: device, domain, endpoint. */
 public final class OpenDevice implements Device {
-  private final Adapter adapter;
+  private final DeviceState adapter;
   private final String driverName;
   private final String description;
   private final DriverDevice driver;
@@ -28,7 +28,7 @@ public final class OpenDevice implements Device {
 
   /** Takes over a driver's device. */
   public OpenDevice(
-      Adapter adapter, String driverName, DriverDevice driver, Supplier<Leaks> leaks) {
+      DeviceState adapter, String driverName, DriverDevice driver, Supplier<Leaks> leaks) {
     this.adapter = adapter;
     this.driverName = driverName;
     this.description = driver.description();

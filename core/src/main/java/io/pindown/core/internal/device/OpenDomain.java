@@ -15,14 +15,14 @@ import io.pindown.RegionCache;
 import io.pindown.RegionPool;
 import io.pindown.RegisterOptions;
 import io.pindown.core.internal.cache.Cache;
+import io.pindown.core.internal.call.DriverFailures;
+import io.pindown.core.internal.call.Gate;
 import io.pindown.core.internal.endpoint.Endpoints;
 import io.pindown.core.internal.pool.SlabPool;
-import io.pindown.core.internal.region.Adapter;
+import io.pindown.core.internal.region.DeviceState;
 import io.pindown.core.internal.region.DirectRegion;
-import io.pindown.core.internal.region.DriverFailures;
-import io.pindown.core.internal.region.Gate;
+import io.pindown.core.internal.region.DomainRegistrations;
 import io.pindown.core.internal.region.Leaks;
-import io.pindown.core.internal.region.Registry;
 import io.pindown.spi.DriverDomain;
 import io.pindown.spi.RegionRequest;
 import java.lang.foreign.MemorySegment;
@@ -38,11 +38,11 @@ final class OpenDomain implements Domain {
   private final boolean ownsDevice;
   private final Gate gate = new Gate();
   private final Endpoints endpoints = new Endpoints();
-  private final Registry registry;
+  private final DomainRegistrations registry;
 
   OpenDomain(
       OpenDevice device,
-      Adapter adapter,
+      DeviceState adapter,
       DriverDomain driver,
       Leaks leaks,
       long budget,
@@ -51,7 +51,7 @@ final class OpenDomain implements Domain {
     this.driver = driver;
     this.leaks = leaks;
     this.ownsDevice = ownsDevice;
-    this.registry = new Registry(adapter, driver, gate, endpoints, leaks, budget);
+    this.registry = new DomainRegistrations(adapter, driver, gate, endpoints, leaks, budget);
   }
 
   @Override
@@ -72,7 +72,7 @@ final class OpenDomain implements Domain {
         "create a cache",
         () -> {
           Cache cache = new Cache(registry, options);
-          registry.adopt(cache);
+          registry.addReclaimable(cache);
           return leaks.isTracking() ? new TrackedCache(cache, leaks) : cache;
         });
   }
@@ -91,7 +91,7 @@ final class OpenDomain implements Domain {
         "create a pool",
         () -> {
           SlabPool pool = new SlabPool(registry, access, options);
-          registry.adopt(pool);
+          registry.addReclaimable(pool);
           return leaks.isTracking() ? new TrackedPool(pool, leaks) : pool;
         });
   }

@@ -12,10 +12,10 @@ import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.TablePlan;
 import io.pindown.core.ForkProtection;
+import io.pindown.core.internal.call.DriverFailures;
 import io.pindown.core.internal.device.OpenDevice;
 import io.pindown.core.internal.dispatch.DriverCatalog.Loaded;
-import io.pindown.core.internal.region.Adapter;
-import io.pindown.core.internal.region.DriverFailures;
+import io.pindown.core.internal.region.DeviceState;
 import io.pindown.core.internal.region.Leaks;
 import io.pindown.core.internal.region.Requests;
 import io.pindown.ffi.internal.os.Frames;
@@ -128,7 +128,7 @@ public sealed class Dispatcher implements Pindown permits InstalledPindown {
 
   private OpenDevice wrap(Offer offer, DriverDevice device, ForkProtection fork) {
     return new OpenDevice(
-        new Adapter(offer.name(), device, fork),
+        new DeviceState(offer.name(), device, fork),
         offer.driver(),
         device,
         () -> new Leaks(settings.leakTracking(), settings.onLeak()));

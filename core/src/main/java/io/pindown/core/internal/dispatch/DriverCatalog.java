@@ -2,7 +2,7 @@ package io.pindown.core.internal.dispatch;
 
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
-import io.pindown.core.internal.region.Telemetry;
+import io.pindown.core.internal.telemetry.Telemetry;
 import io.pindown.spi.DeviceOptions;
 import io.pindown.spi.Driver;
 import io.pindown.spi.DriverContext;

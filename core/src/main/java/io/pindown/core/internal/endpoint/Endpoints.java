@@ -2,9 +2,9 @@ package io.pindown.core.internal.endpoint;
 
 import io.pindown.Endpoint;
 import io.pindown.EndpointOptions;
-import io.pindown.core.internal.region.DriverFailures;
+import io.pindown.core.internal.call.DriverFailures;
+import io.pindown.core.internal.region.DomainRegistrations;
 import io.pindown.core.internal.region.Registration;
-import io.pindown.core.internal.region.Registry;
 import io.pindown.core.internal.region.Transfers;
 import io.pindown.spi.DriverEndpoint;
 import java.util.Set;
@@ -15,7 +15,7 @@ public final class Endpoints implements Transfers {
   private final Set<OpenEndpoint> open = ConcurrentHashMap.newKeySet();
 
   /** Takes over a driver's endpoint. */
-  public Endpoint add(DriverEndpoint driver, EndpointOptions options, Registry domain) {
+  public Endpoint add(DriverEndpoint driver, EndpointOptions options, DomainRegistrations domain) {
     try {
       OpenEndpoint endpoint = new OpenEndpoint(driver, options, domain, open::remove);
       open.add(endpoint);

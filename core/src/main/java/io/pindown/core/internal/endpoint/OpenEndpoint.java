@@ -9,11 +9,11 @@ import io.pindown.PindownException.Reason;
 import io.pindown.Region;
 import io.pindown.RemoteRegion;
 import io.pindown.Transfer;
+import io.pindown.core.internal.call.DriverFailures;
+import io.pindown.core.internal.call.Gate;
 import io.pindown.core.internal.region.AbstractRegion;
-import io.pindown.core.internal.region.DriverFailures;
-import io.pindown.core.internal.region.Gate;
+import io.pindown.core.internal.region.DomainRegistrations;
 import io.pindown.core.internal.region.Registration;
-import io.pindown.core.internal.region.Registry;
 import io.pindown.spi.DriverEndpoint;
 import io.pindown.spi.Sizes;
 import io.pindown.spi.WorkRequest;
@@ -29,7 +29,7 @@ import java.util.function.Consumer;
 final class OpenEndpoint implements Endpoint {
   private final DriverEndpoint driver;
   private final EndpointOptions options;
-  private final Registry domain;
+  private final DomainRegistrations domain;
   private final Consumer<OpenEndpoint> onClose;
   private final EndpointAddress address;
   private final Semaphore sendSlots;
@@ -42,7 +42,7 @@ final class OpenEndpoint implements Endpoint {
   OpenEndpoint(
       DriverEndpoint driver,
       EndpointOptions options,
-      Registry domain,
+      DomainRegistrations domain,
       Consumer<OpenEndpoint> onClose) {
     this.driver = driver;
     this.options = options;

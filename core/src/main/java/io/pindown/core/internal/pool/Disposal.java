@@ -1,6 +1,6 @@
 package io.pindown.core.internal.pool;
 
-import io.pindown.core.internal.region.Telemetry;
+import io.pindown.core.internal.telemetry.Telemetry;
 import java.util.ArrayDeque;
 import java.util.Queue;
 

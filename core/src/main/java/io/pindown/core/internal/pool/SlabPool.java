@@ -12,7 +12,7 @@ import io.pindown.Region;
 import io.pindown.RegionPool;
 import io.pindown.core.internal.region.AbstractRegion;
 import io.pindown.core.internal.region.Reclaimable;
-import io.pindown.core.internal.region.Registrar;
+import io.pindown.core.internal.region.SlabRegistrar;
 import io.pindown.spi.Sizes;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -41,7 +41,7 @@ public final class SlabPool implements RegionPool, Reclaimable {
   private static final long LARGEST_BUDGET = 1L << 60;
 
   private final Stock stock = new Stock();
-  private final Registrar registrar;
+  private final SlabRegistrar registrar;
   private final SlabSource source;
   private final PoolOptions options;
   private final boolean zeroed;
@@ -59,7 +59,7 @@ public final class SlabPool implements RegionPool, Reclaimable {
   private @Nullable Thread sweeper;
 
   /** Creates a pool that has no memory until it is first asked for some. */
-  public SlabPool(Registrar registrar, Access access, PoolOptions options) {
+  public SlabPool(SlabRegistrar registrar, Access access, PoolOptions options) {
     this.registrar = registrar;
     this.options = options;
     source = new SlabSource(registrar, access, options.hugePages());

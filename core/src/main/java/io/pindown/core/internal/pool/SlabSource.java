@@ -4,8 +4,8 @@ import io.pindown.Access;
 import io.pindown.Capabilities;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
-import io.pindown.core.internal.region.Registrar;
 import io.pindown.core.internal.region.Registration;
+import io.pindown.core.internal.region.SlabRegistrar;
 import io.pindown.ffi.internal.os.Libc;
 
 /**
@@ -16,7 +16,7 @@ import io.pindown.ffi.internal.os.Libc;
 final class SlabSource {
   private static final long LARGEST_SHARED = 64 << 20;
 
-  private final Registrar registrar;
+  private final SlabRegistrar registrar;
   private final Access access;
   private final boolean hugePages;
   private final boolean mapped;
@@ -26,7 +26,7 @@ final class SlabSource {
   /** What the limits are thought to allow: it doubles with success and falls with refusal. */
   private long hope = Pages.HUGE;
 
-  SlabSource(Registrar registrar, Access access, boolean hugePages) {
+  SlabSource(SlabRegistrar registrar, Access access, boolean hugePages) {
     this.registrar = registrar;
     this.access = access;
     this.hugePages = hugePages;

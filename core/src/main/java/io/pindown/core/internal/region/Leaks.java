@@ -1,5 +1,6 @@
 package io.pindown.core.internal.region;
 
+import io.pindown.core.internal.call.DriverFailures;
 import io.pindown.spi.RegionRequest;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Cleaner;

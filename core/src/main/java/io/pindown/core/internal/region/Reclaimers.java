@@ -7,11 +7,11 @@ import java.util.function.Predicate;
 
 /** Every open cache and pool of the process: the memlock limit does not stop at a domain. */
 final class Reclaimers {
-  private static final Map<Reclaimable, Registry> OWNERS = new ConcurrentHashMap<>();
+  private static final Map<Reclaimable, DomainRegistrations> OWNERS = new ConcurrentHashMap<>();
 
   private Reclaimers() {}
 
-  static void add(Reclaimable owner, Registry domain) {
+  static void add(Reclaimable owner, DomainRegistrations domain) {
     OWNERS.put(owner, domain);
   }
 
@@ -19,7 +19,7 @@ final class Reclaimers {
     OWNERS.remove(owner);
   }
 
-  static void closeThoseOf(Registry domain) {
+  static void closeThoseOf(DomainRegistrations domain) {
     OWNERS.forEach((owner, itsDomain) -> {
       if (itsDomain == domain) {
         owner.close();
@@ -39,7 +39,7 @@ final class Reclaimers {
   /**
    * Frees what counts against the limit, from the failed domain first; false if nothing is idle.
    */
-  static boolean reclaim(Registry failed, Reason reason, long bytes) {
+  static boolean reclaim(DomainRegistrations failed, Reason reason, long bytes) {
     return reclaim(domain -> domain == failed, bytes)
         || switch (reason) {
           case BUDGET_LIMIT -> false;
@@ -49,9 +49,9 @@ final class Reclaimers {
         };
   }
 
-  private static boolean reclaim(Predicate<Registry> among, long bytes) {
+  private static boolean reclaim(Predicate<DomainRegistrations> among, long bytes) {
     long freed = 0;
-    for (Map.Entry<Reclaimable, Registry> owner : OWNERS.entrySet()) {
+    for (Map.Entry<Reclaimable, DomainRegistrations> owner : OWNERS.entrySet()) {
       if (freed < bytes && among.test(owner.getValue())) {
         freed += owner.getKey().reclaim(bytes - freed);
       }

@@ -5,6 +5,7 @@ import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.Region;
 import io.pindown.core.internal.fork.ForkGuard.Protection;
+import io.pindown.core.internal.telemetry.Telemetry;
 import io.pindown.spi.DriverRegion;
 import io.pindown.spi.RegionRequest;
 import java.lang.foreign.MemorySegment;
@@ -32,7 +33,7 @@ public final class Registration {
     }
   }
 
-  private final Registry registry;
+  private final DomainRegistrations registry;
   private final RegionRequest request;
   private final DriverRegion driver;
   private final long localKey;
@@ -57,7 +58,7 @@ public final class Registration {
   private boolean stuck;
 
   Registration(
-      Registry registry,
+      DomainRegistrations registry,
       RegionRequest request,
       DriverRegion driver,
       @Nullable Protection protection,
@@ -102,7 +103,7 @@ public final class Registration {
   }
 
   /** Returns whether the keys belong to this domain. */
-  public boolean isOf(Registry domain) {
+  public boolean isOf(DomainRegistrations domain) {
     return registry == domain;
   }
 

@@ -16,7 +16,7 @@ public final class Requests {
 
   /** Returns the request for a whole segment, if the device can be asked for it. */
   public static RegionRequest validate(
-      Adapter adapter, MemorySegment segment, Access access, RegisterOptions options) {
+      DeviceState adapter, MemorySegment segment, Access access, RegisterOptions options) {
     Objects.requireNonNull(access, "access");
     Objects.requireNonNull(options, "options");
     requireUsable("register", segment);

@@ -7,8 +7,11 @@ import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.Region;
 import io.pindown.RegisterOptions;
+import io.pindown.core.internal.call.DriverFailures;
+import io.pindown.core.internal.call.Gate;
 import io.pindown.core.internal.diagnosis.Diagnosis;
 import io.pindown.core.internal.fork.ForkGuard.Protection;
+import io.pindown.core.internal.telemetry.Telemetry;
 import io.pindown.spi.DriverDomain;
 import io.pindown.spi.DriverRegion;
 import io.pindown.spi.ErrnoException;
@@ -28,14 +31,14 @@ import org.jspecify.annotations.Nullable;
  * works, and it gets a raw address, because a downcall that held the segment would make the arena's
  * close throw.
  */
-public final class Registry implements Registrar {
+public final class DomainRegistrations implements SlabRegistrar {
   /** Each round asks for twice the bytes, so this many outlast any cache. */
   private static final int MAX_ROUNDS = 64;
 
   /** Registrations that a driver could not end. Their memory must never be collected. */
   private static final Set<Registration> STUCK = ConcurrentHashMap.newKeySet();
 
-  private final Adapter adapter;
+  private final DeviceState adapter;
   private final DriverDomain driver;
   private final Gate gate;
   private final Transfers transfers;
@@ -50,8 +53,8 @@ public final class Registry implements Registrar {
   private final AtomicLong reservedBytes = new AtomicLong();
 
   /** Serves a domain whose calls into the driver pass this gate. */
-  public Registry(
-      Adapter adapter,
+  public DomainRegistrations(
+      DeviceState adapter,
       DriverDomain driver,
       Gate gate,
       Transfers transfers,
@@ -66,7 +69,7 @@ public final class Registry implements Registrar {
   }
 
   /** Returns the device. */
-  public Adapter adapter() {
+  public DeviceState adapter() {
     return adapter;
   }
 
@@ -255,7 +258,7 @@ public final class Registry implements Registrar {
   }
 
   /** Has a cache or pool asked for memory at a limit, and closed with the domain. */
-  public void adopt(Reclaimable owner) {
+  public void addReclaimable(Reclaimable owner) {
     Reclaimers.add(owner, this);
   }
 

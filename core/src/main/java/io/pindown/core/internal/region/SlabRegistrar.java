@@ -5,7 +5,7 @@ import io.pindown.Capabilities;
 import java.lang.foreign.MemorySegment;
 
 /** What a pool needs of its domain. Any thread may call it. */
-public interface Registrar {
+public interface SlabRegistrar {
   /** Returns the device's limits. */
   Capabilities capabilities();
 

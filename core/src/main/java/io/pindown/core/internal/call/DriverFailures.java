@@ -1,7 +1,8 @@
-package io.pindown.core.internal.region;
+package io.pindown.core.internal.call;
 
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
+import io.pindown.core.internal.telemetry.Telemetry;
 import io.pindown.spi.ErrnoException;
 import java.util.function.Supplier;
 
@@ -33,7 +34,7 @@ public final class DriverFailures {
   }
 
   /** Puts the operation in front of a driver's refusal, unless that names one itself. */
-  static PindownException inContext(String operation, PindownException refusal) {
+  public static PindownException inContext(String operation, PindownException refusal) {
     String why = String.valueOf(refusal.getMessage());
     if (why.startsWith("Cannot ")) {
       return refusal;

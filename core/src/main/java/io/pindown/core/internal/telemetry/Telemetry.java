@@ -1,4 +1,4 @@
-package io.pindown.core.internal.region;
+package io.pindown.core.internal.telemetry;
 
 import io.pindown.PindownException;
 import io.pindown.spi.RegionRequest;
@@ -32,11 +32,11 @@ public final class Telemetry {
   }
 
   /** Returns what {@link #registered} needs to give the event a duration. */
-  static @Nullable Object startRegistration() {
+  public static @Nullable Object startRegistration() {
     return isRecording() ? FlightEvents.startRegistration() : null;
   }
 
-  static void registered(@Nullable Object timer, String device, RegionRequest request) {
+  public static void registered(@Nullable Object timer, String device, RegionRequest request) {
     if (LOG.isLoggable(Level.TRACE)) {
       LOG.log(Level.TRACE, "Registered " + request + " on " + device);
     }
@@ -45,7 +45,7 @@ public final class Telemetry {
     }
   }
 
-  static void failed(String device, long address, long length, PindownException failure) {
+  public static void failed(String device, long address, long length, PindownException failure) {
     LOG.log(Level.DEBUG, failure::getMessage);
     if (isRecording()) {
       FlightEvents.failed(device, address, length, failure);

@@ -1,4 +1,4 @@
-package io.pindown.core.internal.region;
+package io.pindown.core.internal.call;
 
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;

@@ -1,4 +1,4 @@
-package io.pindown.core.internal.region;
+package io.pindown.core.internal.telemetry;
 
 import io.pindown.PindownException;
 import io.pindown.spi.RegionRequest;

@@ -13,7 +13,7 @@ import java.util.concurrent.atomic.LongAdder;
 import org.jspecify.annotations.Nullable;
 
 /** What the domains of one open device share: its limits, its host memory and its totals. */
-public final class Adapter {
+public final class DeviceState {
   private final String name;
   private final Capabilities capabilities;
   private final ForkProtection forkProtection;
@@ -31,7 +31,7 @@ public final class Adapter {
   final AtomicLong removals = new AtomicLong();
 
   /** Reads what the core needs of a device, once. */
-  public Adapter(String name, DriverDevice device, ForkProtection forkProtection) {
+  public DeviceState(String name, DriverDevice device, ForkProtection forkProtection) {
     this.name = name;
     this.capabilities = device.capabilities();
     this.forkProtection = forkProtection;
