@@ -26,6 +26,12 @@ public final class Capabilities {
   private final OptionalInt numaNode;
   private final Pinning pinning;
   private final boolean realBusAddresses;
+  private final boolean atomics;
+  private final boolean immediateData;
+  private final boolean emptyMessages;
+  private final boolean sharedReceives;
+  private final int maxMessageRegions;
+  private final boolean dmaBuf;
 
   private Capabilities(Builder builder) {
     access = builder.access;
@@ -38,6 +44,12 @@ public final class Capabilities {
     numaNode = builder.numaNode;
     pinning = builder.pinning;
     realBusAddresses = builder.realBusAddresses;
+    atomics = builder.atomics;
+    immediateData = builder.immediateData;
+    emptyMessages = builder.emptyMessages;
+    sharedReceives = builder.sharedReceives;
+    maxMessageRegions = builder.maxMessageRegions;
+    dmaBuf = builder.dmaBuf;
   }
 
   /** Starts a description, as drivers and mocks do. */
@@ -58,6 +70,12 @@ public final class Capabilities {
     builder.numaNode = numaNode;
     builder.pinning = pinning;
     builder.realBusAddresses = realBusAddresses;
+    builder.atomics = atomics;
+    builder.immediateData = immediateData;
+    builder.emptyMessages = emptyMessages;
+    builder.sharedReceives = sharedReceives;
+    builder.maxMessageRegions = maxMessageRegions;
+    builder.dmaBuf = dmaBuf;
     return builder;
   }
 
@@ -111,6 +129,36 @@ public final class Capabilities {
     return realBusAddresses;
   }
 
+  /** Returns whether {@link Endpoint#fetchAndAdd} and {@link Endpoint#compareAndSwap} work. */
+  public boolean atomics() {
+    return atomics;
+  }
+
+  /** Returns whether sends and writes can carry immediate data. */
+  public boolean immediateData() {
+    return immediateData;
+  }
+
+  /** Returns whether a send or a receive may have no bytes. */
+  public boolean emptyMessages() {
+    return emptyMessages;
+  }
+
+  /** Returns whether {@link WorkQueueOptions#sharedReceiveDepth()} may be above 0. */
+  public boolean sharedReceives() {
+    return sharedReceives;
+  }
+
+  /** Returns the most regions of one send or receive. Reads and writes take any number. */
+  public int maxMessageRegions() {
+    return maxMessageRegions;
+  }
+
+  /** Returns whether {@link Domain#register(DmaBuf, Access)} can work. */
+  public boolean dmaBuf() {
+    return dmaBuf;
+  }
+
   private List<Object> values() {
     return List.of(
         access,
@@ -122,7 +170,13 @@ public final class Capabilities {
         onDemandPaging,
         numaNode,
         pinning,
-        realBusAddresses);
+        realBusAddresses,
+        atomics,
+        immediateData,
+        emptyMessages,
+        sharedReceives,
+        maxMessageRegions,
+        dmaBuf);
   }
 
   @Override
@@ -153,6 +207,12 @@ public final class Capabilities {
     private OptionalInt numaNode = OptionalInt.empty();
     private Pinning pinning = Pinning.KERNEL;
     private boolean realBusAddresses = true;
+    private boolean atomics = false;
+    private boolean immediateData = false;
+    private boolean emptyMessages = false;
+    private boolean sharedReceives = false;
+    private int maxMessageRegions = 1;
+    private boolean dmaBuf = false;
 
     private Builder() {}
 
@@ -216,6 +276,42 @@ public final class Capabilities {
     /** Sets {@link Capabilities#realBusAddresses()}; by default true. */
     public Builder realBusAddresses(boolean realBusAddresses) {
       this.realBusAddresses = realBusAddresses;
+      return this;
+    }
+
+    /** Sets {@link Capabilities#atomics()}; by default false. */
+    public Builder atomics(boolean atomics) {
+      this.atomics = atomics;
+      return this;
+    }
+
+    /** Sets {@link Capabilities#immediateData()}; by default false. */
+    public Builder immediateData(boolean immediateData) {
+      this.immediateData = immediateData;
+      return this;
+    }
+
+    /** Sets {@link Capabilities#emptyMessages()}; by default false. */
+    public Builder emptyMessages(boolean emptyMessages) {
+      this.emptyMessages = emptyMessages;
+      return this;
+    }
+
+    /** Sets {@link Capabilities#sharedReceives()}; by default false. */
+    public Builder sharedReceives(boolean sharedReceives) {
+      this.sharedReceives = sharedReceives;
+      return this;
+    }
+
+    /** Sets {@link Capabilities#maxMessageRegions()}; by default 1. */
+    public Builder maxMessageRegions(int maxMessageRegions) {
+      this.maxMessageRegions = Checks.within("maxMessageRegions", maxMessageRegions, 1, 1024);
+      return this;
+    }
+
+    /** Sets {@link Capabilities#dmaBuf()}; by default false. */
+    public Builder dmaBuf(boolean dmaBuf) {
+      this.dmaBuf = dmaBuf;
       return this;
     }
 

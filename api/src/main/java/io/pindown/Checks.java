@@ -57,4 +57,17 @@ final class Checks {
     }
     return ByteBuffer.wrap(bytes).position(2);
   }
+
+  static byte[] greeting(byte[] greeting) {
+    within("The length of a greeting", greeting.length, 0, Peer.MAX_GREETING);
+    return greeting.clone();
+  }
+
+  /** For the default methods of interfaces, which only a mock or a wrapper leaves in place. */
+  static PindownException notImplemented(Object target, String method) {
+    return new PindownException(
+        Reason.UNSUPPORTED,
+        "%s has no %s: use the object that Pindown gave."
+            .formatted(target.getClass().getName(), method));
+  }
 }

@@ -1,7 +1,9 @@
 package io.pindown;
 
 import java.lang.foreign.MemorySegment;
+import java.util.List;
 import java.util.Optional;
+import java.util.function.Consumer;
 
 /** An open adapter. Whoever opened it closes it, which closes its domains. */
 public interface Device extends AutoCloseable {
@@ -16,6 +18,19 @@ public interface Device extends AutoCloseable {
 
   /** Returns what the device can do. */
   Capabilities capabilities();
+
+  /** Returns the ports as they are now. The list is empty if the driver does not tell them. */
+  default List<Port> ports() {
+    return List.of();
+  }
+
+  /**
+   * Calls the listener when a port goes up or down, or the device is lost. The calls come in order,
+   * one at a time, on a virtual thread; they may block and may close anything.
+   */
+  default DeviceEvent.Subscription onEvent(Consumer<DeviceEvent> listener) {
+    throw Checks.notImplemented(this, "onEvent");
+  }
 
   /** Creates a protection domain with no budget, which the caller closes. */
   default Domain newDomain() {

@@ -1,12 +1,15 @@
 package io.pindown;
 
 import java.lang.foreign.MemorySegment;
+import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
+import java.time.Duration;
 import java.util.Optional;
 
 /**
- * A protection domain: its keys work only with its endpoints. Closing it closes its endpoints,
- * caches and pools, revokes its keys, and reports regions that were left open.
+ * A protection domain: its keys work only with its endpoints. Closing it closes its listeners,
+ * endpoints, work queues, caches and pools, revokes its keys, and reports regions that were left
+ * open.
  */
 public interface Domain extends AutoCloseable {
   /** Returns the device that this domain is on. */
@@ -36,6 +39,14 @@ public interface Domain extends AutoCloseable {
     return register(MemorySegment.ofBuffer(buffer), access, options);
   }
 
+  /**
+   * Registers a range of a dma-buf, such as GPU memory. The region has keys, slices and transfers,
+   * but no segment. It needs {@link Capabilities#dmaBuf()}.
+   */
+  default Region register(DmaBuf buffer, Access access) {
+    throw Checks.notImplemented(this, "register");
+  }
+
   /** Creates a registration cache with the default bounds, which the caller closes. */
   default RegionCache newCache() {
     return newCache(CacheOptions.defaults());
@@ -59,6 +70,48 @@ public interface Domain extends AutoCloseable {
 
   /** Creates an unconnected endpoint, which the caller closes. */
   Endpoint newEndpoint(EndpointOptions options);
+
+  /** Listens with the default options. */
+  default Listener listen(InetSocketAddress address) {
+    return listen(address, ListenOptions.defaults());
+  }
+
+  /**
+   * Listens on exactly this TCP address for peers that call {@link #connect}. The caller closes the
+   * listener. TCP carries only the setting up and the goodbye; data goes through the device.
+   *
+   * <p>Nothing is authenticated or encrypted. A peer that is let in can reach every region of this
+   * domain whose key it has or can guess, with that region's rights.
+   */
+  default Listener listen(InetSocketAddress address, ListenOptions options) {
+    throw Checks.notImplemented(this, "listen");
+  }
+
+  /** Connects to a listener with the default options. */
+  default Endpoint connect(InetSocketAddress listener, Duration timeout) {
+    return connect(listener, timeout, ConnectOptions.defaults());
+  }
+
+  /**
+   * Connects to a listener, and returns an endpoint that is connected on both sides. The caller
+   * closes it.
+   *
+   * @throws PindownException with {@code CONNECTION_REFUSED} if nothing listens there, it is no
+   *     listener for this kind of device, or it turned us away; or with {@code TIMEOUT}
+   */
+  default Endpoint connect(InetSocketAddress listener, Duration timeout, ConnectOptions options) {
+    throw Checks.notImplemented(this, "connect");
+  }
+
+  /** Creates a work queue with the default options, which the caller closes. */
+  default WorkQueue newWorkQueue() {
+    return newWorkQueue(WorkQueueOptions.defaults());
+  }
+
+  /** Creates a work queue, which the caller closes. */
+  default WorkQueue newWorkQueue(WorkQueueOptions options) {
+    throw Checks.notImplemented(this, "newWorkQueue");
+  }
 
   /** Returns a snapshot of the domain's counts. It works after {@link #close()} too. */
   DomainStats stats();

@@ -1,24 +1,39 @@
 package io.pindown;
 
-import java.util.Objects;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
 import java.util.OptionalInt;
 
-/** Options for {@link Domain#newEndpoint}. Immutable: each {@code with} method returns a copy. */
+/**
+ * Options for an {@link Endpoint} or a {@link Connection}. Immutable: each {@code with} method
+ * returns a copy.
+ */
 public final class EndpointOptions {
   private static final EndpointOptions DEFAULTS =
-      new EndpointOptions(128, 128, OptionalInt.empty(), OptionalInt.empty());
+      new EndpointOptions(
+          128, 128, OptionalInt.empty(), OptionalInt.empty(), Duration.ZERO, Optional.empty());
 
   private final int sendQueueDepth;
   private final int receiveQueueDepth;
   private final OptionalInt port;
   private final OptionalInt gidIndex;
+  private final Duration maxWait;
+  private final Optional<Duration> heartbeat;
 
   private EndpointOptions(
-      int sendQueueDepth, int receiveQueueDepth, OptionalInt port, OptionalInt gidIndex) {
+      int sendQueueDepth,
+      int receiveQueueDepth,
+      OptionalInt port,
+      OptionalInt gidIndex,
+      Duration maxWait,
+      Optional<Duration> heartbeat) {
     this.sendQueueDepth = sendQueueDepth;
     this.receiveQueueDepth = receiveQueueDepth;
     this.port = port;
     this.gidIndex = gidIndex;
+    this.maxWait = maxWait;
+    this.heartbeat = heartbeat;
   }
 
   /** Returns the default options. */
@@ -26,18 +41,16 @@ public final class EndpointOptions {
     return DEFAULTS;
   }
 
-  /** Returns the most reads, writes and sends in flight; 128 by default. */
+  /** Returns the most reads, writes, sends and atomic operations in flight; 128 by default. */
   public int sendQueueDepth() {
     return sendQueueDepth;
   }
 
   /** Sets {@link #sendQueueDepth()}. */
   public EndpointOptions withSendQueueDepth(int sendQueueDepth) {
+    Checks.within("sendQueueDepth", sendQueueDepth, 1, 1 << 20);
     return new EndpointOptions(
-        Checks.within("sendQueueDepth", sendQueueDepth, 1, 1 << 20),
-        receiveQueueDepth,
-        port,
-        gidIndex);
+        sendQueueDepth, receiveQueueDepth, port, gidIndex, maxWait, heartbeat);
   }
 
   /** Returns the most receives that may be posted; 128 by default. */
@@ -47,11 +60,9 @@ public final class EndpointOptions {
 
   /** Sets {@link #receiveQueueDepth()}. */
   public EndpointOptions withReceiveQueueDepth(int receiveQueueDepth) {
+    Checks.within("receiveQueueDepth", receiveQueueDepth, 1, 1 << 20);
     return new EndpointOptions(
-        sendQueueDepth,
-        Checks.within("receiveQueueDepth", receiveQueueDepth, 1, 1 << 20),
-        port,
-        gidIndex);
+        sendQueueDepth, receiveQueueDepth, port, gidIndex, maxWait, heartbeat);
   }
 
   /**
@@ -64,16 +75,14 @@ public final class EndpointOptions {
 
   /** Sets {@link #port()}. */
   public EndpointOptions withPort(int port) {
+    OptionalInt chosen = OptionalInt.of(Checks.within("port", port, 1, 255));
     return new EndpointOptions(
-        sendQueueDepth,
-        receiveQueueDepth,
-        OptionalInt.of(Checks.within("port", port, 1, 255)),
-        gidIndex);
+        sendQueueDepth, receiveQueueDepth, chosen, gidIndex, maxWait, heartbeat);
   }
 
   /**
-   * Returns the index of the source GID; by default the device's {@code gid} option, or the
-   * driver's choice.
+   * Returns the index of the source GID, the port's network address; by default the device's {@code
+   * gidIndex} option, or the driver's choice.
    */
   public OptionalInt gidIndex() {
     return gidIndex;
@@ -81,30 +90,56 @@ public final class EndpointOptions {
 
   /** Sets {@link #gidIndex()}. */
   public EndpointOptions withGidIndex(int gidIndex) {
+    OptionalInt chosen = OptionalInt.of(Checks.within("gidIndex", gidIndex, 0, 255));
+    return new EndpointOptions(sendQueueDepth, receiveQueueDepth, port, chosen, maxWait, heartbeat);
+  }
+
+  /**
+   * Returns how long an {@link Endpoint} with a full queue waits for room before it throws {@code
+   * QUEUE_FULL}; by default not at all. A {@link Connection} never waits.
+   */
+  public Duration maxWait() {
+    return maxWait;
+  }
+
+  /** Sets {@link #maxWait()}. */
+  public EndpointOptions withMaxWait(Duration maxWait) {
+    Checks.notNegative("maxWait", maxWait);
     return new EndpointOptions(
-        sendQueueDepth,
-        receiveQueueDepth,
-        port,
-        OptionalInt.of(Checks.within("gidIndex", gidIndex, 0, 255)));
+        sendQueueDepth, receiveQueueDepth, port, gidIndex, maxWait, heartbeat);
+  }
+
+  /**
+   * Returns how often a silent peer is probed to learn whether it is still there; zero for never.
+   * By default it is the device's {@code heartbeatMs} option.
+   */
+  public Optional<Duration> heartbeat() {
+    return heartbeat;
+  }
+
+  /** Sets {@link #heartbeat()}. */
+  public EndpointOptions withHeartbeat(Duration heartbeat) {
+    Optional<Duration> chosen = Optional.of(Checks.notNegative("heartbeat", heartbeat));
+    return new EndpointOptions(sendQueueDepth, receiveQueueDepth, port, gidIndex, maxWait, chosen);
+  }
+
+  private List<Object> values() {
+    return List.of(sendQueueDepth, receiveQueueDepth, port, gidIndex, maxWait, heartbeat);
   }
 
   @Override
   public boolean equals(Object other) {
-    return other instanceof EndpointOptions that
-        && sendQueueDepth == that.sendQueueDepth
-        && receiveQueueDepth == that.receiveQueueDepth
-        && port.equals(that.port)
-        && gidIndex.equals(that.gidIndex);
+    return other instanceof EndpointOptions that && values().equals(that.values());
   }
 
   @Override
   public int hashCode() {
-    return Objects.hash(sendQueueDepth, receiveQueueDepth, port, gidIndex);
+    return values().hashCode();
   }
 
   @Override
   public String toString() {
-    return "EndpointOptions[sendQueueDepth=%s, receiveQueueDepth=%s, port=%s, gidIndex=%s]"
-        .formatted(sendQueueDepth, receiveQueueDepth, port, gidIndex);
+    return "EndpointOptions[sendQueueDepth=%s, receiveQueueDepth=%s, port=%s, gidIndex=%s, maxWait=%s, heartbeat=%s]"
+        .formatted(values().toArray());
   }
 }

@@ -59,7 +59,9 @@ public final class PindownException extends RuntimeException {
     /** The waiting thread was interrupted; the transfer goes on. */
     INTERRUPTED,
     /** The driver or device failed in some other way. */
-    DEVICE_ERROR
+    DEVICE_ERROR,
+    /** Nothing listens at the address, or what listens there cannot or will not connect to us. */
+    CONNECTION_REFUSED
   }
 
   /** What went wrong. */

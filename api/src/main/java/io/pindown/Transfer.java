@@ -1,6 +1,7 @@
 package io.pindown;
 
 import java.time.Duration;
+import java.util.OptionalInt;
 import java.util.concurrent.CompletionStage;
 
 /**
@@ -9,7 +10,8 @@ import java.util.concurrent.CompletionStage;
  */
 public interface Transfer {
   /**
-   * Waits for the transfer, parking the thread, and returns the bytes moved.
+   * Waits for the transfer, and returns the bytes moved. It polls for a moment, and then parks the
+   * thread.
    *
    * @throws PindownException if it failed, the time ran out or the thread was interrupted, in which
    *     case the interrupt status stays set
@@ -25,6 +27,16 @@ public interface Transfer {
    * @throws PindownException if the transfer failed or is not done
    */
   long bytes();
+
+  /**
+   * Returns the immediate data that a receive came with. If a write brought it, {@link #bytes()} is
+   * 0 and the receive's buffer is untouched.
+   *
+   * @throws PindownException if the transfer failed or is not done
+   */
+  default OptionalInt immediate() {
+    return OptionalInt.empty();
+  }
 
   /**
    * Returns a stage that completes with the bytes moved. Callbacks run on a virtual thread, in no

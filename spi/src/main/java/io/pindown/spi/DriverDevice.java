@@ -1,7 +1,9 @@
 package io.pindown.spi;
 
 import io.pindown.Capabilities;
+import io.pindown.Port;
 import java.lang.foreign.MemorySegment;
+import java.util.List;
 import java.util.Optional;
 
 /** An open device, as a driver implements it. {@link Driver} gives the threading rules. */
@@ -16,6 +18,38 @@ public interface DriverDevice extends AutoCloseable {
 
   /** Creates a protection domain. */
   DriverDomain newDomain();
+
+  /**
+   * Returns whether {@link DriverDomain#newQueue} works. If not, Pindown moves data through {@link
+   * DriverDomain#newEndpoint}, and ignores what the capabilities say of atomics, immediate data,
+   * empty messages, shared receives and several regions in a message.
+   */
+  default boolean hasQueues() {
+    return false;
+  }
+
+  /**
+   * Returns whether {@link DriverDomain#registerDmaBuf} can work. This sets {@link
+   * Capabilities#dmaBuf()}.
+   */
+  default boolean registersDmaBuf() {
+    return false;
+  }
+
+  /** Returns the ports as they are now, or none if the driver cannot tell. */
+  default List<Port> ports() {
+    return List.of();
+  }
+
+  /**
+   * Starts to report the device's events. The core calls it once, right after the device is opened.
+   *
+   * @return what a thread must wait in for the reports to be made, or nothing if the driver needs
+   *     no thread for them
+   */
+  default Optional<EventSource> watchEvents(DeviceEventSink sink) {
+    return Optional.empty();
+  }
 
   /** Returns the memory that the device pins, if that is not the process's own. */
   default Optional<HostMemory> hostMemory() {

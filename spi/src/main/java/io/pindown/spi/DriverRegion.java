@@ -2,6 +2,7 @@ package io.pindown.spi;
 
 import java.lang.foreign.MemorySegment;
 import java.util.Optional;
+import java.util.OptionalLong;
 
 /** One registration, as a driver implements it. {@link Driver} gives the threading rules. */
 public interface DriverRegion {
@@ -10,6 +11,15 @@ public interface DriverRegion {
 
   /** Returns the key for peers. */
   long remoteKey();
+
+  /**
+   * Returns the address by which peers know the first byte, if it is not the one that was
+   * requested: 0, say, where keys are addressed by offset. Local work still uses the requested
+   * address.
+   */
+  default OptionalLong remoteAddress() {
+    return OptionalLong.empty();
+  }
 
   /** Returns the native library's handle for the registration, if there is one. */
   default Optional<MemorySegment> nativeHandle() {

@@ -18,9 +18,13 @@ final class CachedRegion extends AbstractRegion {
   /** Where the hold is counted, or {@link #CLOSED}. */
   private int cell;
 
+  /** Where the holds of transfers are counted. */
+  private final int holdCell;
+
   CachedRegion(Seat seat, int cell, MemorySegment segment) {
     this.seat = seat;
     this.cell = cell;
+    this.holdCell = cell;
     this.segment = segment;
   }
 
@@ -72,6 +76,22 @@ final class CachedRegion extends AbstractRegion {
     }
     // The entry holds its arena weakly, so it is this handle that keeps the memory until now.
     Reference.reachabilityFence(segment);
+  }
+
+  @Override
+  public synchronized void hold() {
+    alive();
+    seat.retain(holdCell);
+  }
+
+  @Override
+  public void releaseHold() {
+    seat.release(holdCell);
+  }
+
+  @Override
+  public boolean releaseMayDeregister() {
+    return !seat.isKept();
   }
 
   private synchronized int take() {

@@ -29,4 +29,18 @@ final class Block {
     this.size = size;
     this.shelf = shelf;
   }
+
+  /** Gives up one hold. */
+  void release() {
+    boolean unshelved;
+    shelf.lock();
+    try {
+      unshelved = shelf.release(this);
+    } finally {
+      shelf.unlock();
+    }
+    if (unshelved) {
+      shelf.dissolve(this);
+    }
+  }
 }

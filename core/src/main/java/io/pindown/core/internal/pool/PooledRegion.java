@@ -57,11 +57,37 @@ final class PooledRegion extends AbstractRegion {
 
   @Override
   public AbstractRegion retain() {
+    hold();
+    return new PooledRegion(block, address, length);
+  }
+
+  @Override
+  public void releaseHold() {
+    block.release();
+  }
+
+  @Override
+  public boolean isPooled() {
+    return true;
+  }
+
+  @Override
+  public long localAddress() {
+    return address;
+  }
+
+  @Override
+  public boolean isReadOnly() {
+    return false;
+  }
+
+  @Override
+  public void hold() {
     block.shelf.lock();
     try {
       if (isAlive()) {
         block.holders++;
-        return new PooledRegion(block, address, length);
+        return;
       }
     } finally {
       block.shelf.unlock();

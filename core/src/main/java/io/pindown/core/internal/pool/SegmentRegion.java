@@ -57,16 +57,28 @@ final class SegmentRegion extends AbstractRegion {
 
   @Override
   public AbstractRegion retain() {
-    AbstractRegion held = hold();
+    hold();
+    AbstractRegion held = new PooledRegion(block, segment.address(), segment.byteSize());
     return segment.isReadOnly() ? held.asReadOnly() : held;
   }
 
-  private AbstractRegion hold() {
+  @Override
+  public void releaseHold() {
+    block.release();
+  }
+
+  @Override
+  public boolean isPooled() {
+    return true;
+  }
+
+  @Override
+  public void hold() {
     block.shelf.lock();
     try {
       if (isCurrent() && registration().isLive()) {
         block.holders++;
-        return new PooledRegion(block, segment.address(), segment.byteSize());
+        return;
       }
     } finally {
       block.shelf.unlock();

@@ -23,6 +23,39 @@ public abstract class AbstractRegion implements Region {
   @Override
   public abstract AbstractRegion retain();
 
+  /**
+   * Keeps the bytes and the keys for a transfer until {@link #releaseHold()}, even if this handle
+   * is closed meanwhile. It is {@link #retain()} without a new handle, and allocates nothing.
+   *
+   * @throws PindownException if the region is not alive
+   */
+  public abstract void hold();
+
+  /** Ends one {@link #hold()}. It may deregister, so call it with no lock held. */
+  public abstract void releaseHold();
+
+  /**
+   * Returns whether {@link #releaseHold()} is likely to deregister, which is slow. It is a hint.
+   */
+  public boolean releaseMayDeregister() {
+    return false;
+  }
+
+  /** Returns the first byte as the local key knows it. */
+  public long localAddress() {
+    return address();
+  }
+
+  /** Returns whether this handle gives its bytes only for reading. */
+  public boolean isReadOnly() {
+    return segment().isReadOnly();
+  }
+
+  /** Returns whether these are a pool's bytes, which are sure to be host memory with no IOVA. */
+  public boolean isPooled() {
+    return false;
+  }
+
   @Override
   public long address() {
     return registration().iovaOf(segment().address());

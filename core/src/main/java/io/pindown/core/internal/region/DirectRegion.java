@@ -44,6 +44,33 @@ public final class DirectRegion extends AbstractRegion {
   }
 
   @Override
+  public void hold() {
+    // A count that has reached zero never rises again: the revocation has begun.
+    long count;
+    do {
+      count = handles.get();
+      if (closed || count == 0) {
+        throw closed();
+      }
+      if (!registration.isLive()) {
+        throw registration.death();
+      }
+    } while (!handles.compareAndSet(count, count + 1));
+  }
+
+  @Override
+  public void releaseHold() {
+    if (handles.decrementAndGet() == 0) {
+      registration.revoke();
+    }
+  }
+
+  @Override
+  public boolean releaseMayDeregister() {
+    return closed;
+  }
+
+  @Override
   public void close() {
     synchronized (this) {
       if (!closed) {

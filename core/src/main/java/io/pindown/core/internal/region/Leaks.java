@@ -127,6 +127,26 @@ public final class Leaks {
     }
 
     @Override
+    public void hold() {
+      region.hold();
+    }
+
+    @Override
+    public void releaseHold() {
+      region.releaseHold();
+    }
+
+    @Override
+    public boolean releaseMayDeregister() {
+      return region.releaseMayDeregister();
+    }
+
+    @Override
+    public boolean isPooled() {
+      return region.isPooled();
+    }
+
+    @Override
     public AbstractRegion retain() {
       return track(region.retain());
     }

@@ -10,6 +10,8 @@ import io.pindown.spi.DriverRegion;
 import io.pindown.spi.RegionRequest;
 import java.lang.foreign.MemorySegment;
 import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
@@ -46,6 +48,9 @@ public final class Registration {
   private final @Nullable Region loan;
 
   private final AtomicInteger transfers = new AtomicInteger();
+
+  /** The queues that have used the keys; null until there is one. */
+  private volatile @Nullable Set<KeyUser> users;
 
   private volatile @Nullable Death death;
   private volatile @Nullable Runnable listener;
@@ -127,6 +132,30 @@ public final class Registration {
     this.listener = listener;
   }
 
+  /** Has a queue told of the revocation. Check {@link #isLive()} afterwards. */
+  public void addUser(KeyUser user) {
+    Set<KeyUser> known = users;
+    if (known == null) {
+      // Not this object's monitor, which is held while the driver deregisters.
+      synchronized (request) {
+        known = users;
+        if (known == null) {
+          known = ConcurrentHashMap.newKeySet(1);
+          users = known;
+        }
+      }
+    }
+    known.add(user);
+  }
+
+  /** Forgets a queue that has closed. */
+  public void removeUser(KeyUser user) {
+    Set<KeyUser> known = users;
+    if (known != null) {
+      known.remove(user);
+    }
+  }
+
   /** Counts a transfer in or out. Check {@link #isLive()} after counting one in. */
   public void countTransfers(int change) {
     transfers.addAndGet(change);
@@ -150,6 +179,10 @@ public final class Registration {
       toRun.run();
     }
     // Outside the monitor: failing a transfer releases regions, which may revoke others.
+    Set<KeyUser> toTell = users;
+    if (toTell != null) {
+      toTell.forEach(KeyUser::keysRevoked);
+    }
     boolean busy = transfers.get() > 0;
     if (busy) {
       registry.transfers().abortThoseOn(this);

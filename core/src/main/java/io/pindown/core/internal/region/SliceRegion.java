@@ -42,6 +42,26 @@ final class SliceRegion extends AbstractRegion {
   }
 
   @Override
+  public void hold() {
+    whole.hold();
+  }
+
+  @Override
+  public void releaseHold() {
+    whole.releaseHold();
+  }
+
+  @Override
+  public boolean releaseMayDeregister() {
+    return whole.releaseMayDeregister();
+  }
+
+  @Override
+  public boolean isPooled() {
+    return whole.isPooled();
+  }
+
+  @Override
   public void close() {
     if (owner) {
       whole.close();

@@ -1,0 +1,22 @@
+package io.pindown;
+
+/** How a connection ended. Immutable. */
+public interface Disconnect {
+  /** Who or what ended it. Constants may be added, so a switch needs a default. */
+  enum Cause {
+    /** We closed our end, or its queue, domain or device. */
+    CLOSED,
+    /** The peer closed its end in good order. Only a connection through a listener can tell. */
+    PEER_CLOSED,
+    /** The peer died or stopped answering, or its end of the connection broke. */
+    PEER_LOST,
+    /** An operation of ours failed, memory was freed under one, or the device failed. */
+    FAILED
+  }
+
+  /** Returns who or what ended it. */
+  Cause cause();
+
+  /** Returns what happened, in sentences for people. */
+  String message();
+}

@@ -1,0 +1,60 @@
+package io.pindown;
+
+import java.util.Optional;
+
+/**
+ * The end of an operation, or news of a connection. It is one view that {@link WorkQueue#poll}
+ * reuses, so it is valid only until the handler returns.
+ */
+public interface WorkCompletion {
+  /** What has completed. Constants may be added, so a switch needs a default. */
+  enum Kind {
+    /** A read. */
+    READ,
+    /** A write. */
+    WRITE,
+    /** A send. */
+    SEND,
+    /** A receive, of one connection or shared. */
+    RECEIVE,
+    /** A fetch-and-add. */
+    FETCH_AND_ADD,
+    /** A compare-and-swap. */
+    COMPARE_AND_SWAP,
+    /** A listener of the queue has a new connection. This comes before its other completions. */
+    CONNECTED,
+    /** A connection has ended; {@link Connection#disconnect()} says how. */
+    DISCONNECTED
+  }
+
+  /** Returns what has completed. */
+  Kind kind();
+
+  /** Returns the token that the operation was posted with; 0 for news of a connection. */
+  long token();
+
+  /**
+   * Returns the connection.
+   *
+   * @throws PindownException for a shared receive that failed before any connection took it
+   */
+  Connection connection();
+
+  /** Returns false if the operation failed. News of a connection counts as a success. */
+  boolean succeeded();
+
+  /** Returns why the operation failed, or nothing if it succeeded. */
+  Optional<PindownException> failure();
+
+  /**
+   * Returns the bytes moved; 0 after a failure. For a receive it is the length of the message,
+   * which is 0 if a write with immediate data ended it.
+   */
+  long bytes();
+
+  /** Returns whether this is a receive that came with immediate data. */
+  boolean hasImmediate();
+
+  /** Returns the immediate data, or 0 if there is none. */
+  int immediate();
+}
