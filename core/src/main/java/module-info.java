@@ -9,6 +9,9 @@ module io.pindown.core {
   requires static org.jspecify;
 
   exports io.pindown.core;
+  exports io.pindown.core.internal.name to
+      io.pindown.testkit,
+      io.pindown.cli;
 
   uses io.pindown.spi.Driver;
 

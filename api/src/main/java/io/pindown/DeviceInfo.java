@@ -1,5 +1,7 @@
 package io.pindown;
 
+import java.util.List;
+
 /** A device that {@link Pindown#open(String)} accepts. */
 public interface DeviceInfo {
   /** Returns the name to open it by. */
@@ -13,4 +15,9 @@ public interface DeviceInfo {
 
   /** Returns whether its keys are real: true for every kernel device, Soft-RoCE included. */
   boolean isHardware();
+
+  /** Returns the ports as they were at the listing, or none if the driver does not tell them. */
+  default List<Port> ports() {
+    return List.of();
+  }
 }

@@ -10,7 +10,7 @@ public interface DriverInfo {
   /** Returns one line for people. */
   String description();
 
-  /** Returns false for a broken or duplicate plugin, or one built for another SPI version. */
+  /** Returns false for a broken or duplicate plugin, or one built for a newer SPI version. */
   boolean isLoaded();
 
   /** Returns whether it can plan tables and be simulated as {@code sim:NAME}. */

@@ -29,8 +29,9 @@ public interface Pindown {
   List<DriverInfo> drivers();
 
   /**
-   * Opens the first hardware device. It never falls back to the simulator, whose keys no peer could
-   * use. The caller closes the device.
+   * Opens the first hardware device that has an active port, or the first of all if every port is
+   * down. It never falls back to the simulator, whose keys no peer could use. The caller closes the
+   * device.
    */
   Device open();
 

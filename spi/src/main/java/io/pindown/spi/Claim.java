@@ -1,5 +1,8 @@
 package io.pindown.spi;
 
+import io.pindown.Port;
+import java.util.List;
+
 /**
  * A driver's offer to serve a device. Of several claims on one name the highest rank wins, then the
  * driver whose name sorts first. The user's {@code driver=} option overrides both.
@@ -7,8 +10,22 @@ package io.pindown.spi;
  * @param device the name that users open it by, without {@code ?}
  * @param description one line for people
  * @param rank how well the driver knows the device
+ * @param ports the device's ports as they are now, or none if the driver cannot tell. {@code
+ *     Pindown.open()} passes over a device that has ports and no active one.
+ * @param byNameOnly whether {@code Pindown.open()} with no name must never take this device
  */
-public record Claim(String device, String description, Rank rank) {
+public record Claim(
+    String device, String description, Rank rank, List<Port> ports, boolean byNameOnly) {
+  /** Copies the list. */
+  public Claim {
+    ports = List.copyOf(ports);
+  }
+
+  /** Claims a device without telling its ports. */
+  public Claim(String device, String description, Rank rank) {
+    this(device, description, rank, List.of(), false);
+  }
+
   /** How well a driver knows a device, from worst to best. Constants may be added. */
   public enum Rank {
     /** Not hardware: no peer outside this process could use its keys. */

@@ -19,7 +19,7 @@ public interface Driver {
   /** The version of this SPI. Being a constant, it is compiled into the plugin that names it. */
   int SPI_VERSION = 1;
 
-  /** Returns {@link #SPI_VERSION}. A plugin that was built for another version is refused. */
+  /** Returns {@link #SPI_VERSION}. A plugin loads on that version and on every later one. */
   int spiVersion();
 
   /** Returns a unique name of lower-case letters, digits, hyphens and underscores. */

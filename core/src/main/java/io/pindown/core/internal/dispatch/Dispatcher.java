@@ -15,6 +15,7 @@ import io.pindown.core.ForkProtection;
 import io.pindown.core.internal.call.DriverFailures;
 import io.pindown.core.internal.device.OpenDevice;
 import io.pindown.core.internal.dispatch.DriverCatalog.Loaded;
+import io.pindown.core.internal.name.DeviceName;
 import io.pindown.core.internal.region.DeviceState;
 import io.pindown.core.internal.region.Leaks;
 import io.pindown.core.internal.region.Requests;
@@ -25,6 +26,7 @@ import io.pindown.spi.DriverDevice;
 import io.pindown.spi.model.Model;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -66,18 +68,20 @@ public sealed class Dispatcher implements Pindown permits InstalledPindown {
   @Override
   public Device open() {
     Survey survey = survey();
+    // A device whose ports are all down still registers memory, so it is the last resort.
     Offer first =
         survey.devices().stream()
-            .filter(Offer::isHardware)
-            .findFirst()
+            .filter(Offer::isDefaultChoice)
+            .min(Comparator.comparing(Offer::isKnownToBeDown))
             .orElseThrow(() -> survey.notFound("hardware device"));
     return open(first, DeviceOptions.parse(""));
   }
 
   @Override
   public Device open(String name) {
-    Name parsed = Name.parse(name);
-    Optional<Loaded> wanted = parsed.options().text("driver").map(catalog::named);
+    DeviceName parsed = DeviceName.parse(name);
+    DeviceOptions options = parsed.options();
+    Optional<Loaded> wanted = options.text("driver").map(catalog::named);
     List<Offer> claims = claimsOn(parsed.base());
     Offer chosen =
         claims.stream()
@@ -91,7 +95,7 @@ public sealed class Dispatcher implements Pindown permits InstalledPindown {
                             wanted.orElseThrow().name(),
                             parsed.base(),
                             claims.stream().map(Offer::driver).collect(Collectors.joining(", ")))));
-    return open(chosen, parsed.options());
+    return open(chosen, options);
   }
 
   /** A simulated device that bears its driver's name is found without loading native libraries. */
@@ -199,11 +203,11 @@ public sealed class Dispatcher implements Pindown permits InstalledPindown {
   }
 
   private Model modelOf(String name) {
-    Name parsed = Name.parse(name);
+    DeviceName parsed = DeviceName.parse(name);
+    DeviceOptions options = parsed.options();
     Loaded driver = catalog.named(parsed.base());
     Optional<Model> model =
-        DriverFailures.call(
-            "model " + driver.name(), () -> driver.driver().model(parsed.options()));
+        DriverFailures.call("model " + driver.name(), () -> driver.driver().model(options));
     if (model.isEmpty()) {
       String others =
           catalog.loaded().stream()
@@ -215,7 +219,7 @@ public sealed class Dispatcher implements Pindown permits InstalledPindown {
           "Driver %s has no model of its table. Drivers with one: %s."
               .formatted(driver.name(), others.isEmpty() ? "none" : others));
     }
-    parsed.options().rejectUnknown("The model of " + driver.name());
+    options.rejectUnknown("The model of " + driver.name());
     return model.get();
   }
 

@@ -26,6 +26,9 @@ import java.util.regex.Pattern;
 public final class DriverCatalog implements DriverContext {
   private static final Pattern NAME = Pattern.compile("[a-z0-9][a-z0-9_-]*");
 
+  /** The SPI only grows, by methods with defaults, so a plugin of any earlier release works. */
+  private static final int OLDEST_SPI_VERSION = 1;
+
   /** A service iterator only tries to go on after an error, so it may repeat one for ever. */
   private static final int MAX_FAILURES = 100;
 
@@ -139,10 +142,10 @@ public final class DriverCatalog implements DriverContext {
       }
       name = given;
       Loaded first = loaded.get(name);
-      if (version != Driver.SPI_VERSION) {
+      if (version < OLDEST_SPI_VERSION || version > Driver.SPI_VERSION) {
         refuse(
             name,
-            "it was built for SPI version %d and this Pindown has version %d; rebuild it"
+            "it was built for SPI version %d and this Pindown has version %d; upgrade Pindown, or rebuild it"
                 .formatted(version, Driver.SPI_VERSION));
       } else if (first != null) {
         refuse(

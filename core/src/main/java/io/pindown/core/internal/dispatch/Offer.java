@@ -1,9 +1,11 @@
 package io.pindown.core.internal.dispatch;
 
 import io.pindown.DeviceInfo;
+import io.pindown.Port;
 import io.pindown.core.internal.dispatch.DriverCatalog.Loaded;
 import io.pindown.spi.Claim;
 import java.util.Comparator;
+import java.util.List;
 
 /** A claim, with the driver that made it. */
 record Offer(Loaded source, Claim claim) implements DeviceInfo {
@@ -31,6 +33,22 @@ record Offer(Loaded source, Claim claim) implements DeviceInfo {
   @Override
   public boolean isHardware() {
     return claim.rank() != Claim.Rank.SIMULATED;
+  }
+
+  @Override
+  public List<Port> ports() {
+    return claim.ports();
+  }
+
+  /** Returns whether {@code open()} with no name may take this device. */
+  boolean isDefaultChoice() {
+    return isHardware() && !claim.byNameOnly();
+  }
+
+  /** Returns whether the driver reports ports, and none of them is active. */
+  boolean isKnownToBeDown() {
+    return !ports().isEmpty()
+        && ports().stream().noneMatch(port -> port.state() == Port.State.ACTIVE);
   }
 
   @Override

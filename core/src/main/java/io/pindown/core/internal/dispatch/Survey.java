@@ -38,7 +38,9 @@ final class Survey {
     offers.forEach(offer -> winners.putIfAbsent(offer.name(), offer));
     return winners.values().stream()
         .sorted(
-            Comparator.comparing((Offer offer) -> !offer.isHardware()).thenComparing(Offer::name))
+            Comparator.comparing((Offer offer) -> !offer.isHardware())
+                .thenComparing(offer -> offer.claim().byNameOnly())
+                .thenComparing(Offer::name))
         .toList();
   }
 
@@ -68,7 +70,7 @@ final class Survey {
                   : devices.stream().map(Offer::name).collect(Collectors.joining(", ")))
           .append('.');
     }
-    if (devices.stream().noneMatch(Offer::isHardware)) {
+    if (devices.stream().noneMatch(Offer::isDefaultChoice)) {
       Map<String, List<String>> byProblem = new LinkedHashMap<>();
       problems.forEach((driver, problem) ->
           byProblem.computeIfAbsent(problem, _ -> new ArrayList<>()).add(driver));

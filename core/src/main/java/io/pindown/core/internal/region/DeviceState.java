@@ -33,7 +33,7 @@ public final class DeviceState {
   /** Reads what the core needs of a device, once. */
   public DeviceState(String name, DriverDevice device, ForkProtection forkProtection) {
     this.name = name;
-    this.capabilities = device.capabilities();
+    this.capabilities = usableCapabilities(device);
     this.forkProtection = forkProtection;
     this.host =
         capabilities.pinning() == Capabilities.Pinning.NONE
@@ -41,6 +41,19 @@ public final class DeviceState {
             : device.hostMemory().orElseGet(ProcessMemory::get);
     this.guard = host == null ? null : ForkGuard.of(host);
     this.pageSize = host == null ? ProcessMemory.basePageSize() : host.pageSize();
+  }
+
+  /**
+   * A wrapper that was built against an older release forwards its delegate's flags, but not the
+   * newer methods behind them. So a newer flag counts only if the device has the method too.
+   */
+  private static Capabilities usableCapabilities(DriverDevice device) {
+    Capabilities.Builder usable = device.capabilities().toBuilder();
+    if (!device.hasQueues()) {
+      usable.atomics(false).immediateData(false).emptyMessages(false).sharedReceives(false);
+      usable.maxMessageRegions(1);
+    }
+    return usable.dmaBuf(device.registersDmaBuf()).build();
   }
 
   /** Returns the device's name. */
