@@ -10,7 +10,7 @@ import java.util.regex.Pattern;
 import picocli.CommandLine;
 import picocli.CommandLine.Model.OptionSpec;
 
-/** Rewrites what people plainly mean, and picocli would refuse or misread. */
+/** Rewrites common ways of typing a command line that picocli would refuse or misread. */
 final class Arguments {
   private static final Pattern UNIT = Pattern.compile("(?i)[KMGTPE]I?B?|B|BYTES?");
 

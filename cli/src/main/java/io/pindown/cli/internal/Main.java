@@ -7,7 +7,18 @@ import com.google.inject.Module;
 import com.google.inject.Provider;
 import io.pindown.Access;
 import io.pindown.PindownException;
-import io.pindown.cli.internal.Allocation.Pages;
+import io.pindown.cli.internal.command.ExitCode;
+import io.pindown.cli.internal.command.Failures;
+import io.pindown.cli.internal.command.RootCommand;
+import io.pindown.cli.internal.command.UserFiles;
+import io.pindown.cli.internal.conform.ConformCommand;
+import io.pindown.cli.internal.devices.DevicesCommand;
+import io.pindown.cli.internal.doctor.DoctorCommand;
+import io.pindown.cli.internal.memory.Allocation.PageKind;
+import io.pindown.cli.internal.output.Terminal;
+import io.pindown.cli.internal.output.Words;
+import io.pindown.cli.internal.plan.PlanCommand;
+import io.pindown.cli.internal.verify.VerifyCommand;
 import io.pindown.guice.PindownModule;
 import io.pindown.spi.Sizes;
 import java.nio.file.Path;
@@ -39,7 +50,7 @@ public final class Main {
     // Taken from the raw arguments, since a script wants JSON also when they do not parse.
     Failures failures = new Failures(terminal, List.of(arguments).contains("--json"));
     CommandLine command =
-        new CommandLine(RootCommand.class, factory(injector))
+        commands(factory(injector))
             .setOut(terminal.out())
             .setErr(terminal.err())
             .setColorScheme(
@@ -48,7 +59,7 @@ public final class Main {
             .registerConverter(Long.class, converter(Sizes::parse))
             .registerConverter(long.class, converter(Sizes::parse))
             .registerConverter(Access.class, converter(Access::parse))
-            .registerConverter(Pages.class, text -> choice(Pages.values(), text))
+            .registerConverter(PageKind.class, text -> choice(PageKind.values(), text))
             .registerConverter(Path.class, UserFiles::path)
             .setParameterExceptionHandler((e, _) -> failures.usage(e))
             .setExecutionExceptionHandler((e, _, _) -> failures.thrown(e));
@@ -59,7 +70,20 @@ public final class Main {
       // Left alone it would end the JVM with 1, which says that a check failed.
       code = failures.thrown(e);
     }
-    return terminal.finish(code);
+    if (!terminal.finish() && code == ExitCode.SUCCESS) {
+      terminal.error("Cannot write all of the output.");
+      return ExitCode.CANNOT;
+    }
+    return code;
+  }
+
+  private static CommandLine commands(CommandLine.IFactory factory) {
+    return new CommandLine(RootCommand.class, factory)
+        .addSubcommand(DevicesCommand.class)
+        .addSubcommand(VerifyCommand.class)
+        .addSubcommand(PlanCommand.class)
+        .addSubcommand(DoctorCommand.class)
+        .addSubcommand(ConformCommand.class);
   }
 
   private static void bind(Binder binder, Terminal terminal) {
@@ -73,7 +97,7 @@ public final class Main {
     return new CommandLine.IFactory() {
       @Override
       public <K> K create(Class<K> type) throws Exception {
-        return type.getPackageName().equals(Main.class.getPackageName())
+        return type.getPackageName().startsWith(Main.class.getPackageName())
             ? injector.getInstance(type)
             : CommandLine.defaultFactory().create(type);
       }

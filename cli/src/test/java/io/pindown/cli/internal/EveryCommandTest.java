@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.inject.Module;
+import io.pindown.cli.internal.output.Terminal;
 import io.pindown.guice.PindownModule;
 import io.pindown.spi.Driver;
 import java.io.IOException;

@@ -4,22 +4,23 @@ import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
 import com.google.inject.Module;
+import io.pindown.cli.internal.output.Terminal;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.util.List;
 
 /** One run of the command, in this JVM. */
-record Run(int code, String out, String err) {
-  static Run of(String... arguments) {
+public record Run(int code, String out, String err) {
+  public static Run of(String... arguments) {
     return of(_ -> {}, false, arguments);
   }
 
   /** Runs arguments that have no spaces in them. */
-  static Run line(String arguments) {
+  public static Run line(String arguments) {
     return of(arguments.split(" +"));
   }
 
-  static Run of(Module extra, boolean onTerminal, String... arguments) {
+  public static Run of(Module extra, boolean onTerminal, String... arguments) {
     StringWriter out = new StringWriter();
     StringWriter err = new StringWriter();
     Terminal terminal =
@@ -28,18 +29,18 @@ record Run(int code, String out, String err) {
     return new Run(code, out.toString(), err.toString());
   }
 
-  JsonObject json() {
+  public JsonObject json() {
     return JsonParser.parseString(out).getAsJsonObject();
   }
 
-  List<JsonObject> rows(String field) {
+  public List<JsonObject> rows(String field) {
     return json().getAsJsonArray(field).asList().stream()
         .map(JsonElement::getAsJsonObject)
         .toList();
   }
 
   /** Returns the output with its alignment and wrapping undone. */
-  String words() {
+  public String words() {
     return out.replaceAll("\\s+", " ");
   }
 }

@@ -1,0 +1,7 @@
+/**
+ * What all commands share: the common options, the choice of device, exit codes and error reports.
+ */
+@NullMarked
+package io.pindown.cli.internal.command;
+
+import org.jspecify.annotations.NullMarked;

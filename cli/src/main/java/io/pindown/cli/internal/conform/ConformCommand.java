@@ -1,0 +1,150 @@
+package io.pindown.cli.internal.conform;
+
+import io.pindown.DeviceInfo;
+import io.pindown.Pindown;
+import io.pindown.PindownException;
+import io.pindown.PindownException.Reason;
+import io.pindown.cli.internal.command.DeviceChoice;
+import io.pindown.cli.internal.command.Failures;
+import io.pindown.cli.internal.command.RootCommand;
+import io.pindown.cli.internal.command.UserFiles;
+import io.pindown.cli.internal.conform.ConformReport.DeviceRun;
+import io.pindown.cli.internal.output.Terminal;
+import io.pindown.testkit.runner.Conformance;
+import io.pindown.testkit.runner.Rule;
+import jakarta.inject.Inject;
+import jakarta.inject.Provider;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ITypeConverter;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.TypeConversionException;
+
+@Command(
+    name = "conform",
+    description = "Runs the conformance kit, and shows which rules each device keeps.",
+    footer = {
+      "  pindown conform --all",
+      "  pindown conform --plugins target --device sim:acme --junit report.xml"
+    })
+public final class ConformCommand implements Callable<Integer> {
+  @Option(
+      names = "--device",
+      paramLabel = "NAME",
+      description =
+          "A name from 'pindown devices'; may be repeated. Default: the first hardware, else sim.")
+  List<String> named = new ArrayList<>();
+
+  @Option(names = "--all", description = "Every device that 'pindown devices' lists.")
+  boolean all;
+
+  @Option(
+      names = "--seed",
+      paramLabel = "NUMBER",
+      converter = SeedConverter.class,
+      description =
+          "The seed of the random layouts, as a failure prints it. Default: ${DEFAULT-VALUE}.")
+  long seed = Conformance.DEFAULT_SEED;
+
+  @Option(
+      names = "--junit",
+      paramLabel = "FILE",
+      description = "Also write the results as JUnit XML.")
+  @Nullable Path junit;
+
+  private final RootCommand root;
+  private final Provider<Pindown> pindowns;
+  private final Terminal terminal;
+
+  @Inject
+  ConformCommand(RootCommand root, Provider<Pindown> pindowns, Terminal terminal) {
+    this.root = root;
+    this.pindowns = pindowns;
+    this.terminal = terminal;
+  }
+
+  @Override
+  public Integer call() {
+    if (all && !named.isEmpty()) {
+      throw Failures.mistake("Give either --all or --device, not both.");
+    }
+    if (junit != null) {
+      UserFiles.checkWritable(junit);
+    }
+    Pindown pindown = pindowns.get();
+    // A mistyped name should not wait until the devices before it are done.
+    named.forEach(name -> pindown.open(name).close());
+    List<String> devices = devices(pindown);
+    List<DeviceRun> runs = new ArrayList<>();
+    for (String device : devices) {
+      runs.add(
+          run(
+              pindown,
+              device,
+              "Device %d of %d, %s".formatted(runs.size() + 1, devices.size(), device)));
+    }
+    if (all || root.hasPlugins()) {
+      // Otherwise a vendor's run would pass because the driver under test was never there.
+      pindown.drivers().stream()
+          .filter(driver -> !driver.isLoaded())
+          .forEach(driver ->
+              runs.add(
+                  DeviceRun.failed(driver.name(), "Not loaded: " + driver.problem().orElse(""))));
+    } else {
+      root.warnOfUnloadedDrivers(pindown);
+    }
+    ConformReport report = ConformReport.of(seed, runs);
+    if (junit != null) {
+      UserFiles.write(junit, JunitXml.of(report));
+    }
+    return root.show(report);
+  }
+
+  private List<String> devices(Pindown pindown) {
+    if (all) {
+      return pindown.devices().stream().map(DeviceInfo::name).toList();
+    }
+    return named.isEmpty()
+        ? List.of(DeviceChoice.of(pindown, null).name())
+        : named.stream().distinct().toList();
+  }
+
+  private DeviceRun run(Pindown pindown, String device, String label) {
+    int rules = Conformance.rules().size();
+    Conformance.Listener progress =
+        new Conformance.Listener() {
+          @Override
+          public void started(Rule rule) {
+            terminal.progress(
+                "%s: rule %d of %d, %s".formatted(label, rule.number(), rules, rule.title()));
+          }
+        };
+    try {
+      return DeviceRun.of(device, Conformance.run(pindown, device, seed, progress));
+    } catch (PindownException e) {
+      // The limit is the machine's, and must not read as a failure of this device.
+      if (!all || e.reason() == Reason.MEMLOCK_LIMIT) {
+        throw e;
+      }
+      return DeviceRun.failed(device, Failures.message(e));
+    }
+  }
+
+  /** A seed is signed, unlike every other number of the command. */
+  static final class SeedConverter implements ITypeConverter<Long> {
+    @Override
+    public Long convert(String text) {
+      try {
+        return text.regionMatches(true, 0, "0x", 0, 2)
+            ? Long.parseUnsignedLong(text.substring(2), 16)
+            : Long.parseLong(text);
+      } catch (NumberFormatException e) {
+        throw new TypeConversionException("'" + text + "' is not a 64-bit number.");
+      }
+    }
+  }
+}

@@ -1,0 +1,33 @@
+package io.pindown.cli.internal.doctor;
+
+import io.pindown.Pindown;
+import io.pindown.cli.internal.command.RootCommand;
+import jakarta.inject.Inject;
+import jakarta.inject.Provider;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+
+@Command(
+    name = "doctor",
+    description = {
+      "Says why registration fails or crawls here, and what to do about it.",
+      "Run it as the application runs: the same user, unit or container. A problem gives exit code"
+          + " 1; a warning does not."
+    },
+    footer = {"  pindown doctor", "  pindown doctor --json"})
+public final class DoctorCommand implements Callable<Integer> {
+  private final RootCommand root;
+  private final Provider<Pindown> pindowns;
+
+  @Inject
+  DoctorCommand(RootCommand root, Provider<Pindown> pindowns) {
+    this.root = root;
+    this.pindowns = pindowns;
+  }
+
+  @Override
+  public Integer call() {
+    Pindown pindown = pindowns.get();
+    return root.show(DoctorReport.of(Machine.inspect(pindown), pindown.drivers()));
+  }
+}

@@ -1,0 +1,8 @@
+/**
+ * {@code pindown doctor}: {@code Machine} collects the facts, and the {@code Findings} classes
+ * judge them.
+ */
+@NullMarked
+package io.pindown.cli.internal.doctor;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,79 @@
+package io.pindown.cli.internal.output;
+
+import io.pindown.cli.internal.output.Terminal.Style;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+
+/** Aligned columns, of which the last wraps. */
+public final class Table {
+  private static final int GAP = 2;
+  private static final int MIN_LAST_WIDTH = 40;
+
+  public record Cell(Style style, String text) {}
+
+  private final List<List<Cell>> rows = new ArrayList<>();
+
+  public Table heading(String... titles) {
+    return row(Arrays.stream(titles).map(title -> new Cell(Style.HEADING, title)).toList());
+  }
+
+  /** Adds a row of {@link Cell}s, and of other values as plain text. */
+  public Table row(Object... values) {
+    return row(
+        Arrays.stream(values)
+            .map(value ->
+                value instanceof Cell cell ? cell : new Cell(Style.PLAIN, value.toString()))
+            .toList());
+  }
+
+  public Table row(List<Cell> cells) {
+    rows.add(
+        cells.stream()
+            .map(cell -> new Cell(cell.style(), Terminal.printable(cell.text())))
+            .toList());
+    return this;
+  }
+
+  public void print(Terminal terminal) {
+    int[] widths = new int[rows.stream().mapToInt(List::size).max().orElse(0)];
+    for (List<Cell> row : rows) {
+      for (int column = 0; column < row.size() - 1; column++) {
+        widths[column] = Math.max(widths[column], row.get(column).text().length() + GAP);
+      }
+    }
+    for (List<Cell> row : rows) {
+      StringBuilder start = new StringBuilder();
+      int indent = 0;
+      for (int column = 0; column < row.size() - 1; column++) {
+        Cell cell = row.get(column);
+        start.append(terminal.styled(cell.style(), cell.text()));
+        start.repeat(' ', widths[column] - cell.text().length());
+        indent += widths[column];
+      }
+      Cell last = row.getLast();
+      for (String line : wrap(last.text(), Math.max(MIN_LAST_WIDTH, Terminal.WIDTH - indent))) {
+        terminal.styledLine(start + terminal.styled(last.style(), line));
+        start = new StringBuilder().repeat(' ', indent);
+      }
+    }
+  }
+
+  private static List<String> wrap(String text, int width) {
+    List<String> lines = new ArrayList<>();
+    for (String paragraph : text.split("\n", -1)) {
+      String rest = paragraph;
+      while (rest.length() > width) {
+        int space = rest.lastIndexOf(' ', width);
+        int cut = space > 0 ? space : rest.indexOf(' ', width);
+        if (cut < 0) {
+          break;
+        }
+        lines.add(rest.substring(0, cut));
+        rest = rest.substring(cut + 1);
+      }
+      lines.add(rest);
+    }
+    return lines;
+  }
+}

@@ -1,0 +1,37 @@
+package io.pindown.cli.internal.output;
+
+import io.pindown.DriverInfo;
+import java.util.Locale;
+
+/** Small pieces of text. */
+public final class Words {
+  private Words() {}
+
+  public static String hex(long value) {
+    return "0x" + Long.toHexString(value);
+  }
+
+  public static String number(long value) {
+    return String.format(Locale.ROOT, "%,d", value);
+  }
+
+  public static String count(long count, String noun) {
+    return number(count) + " " + noun + (count == 1 ? "" : "s");
+  }
+
+  /** Returns a constant as the command spells it. */
+  public static String of(Enum<?> constant) {
+    return constant.name().toLowerCase(Locale.ROOT).replace('_', '-');
+  }
+
+  /** Ends a clause with one full stop, whether or not it came with one. */
+  public static String sentence(String clause) {
+    return clause.endsWith(".") ? clause : clause + ".";
+  }
+
+  public static String notLoaded(DriverInfo driver) {
+    return driver.name()
+        + " is not loaded: "
+        + sentence(driver.problem().orElse("no reason given"));
+  }
+}

@@ -1,0 +1,62 @@
+package io.pindown.cli.internal.verify;
+
+import io.pindown.Device;
+import io.pindown.Pindown;
+import io.pindown.cli.internal.command.DeviceChoice;
+import io.pindown.cli.internal.command.RootCommand;
+import io.pindown.cli.internal.memory.Allocation;
+import io.pindown.cli.internal.output.Terminal;
+import jakarta.inject.Inject;
+import jakarta.inject.Provider;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(
+    name = "verify",
+    description = {
+      "Moves a pattern through a device by send, read and write, and compares it.",
+      "Two buffers are registered directly, then through the cache. A closed key must be refused."
+    },
+    footer = {
+      "  pindown verify",
+      "  pindown verify --device mlx5_0 --size 64M",
+      "  pindown verify --device 'sim?pinning=none'"
+    })
+public final class VerifyCommand implements Callable<Integer> {
+  @Option(
+      names = "--device",
+      paramLabel = "NAME",
+      description = "A name from 'pindown devices'. Default: the first hardware, else sim.")
+  @Nullable String name;
+
+  @Option(
+      names = "--size",
+      paramLabel = "SIZE",
+      description = "The size of each buffer. Default: 1M, which fits an 8 MiB memlock limit.")
+  long size = 1 << 20;
+
+  private final RootCommand root;
+  private final Provider<Pindown> pindowns;
+  private final Terminal terminal;
+
+  @Inject
+  VerifyCommand(RootCommand root, Provider<Pindown> pindowns, Terminal terminal) {
+    this.root = root;
+    this.pindowns = pindowns;
+    this.terminal = terminal;
+  }
+
+  @Override
+  public Integer call() {
+    Allocation.checkFits(size, 2);
+    Pindown pindown = pindowns.get();
+    DeviceChoice choice = DeviceChoice.of(pindown, name);
+    try (Device device = pindown.open(choice.name())) {
+      root.warnOfUnloadedDrivers(pindown);
+      return root.show(
+          VerifyReport.of(device, choice, size, new Verifier(device, size, terminal).run()));
+    }
+  }
+}

@@ -1,0 +1,116 @@
+package io.pindown.cli.internal.conform;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.gson.Gson;
+import io.pindown.cli.internal.Documents;
+import io.pindown.cli.internal.Main;
+import io.pindown.cli.internal.Run;
+import io.pindown.cli.internal.conform.ConformReport.DeviceRun;
+import io.pindown.testkit.runner.Conformance;
+import io.pindown.testkit.runner.Outcome;
+import io.pindown.testkit.runner.Result;
+import io.pindown.testsupport.ChildJvm;
+import io.pindown.testsupport.Command;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import org.w3c.dom.Document;
+import org.w3c.dom.Element;
+
+class ConformTest {
+  @Test
+  void aSoundDevicePassesEveryRule() {
+    Run run = Run.line("conform --json --seed -5 --device sim?pinning=none");
+
+    assertThat(run.code()).as(run.toString()).isZero();
+    assertThat(run.json().get("seed").getAsString()).isEqualTo("-5");
+    assertThat(run.rows("devices").getFirst().getAsJsonArray("results"))
+        .hasSameSizeAs(Conformance.rules());
+  }
+
+  @Test
+  void aBrokenDeviceFailsInTheTableAndInTheJunitXml(@TempDir Path folder) throws Exception {
+    Path report = folder.resolve("report.xml");
+    String device = "sim?pinning=none&corruptTransfer=1";
+
+    Run run = Run.of("conform", "--device", device, "--junit", report.toString());
+
+    assertThat(run.code()).isEqualTo(1);
+    assertThat(run.out())
+        .containsPattern("\\n\\d+ +FAILED")
+        .contains(device + " breaks rule", "Repeat it with --seed");
+    Document xml = Documents.parse(Files.readString(report));
+    Element suite = (Element) xml.getElementsByTagName("testsuite").item(0);
+    assertThat(suite.getAttribute("name")).isEqualTo(device);
+    assertThat(xml.getElementsByTagName("testcase").getLength())
+        .isEqualTo(Conformance.rules().size());
+    assertThat(xml.getElementsByTagName("failure").getLength())
+        .isPositive()
+        .isEqualTo(Integer.parseInt(suite.getAttribute("failures")));
+  }
+
+  @Test
+  void aDeviceThatCouldNotBeTestedIsAnErrorNotAPass() throws Exception {
+    ConformReport report = ConformReport.of(1, List.of(DeviceRun.failed("nic0", "<no> & \"why\"")));
+
+    assertThat(report.succeeded()).isFalse();
+    assertThat(
+            Documents.parse(JunitXml.of(report))
+                .getElementsByTagName("error")
+                .item(0)
+                .getTextContent())
+        .isEqualTo("<no> & \"why\"");
+  }
+
+  @Test
+  void aDeviceWithoutEndpointsPassesOnlyAsFarAsItCanBeChecked() {
+    String line = "conform --device sim?pinning=none&endpoints=false";
+
+    Run text = Run.line(line);
+    Run json = Run.line(line + " --json");
+
+    assertThat(text.code()).isZero();
+    assertThat(text.out()).contains("Passed on 1 device as far as it can be checked");
+    assertThat(json.json().get("complete").getAsBoolean()).isFalse();
+    assertThat(json.rows("devices").getFirst().get("complete").getAsBoolean()).isFalse();
+  }
+
+  @Test
+  void aRunInWhichEveryRulePassedIsComplete() {
+    Result passed = new Result(Conformance.rules().getFirst(), Outcome.PASSED, "", Duration.ZERO);
+    ConformReport report = ConformReport.of(1, List.of(DeviceRun.of("nic0", List.of(passed))));
+
+    assertThat(new Gson().toJsonTree(report).getAsJsonObject().get("complete").getAsBoolean())
+        .isTrue();
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"--device=sim?pinning=kernel", "--all"})
+  void aSmallMemlockLimitIsNotBlamedOnTheDriver(String devices) {
+    Command run =
+        Command.run(ChildJvm.unprivileged(64 << 10, ChildJvm.of(Main.class, "conform", devices)));
+
+    assertThat(run.exitCode()).as(run.output()).isEqualTo(3);
+    assertThat(run.output()).contains("ulimit -l").doesNotContain("is broken", "\tat ");
+  }
+
+  @Test
+  void aPluginThatIsNotLoadedFailsConformAndIsShownByVerify(@TempDir Path folder) throws Exception {
+    Files.writeString(folder.resolve("acme.jar"), "not a jar");
+    String device = "--device=sim?pinning=none&endpoints=false";
+
+    Run conform = Run.of("conform", "--plugins", folder.toString(), device);
+    Run verify = Run.of("verify", "--plugins", folder.toString(), device);
+
+    assertThat(conform.code()).isEqualTo(1);
+    assertThat(conform.out()).contains("acme.jar", "Not loaded").doesNotContain("--seed");
+    assertThat(verify.code()).isZero();
+    assertThat(verify.err()).contains("acme.jar is not loaded: it cannot be read as a jar");
+  }
+}
