@@ -25,15 +25,23 @@ TEXT
   return 1
 }
 
-# Succeeds if nothing that goes into the command has changed since it was built. Folders count too,
-# since only they show that a file was deleted.
+# is_fresh STAMP MODULE: succeeds if nothing that can go into the module has changed since the file
+# STAMP did. That is every pom and main source outside tests/, and for a module inside it, those
+# there and its own tests too. Folders count, since only they show that a file was deleted.
+is_fresh() {
+  local stamp=$1 skipped=./tests own=./$2/src/main
+  [[ $2 != tests/* ]] || skipped=./target own=./$2/src
+  [[ $stamp == /* ]] || stamp=$PWD/$stamp
+  [ -e "$stamp" ] && [ -z "$(cd "$ROOT" && find . \( -name target -o -name '.?*' -o -path "$skipped" \) -prune -o \
+    \( -name pom.xml -o -path '*/src/main*' -o -path "$own*" \) -newer "$stamp" -print -quit 2>/dev/null)" ]
+}
+
+# Succeeds if nothing that goes into the command has changed since it was built.
 command_is_fresh() {
   [ -e "$BUILT" ] && [ -x "$DISTRIBUTION/bin/pindown" ] || return 1
   # Set by a caller that has just looked: in the emulated guest, the search takes many seconds.
   [ -z "${PINDOWN_FRESH:-}" ] || return 0
-  [ -z "$(cd "$ROOT" && find pom.xml packaging/bom/pom.xml bin/jdk.sh \
-    {api,spi,ffi,core,driver-*,packaging/all,testkit,integrations/guice,cli}/{pom.xml,src/main} \
-    -newer "$BUILT" -print -quit 2>/dev/null)" ]
+  ! [ "$ROOT/bin/jdk.sh" -nt "$BUILT" ] && is_fresh "$BUILT" cli
 }
 
 # package_command ARGUMENT...: runs a Maven build that packages the command, and notes that it did.
@@ -60,7 +68,26 @@ install_packages() {
   "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# published_modules TREE: prints the folders of the libraries that the tree's BOM lists.
+# modules TREE: prints the folders of the modules that the tree's root pom always builds.
+modules() {
+  sed -n '1,/<\/modules>/s|.*<module>\(.*\)</module>.*|\1|p' "$1/pom.xml"
+}
+
+# module_folder TREE NAME: prints the folder of the module pindown-NAME, whose last part is NAME.
+module_folder() {
+  modules "$1" | grep -E "(^|/)$2\$"
+}
+
+# published_modules TREE: prints the folders of the libraries, which are the modules in the BOM.
 published_modules() {
-  sed -n '/<dependencies>/,$s|.*<artifactId>pindown-\(.*\)</artifactId>.*|\1|p' "$1/bom/pom.xml"
+  local module bom
+  bom=$(sed -n '/<dependencies>/,$p' "$1/$(module_folder "$1" bom)/pom.xml") || return
+  for module in $(modules "$1"); do
+    [[ $bom != *"<artifactId>pindown-${module##*/}</artifactId>"* ]] || echo "$module"
+  done
+}
+
+# project_version TREE: prints the version that the tree builds.
+project_version() {
+  sed -n 's|^  <version>\(.*\)</version>$|\1|p' "$1/$(module_folder "$1" bom)/pom.xml"
 }

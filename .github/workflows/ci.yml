@@ -24,6 +24,9 @@ jobs:
           apt-get install -y --no-install-recommends ca-certificates git
           git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - uses: actions/checkout@v4
+        with:
+          # The release stage builds the last release from the history.
+          fetch-depth: 0
       - uses: actions/setup-java@v4
         with:
           distribution: temurin

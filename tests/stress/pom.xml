@@ -10,7 +10,7 @@
   </parent>
 
   <artifactId>pindown-stress</artifactId>
-  <description>jcstress tests of the cache.</description>
+  <description>jcstress tests.</description>
 
   <properties>
     <unpublished>true</unpublished>

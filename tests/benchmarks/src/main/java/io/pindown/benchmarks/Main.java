@@ -11,19 +11,10 @@ import java.util.List;
 public final class Main {
   private Main() {}
 
-  private static List<Suite> suites() {
-    List<Suite> suites = new ArrayList<>();
-    suites.add(new CacheSuite());
-    suites.add(new PlanSuite());
-    suites.add(new PoolSuite());
-    suites.add(new VerbsSuite());
-    suites.add(new RegisterSuite());
-    suites.add(new ForkSuite());
-    return suites;
-  }
-
   /** Takes {@code --quick}, {@code --chart FILE} and the names of suites. */
   public static void main(String[] arguments) throws IOException {
+    Path module = Path.of(System.getProperty("pindown.bench.module"));
+    List<Suite> suites = Suites.find(module);
     List<Suite> chosen = new ArrayList<>();
     boolean quick = false;
     Path chart = null;
@@ -34,16 +25,16 @@ public final class Main {
       } else if (word.equals("--chart") && words.hasNext()) {
         chart = Path.of(words.next());
       } else if (!chosen.addAll(
-          suites().stream().filter(suite -> suite.name().equals(word)).toList())) {
+          suites.stream().filter(suite -> suite.name().equals(word)).toList())) {
         System.err.println("Usage: bin/bench [--quick] [--chart FILE.svg] [SUITE...]");
         System.err.println(
-            "Suites: " + String.join(" ", suites().stream().map(Suite::name).toList()));
+            "Suites: " + String.join(" ", suites.stream().map(Suite::name).toList()));
         System.exit(word.equals("--help") ? 0 : 2);
       }
     }
-    Bench bench = new Bench(Path.of(System.getProperty("pindown.bench.module")), quick);
+    Bench bench = new Bench(module, quick);
     Report report = new Report();
-    for (Suite suite : chosen.isEmpty() ? suites() : chosen) {
+    for (Suite suite : chosen.isEmpty() ? suites : chosen) {
       report.heading(suite.name());
       suite.run(bench, report);
     }
