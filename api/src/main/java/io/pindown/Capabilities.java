@@ -32,6 +32,8 @@ public final class Capabilities {
   private final boolean sharedReceives;
   private final int maxMessageRegions;
   private final boolean dmaBuf;
+  private final boolean copiesWithCpu;
+  private final boolean reusesKeys;
 
   private Capabilities(Builder builder) {
     access = builder.access;
@@ -50,6 +52,8 @@ public final class Capabilities {
     sharedReceives = builder.sharedReceives;
     maxMessageRegions = builder.maxMessageRegions;
     dmaBuf = builder.dmaBuf;
+    copiesWithCpu = builder.copiesWithCpu;
+    reusesKeys = builder.reusesKeys;
   }
 
   /** Starts a description, as drivers and mocks do. */
@@ -76,6 +80,8 @@ public final class Capabilities {
     builder.sharedReceives = sharedReceives;
     builder.maxMessageRegions = maxMessageRegions;
     builder.dmaBuf = dmaBuf;
+    builder.copiesWithCpu = copiesWithCpu;
+    builder.reusesKeys = reusesKeys;
     return builder;
   }
 
@@ -159,6 +165,24 @@ public final class Capabilities {
     return dmaBuf;
   }
 
+  /**
+   * Returns whether the next registration may get the very key of a closed one, as on ConnectX. A
+   * peer's old {@link RemoteRegion} then opens the new region, if that has the same addresses; see
+   * {@link RegisterOptions#freshIova()}.
+   */
+  public boolean reusesKeys() {
+    return reusesKeys;
+  }
+
+  /**
+   * Returns whether this process's own CPU serves the peers' reads and writes, as over TCP. Memory
+   * of a confined arena then gets no remote rights: such an arena frees its first allocation before
+   * Pindown hears of its close.
+   */
+  public boolean copiesWithCpu() {
+    return copiesWithCpu;
+  }
+
   private List<Object> values() {
     return List.of(
         access,
@@ -176,6 +200,8 @@ public final class Capabilities {
         emptyMessages,
         sharedReceives,
         maxMessageRegions,
+        reusesKeys,
+        copiesWithCpu,
         dmaBuf);
   }
 
@@ -213,6 +239,8 @@ public final class Capabilities {
     private boolean sharedReceives = false;
     private int maxMessageRegions = 1;
     private boolean dmaBuf = false;
+    private boolean copiesWithCpu = false;
+    private boolean reusesKeys = false;
 
     private Builder() {}
 
@@ -312,6 +340,18 @@ public final class Capabilities {
     /** Sets {@link Capabilities#dmaBuf()}; by default false. */
     public Builder dmaBuf(boolean dmaBuf) {
       this.dmaBuf = dmaBuf;
+      return this;
+    }
+
+    /** Sets {@link Capabilities#reusesKeys()}; by default false. */
+    public Builder reusesKeys(boolean reusesKeys) {
+      this.reusesKeys = reusesKeys;
+      return this;
+    }
+
+    /** Sets {@link Capabilities#copiesWithCpu()}; by default false. */
+    public Builder copiesWithCpu(boolean copiesWithCpu) {
+      this.copiesWithCpu = copiesWithCpu;
       return this;
     }
 

@@ -61,7 +61,9 @@ public final class PindownException extends RuntimeException {
     /** The driver or device failed in some other way. */
     DEVICE_ERROR,
     /** Nothing listens at the address, or what listens there cannot or will not connect to us. */
-    CONNECTION_REFUSED
+    CONNECTION_REFUSED,
+    /** The process's rdma cgroup allows no more objects on the device, or no more open devices. */
+    CGROUP_LIMIT
   }
 
   /** What went wrong. */

@@ -6,14 +6,17 @@ import java.util.OptionalLong;
 /** Options for {@link Domain#register}. Immutable: each {@code with} method returns a copy. */
 public final class RegisterOptions {
   private static final RegisterOptions DEFAULTS =
-      new RegisterOptions(OptionalLong.empty(), false, false);
+      new RegisterOptions(OptionalLong.empty(), false, false, false);
 
   private final OptionalLong iova;
+  private final boolean freshIova;
   private final boolean relaxedOrdering;
   private final boolean onDemandPaging;
 
-  private RegisterOptions(OptionalLong iova, boolean relaxedOrdering, boolean onDemandPaging) {
+  private RegisterOptions(
+      OptionalLong iova, boolean freshIova, boolean relaxedOrdering, boolean onDemandPaging) {
     this.iova = iova;
+    this.freshIova = freshIova;
     this.relaxedOrdering = relaxedOrdering;
     this.onDemandPaging = onDemandPaging;
   }
@@ -31,9 +34,26 @@ public final class RegisterOptions {
     return iova;
   }
 
-  /** Sets {@link #iova()}. */
+  /** Sets {@link #iova()}, and turns {@link #freshIova()} off. */
   public RegisterOptions withIova(long iova) {
-    return new RegisterOptions(OptionalLong.of(iova), relaxedOrdering, onDemandPaging);
+    return new RegisterOptions(OptionalLong.of(iova), false, relaxedOrdering, onDemandPaging);
+  }
+
+  /**
+   * Returns whether Pindown chooses an IOVA that no earlier region of this process had; off by
+   * default. Some adapters, ConnectX among them, give the key of a closed region to the next
+   * registration, so that a peer's late write lands in the buffer's next use. With a fresh IOVA the
+   * old {@link RemoteRegion} names addresses that no key covers, and the write is refused. This
+   * stops a slow peer, but not one that guesses the new address.
+   */
+  public boolean freshIova() {
+    return freshIova;
+  }
+
+  /** Sets {@link #freshIova()}. Turning it on drops an {@link #iova()} that was set before. */
+  public RegisterOptions withFreshIova(boolean freshIova) {
+    return new RegisterOptions(
+        freshIova ? OptionalLong.empty() : iova, freshIova, relaxedOrdering, onDemandPaging);
   }
 
   /** Returns whether the adapter may reorder its writes; a hint, off by default. */
@@ -43,7 +63,7 @@ public final class RegisterOptions {
 
   /** Sets {@link #relaxedOrdering()}. */
   public RegisterOptions withRelaxedOrdering(boolean relaxedOrdering) {
-    return new RegisterOptions(iova, relaxedOrdering, onDemandPaging);
+    return new RegisterOptions(iova, freshIova, relaxedOrdering, onDemandPaging);
   }
 
   /**
@@ -56,25 +76,26 @@ public final class RegisterOptions {
 
   /** Sets {@link #onDemandPaging()}. */
   public RegisterOptions withOnDemandPaging(boolean onDemandPaging) {
-    return new RegisterOptions(iova, relaxedOrdering, onDemandPaging);
+    return new RegisterOptions(iova, freshIova, relaxedOrdering, onDemandPaging);
   }
 
   @Override
   public boolean equals(Object other) {
     return other instanceof RegisterOptions that
         && iova.equals(that.iova)
+        && freshIova == that.freshIova
         && relaxedOrdering == that.relaxedOrdering
         && onDemandPaging == that.onDemandPaging;
   }
 
   @Override
   public int hashCode() {
-    return Objects.hash(iova, relaxedOrdering, onDemandPaging);
+    return Objects.hash(iova, freshIova, relaxedOrdering, onDemandPaging);
   }
 
   @Override
   public String toString() {
-    return "RegisterOptions[iova=%s, relaxedOrdering=%s, onDemandPaging=%s]"
-        .formatted(iova, relaxedOrdering, onDemandPaging);
+    return "RegisterOptions[iova=%s, freshIova=%s, relaxedOrdering=%s, onDemandPaging=%s]"
+        .formatted(iova, freshIova, relaxedOrdering, onDemandPaging);
   }
 }

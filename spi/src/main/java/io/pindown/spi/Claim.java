@@ -12,10 +12,8 @@ import java.util.List;
  * @param rank how well the driver knows the device
  * @param ports the device's ports as they are now, or none if the driver cannot tell. {@code
  *     Pindown.open()} passes over a device that has ports and no active one.
- * @param byNameOnly whether {@code Pindown.open()} with no name must never take this device
  */
-public record Claim(
-    String device, String description, Rank rank, List<Port> ports, boolean byNameOnly) {
+public record Claim(String device, String description, Rank rank, List<Port> ports) {
   /** Copies the list. */
   public Claim {
     ports = List.copyOf(ports);
@@ -23,13 +21,15 @@ public record Claim(
 
   /** Claims a device without telling its ports. */
   public Claim(String device, String description, Rank rank) {
-    this(device, description, rank, List.of(), false);
+    this(device, description, rank, List.of());
   }
 
   /** How well a driver knows a device, from worst to best. Constants may be added. */
   public enum Rank {
     /** Not hardware: no peer outside this process could use its keys. */
     SIMULATED,
+    /** Not hardware, but its keys work in other processes, as over TCP. */
+    SOFTWARE,
     /** Hardware that the driver reaches through a common interface. */
     GENERIC,
     /** Hardware of the driver's own family. */

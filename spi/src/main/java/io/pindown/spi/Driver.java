@@ -28,6 +28,15 @@ public interface Driver {
   /** Returns one line for people. */
   String description();
 
+  /**
+   * Returns whether this driver's devices are opened only by their names, which are {@code
+   * NAME:anything}. The core then passes every such name to {@link #open}, in lower case and
+   * claimed or not, and calls {@link #discover} only when the user asks for a list.
+   */
+  default boolean opensByNameOnly() {
+    return false;
+  }
+
   /** Lists the devices that this driver can serve now, or says why there are none. */
   default Discovery discover(DriverContext context) {
     return Discovery.none("there is only a model of the adapter");

@@ -20,6 +20,7 @@ import io.pindown.core.internal.region.DeviceState;
 import io.pindown.core.internal.region.Leaks;
 import io.pindown.core.internal.region.Requests;
 import io.pindown.ffi.internal.os.Frames;
+import io.pindown.spi.Claim;
 import io.pindown.spi.DeviceOptions;
 import io.pindown.spi.Driver;
 import io.pindown.spi.DriverDevice;
@@ -28,6 +29,7 @@ import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Locale;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Collectors;
@@ -45,12 +47,12 @@ public sealed class Dispatcher implements Pindown permits InstalledPindown {
 
   @Override
   public List<DeviceInfo> devices() {
-    return List.copyOf(survey().devices());
+    return List.copyOf(new Survey(catalog, catalog.loaded()).devices());
   }
 
   @Override
   public List<DriverInfo> drivers() {
-    Survey survey = survey();
+    Survey survey = new Survey(catalog, catalog.loaded());
     List<DriverInfo> reports = new ArrayList<>();
     for (Loaded driver : catalog.loaded()) {
       reports.add(
@@ -71,7 +73,7 @@ public sealed class Dispatcher implements Pindown permits InstalledPindown {
     // A device whose ports are all down still registers memory, so it is the last resort.
     Offer first =
         survey.devices().stream()
-            .filter(Offer::isDefaultChoice)
+            .filter(Offer::isHardware)
             .min(Comparator.comparing(Offer::isKnownToBeDown))
             .orElseThrow(() -> survey.notFound("hardware device"));
     return open(first, DeviceOptions.parse(""));
@@ -98,11 +100,17 @@ public sealed class Dispatcher implements Pindown permits InstalledPindown {
     return open(chosen, options);
   }
 
-  /** A simulated device that bears its driver's name is found without loading native libraries. */
+  /**
+   * A name that starts with a driver's name goes to that driver first, so no other loads a library.
+   */
   private List<Offer> claimsOn(String device) {
     String prefix = device.split(":", 2)[0];
     List<Loaded> namesake =
-        catalog.loaded().stream().filter(driver -> driver.name().equals(prefix)).toList();
+        catalog.loaded().stream().filter(driver -> driver.name().equalsIgnoreCase(prefix)).toList();
+    if (!namesake.isEmpty() && namesake.getFirst().opensByNameOnly()) {
+      Claim byName = new Claim(device.toLowerCase(Locale.ROOT), "", Claim.Rank.SOFTWARE);
+      return List.of(new Offer(namesake.getFirst(), byName));
+    }
     List<Offer> simulated = new Survey(catalog, namesake).claimsOn(device);
     if (!simulated.isEmpty() && !simulated.getFirst().isHardware()) {
       return simulated;
@@ -223,8 +231,10 @@ public sealed class Dispatcher implements Pindown permits InstalledPindown {
     return model.get();
   }
 
+  /** Looks for devices with the drivers that need not be named. */
   private Survey survey() {
-    return new Survey(catalog, catalog.loaded());
+    return new Survey(
+        catalog, catalog.loaded().stream().filter(driver -> !driver.opensByNameOnly()).toList());
   }
 
   @Override

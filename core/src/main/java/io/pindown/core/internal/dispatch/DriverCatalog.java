@@ -37,7 +37,8 @@ public final class DriverCatalog implements DriverContext {
   private final Set<Class<?>> seen = new HashSet<>();
 
   /** A driver, with the answers that it gave at loading. */
-  record Loaded(Driver driver, String name, String description, boolean hasModel) {}
+  record Loaded(
+      Driver driver, String name, String description, boolean hasModel, boolean opensByNameOnly) {}
 
   private DriverCatalog() {}
 
@@ -51,6 +52,7 @@ public final class DriverCatalog implements DriverContext {
       if (application != null && !application.equals(DriverCatalog.class.getClassLoader())) {
         catalog.addAll(application);
       }
+      Bundles.loadersWiredTo(Driver.class).forEach(catalog::addAll);
     }
     plugins.stream()
         .map(path -> path.toAbsolutePath().normalize())
@@ -154,7 +156,14 @@ public final class DriverCatalog implements DriverContext {
                 .formatted(driver.getClass().getName(), first.driver().getClass().getName()));
       } else {
         boolean hasModel = driver.model(DeviceOptions.parse("")).isPresent();
-        loaded.put(name, new Loaded(driver, name, String.valueOf(driver.description()), hasModel));
+        loaded.put(
+            name,
+            new Loaded(
+                driver,
+                name,
+                String.valueOf(driver.description()),
+                hasModel,
+                driver.opensByNameOnly()));
       }
     } catch (RuntimeException | LinkageError e) {
       refuse(name, "it threw " + e);

@@ -32,17 +32,12 @@ record Offer(Loaded source, Claim claim) implements DeviceInfo {
 
   @Override
   public boolean isHardware() {
-    return claim.rank() != Claim.Rank.SIMULATED;
+    return claim.rank().compareTo(Claim.Rank.GENERIC) >= 0;
   }
 
   @Override
   public List<Port> ports() {
     return claim.ports();
-  }
-
-  /** Returns whether {@code open()} with no name may take this device. */
-  boolean isDefaultChoice() {
-    return isHardware() && !claim.byNameOnly();
   }
 
   /** Returns whether the driver reports ports, and none of them is active. */

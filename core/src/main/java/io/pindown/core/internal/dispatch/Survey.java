@@ -39,7 +39,7 @@ final class Survey {
     return winners.values().stream()
         .sorted(
             Comparator.comparing((Offer offer) -> !offer.isHardware())
-                .thenComparing(offer -> offer.claim().byNameOnly())
+                .thenComparing(offer -> offer.source().opensByNameOnly())
                 .thenComparing(Offer::name))
         .toList();
   }
@@ -69,8 +69,11 @@ final class Survey {
                   ? "none"
                   : devices.stream().map(Offer::name).collect(Collectors.joining(", ")))
           .append('.');
+      catalog.loaded().stream()
+          .filter(Loaded::opensByNameOnly)
+          .forEach(driver -> message.append(" Those of " + driver.name() + " are opened by name."));
     }
-    if (devices.stream().noneMatch(Offer::isDefaultChoice)) {
+    if (devices.stream().noneMatch(Offer::isHardware)) {
       Map<String, List<String>> byProblem = new LinkedHashMap<>();
       problems.forEach((driver, problem) ->
           byProblem.computeIfAbsent(problem, _ -> new ArrayList<>()).add(driver));

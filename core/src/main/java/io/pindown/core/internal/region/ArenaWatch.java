@@ -6,7 +6,6 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.MemorySegment.Scope;
 import java.lang.ref.WeakReference;
-import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
@@ -25,15 +24,11 @@ import org.jspecify.annotations.Nullable;
  * every registration. The scope is held weakly, or an automatic arena would never end.
  */
 public final class ArenaWatch extends WeakReference<Scope> {
-  /**
-   * The kinds of scope that run close actions. The others (global, a direct buffer's) accept an
-   * action and drop it, so any kind that is not listed counts as of unknown lifetime.
-   */
-  private static final List<Class<?>> WATCHABLE =
-      List.of(
-          Arena.ofShared().scope().getClass(),
-          Arena.ofConfined().scope().getClass(),
-          Arena.ofAuto().scope().getClass());
+  // The kinds of scope that run close actions. The others (global, a direct buffer's) accept an
+  // action and drop it, so their memory counts as of unknown lifetime.
+  private static final Class<?> SHARED = Arena.ofShared().scope().getClass();
+  private static final Class<?> CONFINED = Arena.ofConfined().scope().getClass();
+  private static final Class<?> AUTOMATIC = Arena.ofAuto().scope().getClass();
 
   private static final Map<Scope, ArenaWatch> WATCHES = new WeakHashMap<>();
 
@@ -59,7 +54,12 @@ public final class ArenaWatch extends WeakReference<Scope> {
 
   /** Returns whether the end of this scope can be heard of. */
   public static boolean isWatchable(Scope scope) {
-    return WATCHABLE.contains(scope.getClass());
+    Class<?> kind = scope.getClass();
+    return kind == SHARED || kind == CONFINED || kind == AUTOMATIC;
+  }
+
+  static boolean isConfined(Scope scope) {
+    return scope.getClass() == CONFINED;
   }
 
   /**
@@ -127,8 +127,15 @@ public final class ArenaWatch extends WeakReference<Scope> {
     this.lender = lender;
   }
 
-  /** Returns a hold on the buffer that a segment is lent in, or null if it is in none. */
-  @Nullable Region holdLoan(MemorySegment segment) {
+  /** Returns whether the arena is a pool's slab. */
+  public boolean isPooled() {
+    return lender != null;
+  }
+
+  /**
+   * Returns a new handle on the pool's buffer that contains a segment, or null if there is no pool.
+   */
+  public @Nullable Region holdPoolBuffer(MemorySegment segment) {
     Function<MemorySegment, Region> known = lender;
     return known == null ? null : known.apply(segment).retain();
   }

@@ -180,7 +180,7 @@ public final class DomainRegistrations implements SlabRegistrar {
     Protection protection = null;
     Registration registration = null;
     try {
-      loan = watch == null || reachable == null ? null : watch.holdLoan(reachable);
+      loan = watch == null || reachable == null ? null : watch.holdPoolBuffer(reachable);
       protection = adapter.prepare(request);
       registration =
           new Registration(this, request, callDriver(request), protection, watch, reachable, loan);

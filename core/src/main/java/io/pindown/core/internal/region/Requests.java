@@ -21,12 +21,29 @@ public final class Requests {
     Objects.requireNonNull(options, "options");
     requireUsable("register", segment);
     RegionRequest request =
-        new RegionRequest(segment.address(), segment.byteSize(), access, options);
+        new RegionRequest(
+            segment.address(),
+            segment.byteSize(),
+            access,
+            options.freshIova()
+                ? options.withIova(
+                    FreshIovas.PROCESS.next(
+                        segment.address(), segment.byteSize(), adapter.pageSize()))
+                : options);
     if (segment.isReadOnly() && access.includes(Access.LOCAL_WRITE)) {
       throw refusal(
           Reason.READ_ONLY,
           request,
           "the segment is read-only. Ask for LOCAL_READ or REMOTE_READ, or map it writable.");
+    }
+    if (access.isRemote()
+        && adapter.capabilities().copiesWithCpu()
+        && ArenaWatch.isConfined(segment.scope())) {
+      throw refusal(
+          Reason.UNSUPPORTED,
+          request,
+          adapter.name()
+              + " serves peers with this process's CPU, and a confined arena frees memory before its keys can be revoked. Use Arena.ofShared(), or a pool.");
     }
     checkAddresses(request, adapter.pageSize());
     checkDevice(request, adapter.name(), adapter.capabilities());

@@ -70,7 +70,7 @@ class LibcTest {
     assertThat(
             Command.run(ChildJvm.of(List.of("--illegal-native-access=deny"), Probe.class))
                 .succeeded())
-        .contains("ABSENT", "--enable-native-access=ALL-UNNAMED");
+        .contains("false", "--enable-native-access=ALL-UNNAMED");
   }
 
   @Test
@@ -80,12 +80,13 @@ class LibcTest {
     assertThat(
             Command.run(ChildJvm.of(Probe.class), Map.of("LD_LIBRARY_PATH", folder.toString()))
                 .succeeded())
-        .contains("ABSENT", "install libibverbs1");
+        .contains("false", "install libibverbs1");
   }
 
   static final class Probe {
     public static void main(String[] arguments) {
-      System.out.println(VerbsFork.status() + " " + VerbsReport.take().listProblem().orElseThrow());
+      System.out.println(
+          VerbsTracker.isOn() + " " + VerbsReport.take().listProblem().orElseThrow());
     }
   }
 }
