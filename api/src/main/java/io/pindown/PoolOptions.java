@@ -1,26 +1,18 @@
 package io.pindown;
 
 import java.time.Duration;
-import java.util.Objects;
+import java.util.List;
+import java.util.OptionalInt;
+import java.util.function.Consumer;
 
 /** Options for {@link Domain#newPool}. Immutable: each {@code with} method returns a copy. */
 public final class PoolOptions {
-  private static final PoolOptions DEFAULTS =
-      new PoolOptions(1L << 30, Duration.ofSeconds(1), Duration.ofSeconds(30), false, true);
+  private static final PoolOptions DEFAULTS = new PoolOptions(new Values());
 
-  private final long maxBytes;
-  private final Duration maxWait;
-  private final Duration idleTimeout;
-  private final boolean zeroed;
-  private final boolean hugePages;
+  private final Values values;
 
-  private PoolOptions(
-      long maxBytes, Duration maxWait, Duration idleTimeout, boolean zeroed, boolean hugePages) {
-    this.maxBytes = maxBytes;
-    this.maxWait = maxWait;
-    this.idleTimeout = idleTimeout;
-    this.zeroed = zeroed;
-    this.hugePages = hugePages;
+  private PoolOptions(Values values) {
+    this.values = values;
   }
 
   /** Returns the default options. */
@@ -30,75 +22,133 @@ public final class PoolOptions {
 
   /** Returns the most bytes that the pool registers, in whole pages; 1 GiB by default. */
   public long maxBytes() {
-    return maxBytes;
+    return values.maxBytes;
   }
 
   /** Sets {@link #maxBytes()}. */
   public PoolOptions withMaxBytes(long maxBytes) {
-    return new PoolOptions(
-        Checks.positive("maxBytes", maxBytes), maxWait, idleTimeout, zeroed, hugePages);
+    return with(copy -> copy.maxBytes = Checks.positive("maxBytes", maxBytes));
   }
 
-  /** Returns how long {@link RegionPool#allocate} waits for a buffer; one second by default. */
+  /** Returns how long {@link RegionPool#allocate(long)} waits for room; one second by default. */
   public Duration maxWait() {
-    return maxWait;
+    return values.maxWait;
   }
 
   /** Sets {@link #maxWait()}. */
   public PoolOptions withMaxWait(Duration maxWait) {
-    return new PoolOptions(
-        maxBytes, Checks.notNegative("maxWait", maxWait), idleTimeout, zeroed, hugePages);
+    return with(copy -> copy.maxWait = Checks.notNegative("maxWait", maxWait));
   }
 
   /** Returns how long unused memory is kept before it is given back; 30 seconds by default. */
   public Duration idleTimeout() {
-    return idleTimeout;
+    return values.idleTimeout;
   }
 
   /** Sets {@link #idleTimeout()}. */
   public PoolOptions withIdleTimeout(Duration idleTimeout) {
-    return new PoolOptions(
-        maxBytes, maxWait, Checks.notNegative("idleTimeout", idleTimeout), zeroed, hugePages);
+    return with(copy -> copy.idleTimeout = Checks.notNegative("idleTimeout", idleTimeout));
   }
 
   /** Returns whether buffers are zeroed before they are handed out; off by default. */
   public boolean zeroed() {
-    return zeroed;
+    return values.zeroed;
   }
 
   /** Sets {@link #zeroed()}. */
   public PoolOptions withZeroed(boolean zeroed) {
-    return new PoolOptions(maxBytes, maxWait, idleTimeout, zeroed, hugePages);
+    return with(copy -> copy.zeroed = zeroed);
   }
 
   /** Returns whether the pool uses huge pages where it can get them; on by default. */
   public boolean hugePages() {
-    return hugePages;
+    return values.hugePages;
   }
 
   /** Sets {@link #hugePages()}. */
   public PoolOptions withHugePages(boolean hugePages) {
-    return new PoolOptions(maxBytes, maxWait, idleTimeout, zeroed, hugePages);
+    return with(copy -> copy.hugePages = hugePages);
+  }
+
+  /**
+   * Returns the NUMA node that the pool takes its memory from, while that node has any free. By
+   * default there is none, and the kernel chooses. {@link Domain#newPool} refuses a node that the
+   * process cannot use.
+   */
+  public OptionalInt numaNode() {
+    return values.numaNode;
+  }
+
+  /** Sets {@link #numaNode()}, and turns {@link #deviceNumaNode()} off. */
+  public PoolOptions withNumaNode(int node) {
+    return with(copy -> {
+      copy.numaNode = OptionalInt.of(Checks.within("numaNode", node, 0, Integer.MAX_VALUE));
+      copy.deviceNumaNode = false;
+    });
+  }
+
+  /**
+   * Returns whether the pool takes its memory from the device's {@linkplain Capabilities#numaNode()
+   * NUMA node}; off by default. If that node is unknown or cannot be used, the kernel chooses.
+   */
+  public boolean deviceNumaNode() {
+    return values.deviceNumaNode;
+  }
+
+  /** Sets {@link #deviceNumaNode()}. Turning it on clears {@link #numaNode()}. */
+  public PoolOptions withDeviceNumaNode(boolean deviceNumaNode) {
+    return with(copy -> {
+      copy.deviceNumaNode = deviceNumaNode;
+      copy.numaNode = deviceNumaNode ? OptionalInt.empty() : copy.numaNode;
+    });
+  }
+
+  private PoolOptions with(Consumer<Values> change) {
+    Values copy = new Values();
+    copy.maxBytes = maxBytes();
+    copy.maxWait = maxWait();
+    copy.idleTimeout = idleTimeout();
+    copy.zeroed = zeroed();
+    copy.hugePages = hugePages();
+    copy.numaNode = numaNode();
+    copy.deviceNumaNode = deviceNumaNode();
+    change.accept(copy);
+    return new PoolOptions(copy);
+  }
+
+  private List<Object> list() {
+    return List.of(
+        maxBytes(), maxWait(), idleTimeout(), zeroed(), hugePages(), numaNode(), deviceNumaNode());
   }
 
   @Override
   public boolean equals(Object other) {
-    return other instanceof PoolOptions that
-        && maxBytes == that.maxBytes
-        && maxWait.equals(that.maxWait)
-        && idleTimeout.equals(that.idleTimeout)
-        && zeroed == that.zeroed
-        && hugePages == that.hugePages;
+    return other instanceof PoolOptions that && list().equals(that.list());
   }
 
   @Override
   public int hashCode() {
-    return Objects.hash(maxBytes, maxWait, idleTimeout, zeroed, hugePages);
+    return list().hashCode();
   }
 
   @Override
   public String toString() {
-    return "PoolOptions[maxBytes=%s, maxWait=%s, idleTimeout=%s, zeroed=%s, hugePages=%s]"
-        .formatted(maxBytes, maxWait, idleTimeout, zeroed, hugePages);
+    String node =
+        numaNode().isPresent()
+            ? ", numaNode=" + numaNode().getAsInt()
+            : deviceNumaNode() ? ", numaNode=device" : "";
+    return "PoolOptions[maxBytes=%s, maxWait=%s, idleTimeout=%s, zeroed=%s, hugePages=%s%s]"
+        .formatted(maxBytes(), maxWait(), idleTimeout(), zeroed(), hugePages(), node);
+  }
+
+  /** The defaults. An instance is changed only before its options are constructed. */
+  private static final class Values {
+    long maxBytes = 1L << 30;
+    Duration maxWait = Duration.ofSeconds(1);
+    Duration idleTimeout = Duration.ofSeconds(30);
+    boolean zeroed = false;
+    boolean hugePages = true;
+    OptionalInt numaNode = OptionalInt.empty();
+    boolean deviceNumaNode = false;
   }
 }

@@ -7,9 +7,10 @@ import io.pindown.core.internal.region.AbstractRegion;
 import io.pindown.core.internal.region.Leaks;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.time.Duration;
 import java.util.Optional;
 
-/** A pool under leak tracking. */
+/** A pool that records where each buffer was allocated, for reports of leaks. */
 record TrackedPool(RegionPool pool, Leaks leaks) implements RegionPool {
   @Override
   public Region allocate(long length) {
@@ -17,12 +18,32 @@ record TrackedPool(RegionPool pool, Leaks leaks) implements RegionPool {
   }
 
   @Override
+  public Region allocate(long length, Duration maxWait) {
+    return track(pool.allocate(length, maxWait));
+  }
+
+  @Override
   public Optional<Region> tryAllocate(long length) {
-    return pool.tryAllocate(length).map(this::track);
+    Region buffer = pool.tryAllocate(length).orElse(null);
+    if (buffer == null) {
+      return Optional.empty();
+    }
+    Region tracked = track(buffer);
+    try {
+      return Optional.of(tracked);
+    } catch (Throwable e) {
+      tracked.close();
+      throw e;
+    }
   }
 
   private Region track(Region buffer) {
-    return leaks.track((AbstractRegion) buffer);
+    try {
+      return leaks.track((AbstractRegion) buffer);
+    } catch (Throwable e) {
+      buffer.close();
+      throw e;
+    }
   }
 
   @Override
@@ -33,6 +54,11 @@ record TrackedPool(RegionPool pool, Leaks leaks) implements RegionPool {
   @Override
   public Region regionOf(MemorySegment segment) {
     return pool.regionOf(segment);
+  }
+
+  @Override
+  public void keepMapped(Region buffer) {
+    pool.keepMapped(buffer);
   }
 
   @Override

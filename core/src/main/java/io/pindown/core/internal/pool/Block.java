@@ -1,46 +1,59 @@
 package io.pindown.core.internal.pool;
 
-/**
- * A piece of a slab. It is either held, by handles and transfers, or waits on its shelf to be
- * handed out again. The shelf's lock guards every change.
- */
+import org.jspecify.annotations.Nullable;
+
+/** The bytes of one buffer at a time. Its free list's lock guards the counts. */
 @SuppressWarnings("unused")
-final class Block {
-  final Slab slab;
-  final long address;
-  final long size;
-  final Shelf shelf;
+final class Block extends Span {
+  final FreeList freeList;
 
   // The collector packs the blocks of different threads side by side. HotSpot keeps longs in this
-  // order, so the padding gives the two that change a cache line of their own.
+  // order, so the padding gives the counts a cache line of their own.
   private long before1, before2, before3, before4, before5, before6;
 
-  /** The open handles; 0 while nobody has the block. */
-  long holders = 1;
+  /** The open handles and the transfers in flight; 0 while the block is free. */
+  long holds = 1;
 
-  /** How often the block was handed back, by which a view tells its own buffer from a later one. */
+  /** How often the block has been freed. A view compares it to tell its buffer from a later one. */
   long generation;
+
+  /** The last generation whose buffer asked to stay mapped past the pool's close. */
+  long keptMappedGeneration = -1;
 
   private long after1, after2, after3, after4, after5, after6;
 
-  Block(Slab slab, long address, long size, Shelf shelf) {
-    this.slab = slab;
-    this.address = address;
-    this.size = size;
-    this.shelf = shelf;
+  /** The next free block that is still to be merged; under the allocator's monitor. */
+  @Nullable Block nextUnmerged;
+
+  /** Whether the block keeps the slab of a closed pool mapped; under the allocator's monitor. */
+  boolean holdsMapping;
+
+  Block(Slab slab, long address, long size, FreeList freeList) {
+    super(slab, address, size);
+    this.freeList = freeList;
   }
 
   /** Gives up one hold. */
   void release() {
-    boolean unshelved;
-    shelf.lock();
+    boolean toMerge;
+    freeList.lock();
     try {
-      unshelved = shelf.release(this);
+      toMerge = freeList.release(this);
     } finally {
-      shelf.unlock();
+      freeList.unlock();
     }
-    if (unshelved) {
-      shelf.dissolve(this);
+    if (toMerge) {
+      freeList.allocator.takeBack(this);
+    }
+  }
+
+  /** Returns whether the buffer that has the block now asked to stay mapped. */
+  boolean isKeptMapped() {
+    freeList.lock();
+    try {
+      return keptMappedGeneration == generation;
+    } finally {
+      freeList.unlock();
     }
   }
 }

@@ -6,18 +6,21 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
- * The pool as a shared arena. Its segments have its scope, not their slab's, so the pool must end
- * it before it frees a slab.
+ * The pool as a shared arena. Its segments have its own scope, not their slab's, so the pool must
+ * close it before it frees a slab.
  */
 final class PoolArena implements Arena {
   private final SlabPool pool;
+  private final PoolArenas openArenas;
   private final Arena lifetime = Arena.ofShared();
   private final List<Region> buffers = new ArrayList<>();
 
-  PoolArena(SlabPool pool) {
+  PoolArena(SlabPool pool, PoolArenas openArenas) {
     this.pool = pool;
+    this.openArenas = openArenas;
   }
 
   @Override
@@ -37,7 +40,7 @@ final class PoolArena implements Arena {
         buffers.add(buffer);
       }
       return segment;
-    } catch (RuntimeException e) {
+    } catch (Throwable e) {
       buffer.close();
       throw e;
     }
@@ -57,13 +60,29 @@ final class PoolArena implements Arena {
         lifetime.close();
       }
     }
-    List<Region> held;
-    synchronized (buffers) {
-      held = List.copyOf(buffers);
-      buffers.clear();
+    closeBuffers();
+    openArenas.remove(this);
+  }
+
+  /** Closes every buffer even if one throws, as nobody calls a failed close again. */
+  private void closeBuffers() {
+    Error failure = null;
+    for (Region buffer = takeBuffer(); buffer != null; buffer = takeBuffer()) {
+      try {
+        buffer.close();
+      } catch (Error e) {
+        failure = e;
+      }
     }
-    held.forEach(Region::close);
-    pool.forget(this);
+    if (failure != null) {
+      throw failure;
+    }
+  }
+
+  private @Nullable Region takeBuffer() {
+    synchronized (buffers) {
+      return buffers.isEmpty() ? null : buffers.removeLast();
+    }
   }
 
   private void checkOpen() {
@@ -77,7 +96,7 @@ final class PoolArena implements Arena {
     if (alignment <= SizeClasses.LINE || size > Long.MAX_VALUE - alignment) {
       return size;
     }
-    // A multiple of the alignment is in a class that is one too.
+    // The size class of a multiple of the alignment is also a multiple, and is aligned so.
     return alignment <= SizeClasses.PAGE
         ? SizeClasses.roundUp(size, alignment)
         : size + alignment - SizeClasses.LINE;

@@ -1,15 +1,15 @@
 package io.pindown.core.internal.pool;
 
 import io.pindown.core.internal.region.AbstractRegion;
-import io.pindown.core.internal.region.Registration;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 
 /**
- * One holder of a block. A handle is never reused, so closing it twice cannot free the block twice.
+ * A buffer: it owns one hold on a block. A handle is never reused, so closing it twice cannot free
+ * the block twice.
  */
-final class PooledRegion extends AbstractRegion {
+final class PooledRegion extends BlockRegion {
   private static final VarHandle CLOSED;
 
   static {
@@ -20,16 +20,15 @@ final class PooledRegion extends AbstractRegion {
     }
   }
 
-  private final Block block;
   private final long address;
   private final long length;
 
-  /** Written under the shelf's lock, which makes the fence of a volatile field needless. */
+  /** Written under the free list's lock, so it needs none of a volatile field's fences. */
   private boolean closed;
 
-  /** Takes over a hold that the block has counted already. */
+  /** The caller counts the hold that this handle will release. */
   PooledRegion(Block block, long address, long length) {
-    this.block = block;
+    super(block);
     this.address = address;
     this.length = length;
   }
@@ -46,29 +45,15 @@ final class PooledRegion extends AbstractRegion {
   }
 
   @Override
-  public Registration registration() {
-    return block.slab.registration;
-  }
-
-  @Override
   public boolean isOpen() {
     return !(boolean) CLOSED.getAcquire(this);
   }
 
   @Override
   public AbstractRegion retain() {
+    AbstractRegion second = new PooledRegion(block, address, length);
     hold();
-    return new PooledRegion(block, address, length);
-  }
-
-  @Override
-  public void releaseHold() {
-    block.release();
-  }
-
-  @Override
-  public boolean isPooled() {
-    return true;
+    return second;
   }
 
   @Override
@@ -82,35 +67,21 @@ final class PooledRegion extends AbstractRegion {
   }
 
   @Override
-  public void hold() {
-    block.shelf.lock();
-    try {
-      if (isAlive()) {
-        block.holders++;
-        return;
-      }
-    } finally {
-      block.shelf.unlock();
-    }
-    throw dead();
-  }
-
-  @Override
   public void close() {
-    Shelf shelf = block.shelf;
-    boolean unshelved;
-    shelf.lock();
+    FreeList list = block.freeList;
+    boolean toMerge;
+    list.lock();
     try {
       if (closed) {
         return;
       }
       CLOSED.setRelease(this, true);
-      unshelved = shelf.release(block);
+      toMerge = list.release(block);
     } finally {
-      shelf.unlock();
+      list.unlock();
     }
-    if (unshelved) {
-      shelf.dissolve(block);
+    if (toMerge) {
+      list.allocator.takeBack(block);
     }
   }
 }

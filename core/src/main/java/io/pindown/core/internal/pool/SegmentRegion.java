@@ -1,31 +1,39 @@
 package io.pindown.core.internal.pool;
 
 import io.pindown.core.internal.region.AbstractRegion;
-import io.pindown.core.internal.region.Registration;
 import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The keys of a segment inside a held block. It owns nothing, and dies when the block goes back.
- */
-final class SegmentRegion extends AbstractRegion {
-  private final Block block;
+/** The keys of a segment inside a held block. It owns nothing, and dies when the block is freed. */
+final class SegmentRegion extends BlockRegion {
+  private static final VarHandle GENERATION;
+
+  static {
+    try {
+      GENERATION = MethodHandles.lookup().findVarHandle(Block.class, "generation", long.class);
+    } catch (ReflectiveOperationException e) {
+      throw new ExceptionInInitializerError(e);
+    }
+  }
+
   private final long generation;
   private final MemorySegment segment;
 
   private SegmentRegion(Block block, MemorySegment segment) {
-    this.block = block;
+    super(block);
     this.generation = block.generation;
     this.segment = segment;
   }
 
-  /** Returns null if nobody holds the block. */
+  /** Returns null if the block is free. */
   static @Nullable SegmentRegion of(Block block, MemorySegment segment) {
-    block.shelf.lock();
+    block.freeList.lock();
     try {
-      return block.holders == 0 ? null : new SegmentRegion(block, segment);
+      return block.holds == 0 ? null : new SegmentRegion(block, segment);
     } finally {
-      block.shelf.unlock();
+      block.freeList.unlock();
     }
   }
 
@@ -41,55 +49,28 @@ final class SegmentRegion extends AbstractRegion {
   }
 
   @Override
-  public Registration registration() {
-    return block.slab.registration;
-  }
-
-  @Override
   public boolean isOpen() {
-    block.shelf.lock();
-    try {
-      return isCurrent();
-    } finally {
-      block.shelf.unlock();
-    }
+    return (long) GENERATION.getAcquire(block) == generation && segment.scope().isAlive();
   }
 
   @Override
   public AbstractRegion retain() {
+    AbstractRegion buffer = new PooledRegion(block, segment.address(), segment.byteSize());
+    AbstractRegion second = segment.isReadOnly() ? buffer.asReadOnly() : buffer;
     hold();
-    AbstractRegion held = new PooledRegion(block, segment.address(), segment.byteSize());
-    return segment.isReadOnly() ? held.asReadOnly() : held;
+    return second;
   }
 
   @Override
-  public void releaseHold() {
-    block.release();
+  public long localAddress() {
+    return segment.address();
   }
 
   @Override
-  public boolean isPooled() {
-    return true;
-  }
-
-  @Override
-  public void hold() {
-    block.shelf.lock();
-    try {
-      if (isCurrent() && registration().isLive()) {
-        block.holders++;
-        return;
-      }
-    } finally {
-      block.shelf.unlock();
-    }
-    throw dead();
+  public boolean isReadOnly() {
+    return segment.isReadOnly();
   }
 
   @Override
   public void close() {}
-
-  private boolean isCurrent() {
-    return block.generation == generation && segment.scope().isAlive();
-  }
 }

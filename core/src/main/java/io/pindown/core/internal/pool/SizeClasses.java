@@ -1,6 +1,10 @@
 package io.pindown.core.internal.pool;
 
-/** Buffer sizes: multiples of a cache line up to 256 bytes, then four for each doubling. */
+/**
+ * The sizes that buffers are rounded up to, so that a closed one can serve the next of about its
+ * length. They are the multiples of a cache line up to 1 KiB, then 16 for each doubling, which
+ * wastes at most 6% of the pinned memory.
+ */
 final class SizeClasses {
   /** The smallest size and alignment: two buffers never share a cache line. */
   static final long LINE = 64;
@@ -8,8 +12,13 @@ final class SizeClasses {
   /** The largest alignment that a block has by its size alone. */
   static final long PAGE = 4096;
 
-  /** The largest class. Rounding a longer buffer up by a quarter would waste too many pins. */
+  /** The largest class. Longer buffers are rounded to pages, and go on no free list. */
   static final long LARGEST = 1 << 20;
+
+  private static final int LINE_SHIFT = 6;
+
+  /** There are 2 to this power classes for each doubling. */
+  private static final int STEPS_SHIFT = 4;
 
   /** The number of classes. */
   static final int COUNT = indexOf(LARGEST) + 1;
@@ -20,12 +29,17 @@ final class SizeClasses {
   static int indexOf(long length) {
     long last = length - 1;
     int step = stepShift(last);
-    return 4 * (step - 6) + (int) (last >>> step);
+    return ((step - LINE_SHIFT) << STEPS_SHIFT) + (int) (last >>> step);
   }
 
   /** Returns the bytes that a buffer takes: its class's size, or whole pages above the classes. */
   static long sizeOf(long length) {
     return roundUp(length, length > LARGEST ? PAGE : 1L << stepShift(length - 1));
+  }
+
+  /** Returns whether this is the size of a class. */
+  static boolean isClass(long size) {
+    return size <= LARGEST && size == sizeOf(size);
   }
 
   /** Returns the alignment of a block of this size. */
@@ -40,6 +54,6 @@ final class SizeClasses {
 
   /** Returns log2 of the distance between the classes around a buffer's last offset. */
   private static int stepShift(long last) {
-    return Long.SIZE - 3 - Long.numberOfLeadingZeros(last | 256);
+    return Long.SIZE - 1 - STEPS_SHIFT - Long.numberOfLeadingZeros(last | (LINE << STEPS_SHIFT));
   }
 }

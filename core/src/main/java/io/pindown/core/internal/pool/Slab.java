@@ -2,32 +2,72 @@ package io.pindown.core.internal.pool;
 
 import io.pindown.core.internal.region.Registration;
 import java.lang.foreign.MemorySegment;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
 
-/** Pages under one registration. The stock's lock guards the fields that change. */
+/** Pages under one registration. The allocator's monitor guards the plain fields. */
 final class Slab {
-  final Pages pages;
-  final Registration registration;
+  /** A slab goes down this list, except that STUCK and KEPT_MAPPED return to RETIRED. */
+  enum State {
+    /** Registered, but not yet given to the allocator. */
+    NEW,
+    /** The allocator cuts blocks from it. */
+    IN_USE,
+    /** It is to be deregistered and unmapped. It stays so while a channel is using its memory. */
+    RETIRED,
+    /** The driver failed to deregister it, so it stays mapped until a later try succeeds. */
+    STUCK,
+    /** Its keys and segments are dead, and open buffers keep its addresses mapped. */
+    KEPT_MAPPED,
+    /** Unmapped. */
+    FREED
+  }
 
-  /** The blocks that are cut from it, held or shelved. */
+  final SlabMemory memory;
+  final Registration registration;
+  volatile State state = State.NEW;
+
+  /** The blocks that are cut from it, held or listed. */
   long blocks;
 
-  /** When its last block was dissolved, by {@link System#nanoTime()}. */
+  /** When its last block was merged, by {@link System#nanoTime()}. */
   long emptySince;
 
-  Slab(Pages pages, Registration registration) {
-    this.pages = pages;
+  /** The number of the {@link SameSizeRun} that cut its first block. */
+  long run;
+
+  private final AtomicInteger mappingHolds = new AtomicInteger();
+  private final Consumer<Slab> onLastMappingHold;
+
+  Slab(SlabMemory memory, Registration registration, Consumer<Slab> onLastMappingHold) {
+    this.memory = memory;
     this.registration = registration;
+    this.onLastMappingHold = onLastMappingHold;
   }
 
   long address() {
-    return pages.segment().address();
+    return memory.segment().address();
   }
 
   long size() {
-    return pages.segment().byteSize();
+    return memory.segment().byteSize();
   }
 
   MemorySegment slice(long address, long length) {
-    return pages.segment().asSlice(address - address(), length);
+    return memory.segment().asSlice(address - address(), length);
+  }
+
+  void holdMapping() {
+    mappingHolds.incrementAndGet();
+  }
+
+  void releaseMapping() {
+    if (mappingHolds.decrementAndGet() == 0) {
+      onLastMappingHold.accept(this);
+    }
+  }
+
+  boolean isMappingHeld() {
+    return mappingHolds.get() > 0;
   }
 }

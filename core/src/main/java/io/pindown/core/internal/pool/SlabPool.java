@@ -1,6 +1,5 @@
 package io.pindown.core.internal.pool;
 
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.pindown.Access;
@@ -13,93 +12,88 @@ import io.pindown.RegionPool;
 import io.pindown.core.internal.region.AbstractRegion;
 import io.pindown.core.internal.region.Reclaimable;
 import io.pindown.core.internal.region.SlabRegistrar;
-import io.pindown.spi.Sizes;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.util.HashSet;
-import java.util.Objects;
+import java.time.Duration;
 import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
-import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The registered pool. A buffer comes from the caller's {@link Shelf}, else from the {@link Heap},
- * else from other threads' shelves, else from a new slab, else from waiting.
- *
- * <p>Locks are taken in the order {@link #growth}, {@link #shrinkage}, the stock's, a shelf's. Only
- * the first is held across a registration, and {@link #reclaim} does not take it.
+ * The pool of registered buffers. The package's documentation shows how its parts work together.
  */
 public final class SlabPool implements RegionPool, Reclaimable {
-  /** Nobody signals room outside the pool, so a waiter tries this often to grow. */
-  private static final long REGROW_NANOS = MILLISECONDS.toNanos(50);
-
-  private static final long SHORTEST_SWEEP_NANOS = MILLISECONDS.toNanos(10);
-
-  /** Far above any memory, and far enough below overflow for all rounding. */
-  private static final long LARGEST_BUDGET = 1L << 60;
-
-  private final Stock stock = new Stock();
+  private final Waiters waiters = new Waiters();
+  private final PoolArenas arenas = new PoolArenas();
   private final SlabRegistrar registrar;
-  private final SlabSource source;
-  private final PoolOptions options;
+  private final SlabSizes sizes;
+  private final BlockAllocator allocator;
+  private final Slabs slabs;
+  private final Duration maxWait;
   private final boolean zeroed;
-  private final long budget;
-  private final long longestBuffer;
-  private final Set<PoolArena> arenas = new HashSet<>();
-
-  /** Lets one thread at a time add a slab, which then serves the others too. */
-  private final Object growth = new Object();
-
-  /** Held from taking slabs out of the stock until their keys are dead. */
-  private final Object shrinkage = new Object();
-
-  /** Runs while there is a slab; under {@link #shrinkage}. */
-  private @Nullable Thread sweeper;
+  private final long longestInClass;
 
   /** Creates a pool that has no memory until it is first asked for some. */
   public SlabPool(SlabRegistrar registrar, Access access, PoolOptions options) {
     this.registrar = registrar;
-    this.options = options;
-    source = new SlabSource(registrar, access, options.hugePages());
+    SlabFactory factory = new SlabFactory(registrar, access, options);
+    sizes = factory.sizes;
+    allocator = new BlockAllocator(sizes, waiters);
+    long idleTimeout = NANOSECONDS.convert(options.idleTimeout());
+    slabs = new Slabs(factory, allocator, arenas, this::regionOf, idleTimeout);
+    maxWait = options.maxWait();
     zeroed = options.zeroed();
-    budget = Math.min(options.maxBytes(), LARGEST_BUDGET) & -source.pageSize();
-    longestBuffer = Math.min(budget, source.longestRegion());
-    if (budget == 0) {
-      throw new PindownException(
-          Reason.INVALID_ARGUMENT,
-          "Cannot create a pool of %s: it registers whole pages, so maxBytes must be at least %s."
-              .formatted(Sizes.format(options.maxBytes()), Sizes.format(source.pageSize())));
-    }
+    longestInClass = sizes.longestInClass;
   }
 
   @Override
   public AbstractRegion allocate(long length) {
-    Block block = takeShelved(length);
-    return handOut(block != null ? block : cutOrWait(length), length);
+    Block block = takeListed(length);
+    return handOut(block != null ? block : cutOrWait(length, maxWait), length);
+  }
+
+  @Override
+  public AbstractRegion allocate(long length, Duration maxWait) {
+    if (maxWait.isNegative()) {
+      throw new PindownException(
+          Reason.INVALID_ARGUMENT, "maxWait must not be negative, but is " + maxWait + ".");
+    }
+    Block block = takeListed(length);
+    return handOut(block != null ? block : cutOrWait(length, maxWait), length);
   }
 
   @Override
   public Optional<Region> tryAllocate(long length) {
-    Block block = takeShelved(length);
+    Block block = takeListed(length);
     if (block == null) {
       block = cutIfRoom(length);
     }
-    return block == null ? Optional.empty() : Optional.of(handOut(block, length));
+    if (block == null) {
+      return Optional.empty();
+    }
+    Region buffer = handOut(block, length);
+    try {
+      return Optional.of(buffer);
+    } catch (Throwable e) {
+      buffer.close();
+      throw e;
+    }
   }
 
-  private @Nullable Block takeShelved(long length) {
-    return length > 0 && length <= SizeClasses.LARGEST && length <= longestBuffer
-        ? stock.takeShelved(length)
-        : null;
+  private @Nullable Block takeListed(long length) {
+    return length > 0 && length <= longestInClass ? allocator.takeListed(length) : null;
   }
 
   private AbstractRegion handOut(Block block, long length) {
-    if (zeroed) {
-      zero(block, length);
+    try {
+      if (zeroed) {
+        zero(block, length);
+      }
+      return new PooledRegion(block, block.address, length);
+    } catch (Throwable e) {
+      block.release();
+      throw e;
     }
-    return new PooledRegion(block, block.address, length);
   }
 
   private static void zero(Block block, long length) {
@@ -107,242 +101,159 @@ public final class SlabPool implements RegionPool, Reclaimable {
       block.slab.slice(block.address, length).fill((byte) 0);
     } catch (IllegalStateException _) {
       // Only the pool's close frees a slab that has a held block.
-      throw closed("allocate from");
+      throw PoolErrors.closed("allocate from");
     }
   }
 
   private @Nullable Block cutIfRoom(long length) {
-    long size = sizeFor(length);
+    long size = sizes.blockSize(length);
     try {
-      return cutOrGrow(size);
+      return cutOrGrow(size, System.nanoTime());
     } catch (PindownException e) {
-      if (SlabSource.isLimit(e.reason())) {
+      if (SlabFactory.isLimit(e.reason())) {
         return null;
       }
       throw e;
     }
   }
 
-  private Block cutOrWait(long length) {
-    long size = sizeFor(length);
-    long patience = NANOSECONDS.convert(options.maxWait());
+  private Block cutOrWait(long length, Duration wait) {
+    long size = sizes.blockSize(length);
     long start = System.nanoTime();
-    while (true) {
-      PindownException refusal = null;
-      Block block = null;
-      try {
-        block = cutOrGrow(size);
-      } catch (PindownException e) {
-        // With no slab there is no buffer to wait for.
-        if (!SlabSource.isLimit(e.reason()) || stock.registeredBytes() == 0) {
-          throw e;
-        }
-        refusal = e;
-      }
-      if (block == null) {
-        long left = patience - (System.nanoTime() - start);
-        if (left <= 0) {
-          throw exhausted(length, refusal);
-        }
-        block = await(size, Math.min(left, REGROW_NANOS));
-      }
-      if (block != null) {
-        return block;
-      }
-    }
-  }
-
-  private @Nullable Block await(long size, long nanos) {
+    long waitNanos = NANOSECONDS.convert(wait);
+    Waiters.Waiter waiter = null;
+    PindownException refusal = null;
     try {
-      return stock.awaitCut(size, nanos);
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
-      throw new PindownException(
-          Reason.INTERRUPTED, "Interrupted while waiting for a pooled buffer.", e);
+      for (boolean expired = false; ; ) {
+        if (waiter == null || waiters.isCallerFirst() || expired) {
+          try {
+            long since = waiter == null ? start : System.nanoTime() - Slabs.RETRY_GROWTH_NANOS;
+            Block block = cutOrGrow(size, since);
+            if (block != null) {
+              return block;
+            }
+            refusal = null;
+          } catch (PindownException e) {
+            // With no slab there is no buffer to wait for.
+            if (!SlabFactory.isLimit(e.reason()) || allocator.registeredBytes() == 0) {
+              throw e;
+            }
+            refusal = e;
+          }
+        }
+        if (expired || waitNanos == 0) {
+          throw PoolErrors.exhausted(length, wait, sizes, allocator, refusal);
+        }
+        if (waiter == null) {
+          // Try again before parking: until now, freed blocks went to free lists and woke nobody.
+          waiter = waiters.join(size);
+        } else {
+          park(waitNanos - (System.nanoTime() - start));
+        }
+        expired = System.nanoTime() - start >= waitNanos;
+      }
+    } finally {
+      if (waiter != null) {
+        waiters.leave(waiter);
+      }
     }
   }
 
-  private long sizeFor(long length) {
-    if (length <= 0) {
+  private void park(long nanos) {
+    LockSupport.parkNanos(
+        this, waiters.isCallerFirst() ? Math.min(nanos, Slabs.RETRY_GROWTH_NANOS) : nanos);
+    if (Thread.currentThread().isInterrupted()) {
       throw new PindownException(
-          Reason.INVALID_ARGUMENT,
-          "Cannot allocate " + length + " bytes from a pool: ask for at least one.");
+          Reason.INTERRUPTED, "Interrupted while waiting for a pooled buffer.");
     }
-    if (length > longestBuffer) {
-      throw new PindownException(
-          Reason.TOO_LARGE,
-          (longestBuffer == budget
-                  ? "Cannot allocate %s from a pool of at most %s. Raise PoolOptions.maxBytes."
-                  : "Cannot allocate %s from a pool: the device's largest region has %s. Use several buffers.")
-              .formatted(Sizes.format(length), Sizes.format(longestBuffer)));
-    }
-    return Math.min(SizeClasses.sizeOf(length), longestBuffer);
   }
 
-  /** Returns null if the budget is spent, and throws if the domain refuses a slab. */
-  private @Nullable Block cutOrGrow(long size) {
-    Block block = stock.cut(size);
+  /** Returns null if {@code maxBytes} is reached, and throws if the domain refuses a slab. */
+  private @Nullable Block cutOrGrow(long size, long since) {
+    Block block = SizeClasses.isClass(size) ? allocator.takeListed(size) : null;
     if (block == null) {
-      synchronized (growth) {
-        block = stock.cut(size);
-        if (block == null && !stock.isClosed()) {
-          block = grow(size);
-        }
-      }
+      block = allocator.cut(size);
     }
-    if (block == null && stock.isClosed()) {
-      throw closed("allocate from");
+    if (block == null) {
+      block = slabs.grow(size, since);
+    }
+    if (block == null && allocator.isClosed()) {
+      throw PoolErrors.closed("allocate from");
     }
     return block;
-  }
-
-  private @Nullable Block grow(long size) {
-    long least = SizeClasses.roundUp(size, source.pageSize());
-    long reserved;
-    synchronized (shrinkage) {
-      if (least > budget - stock.registeredBytes()) {
-        // Empty slabs that are too small may be all that is in the way.
-        release(empty -> empty.size() < least);
-      }
-      reserved = stock.registeredBytes();
-    }
-    if (least > budget - reserved) {
-      return stock.cut(size);
-    }
-    Slab slab = source.make(least, budget - reserved, reserved);
-    Objects.requireNonNull(slab.registration.watch()).lentBy(this::regionOf);
-    Block block = stock.addAndCut(slab, size);
-    synchronized (shrinkage) {
-      if (sweeper == null) {
-        sweeper =
-            Thread.ofVirtual()
-                .name("pindown-pool-sweeper")
-                .inheritInheritableThreadLocals(false)
-                .start(this::sweep);
-      }
-    }
-    return block;
-  }
-
-  /**
-   * Each round empties the shelves, which is how use is noticed at no cost to the fast path: a slab
-   * that stays empty has not been needed since.
-   */
-  private void sweep() {
-    long timeout = NANOSECONDS.convert(options.idleTimeout());
-    while (true) {
-      LockSupport.parkNanos(this, Math.max(timeout / 4, SHORTEST_SWEEP_NANOS));
-      synchronized (shrinkage) {
-        release(slab -> System.nanoTime() - slab.emptySince >= timeout);
-        if (stock.registeredBytes() == 0) {
-          sweeper = null;
-          return;
-        }
-      }
-    }
   }
 
   @Override
   public void trim() {
-    release(_ -> true);
+    var _ = slabs.release(_ -> true);
   }
 
   @Override
   public long reclaim(long bytes) {
     long[] chosen = {0};
-    return release(slab -> {
+    return slabs.release(slab -> {
       boolean wanted = chosen[0] == 0 || chosen[0] < bytes;
       chosen[0] += wanted ? slab.size() : 0;
       return wanted;
     });
   }
 
-  private long release(Predicate<Slab> test) {
-    long freed = 0;
-    synchronized (shrinkage) {
-      for (Slab slab : stock.removeEmpty(test)) {
-        // Memory that the device may still reach is never unmapped.
-        if (slab.registration.revoke()) {
-          freed += slab.size();
-          Disposal disposal = new Disposal();
-          disposal.add(slab.pages::free);
-          disposal.run();
-        }
-      }
-    }
-    return freed;
-  }
-
   @Override
   public Arena newArena() {
-    synchronized (arenas) {
-      if (stock.isClosed()) {
-        throw closed("open an arena on");
-      }
-      PoolArena arena = new PoolArena(this);
-      arenas.add(arena);
-      return arena;
+    PoolArena arena = new PoolArena(this, arenas);
+    arenas.add(arena);
+    if (allocator.isClosed()) {
+      arena.close();
+      throw PoolErrors.closed("open an arena on");
     }
-  }
-
-  void forget(PoolArena arena) {
-    synchronized (arenas) {
-      arenas.remove(arena);
-    }
+    return arena;
   }
 
   @Override
   public Region regionOf(MemorySegment segment) {
-    if (stock.isClosed()) {
-      throw closed("look up a segment in");
+    return viewOf(segment);
+  }
+
+  private SegmentRegion viewOf(MemorySegment segment) {
+    if (allocator.isClosed()) {
+      throw PoolErrors.closed("look up a segment in");
     }
     if (!segment.scope().isAlive()) {
-      throw noKeys(Reason.ARENA_CLOSED, segment, "its arena is closed. Ask while it is open.");
+      throw PoolErrors.noKeys(
+          Reason.ARENA_CLOSED, segment, "its arena is closed. Ask while it is open.");
     }
     if (!segment.isNative() || segment.byteSize() == 0) {
-      throw noKeys(
+      throw PoolErrors.noKeys(
           Reason.INVALID_ARGUMENT,
           segment,
           "it is empty or on the Java heap. Pass a segment of this pool.");
     }
-    Block block = stock.find(segment.address(), segment.byteSize());
-    Region region = block == null ? null : SegmentRegion.of(block, segment);
-    if (region == null) {
-      throw noKeys(
+    Block block = allocator.find(segment.address(), segment.byteSize());
+    SegmentRegion view = block == null ? null : SegmentRegion.of(block, segment);
+    if (view == null) {
+      throw PoolErrors.noKeys(
           Reason.INVALID_ARGUMENT,
           segment,
           "it is not inside one open buffer of this pool. Keep its buffer open, or register other memory with the domain.");
     }
-    return region;
+    return view;
+  }
+
+  @Override
+  public void keepMapped(Region buffer) {
+    BlockRegion region =
+        buffer instanceof BlockRegion own && own.isOf(allocator) ? own : viewOf(buffer.segment());
+    region.keepMapped();
   }
 
   @Override
   public PoolStats stats() {
-    return stock.stats();
+    return allocator.stats();
   }
 
   @Override
   public void close() {
-    stock.close();
-    long open;
-    synchronized (growth) {
-      synchronized (shrinkage) {
-        Disposal disposal = new Disposal();
-        synchronized (arenas) {
-          arenas.forEach(arena -> disposal.add(arena::close));
-          arenas.clear();
-        }
-        for (Slab slab : stock.slabs()) {
-          if (slab.registration.revoke()) {
-            disposal.add(slab.pages::free);
-          }
-        }
-        // Counted only now, since revoking made the transfers let go of their buffers.
-        open = stock.clear();
-        disposal.run();
-        LockSupport.unpark(sweeper);
-      }
-    }
+    long open = slabs.close();
     registrar.forget(this);
     registrar.reportOpen(open, "buffer(s) of a closed pool");
   }
@@ -350,41 +261,5 @@ public final class SlabPool implements RegionPool, Reclaimable {
   @Override
   public String toString() {
     return "RegionPool[" + stats() + "]";
-  }
-
-  private PindownException exhausted(long length, @Nullable PindownException refusal) {
-    PoolStats stats = stats();
-    String state =
-        "Cannot allocate %s from a pool within %d ms: %d open buffer(s) take %s of its %s, and "
-            .formatted(
-                Sizes.format(length),
-                MILLISECONDS.convert(options.maxWait()),
-                stats.buffers(),
-                Sizes.format(stats.usedBytes()),
-                Sizes.format(stats.registeredBytes()));
-    return refusal != null
-        ? new PindownException(
-            refusal.reason(), state + "it cannot grow. " + refusal.getMessage(), refusal)
-        : new PindownException(
-            Reason.POOL_EXHAUSTED,
-            state
-                + "it may not grow past "
-                + Sizes.format(budget)
-                + ". Close buffers sooner, or raise PoolOptions.maxBytes or maxWait.");
-  }
-
-  private static PindownException noKeys(Reason reason, MemorySegment segment, String why) {
-    return new PindownException(
-        reason,
-        "Cannot give the keys of %d bytes at 0x%x: %s"
-            .formatted(segment.byteSize(), segment.address(), why));
-  }
-
-  private static PindownException closed(String operation) {
-    return new PindownException(
-        Reason.CLOSED,
-        "Cannot "
-            + operation
-            + " a closed pool. Keep the pool and its domain open while they are in use.");
   }
 }

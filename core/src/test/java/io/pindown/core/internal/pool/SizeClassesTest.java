@@ -6,7 +6,7 @@ import org.junit.jupiter.api.Test;
 
 class SizeClassesTest {
   @Test
-  void everyLengthHasOneClassThatWastesUnderAQuarterOrALine() {
+  void everyLengthHasOneClassThatWastesUnderASixteenthOrALine() {
     long size = 0;
     int index = -1;
     for (long length = 1; length <= SizeClasses.LARGEST; length++) {
@@ -14,7 +14,7 @@ class SizeClassesTest {
         size = SizeClasses.sizeOf(length);
         index++;
         assertThat(size % SizeClasses.LINE).isZero();
-        assertThat(size - length).isBetween(0L, Math.max(SizeClasses.LINE - 1, length / 4));
+        assertThat(size - length).isBetween(0L, Math.max(SizeClasses.LINE - 1, length / 16));
       }
       if (SizeClasses.sizeOf(length) != size || SizeClasses.indexOf(length) != index) {
         throw new AssertionError(length + " is not in class " + index + " of size " + size);

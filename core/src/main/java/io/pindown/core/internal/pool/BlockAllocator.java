@@ -1,0 +1,233 @@
+package io.pindown.core.internal.pool;
+
+import io.pindown.PoolStats;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Hands out the blocks of the slabs that a pool has: from {@link FreeList}s, and behind those from
+ * the {@link SlabSpace}. It never registers memory and never waits.
+ */
+final class BlockAllocator {
+  /** A power of two, and so many that two busy threads seldom share a free list. */
+  private static final int STRIPES =
+      Math.clamp(8L * Integer.highestOneBit(Runtime.getRuntime().availableProcessors()), 32, 256);
+
+  private final AtomicReferenceArray<@Nullable FreeList> freeLists =
+      new AtomicReferenceArray<>(STRIPES * SizeClasses.COUNT);
+  private final List<FreeList> freeListsInUse = new ArrayList<>();
+  private final FreeList forOtherSizes = new FreeList(this, 0);
+  private final SlabSpace space = new SlabSpace();
+  private final SameSizeRun run;
+  private final Waiters waiters;
+
+  /** Free blocks that are on no free list and not yet merged. Empty, unless merging has failed. */
+  private @Nullable Block unmerged;
+
+  private volatile boolean closed;
+  private boolean cleared;
+
+  BlockAllocator(SlabSizes sizes, Waiters waiters) {
+    this.run = new SameSizeRun(sizes);
+    this.waiters = waiters;
+  }
+
+  /** Returns a block from the calling thread's free list for a length of 1 to the largest class. */
+  @Nullable Block takeListed(long length) {
+    FreeList list = freeLists.get(slotOf(length));
+    return list == null ? null : list.take();
+  }
+
+  /**
+   * Cuts a block, if need be after merging every free list. Returns null if there is no room, or if
+   * the room is in a slab that {@linkplain #shouldReplace should be replaced}.
+   */
+  synchronized @Nullable Block cut(long size) {
+    if (closed) {
+      return null;
+    }
+    Span gap = space.bestFit(size);
+    if (gap == null) {
+      mergeFreeLists();
+      gap = space.bestFit(size);
+    }
+    return gap == null || shouldReplace(gap.slab, size) ? null : cutFrom(gap, size);
+  }
+
+  /** Returns whether a slab is empty, and blocks of this size would waste too much of it. */
+  synchronized boolean shouldReplace(Slab slab, long size) {
+    return run.wouldWaste(slab, size);
+  }
+
+  /** Adds a slab that has room for a block, and cuts that block before another thread can. */
+  synchronized @Nullable Block addAndCut(Slab slab, long size) {
+    Span whole = space.add(slab);
+    slab.emptySince = System.nanoTime();
+    slab.state = Slab.State.IN_USE;
+    waiters.wakeFirst();
+    return closed ? null : cutFrom(whole, size);
+  }
+
+  /** Takes a block that is free and on no free list. */
+  void takeBack(Block block) {
+    boolean heldMapping;
+    synchronized (this) {
+      heldMapping = block.holdsMapping;
+      block.holdsMapping = false;
+      if (!cleared) {
+        block.nextUnmerged = unmerged;
+        unmerged = block;
+        waiters.wakeFirst();
+        mergeUnmerged();
+      }
+    }
+    if (heldMapping) {
+      block.slab.releaseMapping();
+    }
+  }
+
+  /** Merges the free lists, then retires those of the slabs that are empty and pass the test. */
+  synchronized void retireEmpty(List<Slab> slabs, Predicate<Slab> test) {
+    if (cleared) {
+      return;
+    }
+    mergeFreeLists();
+    for (Slab slab : slabs) {
+      if (slab.state == Slab.State.IN_USE && slab.blocks == 0 && test.test(slab)) {
+        space.remove(slab);
+        slab.state = Slab.State.RETIRED;
+      }
+    }
+  }
+
+  /** Returns the block, held or not, that has a whole range. */
+  @Nullable Block find(long address, long length) {
+    return space.find(address, length);
+  }
+
+  /**
+   * Returns whether freed blocks must be merged at once. This turns true before the free lists are
+   * emptied, and is read under their locks, so no block is left on one while a thread waits.
+   */
+  boolean bypassesFreeLists() {
+    return closed || waiters.any();
+  }
+
+  boolean isClosed() {
+    return closed;
+  }
+
+  synchronized long registeredBytes() {
+    return space.registeredBytes();
+  }
+
+  synchronized long longestGap() {
+    return space.longestGap();
+  }
+
+  synchronized PoolStats stats() {
+    if (cleared) {
+      return new Stats(0, 0, 0);
+    }
+    mergeUnmerged();
+    long bytes = space.blockBytes();
+    long buffers = space.blockCount();
+    for (FreeList list : freeListsInUse) {
+      long listed = list.size();
+      bytes -= listed * list.blockSize;
+      buffers -= listed;
+    }
+    return new Stats(space.registeredBytes(), bytes, buffers);
+  }
+
+  /** Cuts nothing more and wakes the waiters. Blocks may still come back. */
+  synchronized void close() {
+    closed = true;
+    waiters.wakeFirst();
+    drainFreeLists();
+  }
+
+  /**
+   * Forgets the slabs of a closed pool, whose keys are dead. Each held block that asked to stay
+   * mapped gets a hold on its slab's mapping. Returns how many blocks were still held.
+   */
+  synchronized long clear() {
+    if (cleared) {
+      return 0;
+    }
+    mergeUnmerged();
+    space.forEachBlock(block -> {
+      if (!block.holdsMapping && block.isKeptMapped()) {
+        block.holdsMapping = true;
+        block.slab.holdMapping();
+      }
+    });
+    long held = space.blockCount();
+    space.clear();
+    cleared = true;
+    return held;
+  }
+
+  private Block cutFrom(Span gap, long size) {
+    FreeList list = freeListFor(size);
+    list.ensureRoom();
+    Block block = space.cut(gap, size, list);
+    list.blockCut();
+    run.blockCut(block);
+    try {
+      space.publish(block);
+    } catch (Throwable e) {
+      block.holds = 0;
+      block.nextUnmerged = unmerged;
+      unmerged = block;
+      throw e;
+    }
+    return block;
+  }
+
+  private FreeList freeListFor(long size) {
+    if (!SizeClasses.isClass(size)) {
+      return forOtherSizes;
+    }
+    int slot = slotOf(size);
+    FreeList list = freeLists.get(slot);
+    if (list == null) {
+      list = new FreeList(this, size);
+      freeListsInUse.add(list);
+      freeLists.set(slot, list);
+    }
+    return list;
+  }
+
+  private static int slotOf(long length) {
+    return SizeClasses.indexOf(length) * STRIPES
+        + ((int) Thread.currentThread().threadId() & (STRIPES - 1));
+  }
+
+  private void mergeFreeLists() {
+    drainFreeLists();
+    mergeUnmerged();
+  }
+
+  /** It allocates nothing, not even an iterator. */
+  private void drainFreeLists() {
+    for (int i = 0; i < freeListsInUse.size(); i++) {
+      unmerged = freeListsInUse.get(i).drainOnto(unmerged);
+    }
+  }
+
+  private void mergeUnmerged() {
+    for (Block block = unmerged; block != null; block = unmerged) {
+      space.merge(block);
+      unmerged = block.nextUnmerged;
+      block.nextUnmerged = null;
+      block.freeList.blockMerged();
+      run.blockMerged(block);
+    }
+  }
+
+  private record Stats(long registeredBytes, long usedBytes, long buffers) implements PoolStats {}
+}

@@ -1,0 +1,44 @@
+/**
+ * The pool of registered buffers. It registers a few large <em>slabs</em> and cuts them into
+ * <em>blocks</em>. A buffer is a handle on one block.
+ *
+ * <h2>How a buffer is found</h2>
+ *
+ * {@code SlabPool} tries these in turn:
+ *
+ * <ol>
+ *   <li>The calling thread's {@code FreeList} for the buffer's size class. This is the fast path.
+ *   <li>A gap between the blocks of a slab, in {@code SlabSpace}.
+ *   <li>The same, after {@code BlockAllocator} has merged every free list back into the gaps.
+ *   <li>A new slab. {@code Slabs} keeps to {@code maxBytes}, {@code SlabSizes} chooses the size,
+ *       and {@code SlabFactory} maps and registers it, halving the size while a limit refuses it.
+ *   <li>Waiting among the {@code Waiters} for a buffer to come back.
+ * </ol>
+ *
+ * <h2>States</h2>
+ *
+ * A block is <em>held</em> while a handle or a transfer uses it. After the last hold it is
+ * <em>listed</em> on its free list, from where it is handed out again. It is <em>merged</em> into
+ * the gaps instead if it is of no size class, a thread is waiting, or the pool is closed. The
+ * states of a slab are those of {@code Slab.State}.
+ *
+ * <h2>Lock order</h2>
+ *
+ * <ol>
+ *   <li>{@code Slabs.growthLock}, the only one held while a slab is registered. A registration that
+ *       meets a limit asks every pool for its empty slabs, so that call must not take this lock.
+ *   <li>{@code Slabs.releaseLock}, held while slabs are deregistered and unmapped.
+ *   <li>Any lock of the data path, since deregistering fails transfers, which release their blocks.
+ *   <li>The monitor of {@code BlockAllocator}, never held across a system call.
+ *   <li>A free list's spin lock, the only one that holding a buffer takes.
+ * </ol>
+ *
+ * The monitors of {@code Waiters} and {@code Sweeper} are held for their own fields only.
+ *
+ * <h2>Failure half-way</h2>
+ *
+ * Any allocation on the Java heap can throw. So each step either allocates before it changes
+ * anything, or records what is left to do in a field that needs no allocation: {@code
+ * Block.nextUnmerged} or {@code Slab.state}. The next call, or the {@code Sweeper}, finishes it.
+ */
+package io.pindown.core.internal.pool;
