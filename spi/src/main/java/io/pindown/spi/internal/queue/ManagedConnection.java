@@ -1,0 +1,470 @@
+package io.pindown.spi.internal.queue;
+
+import io.pindown.spi.ConnectionLimits;
+import io.pindown.spi.DriverConnection;
+import io.pindown.EndpointAddress;
+import io.pindown.EndpointOptions;
+import io.pindown.EndpointStats;
+import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
+import java.util.Optional;
+import io.pindown.PindownException;
+import io.pindown.PindownException.Reason;
+import io.pindown.spi.Sizes;
+
+import io.pindown.Disconnect.Cause;
+import io.pindown.spi.Work.Opcode;
+
+/**
+ * A driver's connection with its operations and its state. Unless a method says otherwise, the caller holds
+ * the engine's lock.
+ */
+public final class ManagedConnection {
+  private enum State {
+    NEW,
+    /** A thread is in the driver's connect without the lock, so nothing else may call this connection. */
+    CONNECTING,
+    CONNECTED,
+    /** The driver's connection is closed, and all work is done. */
+    ENDED
+  }
+
+  private static final Failure CLOSED = new Failure(Reason.CLOSED, "it was closed", null);
+
+  /** The owner's own object for the connection. */
+  public @Nullable Object attachment;
+
+  final int number;
+  final SendQueue sendQueue;
+  final OperationRing sends;
+  final OperationRing receives = new OperationRing();
+  final Heartbeat heartbeat;
+
+  // Whether the engine has the connection on its list of that name.
+  boolean listedReady;
+  boolean listedBroken;
+  @Nullable ManagedConnection nextBroken;
+
+  private final QueueEngine engine;
+  private final DriverConnection driver;
+  private final EndpointAddress address;
+  private final int sendDepth;
+  private final int receiveDepth;
+  private final Counters counters = new Counters();
+  private int deviceReceiveDepth;
+  private long maxLength;
+  private State state = State.NEW;
+
+  /** True while the state is connected and nothing has broken: the one check of the hot path. */
+  private boolean running;
+
+  private boolean closed;
+  private boolean watched;
+  private long messagesIn;
+  private String peerName = "";
+  private @Nullable Runnable onEnd;
+
+  // What broke the connection. The first cause is kept.
+  private @Nullable Failure failure;
+  private Cause cause = Cause.FAILED;
+  private @Nullable String culprit;
+
+  ManagedConnection(QueueEngine engine, int number, DriverConnection driver, EndpointOptions options) {
+    this.engine = engine;
+    this.number = number;
+    this.driver = driver;
+    address = driver.address();
+    sendDepth = options.sendQueueDepth();
+    receiveDepth = options.receiveQueueDepth();
+    sendQueue = new SendQueue(number, driver, engine.maxBuffers);
+    sends = sendQueue.ring;
+    ConnectionLimits limits = driver.limits();
+    heartbeat = new Heartbeat(options, limits);
+    setLimits(limits);
+  }
+
+  private void setLimits(ConnectionLimits limits) {
+    sendQueue.setLimits(limits);
+    deviceReceiveDepth = limits.receiveDepth();
+    maxLength = limits.maxLength();
+  }
+
+  /** Returns the connection's number, which no other connection of the engine has meanwhile. */
+  public int number() {
+    return number;
+  }
+
+  /** Returns what the peer connects to. It needs no lock. */
+  public EndpointAddress address() {
+    return address;
+  }
+
+  /** Returns the driver's native handle, if it has one and the connection has not ended. */
+  public Optional<MemorySegment> nativeHandle() {
+    return hasEnded() ? Optional.empty() : driver.nativeHandle();
+  }
+
+  /** Returns the counters. */
+  public EndpointStats stats() {
+    return counters.snapshot(sends.size() + receives.size());
+  }
+
+  /** Connects to the peer. The caller does not hold the lock. */
+  public void connect(EndpointAddress peer) {
+    engine.lock();
+    try {
+      refuseToConnect();
+      state = State.CONNECTING;
+    } finally {
+      engine.unlock();
+    }
+    ConnectionLimits limits = null;
+    try {
+      driver.connect(peer);
+      limits = driver.limits();
+    } finally {
+      engine.lock();
+      try {
+        finishConnecting(limits);
+      } finally {
+        engine.unlock();
+      }
+    }
+  }
+
+  private void refuseToConnect() {
+    if (closed) {
+      throw new PindownException(Reason.CLOSED, "Cannot connect: the endpoint is closed.");
+    }
+    if (failure != null) {
+      throw new PindownException(Reason.CONNECTION_LOST, "Cannot connect a broken endpoint. " + explanation());
+    }
+    if (state != State.NEW) {
+      throw new PindownException(
+          Reason.INVALID_STATE, "Cannot connect: the endpoint is connected already. Make one for each peer.");
+    }
+  }
+
+  private void finishConnecting(@Nullable ConnectionLimits limits) {
+    state = limits == null ? State.NEW : State.CONNECTED;
+    if (limits != null) {
+      setLimits(limits);
+      heartbeat.connected(System.nanoTime());
+      running = failure == null;
+    }
+    if (failure != null) {
+      engine.listBroken(this);
+    }
+    feed();
+    engine.advance();
+    engine.progress.connected(heartbeat.periodNanos);
+  }
+
+  /** Returns whether a thread is in the driver's connect, which keeps the connection from ending. */
+  public boolean isConnecting() {
+    return state == State.CONNECTING;
+  }
+
+  /** Says who the peer is, for messages, and that it has connected too. */
+  public void setPeer(String name) {
+    peerName = name;
+    heartbeat.peerHasConnected();
+  }
+
+  /** Has the peer probed even while no receive waits for it, because somebody waits for the end. */
+  public void watch() {
+    watched = true;
+  }
+
+  /** Sets what runs when the connection ends. It runs under the lock, and must not throw. */
+  public void onEnd(Runnable action) {
+    onEnd = action;
+  }
+
+  /** Returns whether an operation of this kind may be submitted now. */
+  public boolean hasRoom(Opcode opcode) {
+    return opcode == Opcode.RECEIVE ? receives.size() < receiveDepth : sends.size() < sendDepth;
+  }
+
+  /** Returns an empty slot. Nothing changes until it is filled and given to {@link #submit}. */
+  public Operation prepare(Opcode opcode) {
+    Operation operation = (opcode == Opcode.RECEIVE ? receives : sends).nextSlot();
+    operation.reset(opcode);
+    return operation;
+  }
+
+  /**
+   * Accepts the slot from {@link #prepare}, and posts it if the driver has room. On a broken connection the
+   * operation fails in its turn.
+   *
+   * @throws PindownException if it was refused, and nothing has changed. Nothing else is thrown.
+   */
+  public void submit(Operation operation) {
+    boolean receive = operation.is(Opcode.RECEIVE);
+    if (!running || (operation.bytes() > maxLength && operation.is(Opcode.SEND))) {
+      refuse(operation, receive);
+    }
+    OperationRing ring = receive ? receives : sends;
+    boolean first = ring.posted == ring.submitted;
+    ring.submitted++;
+    if (state == State.ENDED) {
+      ring.failTheRest();
+      engine.listReady(this);
+    } else if (first) {
+      try {
+        post(ring);
+      } catch (PindownException e) {
+        if (operation.postedPieces == 0) {
+          ring.submitted--;
+          throw e;
+        }
+        fail(operation, Failure.of(e));
+      } catch (Throwable e) {
+        fail(operation, Failure.of(e));
+      }
+    }
+  }
+
+  private void refuse(Operation operation, boolean receive) {
+    if (closed) {
+      throw refusal(Reason.CLOSED, operation.opcode(), operation.bytes(), "the endpoint is closed.");
+    }
+    if (!receive && failure == null && state != State.CONNECTED) {
+      throw refusal(Reason.INVALID_STATE, operation.opcode(), operation.bytes(), "the endpoint is not connected. Call connect on both sides first.");
+    }
+    if (operation.is(Opcode.SEND) && operation.bytes() > maxLength) {
+      throw refusal(Reason.TOO_LARGE, Opcode.SEND, operation.bytes(),
+          "the largest message is " + Sizes.format(maxLength) + ". Send slices, or use write.");
+    }
+  }
+
+  /** Words the refusal of an operation. It needs no lock. */
+  public static PindownException refusal(Reason reason, Opcode opcode, long length, String why) {
+    return new PindownException(reason, "Cannot %s %s: %s".formatted(Operation.verb(opcode), Sizes.format(length), why));
+  }
+
+  private void post(OperationRing ring) {
+    engine.needsFlush = true;
+    if (ring == sends) {
+      boolean more = running;
+      while (more) {
+        more = sendQueue.postPiece() && sendQueue.hasWaitingWork();
+      }
+      return;
+    }
+    while (failure == null && state != State.CONNECTING && ring.posted != ring.submitted && ring.inDevice < deviceReceiveDepth) {
+      Operation operation = ring.at(ring.posted);
+      operation.cutReceive(maxLength);
+      operation.label(WorkIds.of(number, true, ring.nextPiece), false);
+      driver.post(operation);
+      operation.firstPiece = ring.nextPiece++;
+      operation.postedPieces = 1;
+      ring.inDevice++;
+      ring.posted++;
+    }
+  }
+
+  boolean hasWaitingWork() {
+    return sends.posted != sends.submitted || receives.posted != receives.submitted;
+  }
+
+  /** Posts the work that has been waiting for room or for its turn. */
+  void feed() {
+    feed(receives);
+    feed(sends);
+  }
+
+  private void feed(OperationRing ring) {
+    if (ring.posted != ring.submitted) {
+      try {
+        post(ring);
+      } catch (Throwable e) {
+        fail(ring.at(ring.posted), Failure.of(e));
+      }
+    }
+  }
+
+  /** Probes the peer if it has been silent and somebody is waiting for it. */
+  void probeIfDue(long now) {
+    boolean awaited = watched || receives.done != receives.submitted || engine.shared != null;
+    if (running && heartbeat.isDue(now) && awaited && sendQueue.isIdle()) {
+      try {
+        engine.needsFlush = true;
+        sendQueue.postProbe();
+      } catch (Throwable e) {
+        fail(null, Failure.of(e));
+      }
+    }
+  }
+
+  /** Notes that a receive has succeeded. */
+  void received() {
+    messagesIn++;
+    heartbeat.heard = true;
+    receives.advanceDone();
+  }
+
+  /** Breaks the connection. It ends when the engine has taken the reports that are still to come. */
+  void fail(@Nullable Operation operation, Failure why) {
+    if (operation != null) {
+      operation.fail(why);
+    }
+    if (failure == null) {
+      breakOff(why.reason() == Reason.CONNECTION_LOST ? Cause.PEER_LOST : Cause.FAILED, why);
+      try {
+        culprit = operation == null ? null : explain(operation, why);
+      } catch (OutOfMemoryError _) {
+        // The explanation then lacks only the operation.
+      }
+    }
+  }
+
+  private void breakOff(Cause cause, Failure why) {
+    if (failure == null) {
+      failure = why;
+      this.cause = cause;
+      running = false;
+      engine.listBroken(this);
+    }
+  }
+
+  /** Takes what has completed, and then ends the connection because of news from elsewhere. */
+  public void endAfterDraining(Cause cause, String why) {
+    breakOff(cause, new Failure(Reason.CONNECTION_LOST, why, null));
+    engine.advance();
+  }
+
+  /** Replaces the cause of an ended connection, where the peer's own word came after the device's. */
+  public void correctCause(Cause cause, String why) {
+    failure = new Failure(Reason.CONNECTION_LOST, why, null);
+    this.cause = cause;
+    culprit = null;
+  }
+
+  /**
+   * Ends the connection at once, because memory is about to be freed. It does not poll first: some providers
+   * copy bytes to a buffer when they are polled. The connection is not connecting.
+   */
+  public void abort() {
+    breakOff(Cause.FAILED, QueueEngine.ABORTED);
+    end();
+  }
+
+  /** Ends the connection for its owner, who still has to take what is done. It is not connecting. */
+  public void close() {
+    closed = true;
+    breakOff(Cause.CLOSED, CLOSED);
+    end();
+    engine.listReady(this);
+  }
+
+  void end() {
+    if (state == State.ENDED || state == State.CONNECTING) {
+      return;
+    }
+    state = State.ENDED;
+    try {
+      driver.close();
+    } catch (Throwable e) {
+      QueueEngine.logFailure("Cannot close a connection.", e);
+    }
+    sends.failTheRest();
+    receives.failTheRest();
+    engine.listReady(this);
+    if (onEnd != null) {
+      onEnd.run();
+    }
+  }
+
+  /** Returns whether the driver's connection is closed, and so all work is done. */
+  public boolean hasEnded() {
+    return state == State.ENDED;
+  }
+
+  /** Returns whether the owner has closed it. */
+  public boolean isClosed() {
+    return closed;
+  }
+
+  /** Returns who or what ended it. */
+  public Cause cause() {
+    return cause;
+  }
+
+  /** Returns whether an operation that is not done has a buffer with this tag. */
+  public boolean uses(int tag) {
+    return sends.uses(tag) || receives.uses(tag);
+  }
+
+  /** Returns whether all our work but receives is done, and this many messages have come. */
+  public boolean hasCaughtUp(long messages) {
+    return sends.done == sends.submitted && messagesIn >= messages;
+  }
+
+  /** Returns how many of our operations have succeeded that use up a receive of the peer's. */
+  public long messagesOut() {
+    long untaken = 0;
+    for (int position = sends.taken; position != sends.done; position++) {
+      untaken += sends.at(position).isMessage() && !sends.at(position).failed ? 1 : 0;
+    }
+    return counters.messagesOut + untaken;
+  }
+
+  /** Returns the next operation that is done, or null. It stays until {@link #take} is called. */
+  public @Nullable Operation peek() {
+    if (sends.taken != sends.done) {
+      return sends.at(sends.taken);
+    }
+    return receives.taken != receives.done ? receives.at(receives.taken) : null;
+  }
+
+  /** Frees the slot of the operation from {@link #peek}, which stays readable until the lock is let go. */
+  public void take(Operation operation) {
+    counters.count(operation);
+    if (!operation.is(Opcode.RECEIVE)) {
+      sends.taken++;
+      return;
+    }
+    receives.taken++;
+    if (engine.shared != null) {
+      engine.shared.taken();
+    }
+  }
+
+  /** Explains why an operation failed. */
+  public PindownException failureOf(Operation operation) {
+    Failure own = operation.failure;
+    if (own != null) {
+      return own.toException(explain(operation, own));
+    }
+    if (cause == Cause.CLOSED) {
+      return refusal(Reason.CLOSED, operation.opcode(), operation.bytes(), "the endpoint was closed first.");
+    }
+    return new PindownException(
+        Reason.CONNECTION_LOST,
+        "A %s %s failed: the connection is broken. %s Connect a new pair of endpoints."
+            .formatted(operation.describe(), where(), explanation()));
+  }
+
+  private String explain(Operation operation, Failure why) {
+    boolean remote = !operation.is(Opcode.SEND) && !operation.is(Opcode.RECEIVE);
+    String key =
+        remote && why.reason() == Reason.ACCESS_DENIED
+            ? " with key 0x%x at address 0x%x".formatted(operation.remoteKey(), operation.remoteStart())
+            : "";
+    return "A %s %s%s failed: %s.".formatted(operation.describe(), where(), key, why.why());
+  }
+
+  /** Returns what ended the connection, in sentences. */
+  public String explanation() {
+    if (culprit != null) {
+      return culprit;
+    }
+    return "The connection %s ended: %s.".formatted(where(), failure == null ? CLOSED.why() : failure.why());
+  }
+
+  /** Returns the device and the peer, such as "on mlx5_0 to 10.0.0.2:7471". */
+  public String where() {
+    return "on " + engine.device + (peerName.isEmpty() ? "" : " to " + peerName);
+  }
+}

@@ -1,0 +1,164 @@
+package io.pindown.spi.internal.queue;
+
+import io.pindown.spi.ConnectionLimits;
+import io.pindown.spi.DriverConnection;
+import org.jspecify.annotations.Nullable;
+
+import io.pindown.spi.ConnectionLimits.Ordering;
+import io.pindown.spi.Work.Opcode;
+
+/**
+ * Feeds a connection's reads, writes, sends and atomic operations to the driver: in pieces that it can
+ * take, as it has room, and so that they take effect in the order submitted.
+ */
+final class SendQueue {
+  final OperationRing ring = new OperationRing();
+
+  private final int connection;
+  private final DriverConnection driver;
+  private final int maxBuffers;
+  private int depth;
+  private long maxLength;
+  private Ordering ordering = Ordering.FULL;
+
+  // Of the pieces in the device, those that read remotely, and the sends.
+  private int reading;
+  private int sending;
+
+  /** The heartbeat. It has no slot in the ring, so it takes none from the user. */
+  private @Nullable Operation probe;
+
+  private boolean probing;
+
+  SendQueue(int connection, DriverConnection driver, int maxBuffers) {
+    this.connection = connection;
+    this.driver = driver;
+    this.maxBuffers = maxBuffers;
+  }
+
+  void setLimits(ConnectionLimits limits) {
+    depth = limits.sendDepth();
+    maxLength = limits.maxLength();
+    ordering = limits.ordering();
+  }
+
+  boolean isIdle() {
+    return ring.done == ring.submitted && !probing;
+  }
+
+  boolean hasWaitingWork() {
+    return ring.posted != ring.submitted;
+  }
+
+  /** Posts the next piece, and returns false if it has to wait. If the driver throws, nothing has changed. */
+  boolean postPiece() {
+    if (ring.inDevice >= depth) {
+      return false;
+    }
+    Operation operation = ring.at(ring.posted);
+    operation.cutPiece(maxLength, maxBuffers);
+    boolean overtakes = reading > 0 && !operation.is(Opcode.READ);
+    if (ordering == Ordering.SENDS_ONLY ? mustWait(operation) : overtakes && ordering == Ordering.EXCEPT_AFTER_READS) {
+      return false;
+    }
+    operation.label(WorkIds.of(connection, false, ring.nextPiece), overtakes && ordering == Ordering.WITH_FENCE);
+    driver.post(operation);
+    if (operation.postedPieces++ == 0) {
+      operation.firstPiece = ring.nextPiece;
+    }
+    ring.nextPiece++;
+    count(operation, 1);
+    if (operation.isLastPiece()) {
+      ring.posted++;
+    } else {
+      operation.skipPiece();
+    }
+    return true;
+  }
+
+  /** With no order on the wire, only work that cannot disturb what is in the device may join it. */
+  private boolean mustWait(Operation operation) {
+    int others = ring.inDevice - (probing ? 1 : 0);
+    if (operation.is(Opcode.SEND)) {
+      return others > sending;
+    }
+    if (operation.is(Opcode.READ)) {
+      return others > reading || (others > 0 && !ring.at(ring.done).is(Opcode.READ));
+    }
+    return others > (operation.hasImmediate() ? 0 : operation.postedPieces - operation.donePieces);
+  }
+
+  private void count(Operation operation, int pieces) {
+    ring.inDevice += pieces;
+    if (operation.readsRemotely()) {
+      reading += pieces;
+    } else if (operation.is(Opcode.SEND)) {
+      sending += pieces;
+    }
+  }
+
+  /** Posts a heartbeat. The queue is idle. */
+  void postProbe() {
+    if (probe == null) {
+      probe = new Operation();
+    }
+    probe.reset(Opcode.PROBE);
+    probe.cutPiece(maxLength, maxBuffers);
+    probe.label(WorkIds.of(connection, false, ring.nextPiece), false);
+    driver.post(probe);
+    probe.firstPiece = ring.nextPiece++;
+    ring.inDevice++;
+    probing = true;
+  }
+
+  /** Returns whether the piece is the heartbeat that is in the device. */
+  boolean isProbe(int piece) {
+    return probing && probe != null && probe.firstPiece == piece;
+  }
+
+  private void probeSucceeded() {
+    probing = false;
+    ring.inDevice--;
+  }
+
+  /** Notes that one piece succeeded. */
+  void succeeded(int piece) {
+    if (isProbe(piece)) {
+      probeSucceeded();
+      return;
+    }
+    Operation operation = ring.ownerOf(piece);
+    if (operation != null) {
+      operation.donePieces++;
+      count(operation, -1);
+      boolean partlyPosted = hasWaitingWork() && ring.at(ring.posted).firstPiece == operation.firstPiece && ring.at(ring.posted).postedPieces > 0;
+      operation.done = !partlyPosted && operation.donePieces == operation.postedPieces;
+      ring.advanceDone();
+    }
+  }
+
+  /** Notes that a piece succeeded, and so did all before it. */
+  void succeededThrough(int piece) {
+    if (probing && probe != null && piece - probe.firstPiece >= 0) {
+      probeSucceeded();
+    }
+    while (ring.done != ring.submitted) {
+      Operation operation = ring.at(ring.done);
+      if (!operation.done) {
+        int through = Math.min(piece - operation.firstPiece + 1, operation.postedPieces);
+        if (through <= operation.donePieces) {
+          return;
+        }
+        count(operation, operation.donePieces - through);
+        operation.donePieces = through;
+        if (through < operation.postedPieces || ring.done == ring.posted) {
+          return;
+        }
+        operation.done = true;
+      } else if (ring.done == ring.posted) {
+        return;
+      }
+      ring.done++;
+    }
+  }
+}
