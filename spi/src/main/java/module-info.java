@@ -13,5 +13,6 @@ module io.pindown.spi {
 
   exports io.pindown.spi;
   exports io.pindown.spi.model;
- exports io.pindown.spi.internal.queue to io.pindown.core;
+  exports io.pindown.spi.internal.queue to
+      io.pindown.core;
 }

@@ -46,8 +46,9 @@ class EndpointTest extends OnRecordingDriver {
     endpoint.send(region);
     assertThat(refused(Reason.QUEUE_FULL, () -> endpoint.send(region))).contains("sendQueueDepth");
     driver.posted.get(0).succeeded(100);
-    endpoint.send(region);
+    Transfer second = endpoint.send(region);
     driver.posted.get(1).succeeded(100);
+    assertThat(second.bytes()).isEqualTo(100);
     region.close();
 
     assertThat(driver.live).isEmpty();
@@ -88,7 +89,7 @@ class EndpointTest extends OnRecordingDriver {
 
     refused(Reason.CLOSED, transfer::bytes);
     assertThat(transfer.completion()).isCompletedExceptionally();
-    assertThat(driver.events).containsExactly("close endpoint with 1 keys");
+    assertThat(driver.events).containsExactly("abort with 1 keys", "close endpoint with 1 keys");
     assertThat(driver.live).isEmpty();
   }
 

@@ -1,19 +1,21 @@
 package io.pindown.spi;
 
+import io.pindown.EndpointAddress;
 import io.pindown.EndpointOptions;
 import io.pindown.spi.internal.queue.EndpointOverQueue;
 
-import io.pindown.EndpointAddress;
-
 /**
- * One reliable connection, as a driver with no {@link DriverQueue} implements it. It has only reads, writes, sends and receives, and the driver makes progress by itself. The core
- * keeps within the queue depths, and posts only receives before {@link #connect}.
+ * One reliable connection, as a driver with no {@link DriverQueue} implements it. It has only
+ * reads, writes, sends and receives, and the driver makes progress by itself. The core keeps within
+ * the queue depths, and posts only receives before {@link #connect}.
  */
 public interface DriverEndpoint extends AutoCloseable {
   /** Returns an endpoint made of a {@linkplain DriverDomain#newQueue queue} of this domain. */
-static DriverEndpoint overQueue(DriverDomain domain, EndpointOptions options) { return EndpointOverQueue.open(domain, options); }
+  static DriverEndpoint overQueue(DriverDomain domain, EndpointOptions options) {
+    return EndpointOverQueue.open(domain, options);
+  }
 
-/** Returns what the peer connects to. */
+  /** Returns what the peer connects to. */
   EndpointAddress address();
 
   /** Connects; an address of another driver is {@code INVALID_ARGUMENT} and changes nothing. */

@@ -2,11 +2,14 @@ package io.pindown.core.internal.device;
 
 import io.pindown.Access;
 import io.pindown.CacheOptions;
+import io.pindown.ConnectOptions;
 import io.pindown.Device;
 import io.pindown.Domain;
 import io.pindown.DomainStats;
 import io.pindown.Endpoint;
 import io.pindown.EndpointOptions;
+import io.pindown.ListenOptions;
+import io.pindown.Listener;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.PoolOptions;
@@ -14,10 +17,12 @@ import io.pindown.Region;
 import io.pindown.RegionCache;
 import io.pindown.RegionPool;
 import io.pindown.RegisterOptions;
+import io.pindown.WorkQueue;
+import io.pindown.WorkQueueOptions;
 import io.pindown.core.internal.cache.Cache;
 import io.pindown.core.internal.call.DriverFailures;
 import io.pindown.core.internal.call.Gate;
-import io.pindown.core.internal.endpoint.Endpoints;
+import io.pindown.core.internal.endpoint.DataPath;
 import io.pindown.core.internal.pool.SlabPool;
 import io.pindown.core.internal.region.DeviceState;
 import io.pindown.core.internal.region.DirectRegion;
@@ -26,6 +31,8 @@ import io.pindown.core.internal.region.Leaks;
 import io.pindown.spi.DriverDomain;
 import io.pindown.spi.RegionRequest;
 import java.lang.foreign.MemorySegment;
+import java.net.InetSocketAddress;
+import java.time.Duration;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Supplier;
@@ -37,7 +44,7 @@ final class OpenDomain implements Domain {
   private final Leaks leaks;
   private final boolean ownsDevice;
   private final Gate gate = new Gate();
-  private final Endpoints endpoints = new Endpoints();
+  private final DataPath dataPath;
   private final DomainRegistrations registry;
 
   OpenDomain(
@@ -51,7 +58,8 @@ final class OpenDomain implements Domain {
     this.driver = driver;
     this.leaks = leaks;
     this.ownsDevice = ownsDevice;
-    this.registry = new DomainRegistrations(adapter, driver, gate, endpoints, leaks, budget);
+    this.registry = new DomainRegistrations(adapter, driver, gate, leaks, budget);
+    this.dataPath = new DataPath(adapter.name(), driver, adapter.hasQueues(), gate, registry);
   }
 
   @Override
@@ -98,9 +106,22 @@ final class OpenDomain implements Domain {
 
   @Override
   public Endpoint newEndpoint(EndpointOptions options) {
-    Objects.requireNonNull(options, "options");
-    return whileOpen(
-        "create an endpoint", () -> endpoints.add(driver.newEndpoint(options), options, registry));
+    return dataPath.newEndpoint(options);
+  }
+
+  @Override
+  public WorkQueue newWorkQueue(WorkQueueOptions options) {
+    return dataPath.newWorkQueue(options);
+  }
+
+  @Override
+  public Listener listen(InetSocketAddress address, ListenOptions options) {
+    return dataPath.listen(address, options);
+  }
+
+  @Override
+  public Endpoint connect(InetSocketAddress listener, Duration timeout, ConnectOptions options) {
+    return dataPath.connect(listener, timeout, options);
   }
 
   @Override
@@ -128,7 +149,7 @@ final class OpenDomain implements Domain {
 
   synchronized void release() {
     if (gate.close()) {
-      endpoints.closeAll();
+      dataPath.close();
       registry.close();
       DriverFailures.quietly("close a domain of " + device.name(), driver::close);
       device.forget(this);

@@ -1,122 +1,154 @@
 package io.pindown.core.internal.endpoint;
 
-import io.pindown.Access;
+import static io.pindown.core.internal.queue.Submitter.NO_IMMEDIATE;
+import static io.pindown.core.internal.queue.Submitter.WORD;
+
+import io.pindown.Disconnect;
 import io.pindown.Endpoint;
 import io.pindown.EndpointAddress;
 import io.pindown.EndpointOptions;
+import io.pindown.EndpointStats;
+import io.pindown.Peer;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.Region;
 import io.pindown.RemoteRegion;
 import io.pindown.Transfer;
-import io.pindown.core.internal.call.DriverFailures;
-import io.pindown.core.internal.call.Gate;
-import io.pindown.core.internal.region.AbstractRegion;
-import io.pindown.core.internal.region.DomainRegistrations;
-import io.pindown.core.internal.region.Registration;
-import io.pindown.spi.DriverEndpoint;
+import io.pindown.core.internal.connect.Connectable;
+import io.pindown.core.internal.connect.ControlSocket;
+import io.pindown.core.internal.connect.Waits;
+import io.pindown.core.internal.queue.Link;
+import io.pindown.core.internal.queue.QueueDomain;
+import io.pindown.core.internal.queue.Submitter;
 import io.pindown.spi.Sizes;
-import io.pindown.spi.WorkRequest;
-import io.pindown.spi.WorkRequest.Operation;
-import java.util.Locale;
-import java.util.Objects;
-import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Semaphore;
-import java.util.function.Consumer;
+import io.pindown.spi.Work.Opcode;
+import io.pindown.spi.internal.queue.ManagedConnection;
+import io.pindown.spi.internal.queue.QueueEngine;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletionStage;
+import java.util.function.BooleanSupplier;
 
-/** Checks transfers, bounds the queues, and holds each region until the driver is done with it. */
-final class OpenEndpoint implements Endpoint {
-  private final DriverEndpoint driver;
+/**
+ * An endpoint: an engine with one connection, whose operations start at once and end in transfers.
+ */
+final class OpenEndpoint implements Endpoint, Connectable {
+  final Deliveries deliveries;
+
+  private final QueueDomain domain;
+  private final QueueEngine engine;
+  private final ManagedConnection connection;
   private final EndpointOptions options;
-  private final DomainRegistrations domain;
-  private final Consumer<OpenEndpoint> onClose;
-  private final EndpointAddress address;
-  private final Semaphore sendSlots;
-  private final Semaphore receiveSlots;
-  private final Gate gate = new Gate();
-  private final Set<PostedTransfer> inFlight = ConcurrentHashMap.newKeySet();
-  private final Object connecting = new Object();
-  private volatile boolean connected;
+  private final Submitter submitter;
+  private final Link link;
 
-  OpenEndpoint(
-      DriverEndpoint driver,
-      EndpointOptions options,
-      DomainRegistrations domain,
-      Consumer<OpenEndpoint> onClose) {
-    this.driver = driver;
-    this.options = options;
+  /** Takes over a new engine, which no other thread knows yet. */
+  OpenEndpoint(QueueDomain domain, QueueEngine engine, EndpointOptions options) {
     this.domain = domain;
-    this.onClose = onClose;
-    this.address = driver.address();
-    this.sendSlots = new Semaphore(options.sendQueueDepth());
-    this.receiveSlots = new Semaphore(options.receiveQueueDepth());
+    this.engine = engine;
+    this.options = options;
+    connection = engine.newConnection(options);
+    deliveries = new Deliveries(engine, connection, domain);
+    submitter = deliveries.submitter;
+    link = deliveries.link;
   }
 
   @Override
   public EndpointAddress address() {
-    return address;
+    return connection.address();
   }
 
   @Override
   public void connect(EndpointAddress peer) {
-    Objects.requireNonNull(peer, "peer");
-    if (!gate.enter()) {
-      throw new PindownException(Reason.CLOSED, "Cannot connect: the endpoint is closed.");
-    }
-    try {
-      synchronized (connecting) {
-        if (connected) {
-          throw new PindownException(
-              Reason.INVALID_STATE,
-              "Cannot connect: the endpoint is connected already. Make one for each peer.");
-        }
-        driver.connect(peer);
-        connected = true;
-      }
-    } catch (RuntimeException e) {
-      throw DriverFailures.wrap("connect", e);
-    } finally {
-      gate.leave();
-    }
+    link.connect(peer);
+  }
+
+  @Override
+  public void attach(ControlSocket socket, Peer peer) {
+    link.attach(socket, peer);
   }
 
   @Override
   public Transfer read(RemoteRegion source, Region target) {
-    requireRoom(Operation.READ, source.length(), target.length());
-    return post(Operation.READ, target, source.length(), source.address(), source.key());
+    requireRoom(Opcode.READ, source.length(), target.length());
+    return post(
+        Opcode.READ, target, source.length(), source.address(), source.key(), NO_IMMEDIATE, 0);
   }
 
   @Override
   public Transfer write(Region source, RemoteRegion target) {
-    requireRoom(Operation.WRITE, source.length(), target.length());
-    return post(Operation.WRITE, source, source.length(), target.address(), target.key());
+    requireRoom(Opcode.WRITE, source.length(), target.length());
+    return post(
+        Opcode.WRITE, source, source.length(), target.address(), target.key(), NO_IMMEDIATE, 0);
   }
 
   @Override
   public Transfer send(Region source) {
-    long most = domain.capabilities().maxMessageLength();
-    if (source.length() > most) {
-      throw refusal(
-          Reason.TOO_LARGE,
-          Operation.SEND,
-          source.length(),
-          "the largest message is " + Sizes.format(most) + ". Send slices, or use write.");
-    }
-    return post(Operation.SEND, source, source.length(), 0, 0);
+    return post(Opcode.SEND, source, source.length(), 0, 0, NO_IMMEDIATE, 0);
   }
 
   @Override
   public Transfer receive(Region target) {
-    long length = Math.min(target.length(), domain.capabilities().maxMessageLength());
-    return post(Operation.RECEIVE, target, length, 0, 0);
+    return post(Opcode.RECEIVE, target, target.length(), 0, 0, NO_IMMEDIATE, 0);
   }
 
-  private static void requireRoom(Operation operation, long length, long room) {
+  @Override
+  public Transfer fetchAndAdd(RemoteRegion word, long addend, Region previous) {
+    long address = Submitter.addressIn(word, 0, WORD, Opcode.FETCH_AND_ADD);
+    return post(Opcode.FETCH_AND_ADD, previous, WORD, address, word.key(), addend, 0);
+  }
+
+  @Override
+  public Transfer compareAndSwap(RemoteRegion word, long expected, long value, Region previous) {
+    long address = Submitter.addressIn(word, 0, WORD, Opcode.COMPARE_AND_SWAP);
+    return post(Opcode.COMPARE_AND_SWAP, previous, WORD, address, word.key(), value, expected);
+  }
+
+  @Override
+  public Transfer readScattered(RemoteRegion source, List<? extends Region> targets) {
+    requireRoom(Opcode.READ, source.length(), Submitter.lengthOf(targets));
+    return postList(
+        Opcode.READ, targets, source.length(), source.address(), source.key(), NO_IMMEDIATE);
+  }
+
+  @Override
+  public Transfer writeGathered(List<? extends Region> sources, RemoteRegion target) {
+    return writeList(sources, target, NO_IMMEDIATE);
+  }
+
+  @Override
+  public Transfer writeGathered(
+      List<? extends Region> sources, RemoteRegion target, int immediate) {
+    return writeList(sources, target, immediate);
+  }
+
+  private Transfer writeList(List<? extends Region> sources, RemoteRegion target, long immediate) {
+    long length = Submitter.lengthOf(sources);
+    requireRoom(Opcode.WRITE, length, target.length());
+    return postList(Opcode.WRITE, sources, length, target.address(), target.key(), immediate);
+  }
+
+  @Override
+  public Transfer sendGathered(List<? extends Region> sources) {
+    return postList(Opcode.SEND, sources, Submitter.lengthOf(sources), 0, 0, NO_IMMEDIATE);
+  }
+
+  @Override
+  public Transfer sendGathered(List<? extends Region> sources, int immediate) {
+    return postList(Opcode.SEND, sources, Submitter.lengthOf(sources), 0, 0, immediate);
+  }
+
+  @Override
+  public Transfer receiveScattered(List<? extends Region> targets) {
+    return postList(Opcode.RECEIVE, targets, Submitter.lengthOf(targets), 0, 0, NO_IMMEDIATE);
+  }
+
+  private static void requireRoom(Opcode opcode, long length, long room) {
     if (length > room) {
-      throw refusal(
+      throw ManagedConnection.refusal(
           Reason.OUT_OF_BOUNDS,
-          operation,
+          opcode,
           length,
           "the target has only "
               + Sizes.format(room)
@@ -125,140 +157,147 @@ final class OpenEndpoint implements Endpoint {
   }
 
   private Transfer post(
-      Operation operation, Region local, long length, long remoteAddress, long remoteKey) {
-    if (!gate.enter()) {
-      throw refusal(Reason.CLOSED, operation, length, "the endpoint is closed.");
-    }
-    try {
-      AbstractRegion region = checked(operation, local, length);
-      WorkRequest request =
-          new WorkRequest(
-              operation, region.address(), length, region.localKey(), remoteAddress, remoteKey);
-      return start(request, region);
-    } finally {
-      gate.leave();
-    }
-  }
-
-  private AbstractRegion checked(Operation operation, Region local, long length) {
-    if (!connected && operation != Operation.RECEIVE) {
-      throw refusal(
-          Reason.INVALID_STATE,
-          operation,
+      Opcode opcode,
+      Region local,
+      long length,
+      long remoteAddress,
+      long remoteKey,
+      long operand,
+      long expected) {
+    PostedTransfer transfer = new PostedTransfer(deliveries, opcode, length);
+    if (!submitter.submit(
+        connection,
+        opcode,
+        local,
+        0,
+        length,
+        remoteAddress,
+        remoteKey,
+        operand,
+        expected,
+        0,
+        transfer)) {
+      retryUntilRoom(
+          opcode,
           length,
-          "the endpoint is not connected. Call connect on both sides first.");
+          () ->
+              submitter.submit(
+                  connection,
+                  opcode,
+                  local,
+                  0,
+                  length,
+                  remoteAddress,
+                  remoteKey,
+                  operand,
+                  expected,
+                  0,
+                  transfer));
     }
-    if (!(local instanceof AbstractRegion region)) {
-      throw refusal(
-          Reason.INVALID_ARGUMENT,
-          operation,
-          length,
-          "the local region is a wrapper or a mock. Pass the one that Pindown gave.");
-    }
-    if (!region.registration().isOf(domain)) {
-      throw refusal(
-          Reason.ACCESS_DENIED,
-          operation,
-          length,
-          "the local region is not of this endpoint's domain. Register it there.");
-    }
-    boolean written = operation == Operation.READ || operation == Operation.RECEIVE;
-    if (written && !region.access().includes(Access.LOCAL_WRITE)) {
-      throw refusal(
-          Reason.ACCESS_DENIED,
-          operation,
-          length,
-          "the target has only " + region.access() + ". Register it with LOCAL_WRITE.");
-    }
-    if (written && region.segment().isReadOnly()) {
-      throw refusal(
-          Reason.READ_ONLY,
-          operation,
-          length,
-          "the target's segment is read-only. Use a writable one.");
-    }
-    return region;
-  }
-
-  private Transfer start(WorkRequest request, AbstractRegion region) {
-    boolean receive = request.operation() == Operation.RECEIVE;
-    Semaphore slots = receive ? receiveSlots : sendSlots;
-    AbstractRegion held = region.retain();
-    if (!slots.tryAcquire()) {
-      held.close();
-      throw refusal(
-          Reason.QUEUE_FULL,
-          request.operation(),
-          request.length(),
-          "%d transfers fill the queue. Await one, or raise EndpointOptions.%sQueueDepth."
-              .formatted(
-                  receive ? options.receiveQueueDepth() : options.sendQueueDepth(),
-                  receive ? "receive" : "send"));
-    }
-    PostedTransfer transfer =
-        new PostedTransfer(
-            request,
-            held,
-            done -> {
-              inFlight.remove(done);
-              slots.release();
-            });
-    // Listed before the check, so that either a revocation finds the transfer or this sees it.
-    inFlight.add(transfer);
-    try {
-      if (!held.registration().isLive()) {
-        throw held.registration().death();
-      }
-      driver.post(request, transfer);
-    } catch (RuntimeException e) {
-      PindownException failure =
-          DriverFailures.wrap(describe(request.operation(), request.length()), e);
-      transfer.failed(failure);
-      throw failure;
-    }
+    deliveries.afterPost();
     return transfer;
   }
 
-  void abortIfUsing(Registration registration) {
-    if (inFlight.stream().anyMatch(transfer -> transfer.uses(registration)) && gate.enter()) {
-      try {
-        DriverFailures.quietly("abort an endpoint", driver::abort);
-      } finally {
-        gate.leave();
+  private Transfer postList(
+      Opcode opcode,
+      List<? extends Region> locals,
+      long length,
+      long remoteAddress,
+      long remoteKey,
+      long immediate) {
+    PostedTransfer transfer = new PostedTransfer(deliveries, opcode, length);
+    BooleanSupplier submit =
+        () ->
+            submitter.submitList(
+                connection,
+                opcode,
+                locals,
+                length,
+                remoteAddress,
+                remoteKey,
+                immediate,
+                0,
+                transfer);
+    if (!submit.getAsBoolean()) {
+      retryUntilRoom(opcode, length, submit);
+    }
+    deliveries.afterPost();
+    return transfer;
+  }
+
+  private void retryUntilRoom(Opcode opcode, long length, BooleanSupplier submit) {
+    long deadline = System.nanoTime() + Waits.nanos(options.maxWait());
+    deliveries.poll();
+    try {
+      while (!submit.getAsBoolean()) {
+        long left = deadline - System.nanoTime();
+        if (left <= 0) {
+          throw queueFull(opcode, length);
+        }
+        deliveries.awaitRoom(opcode, left);
       }
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw ManagedConnection.refusal(
+          Reason.INTERRUPTED,
+          opcode,
+          length,
+          "the thread was interrupted while it waited for room. Nothing was posted.");
     }
   }
 
-  void failThoseOn(Registration registration) {
-    // A transfer may have been listed since the first abort looked.
-    abortIfUsing(registration);
-    for (PostedTransfer transfer : inFlight) {
-      if (transfer.uses(registration)) {
-        transfer.failed(registration.death());
-      }
-    }
+  private PindownException queueFull(Opcode opcode, long length) {
+    boolean receive = opcode == Opcode.RECEIVE;
+    return ManagedConnection.refusal(
+        Reason.QUEUE_FULL,
+        opcode,
+        length,
+        "%d transfers fill the queue. Await one, or raise EndpointOptions.%sQueueDepth or maxWait."
+            .formatted(
+                receive ? options.receiveQueueDepth() : options.sendQueueDepth(),
+                receive ? "receive" : "send"));
+  }
+
+  @Override
+  public Optional<Peer> peer() {
+    return link.peer();
+  }
+
+  @Override
+  public CompletionStage<Disconnect> closed() {
+    return deliveries.whenEnded();
+  }
+
+  @Override
+  public EndpointStats stats() {
+    deliveries.poll();
+    return link.stats();
+  }
+
+  @Override
+  public Optional<MemorySegment> nativeHandle() {
+    return link.nativeHandle();
   }
 
   @Override
   public synchronized void close() {
-    if (gate.close()) {
-      inFlight.forEach(PostedTransfer::endpointClosing);
-      DriverFailures.quietly("close an endpoint", driver::close);
-      inFlight.forEach(PostedTransfer::endpointClosed);
-      onClose.accept(this);
+    engine.lock();
+    try {
+      // Work that the device has finished counts as done, not as cut off by the close.
+      engine.drain();
+      engine.close();
+    } finally {
+      engine.unlock();
     }
-  }
-
-  static String describe(Operation operation, long length) {
-    return operation.name().toLowerCase(Locale.ROOT) + " " + Sizes.format(length);
-  }
-
-  static PindownException refusal(Reason reason, Operation operation, long length, String why) {
-    return new PindownException(reason, "Cannot " + describe(operation, length) + ": " + why);
+    engine.stop();
+    deliveries.completionsArrived();
+    deliveries.awaitReleases();
+    submitter.close();
+    domain.forget(this);
   }
 
   @Override
   public String toString() {
-    return "Endpoint[" + domain.adapter().name() + (gate.isClosed() ? ", closed]" : "]");
+    return "Endpoint[" + engine.device() + (engine.isClosed() ? ", closed]" : "]");
   }
 }

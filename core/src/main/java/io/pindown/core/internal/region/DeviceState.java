@@ -15,6 +15,7 @@ import org.jspecify.annotations.Nullable;
 /** What the domains of one open device share: its limits, its host memory and its totals. */
 public final class DeviceState {
   private final String name;
+  private final boolean hasQueues;
   private final Capabilities capabilities;
   private final ForkProtection forkProtection;
   private final long pageSize;
@@ -33,6 +34,7 @@ public final class DeviceState {
   /** Reads what the core needs of a device, once. */
   public DeviceState(String name, DriverDevice device, ForkProtection forkProtection) {
     this.name = name;
+    this.hasQueues = device.hasQueues();
     this.capabilities = usableCapabilities(device);
     this.forkProtection = forkProtection;
     this.host =
@@ -59,6 +61,11 @@ public final class DeviceState {
   /** Returns the device's name. */
   public String name() {
     return name;
+  }
+
+  /** Returns whether the driver has queues, and not only endpoints. */
+  public boolean hasQueues() {
+    return hasQueues;
   }
 
   /** Returns the device's limits. */

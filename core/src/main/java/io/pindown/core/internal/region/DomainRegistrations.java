@@ -41,7 +41,7 @@ public final class DomainRegistrations implements SlabRegistrar {
   private final DeviceState adapter;
   private final DriverDomain driver;
   private final Gate gate;
-  private final Transfers transfers;
+
   private final Leaks leaks;
   private final long budget;
 
@@ -54,16 +54,12 @@ public final class DomainRegistrations implements SlabRegistrar {
 
   /** Serves a domain whose calls into the driver pass this gate. */
   public DomainRegistrations(
-      DeviceState adapter,
-      DriverDomain driver,
-      Gate gate,
-      Transfers transfers,
-      Leaks leaks,
-      long budget) {
+      DeviceState adapter, DriverDomain driver, Gate gate, Leaks leaks, long budget) {
+
     this.adapter = adapter;
     this.driver = driver;
     this.gate = gate;
-    this.transfers = transfers;
+
     this.leaks = leaks;
     this.budget = budget;
   }
@@ -251,10 +247,6 @@ public final class DomainRegistrations implements SlabRegistrar {
     pinnedBytes.addAndGet(bytes);
     adapter.regions.add(regions);
     adapter.pinnedBytes.add(bytes);
-  }
-
-  Transfers transfers() {
-    return transfers;
   }
 
   /** Has a cache or pool asked for memory at a limit, and closed with the domain. */

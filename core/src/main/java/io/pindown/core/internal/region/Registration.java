@@ -12,7 +12,6 @@ import java.lang.foreign.MemorySegment;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -46,8 +45,6 @@ public final class Registration {
 
   /** Keeps a pool from handing these bytes to another user while the keys open them. */
   private final @Nullable Region loan;
-
-  private final AtomicInteger transfers = new AtomicInteger();
 
   /** The queues that have used the keys; null until there is one. */
   private volatile @Nullable Set<KeyUser> users;
@@ -156,11 +153,6 @@ public final class Registration {
     }
   }
 
-  /** Counts a transfer in or out. Check {@link #isLive()} after counting one in. */
-  public void countTransfers(int change) {
-    transfers.addAndGet(change);
-  }
-
   /**
    * Kills the keys and fails their transfers. It is idempotent and never throws.
    *
@@ -183,14 +175,9 @@ public final class Registration {
     if (toTell != null) {
       toTell.forEach(KeyUser::keysRevoked);
     }
-    boolean busy = transfers.get() > 0;
-    if (busy) {
-      registry.transfers().abortThoseOn(this);
-    }
+
     boolean done = deregister(cause == Death.DOMAIN_CLOSED);
-    if (busy) {
-      registry.transfers().failThoseOn(this);
-    }
+
     if (done && loan != null) {
       loan.close();
     }

@@ -52,7 +52,8 @@ public final class Telemetry {
     }
   }
 
-  private static boolean isRecording() {
+  /** Returns whether Flight Recorder events may be made. */
+  public static boolean isRecording() {
     return HAS_RECORDER && FlightEvents.isRecorderStarted();
   }
 }

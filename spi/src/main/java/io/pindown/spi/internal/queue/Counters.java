@@ -45,10 +45,19 @@ final class Counters {
   }
 
   EndpointStats snapshot(long inFlight) {
-    return new Stats(reads, writes, sends, receives, atomics, bytesIn, bytesOut, failures, inFlight);
+    return new Stats(
+        reads, writes, sends, receives, atomics, bytesIn, bytesOut, failures, inFlight);
   }
 
   private record Stats(
-      long reads, long writes, long sends, long receives, long atomics, long bytesIn, long bytesOut, long failures, long inFlight)
+      long reads,
+      long writes,
+      long sends,
+      long receives,
+      long atomics,
+      long bytesIn,
+      long bytesOut,
+      long failures,
+      long inFlight)
       implements EndpointStats {}
 }

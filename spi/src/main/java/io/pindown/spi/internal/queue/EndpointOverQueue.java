@@ -1,16 +1,15 @@
 package io.pindown.spi.internal.queue;
 
 import io.pindown.Capabilities;
+import io.pindown.EndpointAddress;
+import io.pindown.EndpointOptions;
+import io.pindown.PindownException;
 import io.pindown.spi.Completion;
 import io.pindown.spi.DriverDomain;
 import io.pindown.spi.DriverEndpoint;
-import io.pindown.EndpointAddress;
-import io.pindown.EndpointOptions;
-import java.util.Objects;
-import io.pindown.PindownException;
-import io.pindown.spi.WorkRequest;
-
 import io.pindown.spi.Work.Opcode;
+import io.pindown.spi.WorkRequest;
+import java.util.Objects;
 
 /** A {@link DriverEndpoint} made of a driver's queue, for wrappers that know nothing of queues. */
 public final class EndpointOverQueue implements DriverEndpoint, QueueOwner {
@@ -33,8 +32,7 @@ public final class EndpointOverQueue implements DriverEndpoint, QueueOwner {
       engine.start(endpoint);
       return endpoint;
     } catch (Throwable e) {
-      engine.close();
-      engine.stop();
+      engine.destroy();
       throw e;
     }
   }
@@ -82,13 +80,7 @@ public final class EndpointOverQueue implements DriverEndpoint, QueueOwner {
 
   @Override
   public void close() {
-    engine.lock();
-    try {
-      engine.close();
-    } finally {
-      engine.unlock();
-    }
-    engine.stop();
+    engine.destroy();
   }
 
   @Override

@@ -1,9 +1,9 @@
 package io.pindown.spi.internal.queue;
 
-import io.pindown.spi.ErrnoException;
-import org.jspecify.annotations.Nullable;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
+import io.pindown.spi.ErrnoException;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Why work failed or a connection broke.
@@ -14,7 +14,8 @@ import io.pindown.PindownException.Reason;
 record Failure(Reason reason, String why, @Nullable Throwable thrown) {
   /** Made beforehand, since it is needed when the heap is full. */
   private static final Failure UNEXPLAINED =
-      new Failure(Reason.DEVICE_ERROR, "the driver failed, and there was no memory to say why", null);
+      new Failure(
+          Reason.DEVICE_ERROR, "the driver failed, and there was no memory to say why", null);
 
   /** Describes what a driver threw. It never throws itself. */
   static Failure of(Throwable thrown) {
@@ -22,7 +23,8 @@ record Failure(Reason reason, String why, @Nullable Throwable thrown) {
       if (thrown instanceof PindownException known) {
         return new Failure(known.reason(), withoutStop(known.getMessage()), thrown);
       }
-      String why = thrown instanceof ErrnoException ? thrown.getMessage() : "the driver threw " + thrown;
+      String why =
+          thrown instanceof ErrnoException ? thrown.getMessage() : "the driver threw " + thrown;
       return new Failure(Reason.DEVICE_ERROR, withoutStop(why), thrown);
     } catch (Throwable _) {
       return UNEXPLAINED;
@@ -35,6 +37,8 @@ record Failure(Reason reason, String why, @Nullable Throwable thrown) {
   }
 
   PindownException toException(String message) {
-    return thrown == null ? new PindownException(reason, message) : new PindownException(reason, message, thrown);
+    return thrown == null
+        ? new PindownException(reason, message)
+        : new PindownException(reason, message, thrown);
   }
 }

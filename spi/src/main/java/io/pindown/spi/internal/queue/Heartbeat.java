@@ -1,13 +1,14 @@
 package io.pindown.spi.internal.queue;
 
+import io.pindown.EndpointOptions;
 import io.pindown.spi.ConnectionLimits;
 import java.time.Duration;
-import io.pindown.EndpointOptions;
 import java.util.concurrent.TimeUnit;
 
 /**
- * Decides when to probe a peer. Only a sender learns that its peer is gone, so a connection that merely
- * waits has to send something. The hot path only sets a flag; the clock is read when the timer fires.
+ * Decides when to probe a peer. Only a sender learns that its peer is gone, so a connection that
+ * merely waits has to send something. The hot path only sets a flag; the clock is read when the
+ * timer fires.
  */
 final class Heartbeat {
   /** Durations are cut to this, so that sums of {@code nanoTime} values cannot overflow. */
@@ -22,7 +23,9 @@ final class Heartbeat {
   private final long connectTimeoutNanos;
   private long nextLook;
 
-  /** Before this time a peer that has never answered is not probed: it may not have connected yet. */
+  /**
+   * Before this time a peer that has never answered is not probed: it may not have connected yet.
+   */
   private long firstProbe;
 
   private boolean peerHasConnected;

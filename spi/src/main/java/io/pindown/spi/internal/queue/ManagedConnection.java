@@ -1,28 +1,30 @@
 package io.pindown.spi.internal.queue;
 
-import io.pindown.spi.ConnectionLimits;
-import io.pindown.spi.DriverConnection;
+import io.pindown.Disconnect.Cause;
 import io.pindown.EndpointAddress;
 import io.pindown.EndpointOptions;
 import io.pindown.EndpointStats;
-import java.lang.foreign.MemorySegment;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
+import io.pindown.spi.ConnectionLimits;
+import io.pindown.spi.DriverConnection;
 import io.pindown.spi.Sizes;
-
-import io.pindown.Disconnect.Cause;
 import io.pindown.spi.Work.Opcode;
+import java.lang.foreign.MemorySegment;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
- * A driver's connection with its operations and its state. Unless a method says otherwise, the caller holds
- * the engine's lock.
+ * A driver's connection with its operations and its state. Unless a method says otherwise, the
+ * caller holds the engine's lock.
  */
 public final class ManagedConnection {
   private enum State {
     NEW,
-    /** A thread is in the driver's connect without the lock, so nothing else may call this connection. */
+    /**
+     * A thread is in the driver's connect without the lock, so nothing else may call this
+     * connection.
+     */
     CONNECTING,
     CONNECTED,
     /** The driver's connection is closed, and all work is done. */
@@ -69,7 +71,8 @@ public final class ManagedConnection {
   private Cause cause = Cause.FAILED;
   private @Nullable String culprit;
 
-  ManagedConnection(QueueEngine engine, int number, DriverConnection driver, EndpointOptions options) {
+  ManagedConnection(
+      QueueEngine engine, int number, DriverConnection driver, EndpointOptions options) {
     this.engine = engine;
     this.number = number;
     this.driver = driver;
@@ -137,11 +140,13 @@ public final class ManagedConnection {
       throw new PindownException(Reason.CLOSED, "Cannot connect: the endpoint is closed.");
     }
     if (failure != null) {
-      throw new PindownException(Reason.CONNECTION_LOST, "Cannot connect a broken endpoint. " + explanation());
+      throw new PindownException(
+          Reason.CONNECTION_LOST, "Cannot connect a broken endpoint. " + explanation());
     }
     if (state != State.NEW) {
       throw new PindownException(
-          Reason.INVALID_STATE, "Cannot connect: the endpoint is connected already. Make one for each peer.");
+          Reason.INVALID_STATE,
+          "Cannot connect: the endpoint is connected already. Make one for each peer.");
     }
   }
 
@@ -160,7 +165,9 @@ public final class ManagedConnection {
     engine.progress.connected(heartbeat.periodNanos);
   }
 
-  /** Returns whether a thread is in the driver's connect, which keeps the connection from ending. */
+  /**
+   * Returns whether a thread is in the driver's connect, which keeps the connection from ending.
+   */
   public boolean isConnecting() {
     return state == State.CONNECTING;
   }
@@ -194,8 +201,8 @@ public final class ManagedConnection {
   }
 
   /**
-   * Accepts the slot from {@link #prepare}, and posts it if the driver has room. On a broken connection the
-   * operation fails in its turn.
+   * Accepts the slot from {@link #prepare}, and posts it if the driver has room. On a broken
+   * connection the operation fails in its turn.
    *
    * @throws PindownException if it was refused, and nothing has changed. Nothing else is thrown.
    */
@@ -227,20 +234,34 @@ public final class ManagedConnection {
 
   private void refuse(Operation operation, boolean receive) {
     if (closed) {
-      throw refusal(Reason.CLOSED, operation.opcode(), operation.bytes(), "the endpoint is closed.");
+      throw refusal(
+          Reason.CLOSED, operation.opcode(), operation.bytes(), "the endpoint is closed.");
     }
     if (!receive && failure == null && state != State.CONNECTED) {
-      throw refusal(Reason.INVALID_STATE, operation.opcode(), operation.bytes(), "the endpoint is not connected. Call connect on both sides first.");
+      throw refusal(
+          Reason.INVALID_STATE,
+          operation.opcode(),
+          operation.bytes(),
+          "the endpoint is not connected. Call connect on both sides first.");
     }
     if (operation.is(Opcode.SEND) && operation.bytes() > maxLength) {
-      throw refusal(Reason.TOO_LARGE, Opcode.SEND, operation.bytes(),
-          "the largest message is " + Sizes.format(maxLength) + ". Send slices, or use write.");
+      throw messageTooLarge(operation.bytes(), maxLength);
     }
+  }
+
+  /** Words the refusal of a send that is too long. It needs no lock. */
+  public static PindownException messageTooLarge(long length, long most) {
+    return refusal(
+        Reason.TOO_LARGE,
+        Opcode.SEND,
+        length,
+        "the largest message is " + Sizes.format(most) + ". Send slices, or use write.");
   }
 
   /** Words the refusal of an operation. It needs no lock. */
   public static PindownException refusal(Reason reason, Opcode opcode, long length, String why) {
-    return new PindownException(reason, "Cannot %s %s: %s".formatted(Operation.verb(opcode), Sizes.format(length), why));
+    return new PindownException(
+        reason, "Cannot %s %s: %s".formatted(Operation.verb(opcode), Sizes.format(length), why));
   }
 
   private void post(OperationRing ring) {
@@ -252,7 +273,10 @@ public final class ManagedConnection {
       }
       return;
     }
-    while (failure == null && state != State.CONNECTING && ring.posted != ring.submitted && ring.inDevice < deviceReceiveDepth) {
+    while (failure == null
+        && state != State.CONNECTING
+        && ring.posted != ring.submitted
+        && ring.inDevice < deviceReceiveDepth) {
       Operation operation = ring.at(ring.posted);
       operation.cutReceive(maxLength);
       operation.label(WorkIds.of(number, true, ring.nextPiece), false);
@@ -304,7 +328,9 @@ public final class ManagedConnection {
     receives.advanceDone();
   }
 
-  /** Breaks the connection. It ends when the engine has taken the reports that are still to come. */
+  /**
+   * Breaks the connection. It ends when the engine has taken the reports that are still to come.
+   */
   void fail(@Nullable Operation operation, Failure why) {
     if (operation != null) {
       operation.fail(why);
@@ -334,7 +360,9 @@ public final class ManagedConnection {
     engine.advance();
   }
 
-  /** Replaces the cause of an ended connection, where the peer's own word came after the device's. */
+  /**
+   * Replaces the cause of an ended connection, where the peer's own word came after the device's.
+   */
   public void correctCause(Cause cause, String why) {
     failure = new Failure(Reason.CONNECTION_LOST, why, null);
     this.cause = cause;
@@ -342,15 +370,17 @@ public final class ManagedConnection {
   }
 
   /**
-   * Ends the connection at once, because memory is about to be freed. It does not poll first: some providers
-   * copy bytes to a buffer when they are polled. The connection is not connecting.
+   * Ends the connection at once, because memory is about to be freed. It does not poll first: some
+   * providers copy bytes to a buffer when they are polled. The connection is not connecting.
    */
   public void abort() {
     breakOff(Cause.FAILED, QueueEngine.ABORTED);
     end();
   }
 
-  /** Ends the connection for its owner, who still has to take what is done. It is not connecting. */
+  /**
+   * Ends the connection for its owner, who still has to take what is done. It is not connecting.
+   */
   public void close() {
     closed = true;
     breakOff(Cause.CLOSED, CLOSED);
@@ -418,7 +448,10 @@ public final class ManagedConnection {
     return receives.taken != receives.done ? receives.at(receives.taken) : null;
   }
 
-  /** Frees the slot of the operation from {@link #peek}, which stays readable until the lock is let go. */
+  /**
+   * Frees the slot of the operation from {@link #peek}, which stays readable until the lock is let
+   * go.
+   */
   public void take(Operation operation) {
     counters.count(operation);
     if (!operation.is(Opcode.RECEIVE)) {
@@ -438,7 +471,8 @@ public final class ManagedConnection {
       return own.toException(explain(operation, own));
     }
     if (cause == Cause.CLOSED) {
-      return refusal(Reason.CLOSED, operation.opcode(), operation.bytes(), "the endpoint was closed first.");
+      return refusal(
+          Reason.CLOSED, operation.opcode(), operation.bytes(), "the endpoint was closed first.");
     }
     return new PindownException(
         Reason.CONNECTION_LOST,
@@ -450,7 +484,8 @@ public final class ManagedConnection {
     boolean remote = !operation.is(Opcode.SEND) && !operation.is(Opcode.RECEIVE);
     String key =
         remote && why.reason() == Reason.ACCESS_DENIED
-            ? " with key 0x%x at address 0x%x".formatted(operation.remoteKey(), operation.remoteStart())
+            ? " with key 0x%x at address 0x%x"
+                .formatted(operation.remoteKey(), operation.remoteStart())
             : "";
     return "A %s %s%s failed: %s.".formatted(operation.describe(), where(), key, why.why());
   }
@@ -460,7 +495,8 @@ public final class ManagedConnection {
     if (culprit != null) {
       return culprit;
     }
-    return "The connection %s ended: %s.".formatted(where(), failure == null ? CLOSED.why() : failure.why());
+    return "The connection %s ended: %s."
+        .formatted(where(), failure == null ? CLOSED.why() : failure.why());
   }
 
   /** Returns the device and the peer, such as "on mlx5_0 to 10.0.0.2:7471". */

@@ -1,16 +1,16 @@
 package io.pindown.spi.internal.queue;
 
+import io.pindown.spi.Sizes;
+import io.pindown.spi.Work;
+import io.pindown.spi.Work.Opcode;
 import java.util.Arrays;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
-import io.pindown.spi.Sizes;
-import io.pindown.spi.Work;
-
-import io.pindown.spi.Work.Opcode;
 
 /**
- * A reusable slot for one operation of the user's. The owner of the queue fills it, submits it, and reads
- * the outcome when it takes it back. To the driver it shows one piece at a time, as a {@link Work}.
+ * A reusable slot for one operation of the user's. The owner of the queue fills it, submits it, and
+ * reads the outcome when it takes it back. To the driver it shows one piece at a time, as a {@link
+ * Work}.
  */
 public final class Operation implements Work {
   private static final Opcode[] OPCODES = Opcode.values();

@@ -3,9 +3,9 @@ package io.pindown.spi.internal.queue;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The operations of one direction of a connection, oldest first. Four positions, which only rise and may
- * wrap around, divide it: {@code taken <= done <= posted <= submitted}. It starts small, and its slots are
- * reused.
+ * The operations of one direction of a connection, oldest first. Four positions, which only rise
+ * and may wrap around, divide it: {@code taken <= done <= posted <= submitted}. It starts small,
+ * and its slots are reused.
  */
 final class OperationRing {
   private Operation[] slots = {new Operation()};
@@ -56,12 +56,16 @@ final class OperationRing {
     Operation[] larger = new Operation[slots.length * 2];
     for (int index = 0; index < larger.length; index++) {
       int position = taken + index;
-      larger[position & (larger.length - 1)] = index < slots.length ? at(position) : new Operation();
+      larger[position & (larger.length - 1)] =
+          index < slots.length ? at(position) : new Operation();
     }
     slots = larger;
   }
 
-  /** Returns the operation that has this piece in the device, or null. It is nearly always the oldest. */
+  /**
+   * Returns the operation that has this piece in the device, or null. It is nearly always the
+   * oldest.
+   */
   @Nullable Operation ownerOf(int piece) {
     for (int position = done; position != submitted; position++) {
       Operation operation = at(position);

@@ -1,24 +1,27 @@
 package io.pindown.spi.internal.queue;
 
-import java.util.concurrent.atomic.AtomicReference;
 import io.pindown.spi.EventSource;
-import java.util.IdentityHashMap;
-import java.util.concurrent.locks.LockSupport;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.util.TreeSet;
-
 import io.pindown.spi.internal.queue.QueueProgress.Next;
+import java.util.IdentityHashMap;
+import java.util.Map;
+import java.util.TreeSet;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
 
 /**
- * The daemon thread that waits in one {@link EventSource} and serves its queues. One more serves all queues
- * that have no source. A thread lives while somebody uses it. It runs no user code and deregisters nothing,
- * and it survives whatever is thrown: were it to end, every transfer of the device would hang.
+ * The daemon thread that waits in one {@link EventSource} and serves its queues. One more serves
+ * all queues that have no source. A thread lives while somebody uses it. It runs no user code and
+ * deregisters nothing, and it survives whatever is thrown: were it to end, every transfer of the
+ * device would hang.
  */
 public final class ProgressThread {
   private static final long MILLISECOND = 1_000_000;
 
-  /** Ticks slow down to this while callers do all the polling, since each takes a core from one of them. */
+  /**
+   * Ticks slow down to this while callers do all the polling, since each takes a core from one of
+   * them.
+   */
   private static final long SLOWEST_TICK = 4 * MILLISECOND;
 
   private static final Map<@Nullable EventSource, ProgressThread> THREADS = new IdentityHashMap<>();
@@ -29,7 +32,10 @@ public final class ProgressThread {
   /** The queues that have asked for a visit, linked through themselves. */
   private final AtomicReference<@Nullable QueueProgress> scheduled = new AtomicReference<>();
 
-  /** Held while the thread is in the source. The last user takes it to know that the thread has left. */
+  /**
+   * Held while the thread is in the source. The last user takes it to know that the thread has
+   * left.
+   */
   private final Object inSource = new Object();
 
   /** Guarded by {@link #THREADS}. */
@@ -39,7 +45,10 @@ public final class ProgressThread {
 
   // The thread's own.
   private final TreeSet<QueueProgress> heartbeats =
-      new TreeSet<>((a, b) -> a.timerDue != b.timerDue ? Long.signum(a.timerDue - b.timerDue) : Long.compare(a.serial, b.serial));
+      new TreeSet<>((a, b) ->
+          a.timerDue != b.timerDue
+              ? Long.signum(a.timerDue - b.timerDue)
+              : Long.compare(a.serial, b.serial));
   private @Nullable QueueProgress ticking;
   private long tickNanos = MILLISECOND;
   private long nextTick;
@@ -47,14 +56,24 @@ public final class ProgressThread {
   private ProgressThread(String device, @Nullable EventSource source) {
     this.source = source;
     thread =
-        Thread.ofPlatform()
-            .name(source == null ? "pindown-progress" : "pindown-progress-" + device)
-            .daemon()
-            .inheritInheritableThreadLocals(false)
-            .unstarted(this::run);
+        new Worker(this::run, source == null ? "pindown-progress" : "pindown-progress-" + device);
   }
 
-  /** Returns the thread of a source, started if need be. Call {@link #release} once for each call. */
+  private static final class Worker extends Thread {
+    Worker(Runnable task, String name) {
+      super(null, task, name, 0, false);
+      setDaemon(true);
+    }
+  }
+
+  /** Returns whether the calling thread is a progress thread. */
+  public static boolean isCurrent() {
+    return Thread.currentThread() instanceof Worker;
+  }
+
+  /**
+   * Returns the thread of a source, started if need be. Call {@link #release} once for each call.
+   */
   public static ProgressThread acquire(String device, @Nullable EventSource source) {
     synchronized (THREADS) {
       ProgressThread progress = THREADS.get(source);
@@ -152,7 +171,10 @@ public final class ProgressThread {
     }
     synchronized (inSource) {
       if (!stopped) {
-        source.await(nanos == Long.MAX_VALUE ? -1 : Math.clamp(Math.ceilDiv(nanos, MILLISECOND), 0, Integer.MAX_VALUE));
+        source.await(
+            nanos == Long.MAX_VALUE
+                ? -1
+                : Math.clamp(Math.ceilDiv(nanos, MILLISECOND), 0, Integer.MAX_VALUE));
       }
     }
   }

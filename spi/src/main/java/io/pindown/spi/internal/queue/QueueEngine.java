@@ -1,31 +1,36 @@
 package io.pindown.spi.internal.queue;
 
-import java.util.Arrays;
 import io.pindown.Capabilities;
+import io.pindown.EndpointOptions;
+import io.pindown.PindownException;
+import io.pindown.PindownException.Reason;
 import io.pindown.spi.DriverConnection;
 import io.pindown.spi.DriverQueue;
-import io.pindown.EndpointOptions;
-import java.util.function.Function;
-import java.lang.System.Logger.Level;
-import java.util.concurrent.locks.LockSupport;
-import org.jspecify.annotations.Nullable;
-import io.pindown.PindownException;
 import io.pindown.spi.QueueRequest;
-import io.pindown.PindownException.Reason;
+import java.lang.System.Logger.Level;
+import java.util.Arrays;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /**
- * A driver's queue with its connections. Its owner submits operations to them, calls {@link #advance}, and
- * takes what is done from the connections that {@link #peekReady} gives. Unless a method says otherwise, the
- * caller holds the {@linkplain #lock lock}.
+ * A driver's queue with its connections. Its owner submits operations to them, calls {@link
+ * #advance}, and takes what is done from the connections that {@link #peekReady} gives. Unless a
+ * method says otherwise, the caller holds the {@linkplain #lock lock}.
  */
 public final class QueueEngine {
   static final Failure ABORTED =
-      new Failure(Reason.CONNECTION_LOST, "it was aborted, as happens when memory is freed under a transfer", null);
+      new Failure(
+          Reason.CONNECTION_LOST,
+          "it was aborted, as happens when memory is freed under a transfer",
+          null);
 
   private static final System.Logger LOG = System.getLogger("io.pindown");
   private static final int MAX_CONNECTIONS = (1 << 24) - 1;
 
-  /** Bounds the polling before a broken connection ends, since other peers can keep a queue busy. */
+  /**
+   * Bounds the polling before a broken connection ends, since other peers can keep a queue busy.
+   */
   private static final int MAX_DRAINING_POLLS = 1024;
 
   private static final long CONNECT_NAP_NANOS = 100_000;
@@ -68,23 +73,46 @@ public final class QueueEngine {
    * @param limits tells the most buffers of a piece, and the longest shared receive
    */
   public QueueEngine(
-      String device, Capabilities limits, int sharedReceiveDepth, int maxConnections, Function<QueueRequest, DriverQueue> newQueue) {
+      String device,
+      Capabilities limits,
+      int sharedReceiveDepth,
+      int maxConnections,
+      Function<QueueRequest, DriverQueue> newQueue) {
     this.device = device;
     maxBuffers = limits.maxMessageRegions();
     progress = new QueueProgress(this);
-    driver = newQueue.apply(new QueueRequest(sharedReceiveDepth, maxConnections, progress::signalled));
+    driver =
+        newQueue.apply(new QueueRequest(sharedReceiveDepth, maxConnections, progress::signalled));
     try {
       inProcess = driver.eventSource().isEmpty();
-      shared = sharedReceiveDepth == 0 ? null : new SharedReceives(this, driver, sharedReceiveDepth, limits.maxMessageLength());
+      shared =
+          sharedReceiveDepth == 0
+              ? null
+              : new SharedReceives(this, driver, sharedReceiveDepth, limits.maxMessageLength());
     } catch (Throwable e) {
       driver.close();
       throw e;
     }
   }
 
-  /** Has a progress thread serve the queue until {@link #stop}. The caller does not hold the lock. */
+  /**
+   * Has a progress thread serve the queue until {@link #stop}. The caller does not hold the lock.
+   */
   public void start(QueueOwner owner) {
     progress.start(owner, driver.eventSource().orElse(null));
+  }
+
+  /** Returns the device's name. It needs no lock. */
+  public String device() {
+    return device;
+  }
+
+  /**
+   * Returns whether something was posted since the last flush. Without the lock it is exact only
+   * for the thread that posted.
+   */
+  public boolean needsFlush() {
+    return needsFlush;
   }
 
   /** Takes the lock that guards the engine and all that it owns. */
@@ -104,17 +132,22 @@ public final class QueueEngine {
 
   /** Lets the lock go for a moment, to wait for a connection that is connecting. */
   public void pause() {
+    pause(CONNECT_NAP_NANOS);
+  }
+
+  /** Lets the lock go for this long. */
+  public void pause(long nanos) {
     unlock();
     try {
-      LockSupport.parkNanos(CONNECT_NAP_NANOS);
+      LockSupport.parkNanos(nanos);
     } finally {
       lock();
     }
   }
 
   /**
-   * Returns whether the driver has no event source. The simulator is such a driver: it does work while it is
-   * posted, and polling it is cheap and touches no buffer.
+   * Returns whether the driver has no event source. The simulator is such a driver: it does work
+   * while it is posted, and polling it is cheap and touches no buffer.
    */
   public boolean isInProcess() {
     return inProcess;
@@ -128,7 +161,8 @@ public final class QueueEngine {
   /** Creates an unconnected connection. */
   public ManagedConnection newConnection(EndpointOptions options) {
     if (closed) {
-      throw new PindownException(Reason.CLOSED, "Cannot create a connection: the queue is closed. Use an open one.");
+      throw new PindownException(
+          Reason.CLOSED, "Cannot create a connection: the queue is closed. Use an open one.");
     }
     if (freeNumbers.isEmpty()) {
       addNumber();
@@ -147,7 +181,9 @@ public final class QueueEngine {
 
   private void addNumber() {
     if (nextNumber > MAX_CONNECTIONS) {
-      throw new PindownException(Reason.TOO_LARGE, "Cannot create a connection: the queue has %d. Close some.".formatted(MAX_CONNECTIONS));
+      throw new PindownException(
+          Reason.TOO_LARGE,
+          "Cannot create a connection: the queue has %d. Close some.".formatted(MAX_CONNECTIONS));
     }
     if (nextNumber == connections.length) {
       int capacity = 2 * nextNumber;
@@ -186,8 +222,8 @@ public final class QueueEngine {
   }
 
   /**
-   * Flushes, takes one batch of reports, posts what they have made room for, and ends the connections that
-   * have broken. It never throws.
+   * Flushes, takes one batch of reports, posts what they have made room for, and ends the
+   * connections that have broken. It never throws.
    *
    * @return whether the driver found anything
    */
@@ -206,13 +242,17 @@ public final class QueueEngine {
     return found;
   }
 
-  /** Advances for a caller that will soon do so again, so that the progress thread can keep away. */
+  /**
+   * Advances for a caller that will soon do so again, so that the progress thread can keep away.
+   */
   public boolean advanceForCaller() {
     progress.callerPolled();
     return advance();
   }
 
-  /** Makes sure that the progress thread hears of the next completion, because a caller will sleep. */
+  /**
+   * Makes sure that the progress thread hears of the next completion, because a caller will sleep.
+   */
   public void requestSignal() {
     progress.armAndAdvance();
   }
@@ -278,7 +318,8 @@ public final class QueueEngine {
   }
 
   private void endBroken() {
-    // What succeeded before the failure, and the report that tells its true cause, may still be queued.
+    // What succeeded before the failure, and the report that tells its true cause, may still be
+    // queued.
     int polls = 0;
     while (!allBroken && polls < MAX_DRAINING_POLLS && poll()) {
       polls++;
@@ -334,7 +375,7 @@ public final class QueueEngine {
     }
   }
 
-  /** Returns whether the owner may have something to take. */
+  /** Returns whether the owner may have something to take. Without the lock it is a hint. */
   public boolean hasReady() {
     return !ready.isEmpty() || (shared != null && shared.peekFailed() != null);
   }
@@ -356,12 +397,35 @@ public final class QueueEngine {
     freeNumbers.add(connection.number);
   }
 
+  /** Closes and forgets a new connection that its owner could not take over. */
+  public void discard(ManagedConnection connection) {
+    forget(connection);
+    connection.close();
+  }
+
+  /**
+   * Closes and stops an engine that its owner could not take over. The caller does not hold the
+   * lock.
+   */
+  public void destroy() {
+    lock();
+    try {
+      close();
+    } finally {
+      unlock();
+    }
+    stop();
+  }
+
   /** Returns whether {@link #close} has been called. */
   public boolean isClosed() {
     return closed;
   }
 
-  /** Closes the connections and the driver's queue. The owner then takes what is done, and calls {@link #stop}. */
+  /**
+   * Closes the connections and the driver's queue. The owner then takes what is done, and calls
+   * {@link #stop}.
+   */
   public void close() {
     while (isAnyConnecting()) {
       pause();

@@ -1,14 +1,14 @@
 package io.pindown.spi.internal.queue;
 
-import java.util.concurrent.locks.LockSupport;
 import java.lang.invoke.MethodHandles;
-import org.jspecify.annotations.Nullable;
 import java.lang.invoke.VarHandle;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
 
 /**
- * A reentrant lock that costs one atomic instruction when nobody contends; {@code ReentrantLock} costs
- * two. Unlocking has no fence, so it can miss a thread that has just begun to wait. That thread therefore
- * sleeps only briefly at a time.
+ * A reentrant lock that costs one atomic instruction when nobody contends; {@code ReentrantLock}
+ * costs two. Unlocking has no fence, so it can miss a thread that has just begun to wait. That
+ * thread therefore sleeps only briefly at a time.
  */
 final class QueueLock {
   private static final int SPINS = 200;

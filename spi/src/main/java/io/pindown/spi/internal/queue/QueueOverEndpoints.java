@@ -1,39 +1,38 @@
 package io.pindown.spi.internal.queue;
 
-import java.util.ArrayDeque;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicReference;
 import io.pindown.Capabilities;
+import io.pindown.EndpointAddress;
+import io.pindown.EndpointOptions;
+import io.pindown.PindownException;
+import io.pindown.PindownException.Reason;
 import io.pindown.spi.Completion;
 import io.pindown.spi.CompletionSink;
 import io.pindown.spi.ConnectionLimits;
+import io.pindown.spi.ConnectionLimits.Ordering;
 import io.pindown.spi.DriverConnection;
 import io.pindown.spi.DriverDomain;
 import io.pindown.spi.DriverEndpoint;
 import io.pindown.spi.DriverQueue;
-import java.time.Duration;
-import io.pindown.EndpointAddress;
-import io.pindown.EndpointOptions;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-import io.pindown.PindownException;
-import java.util.Queue;
 import io.pindown.spi.QueueRequest;
-import io.pindown.PindownException.Reason;
 import io.pindown.spi.Sizes;
 import io.pindown.spi.Work;
 import io.pindown.spi.WorkRequest;
-
-import io.pindown.spi.ConnectionLimits.Ordering;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Objects;
+import java.util.Queue;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
 
 /**
- * A {@link DriverQueue} made of {@link DriverEndpoint}s, for a driver that has no queues. Such a driver splits,
- * orders and probes by itself, and completes work on threads of its own.
+ * A {@link DriverQueue} made of {@link DriverEndpoint}s, for a driver that has no queues. Such a
+ * driver splits, orders and probes by itself, and completes work on threads of its own.
  */
 public final class QueueOverEndpoints implements DriverQueue {
   /**
-   * How long a lost connection waits for the rest of its completions. The driver may fail the victims of a
-   * failure before the work that caused it, and only that work tells the cause.
+   * How long a lost connection waits for the rest of its completions. The driver may fail the
+   * victims of a failure before the work that caused it, and only that work tells the cause.
    */
   private static final long CAUSE_WAIT_NANOS = 100_000_000;
 
@@ -84,7 +83,9 @@ public final class QueueOverEndpoints implements DriverQueue {
     }
     for (int left = heldBack.size(); left > 0; left--) {
       Posted work = heldBack.remove();
-      if (work.link.closed || work.link.unfinished == 0 || System.nanoTime() - work.heldUntil >= 0) {
+      if (work.link.closed
+          || work.link.unfinished == 0
+          || System.nanoTime() - work.heldUntil >= 0) {
         work.report(sink);
       } else {
         heldBack.add(work);
@@ -113,7 +114,12 @@ public final class QueueOverEndpoints implements DriverQueue {
       this.number = number;
       limits =
           new ConnectionLimits(
-              options.sendQueueDepth(), options.receiveQueueDepth(), Long.MAX_VALUE, Ordering.FULL, Duration.ZERO, Duration.ZERO);
+              options.sendQueueDepth(),
+              options.receiveQueueDepth(),
+              Long.MAX_VALUE,
+              Ordering.FULL,
+              Duration.ZERO,
+              Duration.ZERO);
     }
 
     private DriverEndpoint endpoint() {
@@ -159,7 +165,9 @@ public final class QueueOverEndpoints implements DriverQueue {
       } catch (RuntimeException e) {
         // An endpoint that throws has posted nothing.
         Failure why = Failure.of(e);
-        throw why.toException("Cannot %s %s: %s.".formatted(Operation.verb(work.opcode()), Sizes.format(work.length()), why.why()));
+        throw why.toException(
+            "Cannot %s %s: %s."
+                .formatted(Operation.verb(work.opcode()), Sizes.format(work.length()), why.why()));
       }
       unfinished++;
     }

@@ -3,8 +3,9 @@ package io.pindown.spi.internal.queue;
 /** What is built on a {@link QueueEngine}, as the progress thread needs it. */
 public interface QueueOwner {
   /**
-   * Returns whether somebody sleeps until a completion comes. If not, a queue that its callers keep polling
-   * is not armed, which saves an interrupt and a wake-up for each completion. It must not block.
+   * Returns whether somebody sleeps until a completion comes. If not, a queue that its callers keep
+   * polling is not armed, which saves an interrupt and a wake-up for each completion. It must not
+   * block.
    */
   boolean needsSignal();
 

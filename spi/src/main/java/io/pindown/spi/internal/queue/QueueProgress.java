@@ -1,14 +1,14 @@
 package io.pindown.spi.internal.queue;
 
+import io.pindown.spi.EventSource;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
-import io.pindown.spi.EventSource;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps one queue moving when no caller polls it. At all times the queue is either armed, so that the driver
- * signals its next completion, or on the progress thread's list of queues to look at every few milliseconds.
- * It is left unarmed while callers are polling it and nobody sleeps.
+ * Keeps one queue moving when no caller polls it. At all times the queue is either armed, so that
+ * the driver signals its next completion, or on the progress thread's list of queues to look at
+ * every few milliseconds. It is left unarmed while callers are polling it and nobody sleeps.
  */
 final class QueueProgress {
   /** What the progress thread does with a queue after a visit. */
@@ -26,9 +26,10 @@ final class QueueProgress {
   }
 
   private static final int QUICK_RETRIES = 50;
-private static final AtomicLong SERIALS = new AtomicLong();
+  private static final AtomicLong SERIALS = new AtomicLong();
 
-  // The progress thread's bookkeeping. It links queues through these fields, so that it needs no memory.
+  // The progress thread's bookkeeping. It links queues through these fields, so that it needs no
+  // memory.
   final long serial = SERIALS.incrementAndGet();
   final AtomicBoolean scheduled = new AtomicBoolean();
   @Nullable QueueProgress nextScheduled;
@@ -50,10 +51,10 @@ private static final AtomicLong SERIALS = new AtomicLong();
   private boolean polled;
 
   /** Whether the owner threw when it was last told of completions, and so must be told again. */
-private boolean retry;
+  private boolean retry;
 
-private int lockFailures;
-private long nextHeartbeat = System.nanoTime();
+  private int lockFailures;
+  private long nextHeartbeat = System.nanoTime();
 
   QueueProgress(QueueEngine engine) {
     this.engine = engine;
@@ -98,7 +99,9 @@ private long nextHeartbeat = System.nanoTime();
     }
   }
 
-  /** Starts the heartbeat of a new connection, and has the owner told of what connecting brought. */
+  /**
+   * Starts the heartbeat of a new connection, and has the owner told of what connecting brought.
+   */
   void connected(long periodNanos) {
     boolean shorter = periodNanos > 0 && (heartbeatNanos == 0 || periodNanos < heartbeatNanos);
     if (shorter) {
@@ -113,7 +116,12 @@ private long nextHeartbeat = System.nanoTime();
   /** Arms the queue on a caller's thread, and leaves anything further to the progress thread. */
   void armAndAdvance() {
     // Polled after arming, since what completed before that causes no signal.
-    if (!armed) { boolean accepted = arm(); if (engine.advance() || !accepted) { schedule(); } }
+    if (!armed) {
+      boolean accepted = arm();
+      if (engine.advance() || !accepted) {
+        schedule();
+      }
+    }
   }
 
   private boolean arm() {
@@ -131,7 +139,9 @@ private long nextHeartbeat = System.nanoTime();
     return nextHeartbeat;
   }
 
-  /** Serves the queue on the progress thread. A tick leaves the polling to callers who are doing it. */
+  /**
+   * Serves the queue on the progress thread. A tick leaves the polling to callers who are doing it.
+   */
   Next visit(long now, boolean tick) {
     QueueOwner served = owner;
     if (stopped || served == null) {
@@ -145,9 +155,11 @@ private long nextHeartbeat = System.nanoTime();
     }
     if (!engine.tryLock()) {
       // The holder is nearly always about to let go, and somebody may be asleep until this visit.
-return served.needsSignal() && lockFailures++ < QUICK_RETRIES ? Next.AGAIN : Next.TICK;
+      return served.needsSignal() && lockFailures++ < QUICK_RETRIES ? Next.AGAIN : Next.TICK;
     }
-    lockFailures = 0; Next next; boolean arrived;
+    lockFailures = 0;
+    Next next;
+    boolean arrived;
     try {
       if (beat) {
         nextHeartbeat = now + heartbeatNanos;
@@ -173,6 +185,4 @@ return served.needsSignal() && lockFailures++ < QUICK_RETRIES ? Next.AGAIN : Nex
     }
     return next;
   }
-
-  
 }

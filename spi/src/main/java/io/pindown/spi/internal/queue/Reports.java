@@ -1,8 +1,8 @@
 package io.pindown.spi.internal.queue;
 
+import io.pindown.PindownException.Reason;
 import io.pindown.spi.CompletionSink;
 import org.jspecify.annotations.Nullable;
-import io.pindown.PindownException.Reason;
 
 /** Matches what a driver's poll reports to operations. A report of something unknown is ignored. */
 final class Reports implements CompletionSink {
@@ -61,7 +61,9 @@ final class Reports implements CompletionSink {
 
   private @Nullable Operation receiveOf(long id, ManagedConnection connection) {
     if (WorkIds.connection(id) == WorkIds.SHARED) {
-      return engine.shared == null ? null : engine.shared.moveTo(connection.receives, WorkIds.sequence(id));
+      return engine.shared == null
+          ? null
+          : engine.shared.moveTo(connection.receives, WorkIds.sequence(id));
     }
     Operation operation = connection.receives.ownerOf(WorkIds.sequence(id));
     if (operation != null) {
@@ -83,7 +85,8 @@ final class Reports implements CompletionSink {
     } else if (WorkIds.isReceive(id)) {
       connection.fail(receiveOf(id, connection), failure);
     } else if (connection.sendQueue.isProbe(sequence)) {
-      connection.fail(null, new Failure(Reason.CONNECTION_LOST, "a heartbeat failed: " + why, null));
+      connection.fail(
+          null, new Failure(Reason.CONNECTION_LOST, "a heartbeat failed: " + why, null));
     } else {
       connection.fail(connection.sends.ownerOf(sequence), failure);
     }

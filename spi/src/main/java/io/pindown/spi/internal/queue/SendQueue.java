@@ -1,15 +1,14 @@
 package io.pindown.spi.internal.queue;
 
 import io.pindown.spi.ConnectionLimits;
+import io.pindown.spi.ConnectionLimits.Ordering;
 import io.pindown.spi.DriverConnection;
+import io.pindown.spi.Work.Opcode;
 import org.jspecify.annotations.Nullable;
 
-import io.pindown.spi.ConnectionLimits.Ordering;
-import io.pindown.spi.Work.Opcode;
-
 /**
- * Feeds a connection's reads, writes, sends and atomic operations to the driver: in pieces that it can
- * take, as it has room, and so that they take effect in the order submitted.
+ * Feeds a connection's reads, writes, sends and atomic operations to the driver: in pieces that it
+ * can take, as it has room, and so that they take effect in the order submitted.
  */
 final class SendQueue {
   final OperationRing ring = new OperationRing();
@@ -50,7 +49,10 @@ final class SendQueue {
     return ring.posted != ring.submitted;
   }
 
-  /** Posts the next piece, and returns false if it has to wait. If the driver throws, nothing has changed. */
+  /**
+   * Posts the next piece, and returns false if it has to wait. If the driver throws, nothing has
+   * changed.
+   */
   boolean postPiece() {
     if (ring.inDevice >= depth) {
       return false;
@@ -58,10 +60,14 @@ final class SendQueue {
     Operation operation = ring.at(ring.posted);
     operation.cutPiece(maxLength, maxBuffers);
     boolean overtakes = reading > 0 && !operation.is(Opcode.READ);
-    if (ordering == Ordering.SENDS_ONLY ? mustWait(operation) : overtakes && ordering == Ordering.EXCEPT_AFTER_READS) {
+    if (ordering == Ordering.SENDS_ONLY
+        ? mustWait(operation)
+        : overtakes && ordering == Ordering.EXCEPT_AFTER_READS) {
       return false;
     }
-    operation.label(WorkIds.of(connection, false, ring.nextPiece), overtakes && ordering == Ordering.WITH_FENCE);
+    operation.label(
+        WorkIds.of(connection, false, ring.nextPiece),
+        overtakes && ordering == Ordering.WITH_FENCE);
     driver.post(operation);
     if (operation.postedPieces++ == 0) {
       operation.firstPiece = ring.nextPiece;
@@ -131,7 +137,7 @@ final class SendQueue {
     if (operation != null) {
       operation.donePieces++;
       count(operation, -1);
-      boolean partlyPosted = hasWaitingWork() && ring.at(ring.posted).firstPiece == operation.firstPiece && ring.at(ring.posted).postedPieces > 0;
+      boolean partlyPosted = hasWaitingWork() && ring.at(ring.posted).equals(operation);
       operation.done = !partlyPosted && operation.donePieces == operation.postedPieces;
       ring.advanceDone();
     }

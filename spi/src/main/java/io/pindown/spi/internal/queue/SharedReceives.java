@@ -1,23 +1,25 @@
 package io.pindown.spi.internal.queue;
 
-import java.util.ArrayList;
-import io.pindown.spi.DriverQueue;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
-
+import io.pindown.spi.DriverQueue;
 import io.pindown.spi.Work.Opcode;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /**
- * The receives that all connections of a queue share. They complete in any order. One that a connection
- * takes moves to that connection's ring, so that it is delivered in order with the connection's other news.
- * The caller holds the engine's lock.
+ * The receives that all connections of a queue share. They complete in any order. One that a
+ * connection takes moves to that connection's ring, so that it is delivered in order with the
+ * connection's other news. The caller holds the engine's lock.
  */
 public final class SharedReceives {
   private static final Failure CANCELLED =
-      new Failure(Reason.CONNECTION_LOST, "the shared receives were cancelled, because memory was freed under one or the device failed. Post them again", null);
+      new Failure(
+          Reason.CONNECTION_LOST,
+          "the shared receives were cancelled, because memory was freed under one or the device failed. Post them again",
+          null);
 
   private final QueueEngine engine;
   private final DriverQueue driver;
@@ -81,7 +83,10 @@ public final class SharedReceives {
     untaken++;
   }
 
-  /** Moves a receive that the driver has reported to a ring, and returns it; null if it is not posted. */
+  /**
+   * Moves a receive that the driver has reported to a ring, and returns it; null if it is not
+   * posted.
+   */
   @Nullable Operation moveTo(OperationRing ring, int slot) {
     if (slot < 0 || slot >= slots.size() || slots.get(slot).postedPieces == 0) {
       return null;
@@ -120,7 +125,10 @@ public final class SharedReceives {
     return false;
   }
 
-  /** Returns the next receive that failed with no connection, or null. It stays until {@link #takeFailed}. */
+  /**
+   * Returns the next receive that failed with no connection, or null. It stays until {@link
+   * #takeFailed}.
+   */
   public @Nullable Operation peekFailed() {
     return failed.taken == failed.done ? null : failed.at(failed.taken);
   }
@@ -138,6 +146,7 @@ public final class SharedReceives {
   /** Explains why the receive from {@link #peekFailed} failed. */
   public PindownException failureOf(Operation operation) {
     Failure why = Objects.requireNonNullElse(operation.failure, CANCELLED);
-    return why.toException("A shared %s on %s failed: %s.".formatted(operation.describe(), engine.device, why.why()));
+    return why.toException(
+        "A shared %s on %s failed: %s.".formatted(operation.describe(), engine.device, why.why()));
   }
 }

@@ -2,7 +2,8 @@ package io.pindown.spi.internal.queue;
 
 /**
  * The layout of {@link Work#id()}: a sequence number in bits 0 to 31, bit 32 for a receive, and the
- * connection's number from bit 33 on. A shared receive has connection 0, and its slot as the sequence number.
+ * connection's number from bit 33 on. A shared receive has connection 0, and its slot as the
+ * sequence number.
  */
 final class WorkIds {
   /** The number that no connection has. */
@@ -14,7 +15,9 @@ final class WorkIds {
   private WorkIds() {}
 
   static long of(int connection, boolean receive, int sequence) {
-    return (long) connection << CONNECTION_SHIFT | (receive ? RECEIVE : 0) | Integer.toUnsignedLong(sequence);
+    return (long) connection << CONNECTION_SHIFT
+        | (receive ? RECEIVE : 0)
+        | Integer.toUnsignedLong(sequence);
   }
 
   static int connection(long id) {

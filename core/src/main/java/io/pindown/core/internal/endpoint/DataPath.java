@@ -1,0 +1,178 @@
+package io.pindown.core.internal.endpoint;
+
+import io.pindown.Capabilities;
+import io.pindown.ConnectOptions;
+import io.pindown.Endpoint;
+import io.pindown.EndpointOptions;
+import io.pindown.ListenOptions;
+import io.pindown.Listener;
+import io.pindown.PindownException;
+import io.pindown.PindownException.Reason;
+import io.pindown.WorkQueue;
+import io.pindown.WorkQueueOptions;
+import io.pindown.core.internal.call.Gate;
+import io.pindown.core.internal.connect.Dialer;
+import io.pindown.core.internal.queue.OpenWorkQueue;
+import io.pindown.core.internal.queue.QueueDomain;
+import io.pindown.core.internal.region.DomainRegistrations;
+import io.pindown.spi.DriverDomain;
+import io.pindown.spi.internal.queue.QueueEngine;
+import io.pindown.spi.internal.queue.QueueOverEndpoints;
+import io.pindown.spi.internal.queue.QueueOwner;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
+import java.util.function.Supplier;
+
+/** Creates the endpoints, work queues and listeners of one domain, and closes them with it. */
+public final class DataPath implements QueueDomain {
+  private final String device;
+  private final DriverDomain driver;
+  private final boolean hasQueues;
+  private final Gate gate;
+  private final DomainRegistrations registrations;
+  private final Set<AutoCloseable> open = ConcurrentHashMap.newKeySet();
+
+  /**
+   * Serves a domain whose calls into the driver pass this gate.
+   *
+   * @param hasQueues what {@code DriverDevice.hasQueues} said
+   */
+  public DataPath(
+      String device,
+      DriverDomain driver,
+      boolean hasQueues,
+      Gate gate,
+      DomainRegistrations registrations) {
+    this.device = device;
+    this.driver = driver;
+    this.hasQueues = hasQueues;
+    this.gate = gate;
+    this.registrations = registrations;
+  }
+
+  /** Creates an unconnected endpoint. */
+  public Endpoint newEndpoint(EndpointOptions options) {
+    return openEndpoint(options);
+  }
+
+  private OpenEndpoint openEndpoint(EndpointOptions options) {
+    Objects.requireNonNull(options, "options");
+    return create(
+        "create an endpoint",
+        () ->
+            start(
+                0,
+                1,
+                engine -> new OpenEndpoint(this, engine, options),
+                endpoint -> endpoint.deliveries));
+  }
+
+  /** Creates a work queue. */
+  public WorkQueue newWorkQueue(WorkQueueOptions options) {
+    int depth = options.sharedReceiveDepth();
+    requireEndpoints();
+    if (depth > 0 && !registrations.capabilities().sharedReceives()) {
+      throw new PindownException(
+          Reason.UNSUPPORTED,
+          "Cannot create a work queue: %s has no shared receives, as Capabilities.sharedReceives() says. Post receives on each connection."
+              .formatted(device));
+    }
+    return create(
+        "create a work queue",
+        () ->
+            start(
+                depth,
+                Integer.MAX_VALUE,
+                engine -> new OpenWorkQueue(this, engine),
+                queue -> queue));
+  }
+
+  /**
+   * Has the driver refuse now, in its own words, what it would otherwise refuse at the first
+   * connection.
+   */
+  private void requireEndpoints() {
+    if (!registrations.capabilities().endpoints()) {
+      newEndpoint(EndpointOptions.defaults()).close();
+    }
+  }
+
+  private <T extends AutoCloseable> T start(
+      int sharedReceiveDepth,
+      int maxConnections,
+      Function<QueueEngine, T> build,
+      Function<T, QueueOwner> owner) {
+    Capabilities capabilities = registrations.capabilities();
+    QueueEngine engine =
+        new QueueEngine(
+            device,
+            capabilities,
+            sharedReceiveDepth,
+            maxConnections,
+            request ->
+                hasQueues
+                    ? driver.newQueue(request)
+                    : new QueueOverEndpoints(driver, capabilities, request));
+    try {
+      T part = build.apply(engine);
+      engine.start(owner.apply(part));
+      open.add(part);
+      return part;
+    } catch (Throwable e) {
+      engine.destroy();
+      throw e;
+    }
+  }
+
+  /** Listens for peers. */
+  public Listener listen(InetSocketAddress address, ListenOptions options) {
+    Objects.requireNonNull(options, "options");
+    requireEndpoints();
+    return gate.call(
+        "listen on " + device,
+        "the domain",
+        () -> {
+          OpenListener listener =
+              new OpenListener(
+                  this, device, address, options, () -> openEndpoint(options.endpointOptions()));
+          listener.acceptor.start(() -> open.add(listener));
+          return listener;
+        });
+  }
+
+  /** Connects to a listener. */
+  public Endpoint connect(InetSocketAddress listener, Duration timeout, ConnectOptions options) {
+    return Dialer.connect(
+        device, listener, timeout, options, () -> openEndpoint(options.endpointOptions()));
+  }
+
+  @Override
+  public DomainRegistrations registrations() {
+    return registrations;
+  }
+
+  @Override
+  public <T> T create(String operation, Supplier<T> call) {
+    return gate.call(operation + " on " + device, "the domain", call);
+  }
+
+  @Override
+  public void forget(AutoCloseable part) {
+    open.remove(part);
+  }
+
+  /** Closes them all, whatever one of them throws. The gate is closed. */
+  public void close() {
+    for (AutoCloseable part : open) {
+      try {
+        part.close();
+      } catch (Throwable e) {
+        QueueEngine.logFailure("Cannot close an endpoint, a queue or a listener.", e);
+      }
+    }
+  }
+}

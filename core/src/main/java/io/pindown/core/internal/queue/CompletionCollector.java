@@ -1,0 +1,137 @@
+package io.pindown.core.internal.queue;
+
+import io.pindown.PindownException;
+import io.pindown.PindownException.Reason;
+import io.pindown.WorkCompletion.Kind;
+import io.pindown.core.internal.queue.OpenConnection.Stage;
+import io.pindown.spi.internal.queue.ManagedConnection;
+import io.pindown.spi.internal.queue.Operation;
+import io.pindown.spi.internal.queue.QueueEngine;
+import io.pindown.spi.internal.queue.SharedReceives;
+import java.util.Objects;
+
+/**
+ * Moves what is done from the engine into a batch, in the order that the user is promised. Each
+ * step makes its objects before it changes anything, so a full heap loses no completion. The caller
+ * holds the engine's lock.
+ */
+final class CompletionCollector {
+  private final QueueEngine engine;
+  private final RegionHolds holds;
+  private final CompletionBatch batch;
+
+  CompletionCollector(QueueEngine engine, RegionHolds holds, CompletionBatch batch) {
+    this.engine = engine;
+    this.holds = holds;
+    this.batch = batch;
+  }
+
+  /** Fills the empty batch with at most this many completions, taking the connections in turn. */
+  void collect(int limit) {
+    batch.clear();
+    SharedReceives shared = engine.shared();
+    if (shared != null) {
+      collectFailed(shared, limit);
+    }
+    while (batch.size() < limit) {
+      ManagedConnection managed = engine.peekReady();
+      if (managed == null) {
+        return;
+      }
+      OpenConnection connection = (OpenConnection) Objects.requireNonNull(managed.attachment);
+      boolean emptied = collect(connection, managed, limit);
+      engine.removeReady(managed);
+      if (!emptied) {
+        engine.listReady(managed);
+      } else if (managed.isClosed() && connection.stage != Stage.KNOWN) {
+        engine.forget(managed);
+      }
+    }
+  }
+
+  /** Returns false if the batch filled up first. */
+  private boolean collect(OpenConnection connection, ManagedConnection managed, int limit) {
+    if (connection.stage == Stage.HIDDEN) {
+      return !managed.isClosed() || collectUnclaimed(managed, limit);
+    }
+    if (connection.stage == Stage.ARRIVING) {
+      batch.reserve(0);
+      batch.addNews(Kind.CONNECTED, connection);
+      connection.stage = Stage.KNOWN;
+      Objects.requireNonNull(connection.onArrival).run();
+    }
+    for (Operation operation = managed.peek(); operation != null; operation = managed.peek()) {
+      if (batch.size() == limit) {
+        return false;
+      }
+      batch.reserve(operation.tags());
+      batch.add(
+          operation,
+          connection,
+          operation.failed() ? holds.failureOf(managed, operation) : null,
+          holds);
+      managed.take(operation);
+    }
+    if (managed.hasEnded() && connection.stage == Stage.KNOWN && connection.link.settleEnd()) {
+      if (batch.size() == limit) {
+        return false;
+      }
+      batch.reserve(0);
+      batch.addNews(Kind.DISCONNECTED, connection);
+      connection.stage = Stage.REPORTED_ENDED;
+    }
+    return true;
+  }
+
+  /** Gives back the shared receives that a peer used up before its handshake failed. */
+  private boolean collectUnclaimed(ManagedConnection managed, int limit) {
+    for (Operation operation = managed.peek(); operation != null; operation = managed.peek()) {
+      if (batch.size() == limit) {
+        return false;
+      }
+      batch.reserve(operation.tags());
+      batch.add(
+          operation,
+          null,
+          new PindownException(
+              Reason.CONNECTION_LOST,
+              "A shared receive was taken by a peer that did not finish connecting. Post it again."),
+          holds);
+      managed.take(operation);
+    }
+    return true;
+  }
+
+  private void collectFailed(SharedReceives shared, int limit) {
+    for (Operation operation = shared.peekFailed();
+        operation != null && batch.size() < limit;
+        operation = shared.peekFailed()) {
+      batch.reserve(operation.tags());
+      PindownException revoked = holds.revocationOf(operation);
+      batch.add(operation, null, revoked != null ? revoked : shared.failureOf(operation), holds);
+      shared.takeFailed();
+    }
+  }
+
+  /** Abandons all operations of a closed engine, with no completion. */
+  void discardAll() {
+    for (int number = 0; number < engine.numberLimit(); number++) {
+      ManagedConnection managed = engine.connection(number);
+      if (managed != null) {
+        for (Operation operation = managed.peek(); operation != null; operation = managed.peek()) {
+          holds.abandon(operation);
+          managed.take(operation);
+        }
+      }
+    }
+    SharedReceives shared = engine.shared();
+    if (shared != null) {
+      for (Operation operation = shared.peekFailed();
+          operation != null;
+          operation = shared.peekFailed()) {
+        holds.abandon(operation);
+        shared.takeFailed();
+      }
+    }
+  }
+}

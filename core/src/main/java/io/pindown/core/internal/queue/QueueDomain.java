@@ -1,0 +1,21 @@
+package io.pindown.core.internal.queue;
+
+import io.pindown.core.internal.region.DomainRegistrations;
+import java.util.function.Supplier;
+
+/** What a queue or an endpoint needs of its domain. Any thread may call it. */
+public interface QueueDomain {
+  /** Returns the domain's registrations, which also know the device's limits. */
+  DomainRegistrations registrations();
+
+  /**
+   * Calls the driver to create something. At a limit, idle registrations give way and it is tried
+   * again.
+   *
+   * @param operation completes "Cannot ..."
+   */
+  <T> T create(String operation, Supplier<T> call);
+
+  /** Stops closing this part with the domain, because it has closed. */
+  void forget(AutoCloseable part);
+}
