@@ -12,10 +12,42 @@
   <artifactId>pindown-arrow</artifactId>
   <description>An Arrow allocator over the registered pool.</description>
 
+  <properties>
+    <arrow.version>19.0.0</arrow.version>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.pindown</groupId>
       <artifactId>pindown-core</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.arrow</groupId>
+      <artifactId>arrow-memory-core</artifactId>
+      <version>${arrow.version}</version>
+    </dependency>
+    <!-- Arrow's allocators do not load without a default implementation, though ours replaces it. -->
+    <dependency>
+      <groupId>org.apache.arrow</groupId>
+      <artifactId>arrow-memory-unsafe</artifactId>
+      <version>${arrow.version}</version>
+      <scope>runtime</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.arrow</groupId>
+      <artifactId>arrow-vector</artifactId>
+      <version>${arrow.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.pindown</groupId>
+      <artifactId>pindown-driver-sim</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.pindown</groupId>
+      <artifactId>pindown-test-support</artifactId>
+      <scope>test</scope>
     </dependency>
   </dependencies>
 </project>

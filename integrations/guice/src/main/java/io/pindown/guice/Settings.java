@@ -25,7 +25,8 @@ record Settings(
     String device, DomainOptions domain, CacheOptions cache, Access access, PoolOptions pool) {
   private static final String KEYS =
       "device, domain.maxPinnedBytes, cache.maxEntries, cache.maxBytes, pool.access,"
-          + " pool.maxBytes, pool.maxWait, pool.idleTimeout, pool.zeroed, pool.hugePages";
+          + " pool.maxBytes, pool.maxWait, pool.idleTimeout, pool.zeroed, pool.hugePages,"
+          + " pool.numaNode";
   private static final Pattern DURATION = Pattern.compile("(\\d{1,9})\\s*(ms|s|m|min|h)");
 
   static Settings defaults(String device) {
@@ -40,7 +41,7 @@ record Settings(
   static Settings read(Properties properties, String prefix) {
     String start = prefix.isEmpty() || prefix.endsWith(".") ? prefix : prefix + ".";
     Settings settings = defaults("");
-    // The names of a Properties leave out a value that is no string, such as a number.
+    // stringPropertyNames() has the defaults, but omits a value that is not a string.
     Map<String, String> all = new TreeMap<>();
     properties.stringPropertyNames().forEach(key -> all.put(key, properties.getProperty(key, "")));
     properties.forEach((key, value) -> all.put(key.toString(), value.toString()));
@@ -58,13 +59,14 @@ record Settings(
   }
 
   /**
-   * Under a prefix, what looks like a misspelt key is ours to refuse; the system properties of the
-   * core and the testkit are not, nor the keys of a longer prefix.
+   * Returns whether a key is meant for this module, even if it is misspelt. The system properties
+   * of the core and the testkit share the usual prefix and are not, nor are the keys of a longer
+   * prefix.
    */
   private static boolean isOurs(String key, boolean prefixed) {
     return key.matches("device|(domain|cache|pool)\\..*")
         || (prefixed
-            && key.matches("[^.]+(\\.(access|max\\w+|idleTimeout|zeroed|hugePages))?")
+            && key.matches("[^.]+(\\.(access|max\\w+|idleTimeout|zeroed|hugePages|numaNode))?")
             && !key.matches("fork|leakTracking|seed"));
   }
 
@@ -92,6 +94,12 @@ record Settings(
       case "pool.idleTimeout" -> with(access, pool.withIdleTimeout(duration(value)));
       case "pool.zeroed" -> with(access, pool.withZeroed(flag(value)));
       case "pool.hugePages" -> with(access, pool.withHugePages(flag(value)));
+      case "pool.numaNode" ->
+          with(
+              access,
+              value.equalsIgnoreCase("device")
+                  ? pool.withDeviceNumaNode(true)
+                  : pool.withNumaNode(node(value)));
       default -> throw invalid("There is no such key. Valid keys: " + KEYS + ".");
     };
   }
@@ -102,6 +110,13 @@ record Settings(
       throw invalid("'" + value + "' is above " + Integer.MAX_VALUE + ".");
     }
     return (int) count;
+  }
+
+  private static int node(String value) {
+    if (!value.matches("\\d{1,9}")) {
+      throw invalid("'" + value + "' is neither a node's number nor the word device.");
+    }
+    return Integer.parseInt(value);
   }
 
   private static Duration duration(String value) {

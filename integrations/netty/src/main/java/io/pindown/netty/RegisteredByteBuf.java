@@ -20,10 +20,10 @@ import org.jspecify.annotations.Nullable;
  * A direct buffer over one pooled region. It does not extend Netty's unpooled direct buffer, whose
  * hook for allocation is internal and is bypassed by some 4.2 releases.
  *
- * <p>It gives out no raw address, so that access is checked against the pool's lifetime.
+ * <p>It has no {@code memoryAddress()}, so that its own methods throw once the pool is closed.
  */
 final class RegisteredByteBuf extends AbstractReferenceCountedByteBuf {
-  /** Streams take only arrays; this bounds the one that bytes pass through. */
+  /** Streams take only arrays, so bytes pass through one of at most this length. */
   private static final int STREAM_CHUNK = 64 << 10;
 
   private final RegisteredByteBufAllocator allocator;
@@ -32,20 +32,16 @@ final class RegisteredByteBuf extends AbstractReferenceCountedByteBuf {
   /** Read and written only by absolute index, so that readers may share it. */
   private ByteBuffer bytes;
 
-  RegisteredByteBuf(RegisteredByteBufAllocator allocator, int capacity, int maxCapacity) {
+  RegisteredByteBuf(
+      RegisteredByteBufAllocator allocator, Region region, int capacity, int maxCapacity) {
     super(maxCapacity);
     this.allocator = allocator;
-    region = allocator.take(capacity);
+    this.region = region;
     bytes = view(region, capacity);
   }
 
   private static ByteBuffer view(Region region, int capacity) {
-    try {
-      return region.segment().asSlice(0, capacity).asByteBuffer();
-    } catch (RuntimeException e) {
-      region.close();
-      throw e;
-    }
+    return region.segment().asSlice(0, capacity).asByteBuffer();
   }
 
   @Override
@@ -59,7 +55,12 @@ final class RegisteredByteBuf extends AbstractReferenceCountedByteBuf {
     if (newCapacity != capacity()) {
       Region old = region;
       Region moved = allocator.take(newCapacity);
-      bytes = view(moved, newCapacity).put(0, bytes, 0, Math.min(capacity(), newCapacity));
+      try {
+        bytes = view(moved, newCapacity).put(0, bytes, 0, Math.min(capacity(), newCapacity));
+      } catch (Throwable e) {
+        moved.close();
+        throw e;
+      }
       region = moved;
       trimIndicesToCapacity(newCapacity);
       old.close();

@@ -31,6 +31,7 @@ import io.pindown.Transfer;
 import java.net.InetAddress;
 import java.net.Socket;
 import java.time.Duration;
+import java.util.List;
 import java.util.Random;
 import java.util.concurrent.TimeUnit;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
@@ -119,6 +120,31 @@ class RegisteredByteBufAllocatorTest {
     both.release();
   }
 
+  @ParameterizedTest
+  @EnumSource(names = {"DISABLED", "PARANOID"})
+  void everyViewOfACompositeGivesARegionForEachComponent(ResourceLeakDetector.Level detection) {
+    ResourceLeakDetector.setLevel(detection);
+    ByteBuf inner = Unpooled.wrappedUnmodifiableBuffer(holding("de"), holding("fg"));
+    ByteBuf all =
+        allocator.compositeBuffer().addComponents(true, holding("abc"), holding(""), inner);
+    assertThat(texts(allocator.regionsOf(all))).containsExactly("abc", "de", "fg");
+    assertThat(texts(allocator.regionsOf(all, 2, 4))).containsExactly("c", "de", "f");
+    assertThat(texts(allocator.regionsOf(all.asReadOnly().slice(4, 3)))).containsExactly("e", "fg");
+    assertThat(allocator.regionsOf(all, 3, 0)).isEmpty();
+    assertThat(allocator.regionsOf(Unpooled.EMPTY_BUFFER)).isEmpty();
+    assertFails(Reason.OUT_OF_BOUNDS, () -> allocator.regionsOf(all, 3, 5));
+
+    ByteBuf mixed = Unpooled.wrappedBuffer(all, Unpooled.copyInt(1));
+    assertFails(Reason.INVALID_ARGUMENT, () -> allocator.regionsOf(mixed));
+    mixed.release();
+  }
+
+  private static List<String> texts(List<Region> regions) {
+    return regions.stream()
+        .map(region -> UTF_8.decode(region.segment().asByteBuffer()).toString())
+        .toList();
+  }
+
   @Test
   void growthMovesTheKeysAndKillsTheOldView() {
     ByteBuf buffer = holding("start");
@@ -150,6 +176,7 @@ class RegisteredByteBufAllocatorTest {
     ByteBuf buffer = holding("kept");
     assertFails(Reason.POOL_EXHAUSTED, () -> allocator.buffer(POOL));
     assertFails(Reason.POOL_EXHAUSTED, () -> buffer.capacity(POOL));
+    assertThatThrownBy(() -> allocator.buffer(POOL)).hasMessageContaining("1 open buffer");
     assertKeyReaches(buffer, "kept");
     buffer.release();
   }

@@ -1,0 +1,84 @@
+package io.pindown.arrow;
+
+import io.pindown.PindownException;
+import io.pindown.Region;
+import io.pindown.RegionPool;
+import org.apache.arrow.memory.AllocationManager;
+import org.apache.arrow.memory.ArrowBuf;
+import org.apache.arrow.memory.BufferAllocator;
+import org.apache.arrow.memory.OutOfMemoryException;
+import org.apache.arrow.memory.ReferenceManager;
+
+/** One pooled buffer, which Arrow closes when it releases the last {@link ArrowBuf} over it. */
+final class PooledAllocation extends AllocationManager {
+  private final Region buffer;
+  private final long address;
+
+  private PooledAllocation(BufferAllocator allocator, Region buffer, long address) {
+    super(allocator);
+    this.buffer = buffer;
+    this.address = address;
+  }
+
+  /** Returns the keys of a range that is given by its address in this process. */
+  Region slice(long from, long length) {
+    return buffer.slice(from - address, length);
+  }
+
+  @Override
+  public long getSize() {
+    return buffer.length();
+  }
+
+  @Override
+  protected long memoryAddress() {
+    return address;
+  }
+
+  @Override
+  protected void release0() {
+    buffer.close();
+  }
+
+  /** Takes Arrow's allocations from a pool. */
+  record FromPool(RegionPool pool) implements AllocationManager.Factory {
+    @Override
+    public AllocationManager create(BufferAllocator allocator, long size) {
+      Region buffer = allocate(size);
+      try {
+        // Arrow reads and writes by raw address, and never checks that the memory is still there.
+        pool.keepMapped(buffer);
+        return new PooledAllocation(allocator, buffer, buffer.segment().address());
+      } catch (Throwable e) {
+        buffer.close();
+        throw e;
+      }
+    }
+
+    @Override
+    public ArrowBuf empty() {
+      return new ArrowBuf(ReferenceManager.NO_OP, null, 0, 0);
+    }
+
+    private Region allocate(long size) {
+      try {
+        return pool.allocate(size);
+      } catch (PindownException e) {
+        // Arrow's vectors, and the programs that spill, know only Arrow's exception for "no room".
+        throw switch (e.reason()) {
+          case POOL_EXHAUSTED,
+              TOO_LARGE,
+              MEMLOCK_LIMIT,
+              BUDGET_LIMIT,
+              KEY_LIMIT,
+              TABLE_LIMIT,
+              MAP_COUNT_LIMIT,
+              CGROUP_LIMIT,
+              OUT_OF_MEMORY ->
+              new OutOfMemoryException(e.getMessage(), e);
+          default -> e;
+        };
+      }
+    }
+  }
+}
