@@ -9,7 +9,8 @@ import java.util.function.Supplier;
 
 /**
  * Closes what the {@link PindownModule}s of one injector have opened, since Guice closes nothing.
- * The application gets it from the injector and closes it, from any thread.
+ * The application gets it from the injector and closes it, from any thread. If a singleton fails
+ * while the injector is being created, it closes by itself.
  */
 public final class PindownLifecycle implements AutoCloseable {
   /** Newest first. Each thing is opened after its owner, so this is also the order to close in. */
@@ -25,7 +26,12 @@ public final class PindownLifecycle implements AutoCloseable {
           Reason.CLOSED, "Cannot open anything more: this injector's PindownLifecycle is closed.");
     }
     T opened = opener.get();
-    closers.push(() -> closer.accept(opened));
+    try {
+      closers.push(() -> closer.accept(opened));
+    } catch (Throwable e) {
+      closer.accept(opened);
+      throw e;
+    }
     return opened;
   }
 
@@ -36,20 +42,26 @@ public final class PindownLifecycle implements AutoCloseable {
   @Override
   public synchronized void close() {
     closed = true;
-    RuntimeException first = null;
     while (!closers.isEmpty()) {
       try {
         closers.pop().run();
-      } catch (RuntimeException e) {
-        if (first == null) {
-          first = e;
-        } else {
+      } catch (Throwable first) {
+        closeRest(first);
+        throw first;
+      }
+    }
+  }
+
+  private void closeRest(Throwable first) {
+    while (!closers.isEmpty()) {
+      try {
+        closers.pop().run();
+      } catch (Throwable e) {
+        // The JVM may throw one OutOfMemoryError object twice, and it cannot suppress itself.
+        if (!e.equals(first)) {
           first.addSuppressed(e);
         }
       }
-    }
-    if (first != null) {
-      throw first;
     }
   }
 }

@@ -12,7 +12,7 @@ import io.pindown.core.PindownBuilder;
 import io.pindown.spi.Driver;
 import java.util.Set;
 
-/** What an injector has once, however many devices it has. Guice installs equal modules once. */
+/** The bindings that all devices of an injector share. Guice installs equal modules only once. */
 record SharedBindings() implements Module {
   @Override
   public void configure(Binder binder) {
@@ -27,6 +27,7 @@ record SharedBindings() implements Module {
         .toProvider(() -> build(builders.get(), drivers.get()))
         .in(Scopes.SINGLETON);
     binder.bind(PindownLifecycle.class).toProvider(PindownLifecycle::new).in(Scopes.SINGLETON);
+    CloseOnFailedCreation.install(binder);
   }
 
   private static Pindown build(PindownBuilder builder, Set<Driver> drivers) {

@@ -90,7 +90,7 @@ class PindownModuleTest {
     Injector injector = mocked(PindownModule.forDevice("d"));
     injector.getInstance(RegionCache.class);
     injector.getInstance(RegionPool.class);
-    RuntimeException failure = new IllegalStateException();
+    Error failure = new OutOfMemoryError();
     doThrow(failure).when(cache).close();
     PindownLifecycle lifecycle = injector.getInstance(PindownLifecycle.class);
 
@@ -166,6 +166,7 @@ class PindownModuleTest {
                     rdma.pool.idleTimeout = 5 min
                     rdma.pool.zeroed = true
                     rdma.pool.hugePages = off
+                    rdma.pool.numaNode = Device
                     rdma.fork = always
                     rdma.second.device = mlx5_1
                     other.cache.maxBytes = not ours
@@ -189,7 +190,8 @@ class PindownModuleTest {
                 .withMaxWait(Duration.ofMillis(250))
                 .withIdleTimeout(Duration.ofMinutes(5))
                 .withZeroed(true)
-                .withHugePages(false));
+                .withHugePages(false)
+                .withDeviceNumaNode(true));
   }
 
   @ParameterizedTest
@@ -200,6 +202,7 @@ class PindownModuleTest {
     "cache.maxEntries, 8G, is above",
     "pool.maxWait, 5, not a duration",
     "pool.access, all, remote-read",
+    "pool.numaNode, -1, neither a node",
     "pool.zeroed, maybe, neither true nor false"
   })
   void aBadPropertyIsRefusedByName(String key, String value, String cause) throws IOException {
