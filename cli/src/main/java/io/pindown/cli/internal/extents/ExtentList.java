@@ -1,5 +1,7 @@
 package io.pindown.cli.internal.extents;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.pindown.Extent;
 import io.pindown.PindownException;
 import io.pindown.cli.internal.command.Failures;
@@ -14,9 +16,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Pattern;
 
-/**
- * Reads the value of {@code --extents}: a list, a CSV file's name, or a dash for standard input.
- */
+/** Reads the value of {@code --extents}: a list, a file's name, or a dash for standard input. */
 public final class ExtentList {
   private static final int MAX_FILE = 64 << 20;
 
@@ -24,16 +24,27 @@ public final class ExtentList {
   private static final Pattern SEPARATOR =
       Pattern.compile("[,;](?=[^,;+]*\\+)|(?<=[^\\s,;+])\\s+(?=0[xX]\\w+\\s*\\+)|[,;]\\s*$");
 
+  private static final Pattern START = Pattern.compile("\\s*(0[xX]\\w+|\\d+)\\h*\\+");
+
   private ExtentList() {}
 
-  public static List<Extent> read(String value) {
+  /** Reads the extents. An address without a length stands for one page of {@code pageSize}. */
+  public static Extents read(String value, long pageSize) {
     if (value.isBlank()) {
-      throw Failures.mistake("--extents is empty. Give ADDRESS+LENGTH,... or a CSV file.");
+      throw Failures.mistake("--extents is empty. Give ADDRESS+LENGTH,... or a file.");
     }
-    boolean list = value.matches("(?s)\\s*\\d.*\\+.*") && !exists(value);
-    return list
-        ? parse(value)
-        : ExtentCsv.parse(value.equals("-") ? "standard input" : value, load(value));
+    if (value.matches("(?s)\\s*\\d.*\\+.*") && !exists(value)) {
+      return Extents.of(parse(value));
+    }
+    if (value.strip().lines().count() > 1 && !exists(value)) {
+      return ExtentFile.parse("--extents", value.getBytes(UTF_8), pageSize);
+    }
+    return ExtentFile.parse(value.equals("-") ? "standard input" : value, load(value), pageSize);
+  }
+
+  /** Returns whether a file starts with ADDRESS+LENGTH. A number such as 1E+06 does not count. */
+  static boolean startsAsList(String text) {
+    return START.matcher(text).lookingAt();
   }
 
   /** Returns whether the value stands for this file, under whatever name. */
@@ -46,7 +57,7 @@ public final class ExtentList {
     }
   }
 
-  private static List<Extent> parse(String list) {
+  static List<Extent> parse(String list) {
     List<Extent> extents = new ArrayList<>();
     for (String item : SEPARATOR.splitAsStream(list.strip()).toList()) {
       String where = "Extent %d, '%s'".formatted(extents.size() + 1, item.strip());
@@ -84,7 +95,7 @@ public final class ExtentList {
       problem = UserFiles.why(e);
     }
     throw Failures.mistake(
-        "Cannot read extents from '%s': %s. Give a CSV file, or a list like 0x103dcb2000+12K,0x103dd5d000+20K."
+        "Cannot read extents from '%s': %s. Give a file, or a list like 0x103dcb2000+12K,0x103dd5d000+20K."
             .formatted(name, problem));
   }
 }

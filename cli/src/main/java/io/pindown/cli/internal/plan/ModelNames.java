@@ -4,6 +4,7 @@ import io.pindown.DriverInfo;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.cli.internal.output.Words;
+import io.pindown.core.internal.name.DeviceName;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -26,12 +27,16 @@ record ModelNames(List<DriverInfo> drivers) {
     return names;
   }
 
-  /** Splits at commas. One within options separates only if a driver's name follows it. */
+  /**
+   * Splits at commas. An option's value may have commas too, so after options only a driver's name
+   * starts a new item.
+   */
   private List<String> split(String value) {
     List<String> names = new ArrayList<>();
     for (String piece : value.replaceFirst(",+$", "").split(",", -1)) {
-      boolean inOptions = !names.isEmpty() && names.getLast().contains("?");
-      boolean continues = inOptions && !piece.contains("?") && find(piece).isEmpty();
+      boolean inOptions = !names.isEmpty() && DeviceName.parse(names.getLast()).hasOptions();
+      boolean continues =
+          inOptions && !DeviceName.parse(piece).hasOptions() && find(piece).isEmpty();
       names.add(continues ? names.removeLast() + "," + piece : piece);
     }
     return names;
@@ -64,7 +69,7 @@ record ModelNames(List<DriverInfo> drivers) {
   }
 
   private static String base(String name) {
-    return name.split("\\?", 2)[0].strip();
+    return DeviceName.parse(name).base();
   }
 
   /** Takes {@code sim:efa}, as {@code devices} lists a model, for {@code efa}. */

@@ -10,6 +10,7 @@ import io.pindown.cli.internal.command.Failures;
 import io.pindown.cli.internal.command.RootCommand;
 import io.pindown.cli.internal.command.UserFiles;
 import io.pindown.cli.internal.extents.ExtentList;
+import io.pindown.cli.internal.extents.Extents;
 import io.pindown.cli.internal.memory.Allocation;
 import io.pindown.cli.internal.output.Terminal;
 import io.pindown.cli.internal.output.Words;
@@ -21,6 +22,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.OptionalLong;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -44,13 +46,14 @@ public final class PlanCommand implements Callable<Integer> {
       paramLabel = "LIST|FILE",
       description =
           "The memory's bus ranges in virtual order, in whole host pages: ADDRESS+LENGTH,... or a"
-              + " CSV file with those two columns (- for standard input).")
+              + " file (- for standard input) of CSV, of columns from a log, or of page addresses.")
   @Nullable String extents;
 
   @Option(
       names = "--address",
       paramLabel = "ADDRESS",
-      description = "The first byte's virtual address. Default: that of the first extent.")
+      description =
+          "The first byte's virtual address. Default: from the va column, else the first extent's.")
   @Nullable Long address;
 
   @Option(
@@ -143,7 +146,13 @@ public final class PlanCommand implements Callable<Integer> {
 
   private PageMap layout() {
     if (size == null && extents != null) {
-      return described(ExtentList.read(extents));
+      long page = Objects.requireNonNullElse(hostPageSize, 4096L);
+      if (Long.bitCount(page) != 1) {
+        throw Failures.mistake("--host-page-size must be a power of two, such as 4K or 64K.");
+      }
+      Extents read = ExtentList.read(extents, page);
+      read.notes().forEach(note -> terminal.error("note: " + note));
+      return described(read.list(), firstByte(read, page), page);
     }
     if (size == null) {
       throw Failures.mistake(
@@ -160,9 +169,20 @@ public final class PlanCommand implements Callable<Integer> {
     }
   }
 
-  private PageMap described(List<Extent> list) {
-    long page = Objects.requireNonNullElse(hostPageSize, 4096L);
-    long start = Objects.requireNonNullElse(address, list.getFirst().busAddress());
+  private long firstByte(Extents read, long page) {
+    OptionalLong listed = read.virtualAddress();
+    if (address == null) {
+      return listed.orElse(read.list().getFirst().busAddress());
+    }
+    if (listed.isPresent() && (listed.getAsLong() & -page) != (address & -page)) {
+      throw Failures.mistake(
+          "--address is %s, but the extents' virtual addresses start at %s. Leave it out, or give one in that page."
+              .formatted(Words.hex(address), Words.hex(listed.getAsLong())));
+    }
+    return address;
+  }
+
+  private PageMap described(List<Extent> list, long start, long page) {
     long most = total(list) - (start & (page - 1));
     // Malformed extents can leave no bytes. Pass 1, so that PageMap says what is wrong with them.
     PageMap whole = PageMap.of(start, Math.max(most, 1), list, page);

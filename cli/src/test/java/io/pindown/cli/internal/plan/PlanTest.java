@@ -158,4 +158,21 @@ class PlanTest {
     assertThat(run.code()).isEqualTo(2);
     assertThat(csv).hasContent("0x1000,4K");
   }
+
+  @Test
+  void aColumnOfVirtualAddressesSetsTheAddress(@TempDir Path folder) throws Exception {
+    Path csv = folder.resolve("extents.csv");
+    Files.writeString(csv, "va,address,length,node\n0x7f0000002000,0x200000,2M,1\n");
+    String plan = "plan --json --driver efa --extents " + csv;
+
+    Run run = Run.line(plan);
+
+    assertThat(run.out())
+        .isEqualTo(
+            Run.line("plan --json --driver efa --address 0x7f0000002000 --extents 0x200000+2M")
+                .out());
+    assertThat(run.err()).contains("note: Not used: 'node'");
+    assertThat(Run.line(plan + " --address 0x7f0000002010").code()).isZero();
+    assertThat(Run.line(plan + " --address 0x200000").err()).contains("start at 0x7f0000002000");
+  }
 }
