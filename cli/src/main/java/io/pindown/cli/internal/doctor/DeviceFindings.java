@@ -10,13 +10,16 @@ import io.pindown.DriverInfo;
 import io.pindown.cli.internal.doctor.Finding.Remedy;
 import io.pindown.cli.internal.doctor.Finding.Status;
 import io.pindown.cli.internal.output.Words;
+import io.pindown.ffi.internal.os.Cgroups;
+import io.pindown.ffi.internal.os.Cgroups.Limit;
 import io.pindown.ffi.internal.verbs.VerbsReport;
 import io.pindown.ffi.internal.verbs.VerbsReport.DeviceReport;
 import io.pindown.ffi.internal.verbs.VerbsReport.PortReport;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.TreeMap;
 
-/** What {@code doctor} says of the way from the JVM to a port. */
+/** What {@code doctor} says of each layer between the JVM and a port. */
 final class DeviceFindings {
   private static final List<Remedy> INSTALL =
       List.of(
@@ -41,7 +44,7 @@ final class DeviceFindings {
     if (machine.nativeProblem().isPresent()) {
       return findings;
     }
-    // Missing software is in the way only if there is an adapter for it to serve.
+    // Missing software is a problem only if there is an adapter that needs it.
     Status ifMissing = verbs.kernelDevices().isEmpty() ? Status.WARNING : Status.PROBLEM;
     findings.add(
         verbs
@@ -51,8 +54,59 @@ final class DeviceFindings {
                     "libibverbs", ifMissing, "Unusable, because " + Words.sentence(why), INSTALL))
             .orElse(Finding.ok("libibverbs", "libibverbs.so.1 loads.")));
     findings.add(providers(verbs, ifMissing));
-    findings.addAll(devices(verbs));
+    findings.addAll(devices(machine));
+    new TreeMap<>(machine.rdmaLimits())
+        .forEach((device, limits) -> limits.forEach(limit -> findings.add(cgroup(device, limit))));
+    drivers.stream()
+        .filter(driver -> driver.isLoaded() && driver.name().equals("fabric"))
+        .forEach(driver -> findings.add(libfabric(driver)));
     return findings;
+  }
+
+  /** Only a warning, since no other device needs the library. The driver's text has the remedy. */
+  private static Finding libfabric(DriverInfo driver) {
+    return driver
+        .problem()
+        .map(why ->
+            Finding.warning(
+                "libfabric",
+                "There is no fabric:tcp or fabric:efa, because " + Words.sentence(why),
+                anywhere(
+                    "install libfabric 1.17 or later: libfabric1 (Debian, Ubuntu) or libfabric"
+                        + " (Fedora, RHEL); for a container, in its image")))
+        .orElse(Finding.ok("libfabric", "It loads. 'pindown devices' shows what it offers."));
+  }
+
+  private static Finding cgroup(String device, Limit limit) {
+    boolean handles = limit.resource().equals(Cgroups.HCA_HANDLE);
+    return new Finding(
+        "rdma-cgroup",
+        isExhausted(limit) ? Status.PROBLEM : Status.WARNING,
+        "The rdma cgroup limits %s to %s (%s), with %s in use. It is set in %s."
+            .formatted(
+                device,
+                Words.count(limit.max(), handles ? "open handle" : "object"),
+                handles ? limit.resource() : limit.resource() + ": regions, domains and queues",
+                Words.number(limit.used()),
+                limit.file()),
+        List.of(anywhere(Cgroups.RDMA_REMEDY)));
+  }
+
+  /** A transfer needs a domain, a region, a completion queue and a queue pair. */
+  private static boolean isExhausted(Limit limit) {
+    return limit.headroom() < (limit.resource().equals(Cgroups.HCA_HANDLE) ? 1 : 4);
+  }
+
+  private static Finding unopened(Machine machine, String device, String why) {
+    boolean noHandle =
+        machine.rdmaLimits().getOrDefault(device, List.of()).stream()
+            .anyMatch(limit -> limit.resource().equals(Cgroups.HCA_HANDLE) && isExhausted(limit));
+    return noHandle
+        ? Finding.problem(
+            "devices",
+            device + " cannot be opened, because the rdma cgroup allows no more handles.",
+            anywhere("see rdma-cgroup below"))
+        : Finding.problem("devices", device + ": " + why, EXPOSE);
   }
 
   private static Finding nativeAccess(Machine machine) {
@@ -100,7 +154,8 @@ final class DeviceFindings {
         : Finding.ok("providers", "None in /etc/libibverbs.d, but libibverbs finds its own.");
   }
 
-  private static List<Finding> devices(VerbsReport verbs) {
+  private static List<Finding> devices(Machine machine) {
+    VerbsReport verbs = machine.verbs();
     List<Finding> findings = new ArrayList<>();
     List<String> hidden = new ArrayList<>(verbs.kernelDevices());
     for (DeviceReport device : verbs.devices()) {
@@ -108,7 +163,7 @@ final class DeviceFindings {
       findings.add(
           device
               .problem()
-              .map(why -> Finding.problem("devices", device.name() + ": " + why, EXPOSE))
+              .map(why -> unopened(machine, device.name(), why))
               .orElse(Finding.ok("devices", device.name() + ": " + device.description())));
       boolean anyActive = device.ports().stream().anyMatch(PortReport::active);
       device.ports().forEach(port -> findings.add(port(device.name(), port, anyActive)));
@@ -126,7 +181,7 @@ final class DeviceFindings {
       findings.add(
           Finding.warning(
               "devices",
-              "No RDMA device, because %s Only the simulator works."
+              "No RDMA device, because %s Only the simulator and fabric:tcp can work."
                   .formatted(Words.sentence(verbs.listProblem().orElse("the kernel has none"))),
               shell(
                   "as root, load the adapter's module, such as mlx5_ib or efa; without an adapter,"

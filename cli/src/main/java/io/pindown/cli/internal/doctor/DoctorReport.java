@@ -16,6 +16,7 @@ record DoctorReport(List<Finding> findings, long problems, long warnings) implem
   static DoctorReport of(Machine machine, List<DriverInfo> drivers) {
     List<Finding> findings = new ArrayList<>(DeviceFindings.of(machine, drivers));
     findings.addAll(MemoryFindings.of(machine));
+    findings.addAll(PlacementFindings.of(machine.nodes()));
     return new DoctorReport(
         findings,
         findings.stream().filter(finding -> finding.status() == Status.PROBLEM).count(),

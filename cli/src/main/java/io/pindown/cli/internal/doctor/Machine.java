@@ -1,20 +1,31 @@
 package io.pindown.cli.internal.doctor;
 
 import io.pindown.Device;
+import io.pindown.DeviceInfo;
 import io.pindown.Pindown;
 import io.pindown.PindownException;
 import io.pindown.cli.internal.command.Failures;
 import io.pindown.cli.internal.memory.TransparentHugePages;
+import io.pindown.ffi.internal.os.Cgroups;
+import io.pindown.ffi.internal.os.Cgroups.Limit;
+import io.pindown.ffi.internal.os.Hugetlb;
 import io.pindown.ffi.internal.os.KernelVersion;
 import io.pindown.ffi.internal.os.Libc;
 import io.pindown.ffi.internal.os.Memlock;
+import io.pindown.ffi.internal.os.Numa;
 import io.pindown.ffi.internal.os.Proc;
 import io.pindown.ffi.internal.os.ProcessMemory;
-import io.pindown.ffi.internal.os.VerbsFork;
+import io.pindown.ffi.internal.os.VerbsTracker;
 import io.pindown.ffi.internal.verbs.VerbsReport;
+import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
 
-/** What {@code doctor} reads of the machine, apart from what it makes of it. */
+/** What {@code doctor} reads of the machine. The {@code Findings} classes judge it. */
 record Machine(
     Optional<String> nativeProblem,
     VerbsReport verbs,
@@ -23,15 +34,36 @@ record Machine(
     HugePages hugePages,
     Optional<String> ioUringProblem,
     long ioUringDisabled,
-    long maxMapCount) {
+    long maxMapCount,
+    Map<String, List<Limit>> rdmaLimits,
+    Nodes nodes) {
 
   /** The kernel's release is empty off Linux. */
   record Fork(String kernel, boolean copiesPinnedPages, boolean verbsTracks) {}
 
-  record HugePages(String thpMode, long size, long total, long free) {}
+  /**
+   * The counts are of hugetlb pages of the pool's size. {@code offered} is whether there is that
+   * size.
+   */
+  record HugePages(String thpMode, boolean offered, long total, long free, List<Limit> limits) {
+    static HugePages inspect() {
+      OptionalLong total = Proc.number(Hugetlb.SYSFS_FOLDER + "/nr_hugepages");
+      long promised = Proc.number(Hugetlb.SYSFS_FOLDER + "/resv_hugepages").orElse(0);
+      return new HugePages(
+          TransparentHugePages.mode(),
+          total.isPresent(),
+          total.orElse(0),
+          Proc.number(Hugetlb.SYSFS_FOLDER + "/free_hugepages").orElse(0) - promised,
+          Cgroups.hugetlb(Hugetlb.PAGE_SIZE));
+    }
+  }
+
+  /** The machine's NUMA nodes, those that this process may use, and that of each adapter. */
+  record Nodes(
+      Set<Integer> all, Set<Integer> cpus, Set<Integer> memory, Map<String, Integer> ofDevices) {}
 
   static Machine inspect(Pindown pindown) {
-    // First, since it loads libibverbs, which is asked about fork below.
+
     VerbsReport verbs = VerbsReport.take();
     Optional<KernelVersion> kernel = KernelVersion.current();
     return new Machine(
@@ -41,15 +73,27 @@ record Machine(
         new Fork(
             kernel.map(KernelVersion::release).orElse(""),
             kernel.isPresent() && ProcessMemory.get().copiesPinnedPagesAtFork(),
-            VerbsFork.status() == VerbsFork.Status.ENABLED),
-        new HugePages(
-            TransparentHugePages.mode(),
-            Proc.meminfo("Hugepagesize").orElse(0),
-            Proc.meminfo("HugePages_Total").orElse(0),
-            Proc.meminfo("HugePages_Free").orElse(0)),
+            VerbsTracker.isOn()),
+        HugePages.inspect(),
         tryIoUring(pindown),
         Proc.sysctl("kernel.io_uring_disabled").orElse(0),
-        Proc.sysctl("vm.max_map_count").orElse(0));
+        Proc.sysctl("vm.max_map_count").orElse(0),
+        verbs.kernelDevices().stream().collect(Collectors.toMap(name -> name, Cgroups::rdma)),
+        new Nodes(Numa.nodes(), Numa.cpuNodes(), Numa.memoryNodes(), nodesOfDevices(pindown)));
+  }
+
+  private static Map<String, Integer> nodesOfDevices(Pindown pindown) {
+    Map<String, Integer> nodes = new TreeMap<>();
+    for (DeviceInfo info : pindown.devices()) {
+      if (info.isHardware()) {
+        try (Device device = pindown.open(info.name())) {
+          device.capabilities().numaNode().ifPresent(node -> nodes.put(info.name(), node));
+        } catch (PindownException _) {
+          // The check of devices says why it does not open.
+        }
+      }
+    }
+    return nodes;
   }
 
   private static Optional<String> tryIoUring(Pindown pindown) {

@@ -12,9 +12,12 @@ import io.pindown.cli.internal.doctor.Machine.Fork;
 import io.pindown.cli.internal.doctor.Machine.HugePages;
 import io.pindown.cli.internal.memory.TransparentHugePages;
 import io.pindown.cli.internal.output.Words;
+import io.pindown.ffi.internal.os.Cgroups.Limit;
+import io.pindown.ffi.internal.os.Hugetlb;
 import io.pindown.ffi.internal.os.Memlock;
 import io.pindown.spi.Sizes;
 import java.util.List;
+import java.util.Optional;
 
 /** What {@code doctor} says of the kernel's handling of memory. */
 final class MemoryFindings {
@@ -27,6 +30,8 @@ final class MemoryFindings {
   private static final long AMPLE_MAP_COUNT = 262_144;
 
   private static final long DEFAULT_MAP_COUNT = 65_530;
+
+  private static final long ADVISED_HUGETLB_BYTES = 1 << 30;
 
   private MemoryFindings() {}
 
@@ -77,37 +82,68 @@ final class MemoryFindings {
             "fork",
             "Linux "
                 + fork.kernel()
-                + " copies pinned pages at fork, so keys stay true at no cost.")
+                + " copies pinned pages at fork, so keys stay valid at no cost.")
         : Finding.warning(
             "fork",
-            "Linux %s is not known to copy pinned pages at fork. Pindown keeps keys true with MADV_DONTFORK, so a forked child lacks the registered pages."
+            "Linux %s is not known to copy pinned pages at fork. Pindown keeps keys valid with MADV_DONTFORK, so a forked child lacks the registered pages."
                 .formatted(fork.kernel()),
             anywhere(
                 "run the host on Linux 5.12 or later; until then take small buffers from a RegionPool"));
   }
 
+  /**
+   * Counts the pool's page size only: vm.nr_hugepages is in the default size, which may be another.
+   */
   private static Finding hugePages(HugePages pages) {
+    String size = Sizes.format(Hugetlb.PAGE_SIZE);
+    Optional<Limit> limit = pages.limits().stream().findFirst();
+    long usable =
+        Math.min(
+            pages.free(), limit.map(Limit::headroom).orElse(Long.MAX_VALUE) / Hugetlb.PAGE_SIZE);
+    boolean limited = usable < pages.free();
     String summary =
-        "Transparent huge pages: %s. Hugetlb: %s."
+        "Transparent huge pages: %s. Hugetlb pages of %s, the size that the pool uses: %s.%s"
             .formatted(
                 pages.thpMode(),
-                pages.total() == 0
-                    ? "none reserved"
-                    : "%s of %s free, %s each"
-                        .formatted(
-                            Words.number(pages.free()),
-                            Words.number(pages.total()),
-                            Sizes.format(pages.size())));
-    if (pages.free() > 0 || TransparentHugePages.areOn(pages.thpMode())) {
+                size,
+                reserved(pages),
+                limited
+                    ? " The hugetlb cgroup allows %s more, in %s."
+                        .formatted(Words.number(usable), limit.orElseThrow().file())
+                    : "");
+    if (usable > 0 || TransparentHugePages.areOn(pages.thpMode())) {
       return Finding.ok("huge-pages", summary);
     }
+    summary += " On small pages, pinning is slower and the adapter's table is larger.";
+    String enable = "as root, run '" + TransparentHugePages.ENABLE + "'";
+    if (!pages.offered()) {
+      return Finding.warning("huge-pages", summary, anywhere("on the host, " + enable));
+    }
+    if (limited) {
+      return Finding.warning(
+          "huge-pages",
+          summary,
+          shell(enable + ", or raise the limit in that file"),
+          kubernetes("request more hugepages-2Mi in the pod's limits"));
+    }
+    long count = pages.total() + ADVISED_HUGETLB_BYTES / Hugetlb.PAGE_SIZE;
+    String file = Hugetlb.SYSFS_FOLDER + "/nr_hugepages";
     return Finding.warning(
         "huge-pages",
-        summary + " On small pages, pinning is slower and the adapter's table is larger.",
-        shell("as root, run '" + TransparentHugePages.ENABLE + "' or 'sysctl vm.nr_hugepages=512'"),
-        systemd("put vm.nr_hugepages=512 in a file in /etc/sysctl.d"),
+        summary,
+        shell(
+            "%s, or reserve %s in pages of %s with 'echo %d > %s'"
+                .formatted(enable, Sizes.format(ADVISED_HUGETLB_BYTES), size, count, file)),
+        systemd("put 'w %s - - - - %d' in a file in /etc/tmpfiles.d".formatted(file, count)),
         docker("do the same on the host"),
         kubernetes("reserve pages on the node, and request hugepages-2Mi in the pod's limits"));
+  }
+
+  private static String reserved(HugePages pages) {
+    if (pages.total() == 0) {
+      return pages.offered() ? "none reserved" : "this kernel has none";
+    }
+    return Words.number(pages.free()) + " of " + Words.number(pages.total()) + " free";
   }
 
   private static Finding ioUring(Machine machine) {
@@ -119,7 +155,7 @@ final class MemoryFindings {
             + machine.ioUringProblem().get();
     if (machine.nativeProblem().isPresent() || machine.memlock().headroom() < USUAL_MEMLOCK) {
       return Finding.warning(
-          "io_uring", summary, anywhere("mend the problem above, and run doctor again"));
+          "io_uring", summary, anywhere("fix the problem above, and run doctor again"));
     }
     if (machine.ioUringDisabled() != 0) {
       return Finding.warning(

@@ -5,6 +5,7 @@ import io.pindown.PindownException.Reason;
 import io.pindown.cli.internal.command.Failures;
 import io.pindown.cli.internal.output.Terminal;
 import io.pindown.cli.internal.output.Words;
+import io.pindown.ffi.internal.os.Cgroups;
 import io.pindown.ffi.internal.os.Libc;
 import io.pindown.ffi.internal.os.Proc;
 import io.pindown.ffi.internal.os.RawMemory;
@@ -97,6 +98,18 @@ public record Allocation(MemorySegment segment, Runnable release) implements Aut
         Proc.meminfo("Hugepagesize")
             .orElseThrow(() -> unavailable("This kernel has no hugetlb pages."));
     long count = Math.ceilDiv(size, huge);
+    // Above a cgroup's limit the mapping succeeds, and touching it kills the process with SIGBUS.
+    for (Cgroups.Limit limit : Cgroups.hugetlb(huge)) {
+      if (count > limit.headroom() / huge) {
+        throw unavailable(
+            "Cannot allocate %s of %s: the hugetlb cgroup allows %s more. Raise the limit in %s, or use --pages thp."
+                .formatted(
+                    Words.count(count, "hugetlb page"),
+                    Sizes.format(huge),
+                    Words.number(limit.headroom() / huge),
+                    limit.file()));
+      }
+    }
     try {
       long base = map(count * huge, Libc.MAP_HUGETLB);
       return new Allocation(RawMemory.view(base, size), () -> Libc.munmap(base, count * huge));

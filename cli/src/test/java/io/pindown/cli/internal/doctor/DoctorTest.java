@@ -7,6 +7,8 @@ import io.pindown.cli.internal.doctor.Finding.Remedy;
 import io.pindown.cli.internal.doctor.Finding.Status;
 import io.pindown.cli.internal.doctor.Machine.Fork;
 import io.pindown.cli.internal.doctor.Machine.HugePages;
+import io.pindown.cli.internal.doctor.Machine.Nodes;
+import io.pindown.ffi.internal.os.Cgroups.Limit;
 import io.pindown.ffi.internal.os.Memlock;
 import io.pindown.ffi.internal.verbs.VerbsReport;
 import io.pindown.ffi.internal.verbs.VerbsReport.DeviceReport;
@@ -16,7 +18,9 @@ import io.pindown.testsupport.Command;
 import io.pindown.testsupport.Facilities;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import org.junit.jupiter.api.Test;
 
 class DoctorTest {
@@ -28,7 +32,9 @@ class DoctorTest {
   private VerbsReport verbs = adapter(UP);
   private Memlock memlock = new Memlock(Long.MAX_VALUE, Long.MAX_VALUE, false, 0);
   private Fork fork = new Fork("6.12", true, false);
-  private HugePages hugePages = new HugePages("madvise", 2 << 20, 0, 0);
+  private HugePages hugePages = new HugePages("madvise", true, 0, 0, List.of());
+  private List<Limit> rdmaLimits = List.of();
+  private Nodes nodes = new Nodes(Set.of(0), Set.of(0), Set.of(0), Map.of("nic0", 0));
   private Optional<String> ioUring = Optional.empty();
 
   @Test
@@ -88,7 +94,7 @@ class DoctorTest {
   void slowOrTightSettingsAreWarningsWithARemedyForEachPlace() {
     memlock = new Memlock(8 << 20, 8 << 20, false, 0);
     fork = new Fork("6.12", true, true);
-    hugePages = new HugePages("never", 2 << 20, 0, 0);
+    hugePages = new HugePages("never", true, 0, 0, List.of());
     ioUring = Optional.of("io_uring_setup failed with EPERM.");
 
     assertThat(report().succeeded()).isTrue();
@@ -132,6 +138,81 @@ class DoctorTest {
         .containsExactly("libibverbs", "providers", "devices");
   }
 
+  @Test
+  void hugePagesAreAdvisedInThePoolsSizeWhateverTheDefaultIs() {
+    hugePages = new HugePages("never", true, 10, 0, List.of());
+
+    assertThat(withStatus(Status.WARNING))
+        .singleElement()
+        .asString()
+        .contains(
+            "pages of 2 MiB", "echo 522 > /sys/kernel/mm/hugepages/hugepages-2048kB/nr_hugepages")
+        .doesNotContain("vm.nr_hugepages");
+  }
+
+  @Test
+  void freeHugePagesThatACgroupWithholdsDoNotCount() {
+    hugePages = new HugePages("never", true, 10, 10, List.of());
+    assertThat(withStatus(Status.WARNING)).isEmpty();
+
+    Limit limit = new Limit("hugetlb", 0, 0, "/cg/hugetlb.2MB.max");
+    hugePages = new HugePages("never", true, 10, 10, List.of(limit));
+    assertThat(withStatus(Status.WARNING)).singleElement().asString().contains(limit.file());
+  }
+
+  @Test
+  void anRdmaCgroupLimitIsAWarningUntilItIsReached() {
+    rdmaLimits = List.of(new Limit("hca_object", 2000, 10, "/cg/rdma.max"));
+    assertThat(withStatus(Status.WARNING))
+        .singleElement()
+        .asString()
+        .contains("rdma cgroup limits nic0 to 2,000 objects", "/cg/rdma.max");
+
+    rdmaLimits = List.of(new Limit("hca_object", 2000, 1999, "/cg/rdma.max"));
+    assertThat(withStatus(Status.PROBLEM))
+        .extracting(Finding::check)
+        .containsExactly("rdma-cgroup");
+  }
+
+  @Test
+  void aDeviceThatTheCgroupKeepsClosedIsNotBlamedOnFilePermissions() {
+    DeviceReport device =
+        new DeviceReport("nic0", "", Optional.of("Check permissions."), List.of());
+    verbs =
+        new VerbsReport(
+            Optional.empty(), Optional.empty(), List.of("mlx5"), List.of("nic0"), List.of(device));
+    rdmaLimits = List.of(new Limit("hca_handle", 1, 1, "/cg/rdma.max"));
+
+    assertThat(withStatus(Status.PROBLEM))
+        .hasSize(2)
+        .allSatisfy(finding ->
+            assertThat(finding.toString())
+                .contains("rdma cgroup")
+                .doesNotContain("permissions", "/dev/"));
+  }
+
+  @Test
+  void aProcessFarFromEveryAdapterIsWarned() {
+    Set<Integer> both = Set.of(0, 1);
+    nodes = new Nodes(both, Set.of(0), both, Map.of("nic0", 1));
+    assertThat(withStatus(Status.WARNING))
+        .singleElement()
+        .asString()
+        .contains("nic0 is on NUMA node 1", "runs on node 0", "--cpunodebind=1");
+
+    nodes = new Nodes(both, both, Set.of(0), Map.of("nic0", 1));
+    assertThat(withStatus(Status.WARNING))
+        .singleElement()
+        .asString()
+        .contains("memory from node 0");
+
+    nodes = new Nodes(both, both, both, Map.of("nic0", 1));
+    assertThat(withStatus(Status.WARNING)).isEmpty();
+
+    nodes = new Nodes(both, Set.of(0), both, Map.of("nic0", 1, "nic1", 0));
+    assertThat(withStatus(Status.WARNING)).isEmpty();
+  }
+
   private static VerbsReport adapter(PortReport... ports) {
     DeviceReport device = new DeviceReport("nic0", "An adapter", Optional.empty(), List.of(ports));
     return new VerbsReport(
@@ -140,7 +221,17 @@ class DoctorTest {
 
   private DoctorReport report() {
     return DoctorReport.of(
-        new Machine(Optional.empty(), verbs, memlock, fork, hugePages, ioUring, 0, 65_530),
+        new Machine(
+            Optional.empty(),
+            verbs,
+            memlock,
+            fork,
+            hugePages,
+            ioUring,
+            0,
+            65_530,
+            Map.of("nic0", rdmaLimits),
+            nodes),
         List.of());
   }
 
