@@ -53,6 +53,9 @@ final class Arguments {
     int equals = last.indexOf('=');
     OptionSpec option =
         options.get(equals < 0 ? arguments.get(arguments.size() - 2) : last.substring(0, equals));
-    return option != null && (option.type() == long.class || option.type() == Long.class);
+    return option != null
+        && (option.type() == long.class
+            || option.type() == Long.class
+            || option.longestName().equals("--sizes"));
   }
 }

@@ -7,6 +7,7 @@ import com.google.inject.Module;
 import com.google.inject.Provider;
 import io.pindown.Access;
 import io.pindown.PindownException;
+import io.pindown.cli.internal.command.Durations;
 import io.pindown.cli.internal.command.ExitCode;
 import io.pindown.cli.internal.command.Failures;
 import io.pindown.cli.internal.command.RootCommand;
@@ -17,11 +18,13 @@ import io.pindown.cli.internal.doctor.DoctorCommand;
 import io.pindown.cli.internal.memory.Allocation.PageKind;
 import io.pindown.cli.internal.output.Terminal;
 import io.pindown.cli.internal.output.Words;
+import io.pindown.cli.internal.ping.PingCommand;
 import io.pindown.cli.internal.plan.PlanCommand;
 import io.pindown.cli.internal.verify.VerifyCommand;
 import io.pindown.guice.PindownModule;
 import io.pindown.spi.Sizes;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
@@ -58,6 +61,7 @@ public final class Main {
             .setExpandAtFiles(false)
             .registerConverter(Long.class, converter(Sizes::parse))
             .registerConverter(long.class, converter(Sizes::parse))
+            .registerConverter(Duration.class, converter(Durations::parse))
             .registerConverter(Access.class, converter(Access::parse))
             .registerConverter(PageKind.class, text -> choice(PageKind.values(), text))
             .registerConverter(Path.class, UserFiles::path)
@@ -81,6 +85,7 @@ public final class Main {
     return new CommandLine(RootCommand.class, factory)
         .addSubcommand(DevicesCommand.class)
         .addSubcommand(VerifyCommand.class)
+        .addSubcommand(PingCommand.class)
         .addSubcommand(PlanCommand.class)
         .addSubcommand(DoctorCommand.class)
         .addSubcommand(ConformCommand.class);

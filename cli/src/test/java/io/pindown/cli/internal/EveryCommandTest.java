@@ -38,7 +38,7 @@ class EveryCommandTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"devices", "verify", "plan", "doctor", "conform"})
+  @ValueSource(strings = {"devices", "verify", "ping", "plan", "doctor", "conform"})
   void helpHasAnExampleTheSharedOptionsAndTheExitCodes(String command) {
     Run run = Run.of(command, "--help");
 
@@ -69,6 +69,18 @@ class EveryCommandTest {
           plan --extents 0x1000+4K --driver nope  | 2 | efa
           plan --extents 0+4E,0+4E                | 2 | 8 EiB
           plan --extents missing.csv              | 2 | no such file
+          ping                                    | 2 | on one machine
+          ping --listen :1 localhost:2            | 2 | not both
+          ping --listen :0 --sizes 8              | 2 | without --listen
+          ping --listen * --device fabric:tcp     | 2 | works on one address
+          ping localhost:0                        | 2 | only for --listen
+          ping localhost:65536                    | 2 | is not HOST:PORT
+          ping localhost --once                   | 2 | goes with --listen
+          ping localhost --sizes 8,65M            | 2 | from 1 byte to 64 MiB
+          ping localhost --sizes 4,096            | 2 | without thousands separators
+          ping localhost --timeout soon           | 2 | is not a time
+          ping localhost --seconds 0              | 2 | is not a time
+          plan --extents 0+4K --host-page-size 0  | 2 | power of two
           conform --all --device sim              | 2 | not both
           conform --device sim --device nic9      | 2 | nic9
           conform --seed x                        | 2 | not a 64-bit number

@@ -8,6 +8,8 @@ import io.pindown.cli.internal.output.Terminal;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.util.List;
+import java.util.concurrent.Future;
+import java.util.concurrent.FutureTask;
 
 /** One run of the command, in this JVM. */
 public record Run(int code, String out, String err) {
@@ -21,8 +23,18 @@ public record Run(int code, String out, String err) {
   }
 
   public static Run of(Module extra, boolean onTerminal, String... arguments) {
+    return of(extra, onTerminal, new StringWriter(), arguments);
+  }
+
+  /** Starts a run whose standard error can be read while it goes on. */
+  public static Future<Run> inBackground(StringWriter err, String... arguments) {
+    FutureTask<Run> run = new FutureTask<>(() -> of(_ -> {}, false, err, arguments));
+    Thread.ofPlatform().daemon().start(run);
+    return run;
+  }
+
+  private static Run of(Module extra, boolean onTerminal, StringWriter err, String[] arguments) {
     StringWriter out = new StringWriter();
-    StringWriter err = new StringWriter();
     Terminal terminal =
         new Terminal(new PrintWriter(out), new PrintWriter(err), onTerminal, onTerminal);
     int code = Main.run(terminal, extra, arguments);

@@ -1,29 +1,59 @@
 package io.pindown.cli.internal.command;
 
-import io.pindown.DeviceInfo;
+import io.pindown.Device;
 import io.pindown.Pindown;
+import io.pindown.PindownException;
+import io.pindown.PindownException.Reason;
+import io.pindown.Port;
 import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The device that a command works on.
+ * The open device that a command works on. Choosing it asks no driver that is not needed, so a
+ * command on one device loads no other device's library.
  *
- * @param name what to open
- * @param hardware whether it is a kernel device
  * @param why the reason for the choice, for people
  */
-public record DeviceChoice(String name, boolean hardware, String why) {
-  /** Takes the named device, else the first hardware, else the simulator. */
-  public static DeviceChoice of(Pindown pindown, @Nullable String named) {
-    List<String> hardware =
-        pindown.devices().stream().filter(DeviceInfo::isHardware).map(DeviceInfo::name).toList();
+public record DeviceChoice(Device device, String why) implements AutoCloseable {
+  /** Opens the named device, else the default hardware, else the simulator. */
+  public static DeviceChoice open(Pindown pindown, @Nullable String named) {
     if (named != null) {
-      String bare = named.split("\\?", 2)[0].strip();
-      boolean real = hardware.stream().anyMatch(bare::equalsIgnoreCase);
-      return new DeviceChoice(named, real, real ? "hardware, as named" : "simulated, as named");
+      Device device = pindown.open(named);
+      return new DeviceChoice(
+          device, (device.nativeHandle().isPresent() ? "hardware" : "software") + ", as named");
     }
-    return hardware.isEmpty()
-        ? new DeviceChoice("sim", false, "the simulator, since there is no RDMA hardware here")
-        : new DeviceChoice(hardware.getFirst(), true, "the first hardware device");
+    return defaultHardware(pindown)
+        .map(device -> new DeviceChoice(device, whyDefault(device)))
+        .orElseGet(() ->
+            new DeviceChoice(
+                pindown.open("sim"), "the simulator, since there is no RDMA hardware here"));
+  }
+
+  /** Opens the hardware that an application gets without a name, if there is any. */
+  public static Optional<Device> defaultHardware(Pindown pindown) {
+    try {
+      return Optional.of(pindown.open());
+    } catch (PindownException e) {
+      if (e.reason() == Reason.NOT_FOUND) {
+        return Optional.empty();
+      }
+      throw e;
+    }
+  }
+
+  @Override
+  public void close() {
+    device.close();
+  }
+
+  private static String whyDefault(Device device) {
+    List<Port> ports = device.ports();
+    if (ports.isEmpty()) {
+      return "the first hardware device";
+    }
+    return ports.stream().anyMatch(port -> port.state() == Port.State.ACTIVE)
+        ? "the first hardware device with an active port"
+        : "the first hardware device, since none has an active port";
   }
 }

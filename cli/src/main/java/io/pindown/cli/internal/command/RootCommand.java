@@ -37,7 +37,7 @@ import picocli.CommandLine.ScopeType;
       "4:a bug in Pindown or in a plugin"
     },
     footerHeading = "%nExamples:%n",
-    footer = {"  pindown verify", "  pindown plan --help"})
+    footer = {"  pindown verify", "  pindown ping --help", "  pindown plan --help"})
 public final class RootCommand {
   @Option(
       names = "--json",
@@ -86,6 +86,10 @@ public final class RootCommand {
       builder = builder.plugins(folder);
     }
     return builder;
+  }
+
+  public boolean wantsJson() {
+    return json;
   }
 
   public boolean hasPlugins() {

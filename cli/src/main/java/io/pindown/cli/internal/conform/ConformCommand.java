@@ -35,8 +35,7 @@ public final class ConformCommand implements Callable<Integer> {
   @Option(
       names = "--device",
       paramLabel = "NAME",
-      description =
-          "A name from 'pindown devices'; may be repeated. Default: the first hardware, else sim.")
+      description = "A name from 'pindown devices'; may be repeated. Default: as for verify.")
   List<String> named = new ArrayList<>();
 
   @Option(names = "--all", description = "Every device that 'pindown devices' lists.")
@@ -108,9 +107,12 @@ public final class ConformCommand implements Callable<Integer> {
     if (all) {
       return pindown.devices().stream().map(DeviceInfo::name).toList();
     }
-    return named.isEmpty()
-        ? List.of(DeviceChoice.of(pindown, null).name())
-        : named.stream().distinct().toList();
+    if (!named.isEmpty()) {
+      return named.stream().distinct().toList();
+    }
+    try (DeviceChoice choice = DeviceChoice.open(pindown, null)) {
+      return List.of(choice.device().name());
+    }
   }
 
   private DeviceRun run(Pindown pindown, String device, String label) {

@@ -9,7 +9,8 @@ import picocli.CommandLine.Command;
 
 @Command(
     name = "devices",
-    description = "Lists the devices, the drivers, and why a driver finds no device.",
+    description =
+        "Lists the devices with their ports, the drivers, and why a driver finds no device.",
     footer = {"  pindown devices", "  pindown devices --plugins ~/drivers --json"})
 public final class DevicesCommand implements Callable<Integer> {
   private final RootCommand root;

@@ -4,6 +4,7 @@ import io.pindown.cli.internal.output.Terminal.Style;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.Collectors;
 
 /** Aligned columns, of which the last wraps. */
 public final class Table {
@@ -13,6 +14,13 @@ public final class Table {
   public record Cell(Style style, String text) {}
 
   private final List<List<Cell>> rows = new ArrayList<>();
+  private int firstRightAligned = Integer.MAX_VALUE;
+
+  /** Aligns this column and those after it to the right, as numbers are. */
+  public Table alignRightFrom(int column) {
+    firstRightAligned = column;
+    return this;
+  }
 
   public Table heading(String... titles) {
     return row(Arrays.stream(titles).map(title -> new Cell(Style.HEADING, title)).toList());
@@ -31,12 +39,13 @@ public final class Table {
     rows.add(
         cells.stream()
             .map(cell -> new Cell(cell.style(), Terminal.printable(cell.text())))
-            .toList());
+            .collect(Collectors.toCollection(ArrayList::new)));
     return this;
   }
 
   public void print(Terminal terminal) {
-    int[] widths = new int[rows.stream().mapToInt(List::size).max().orElse(0)];
+    padRightAligned();
+    int[] widths = new int[columnCount()];
     for (List<Cell> row : rows) {
       for (int column = 0; column < row.size() - 1; column++) {
         widths[column] = Math.max(widths[column], row.get(column).text().length() + GAP);
@@ -57,6 +66,23 @@ public final class Table {
         start = new StringBuilder().repeat(' ', indent);
       }
     }
+  }
+
+  private void padRightAligned() {
+    for (int column = firstRightAligned; column < columnCount(); column++) {
+      int index = column;
+      List<List<Cell>> having = rows.stream().filter(row -> index < row.size()).toList();
+      int width = having.stream().mapToInt(row -> row.get(index).text().length()).max().orElse(0);
+      for (List<Cell> row : having) {
+        Cell cell = row.get(index);
+        row.set(
+            index, new Cell(cell.style(), " ".repeat(width - cell.text().length()) + cell.text()));
+      }
+    }
+  }
+
+  private int columnCount() {
+    return rows.stream().mapToInt(List::size).max().orElse(0);
   }
 
   private static List<String> wrap(String text, int width) {

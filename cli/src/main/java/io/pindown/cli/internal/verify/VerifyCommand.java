@@ -1,6 +1,5 @@
 package io.pindown.cli.internal.verify;
 
-import io.pindown.Device;
 import io.pindown.Pindown;
 import io.pindown.cli.internal.command.DeviceChoice;
 import io.pindown.cli.internal.command.RootCommand;
@@ -28,7 +27,8 @@ public final class VerifyCommand implements Callable<Integer> {
   @Option(
       names = "--device",
       paramLabel = "NAME",
-      description = "A name from 'pindown devices'. Default: the first hardware, else sim.")
+      description =
+          "A name from 'pindown devices'. Default: the first hardware with an active port, else sim.")
   @Nullable String name;
 
   @Option(
@@ -52,11 +52,10 @@ public final class VerifyCommand implements Callable<Integer> {
   public Integer call() {
     Allocation.checkFits(size, 2);
     Pindown pindown = pindowns.get();
-    DeviceChoice choice = DeviceChoice.of(pindown, name);
-    try (Device device = pindown.open(choice.name())) {
+    try (DeviceChoice choice = DeviceChoice.open(pindown, name)) {
       root.warnOfUnloadedDrivers(pindown);
       return root.show(
-          VerifyReport.of(device, choice, size, new Verifier(device, size, terminal).run()));
+          VerifyReport.of(choice, size, new Verifier(choice.device(), size, terminal).run()));
     }
   }
 }

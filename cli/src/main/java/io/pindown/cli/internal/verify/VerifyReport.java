@@ -35,12 +35,13 @@ record VerifyReport(
 
   record Check(String path, String name, Status status, String detail) {}
 
-  static VerifyReport of(Device device, DeviceChoice choice, long size, List<Check> checks) {
+  static VerifyReport of(DeviceChoice choice, long size, List<Check> checks) {
+    Device device = choice.device();
     Capabilities capabilities = device.capabilities();
     return new VerifyReport(
         device.name(),
         device.driver(),
-        choice.hardware(),
+        device.nativeHandle().isPresent(),
         choice.why(),
         device.description(),
         Words.of(capabilities.pinning()),

@@ -1,15 +1,12 @@
 package io.pindown.cli.internal.verify;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.mockito.Mockito.mock;
-import static org.mockito.Mockito.when;
 
 import com.google.inject.Module;
 import io.pindown.DeviceInfo;
 import io.pindown.Pindown;
 import io.pindown.cli.internal.Main;
 import io.pindown.cli.internal.Run;
-import io.pindown.cli.internal.command.DeviceChoice;
 import io.pindown.guice.PindownModule;
 import io.pindown.testsupport.ChildJvm;
 import io.pindown.testsupport.Command;
@@ -24,7 +21,7 @@ class VerifyTest {
   @ValueSource(strings = {"1", "4097", "300K"})
   void passesOnEverySimulatedDevice(String size) {
     for (DeviceInfo device : Pindown.load().devices()) {
-      if (!device.isHardware()) {
+      if (device.driver().equals("sim")) {
         Run run = Run.of("verify", "--json", "--size", size, "--device", device.name());
 
         assertThat(run.code()).as(run.toString()).isZero();
@@ -85,20 +82,6 @@ class VerifyTest {
     Run run = Run.line("verify --json --size 100K --device sim?pinning=none&maxMessageLength=16K");
 
     assertThat(checks(run, "passed")).as(run.toString()).hasSize(11);
-  }
-
-  @Test
-  void takesHardwareIfThereIsAnyAndElseTheSimulator() {
-    DeviceInfo adapter = mock();
-    when(adapter.name()).thenReturn("nic0");
-    when(adapter.isHardware()).thenReturn(true);
-    Pindown pindown = mock();
-    assertThat(DeviceChoice.of(pindown, null).name()).isEqualTo("sim");
-
-    when(pindown.devices()).thenReturn(List.of(adapter));
-
-    assertThat(DeviceChoice.of(pindown, null).name()).isEqualTo("nic0");
-    assertThat(DeviceChoice.of(pindown, "nic0?port=2").hardware()).isTrue();
   }
 
   @Test

@@ -1,0 +1,148 @@
+package io.pindown.cli.internal.ping;
+
+import io.pindown.cli.internal.memory.TestPattern;
+import io.pindown.cli.internal.output.Terminal;
+import io.pindown.cli.internal.output.Words;
+import io.pindown.cli.internal.ping.PingReport.Check;
+import io.pindown.cli.internal.ping.PingReport.Measurement;
+import io.pindown.spi.Sizes;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** The checks and measurements of {@code ping}. */
+final class PingClient {
+  private static final int MAX_SAMPLES = 1 << 20;
+  private static final int MAX_IN_FLIGHT = 16;
+  private static final long MAX_BYTES_IN_FLIGHT = 16 << 20;
+
+  private final PingConnection connection;
+  private final List<Long> sizes;
+  private final long maxMessage;
+  private final Terminal terminal;
+  private final long[] samples = new long[MAX_SAMPLES];
+  private final Map<Operation, String> wrongBytes = new HashMap<>();
+
+  /** What the server's buffer holds, as far as the last operation reached. */
+  private TestPattern contents = PingProtocol.FIRST_CONTENTS;
+
+  /** The sizes are in ascending order. */
+  PingClient(PingConnection connection, List<Long> sizes, long maxMessage, Terminal terminal) {
+    this.connection = connection;
+    this.sizes = sizes;
+    this.maxMessage = maxMessage;
+    this.terminal = terminal;
+  }
+
+  /**
+   * Moves a fresh pattern by each operation at each size. Reads come first, of bytes that the
+   * server made, so that they can then be trusted to show what the writes did.
+   */
+  void checkBytes() {
+    for (Operation operation : Operation.values()) {
+      for (long size : sizesOf(operation)) {
+        terminal.progress("Checking a %s of %s".formatted(Words.of(operation), Sizes.format(size)));
+        if (operation != Operation.READ) {
+          contents = new TestPattern(contents.seed() + 1);
+          contents.fill(connection.outgoing(size));
+        }
+        contents.fillWithOpposite(connection.incoming(size));
+        connection.run(operation, size);
+        compare(operation, size);
+      }
+    }
+  }
+
+  /** Measures each operation at each size for about this long, unless bytes were wrong. */
+  List<Measurement> measure(Duration each) {
+    List<Measurement> measurements = new ArrayList<>();
+    if (!wrongBytes.isEmpty()) {
+      return measurements;
+    }
+    // From here on all three buffers hold one pattern, so any transfer can be checked.
+    contents.fill(connection.outgoing(sizes.getLast()));
+    connection.run(Operation.WRITE, sizes.getLast());
+    terminal.progress("Warming up");
+    for (Operation operation : Operation.values()) {
+      // Without this, the first row would time the JIT compiler.
+      sizesOf(operation).stream().findFirst().ifPresent(size -> measure(operation, size, each));
+    }
+    int rows = Stream.of(Operation.values()).mapToInt(all -> sizesOf(all).size()).sum();
+    for (Operation operation : Operation.values()) {
+      for (long size : sizesOf(operation)) {
+        terminal.progress(
+            "Measuring %d of %d: %s of %s"
+                .formatted(measurements.size() + 1, rows, Words.of(operation), Sizes.format(size)));
+        measurements.add(measure(operation, size, each));
+      }
+    }
+    return measurements;
+  }
+
+  /** Returns the outcome for each operation, over the checks and the measurements so far. */
+  List<Check> checks() {
+    return Stream.of(Operation.values())
+        .filter(operation -> !sizesOf(operation).isEmpty())
+        .map(operation ->
+            new Check(operation, !wrongBytes.containsKey(operation), wrongBytes.get(operation)))
+        .toList();
+  }
+
+  private Measurement measure(Operation operation, long size, Duration time) {
+    contents.fillWithOpposite(connection.incoming(size));
+    // An echo waits for the one before it, so it has no bandwidth worth reporting.
+    boolean pipelined = operation != Operation.SEND;
+    long nanos = pipelined ? time.toNanos() / 2 : time.toNanos();
+    Latency latency = latency(operation, size, nanos);
+    Long bandwidth = pipelined ? bandwidth(operation, size, nanos) : null;
+    compare(operation, size);
+    return new Measurement(operation, size, latency, bandwidth);
+  }
+
+  private Latency latency(Operation operation, long size, long nanos) {
+    long start = System.nanoTime();
+    long before = start;
+    int count = 0;
+    do {
+      connection.run(operation, size);
+      long after = System.nanoTime();
+      samples[count++] = after - before;
+      before = after;
+    } while (before - start < nanos && count < samples.length);
+    return Latency.of(Arrays.copyOf(samples, count));
+  }
+
+  /** Returns the bytes a second with several operations in flight. */
+  private long bandwidth(Operation operation, long size, long nanos) {
+    int inFlight = Math.clamp(MAX_BYTES_IN_FLIGHT / size, 2, MAX_IN_FLIGHT);
+    long start = System.nanoTime();
+    long count = 0;
+    do {
+      connection.awaitAtMost(inFlight - 1);
+      connection.post(operation, size);
+      count++;
+    } while (System.nanoTime() - start < nanos);
+    connection.awaitAtMost(0);
+    return Math.round(1e9 * (double) count * (double) size / (double) (System.nanoTime() - start));
+  }
+
+  private void compare(Operation operation, long size) {
+    if (operation == Operation.WRITE) {
+      connection.run(Operation.READ, size);
+    }
+    contents
+        .difference(connection.incoming(size))
+        .ifPresent(
+            where -> wrongBytes.putIfAbsent(operation, "of " + Sizes.format(size) + ", " + where));
+  }
+
+  private List<Long> sizesOf(Operation operation) {
+    return sizes.stream()
+        .filter(size -> operation != Operation.SEND || size <= maxMessage)
+        .toList();
+  }
+}

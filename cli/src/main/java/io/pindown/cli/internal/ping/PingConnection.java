@@ -1,0 +1,137 @@
+package io.pindown.cli.internal.ping;
+
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+
+import io.pindown.ConnectOptions;
+import io.pindown.Connection;
+import io.pindown.PindownException;
+import io.pindown.PindownException.Reason;
+import io.pindown.Region;
+import io.pindown.RemoteRegion;
+import io.pindown.WorkCompletion;
+import io.pindown.WorkQueue;
+import io.pindown.cli.internal.command.Failures;
+import java.lang.foreign.MemorySegment;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** A client's connection to {@code ping --listen}, with one buffer to send from and one to fill. */
+final class PingConnection {
+  private final Duration timeout;
+
+  private final WorkQueue queue;
+  private final Region outgoing;
+  private final Region incoming;
+  private final Connection connection;
+  private final String server;
+  private final String serverDevice;
+  private final RemoteRegion serverBuffer;
+  private final Consumer<WorkCompletion> handler = this::handle;
+  private int inFlight;
+  private long received;
+  private @Nullable PindownException failure;
+
+  /**
+   * Connects, and waits for the key of the server's buffer. Closing the queue ends the connection.
+   */
+  PingConnection(
+      WorkQueue queue,
+      InetSocketAddress address,
+      Region outgoing,
+      Region incoming,
+      Duration timeout) {
+    this.queue = queue;
+    this.outgoing = outgoing;
+    this.incoming = incoming;
+    this.timeout = timeout;
+    server = SocketAddresses.format(address);
+    byte[] greeting = PingProtocol.clientGreeting(outgoing.length());
+    connection = queue.connect(address, timeout, ConnectOptions.defaults().withGreeting(greeting));
+    serverDevice =
+        PingProtocol.serverDevice(connection.peer().orElseThrow())
+            .orElseThrow(() ->
+                new PindownException(
+                    Reason.CONNECTION_REFUSED,
+                    "What listens at " + server + " is not 'pindown ping --listen'."));
+    count(connection.receive(incoming, 0, PingProtocol.MAX_OFFER, 0));
+    awaitAtMost(0);
+    serverBuffer = PingProtocol.readOffer(incoming(received).toArray(JAVA_BYTE));
+  }
+
+  String serverDevice() {
+    return serverDevice;
+  }
+
+  MemorySegment outgoing(long size) {
+    return outgoing.segment().asSlice(0, size);
+  }
+
+  MemorySegment incoming(long size) {
+    return incoming.segment().asSlice(0, size);
+  }
+
+  /** Runs one operation to its end. */
+  void run(Operation operation, long size) {
+    post(operation, size);
+    awaitAtMost(0);
+  }
+
+  void post(Operation operation, long size) {
+    try {
+      switch (operation) {
+        case READ -> count(connection.read(serverBuffer, 0, incoming, 0, size, 0));
+        case WRITE -> count(connection.write(outgoing, 0, serverBuffer, 0, size, 0));
+        case SEND -> {
+          count(connection.receive(incoming, 0, size, 0));
+          count(connection.send(outgoing, 0, size, 0));
+        }
+      }
+    } catch (PindownException e) {
+      throw connection.disconnect().isPresent() ? lost(e) : e;
+    }
+  }
+
+  /** Waits until no more than this many requests are in flight. */
+  void awaitAtMost(int requests) {
+    while (inFlight > requests) {
+      if (!Polling.poll(queue, handler, timeout)) {
+        throw new PindownException(
+            Reason.TIMEOUT,
+            ("The server at %s has not answered for %s s. If it still runs, then TCP reaches it but"
+                    + " the device does not: run 'pindown doctor' on both machines.")
+                .formatted(server, timeout.toMillis() / 1000.0));
+      }
+      if (failure != null) {
+        throw lost(failure);
+      }
+    }
+  }
+
+  private void handle(WorkCompletion done) {
+    if (done.kind() == WorkCompletion.Kind.DISCONNECTED) {
+      String how = connection.disconnect().orElseThrow().message();
+      failure = failure != null ? failure : new PindownException(Reason.CONNECTION_LOST, how);
+      return;
+    }
+    inFlight--;
+    received = done.bytes();
+    if (failure == null && !done.succeeded()) {
+      failure = done.failure().orElseThrow();
+    }
+  }
+
+  private void count(boolean posted) {
+    if (!posted) {
+      throw new PindownException(
+          Reason.QUEUE_FULL, "The device takes only " + inFlight + " requests at a time.");
+    }
+    inFlight++;
+  }
+
+  private PindownException lost(PindownException cause) {
+    return new PindownException(
+        cause.reason(), "Lost the server at " + server + ". " + Failures.message(cause), cause);
+  }
+}

@@ -1,0 +1,8 @@
+/**
+ * {@code pindown ping}: checks and measures the path between two processes. {@code PingProtocol}
+ * says what they exchange.
+ */
+@NullMarked
+package io.pindown.cli.internal.ping;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,83 @@
+package io.pindown.it.examples;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.pindown.testsupport.Command;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.TimeUnit;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** A child process that a test talks to while it runs. Closing it kills it. */
+final class RunningProcess implements AutoCloseable {
+  private static final Duration LIMIT = Duration.ofSeconds(100);
+
+  private final Process process;
+  private final List<String> lines = new ArrayList<>();
+
+  RunningProcess(List<String> command) throws IOException {
+    process = new ProcessBuilder(command).redirectErrorStream(true).start();
+    // Ends the reading of a process that hangs.
+    var _ =
+        process
+            .onExit()
+            .orTimeout(LIMIT.toSeconds(), TimeUnit.SECONDS)
+            .whenComplete((_, _) -> process.toHandle().destroyForcibly());
+  }
+
+  /**
+   * Reads on until a line holds the pattern, and returns the pattern's last group. Between calls
+   * nothing is read, so a process that writes much has to wait.
+   */
+  String await(String regex) throws IOException {
+    Pattern pattern = Pattern.compile(regex);
+    for (Optional<String> line; (line = nextLine()).isPresent(); ) {
+      Matcher matcher = pattern.matcher(line.get());
+      if (matcher.find()) {
+        return matcher.group(matcher.groupCount());
+      }
+    }
+    throw new AssertionError("No '" + regex + "' in:\n" + String.join("\n", lines));
+  }
+
+  /** Reads to the end of its output. */
+  Command awaitEnd() throws InterruptedException {
+    process.inputReader().lines().forEach(lines::add);
+    process.waitFor();
+    return new Command(process.exitValue(), String.join("\n", lines));
+  }
+
+  void tell(String line) throws IOException {
+    process.getOutputStream().write((line + "\n").getBytes(UTF_8));
+    process.getOutputStream().flush();
+  }
+
+  /** Sends a signal, such as KILL or STOP. */
+  void signal(String name) {
+    Command.run(List.of("sh", "-c", "kill -" + name + " " + process.pid())).succeeded();
+  }
+
+  long pid() {
+    return process.pid();
+  }
+
+  /** Kills it, and waits until it is gone. */
+  void kill() {
+    process.destroyForcibly().onExit().join();
+  }
+
+  @Override
+  public void close() {
+    kill();
+  }
+
+  private Optional<String> nextLine() throws IOException {
+    Optional<String> line = Optional.ofNullable(process.inputReader().readLine());
+    line.ifPresent(lines::add);
+    return line;
+  }
+}
