@@ -19,14 +19,13 @@ public final class ChooseDriver {
     }
 
     // Pindown never falls back to the simulator by itself, since no peer could use its keys.
-    String fallback =
-        pindown.devices().stream()
-            .filter(DeviceInfo::isHardware)
-            .map(DeviceInfo::name)
-            .findFirst()
-            .orElse("sim:mthca");
+    boolean hardware = pindown.devices().stream().anyMatch(DeviceInfo::isHardware);
+    // Without a name, open() takes an adapter whose port is active.
     // A name may carry options: "mlx5_0?driver=verbs" overrides the choice of driver.
-    try (Device device = pindown.open(args.length > 0 ? args[0] : fallback)) {
+    try (Device device =
+        args.length > 0
+            ? pindown.open(args[0])
+            : hardware ? pindown.open() : pindown.open("sim:mthca")) {
       System.out.printf(
           "Opened %s with driver %s; it grants %s%n",
           device.name(), device.driver(), device.capabilities().access());

@@ -2,20 +2,21 @@ package io.pindown.examples;
 
 import io.pindown.PindownException;
 import io.pindown.examples.blocks.Blocks;
+import io.pindown.examples.kv.KeyValue;
 import java.util.Arrays;
 import java.util.List;
 
-/** Runs an example for {@code bin/example}, so that the short ones need no handling of mistakes. */
+/** Runs an example for {@code bin/example}, and reports mistakes for the short ones. */
 public final class Launcher {
   private Launcher() {}
 
   public static void main(String[] args) throws Throwable {
     String name = args[0];
     String[] rest = Arrays.copyOfRange(args, 1, args.length);
-    if (name.equals("blocks")) {
-      Blocks.main(rest);
-    } else {
-      System.exit(runShort(name, rest));
+    switch (name) {
+      case "blocks" -> Blocks.main(rest);
+      case "kv" -> KeyValue.main(rest);
+      default -> System.exit(runShort(name, rest));
     }
   }
 
@@ -35,6 +36,7 @@ public final class Launcher {
       switch (name) {
         case "quick-start" -> QuickStart.main(args);
         case "choose-driver" -> ChooseDriver.main(args);
+        case "work-queue" -> WithWorkQueue.main(args);
         case "guice" -> WithGuice.main(args);
         case "netty" -> WithNetty.main(args);
         case "adopt" -> AdoptDomain.main(args);

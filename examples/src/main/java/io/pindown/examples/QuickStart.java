@@ -15,7 +15,7 @@ public final class QuickStart {
   private QuickStart() {}
 
   public static void main(String[] args) {
-    try (Device device = Pindown.load().open(args.length > 0 ? args[0] : "sim:efa");
+    try (Device device = Pindown.load().open(args.length > 0 ? args[0] : "sim");
         Domain domain = device.newDomain();
         Arena arena = Arena.ofShared();
         Region source = domain.register(arena.allocateFrom("Hello, RDMA"), Access.REMOTE_READ);

@@ -18,6 +18,12 @@ class ExamplesTest {
   }
 
   @Test
+  void theWorkQueueReadsEveryRecord() {
+    assertThat(Command.run(ChildJvm.of(Launcher.class, "work-queue")).succeeded().strip())
+        .isEqualTo("The 10000 records add up to 50005000");
+  }
+
+  @Test
   void aDriverIsChosenByTheDevicesName() {
     assertThat(Command.run(ChildJvm.of(Launcher.class, "choose-driver", "sim:ehca")).succeeded())
         .contains("driver verbs", "device sim:efa", "Opened sim:ehca");

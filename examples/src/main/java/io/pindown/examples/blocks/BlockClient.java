@@ -1,6 +1,9 @@
 package io.pindown.examples.blocks;
 
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+
 import io.pindown.Access;
+import io.pindown.ConnectOptions;
 import io.pindown.Domain;
 import io.pindown.Endpoint;
 import io.pindown.PindownException;
@@ -8,9 +11,9 @@ import io.pindown.Region;
 import io.pindown.RegionPool;
 import io.pindown.RemoteRegion;
 import io.pindown.Transfer;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.net.InetSocketAddress;
-import java.net.Socket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -56,27 +59,38 @@ public final class BlockClient {
   public static void fetch(
       Domain domain, InetSocketAddress server, Path folder, Duration timeout, Consumer<String> log)
       throws IOException {
-    try (Socket socket = new Socket();
-        Endpoint endpoint = domain.newEndpoint();
+    ConnectOptions options = ConnectOptions.defaults().withGreeting(Protocol.hello());
+    try (Endpoint endpoint = domain.connect(server, timeout, options);
         RegionPool pool = domain.newPool(Access.LOCAL_WRITE)) {
-      List<Block> catalog;
-      try {
-        socket.connect(server, Math.toIntExact(timeout.toMillis()));
-        Control control = new Control(socket, timeout);
-        control.send(endpoint.address());
-        endpoint.connect(control.receiveAddress());
-        catalog = control.receiveCatalog();
-      } catch (IOException | PindownException e) {
-        throw new IOException(
-            "Cannot get the catalog from %s port %d: %s"
-                .formatted(server.getHostString(), server.getPort(), Blocks.explain(e)),
-            e);
-      }
-      new BlockClient(endpoint, pool, timeout, log).fetchAll(plan(catalog, folder));
+      BlockClient client = new BlockClient(endpoint, pool, timeout, log);
+      List<Block> catalog = client.readCatalog();
+      client.fetchAll(plan(catalog, folder));
       log.accept(
           "Fetched %d files, %d bytes; every hash matches"
               .formatted(catalog.size(), catalog.stream().mapToLong(Block::length).sum()));
     }
+  }
+
+  private List<Block> readCatalog() throws IOException {
+    try {
+      RemoteRegion catalog = RemoteRegion.fromBytes(endpoint.peer().orElseThrow().greeting());
+      Protocol.requireFits(catalog.length());
+      ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+      for (long at = 0; at < catalog.length(); at += CHUNK) {
+        RemoteRegion chunk = chunk(catalog, at);
+        try (Region buffer = pool.allocate(chunk.length())) {
+          endpoint.read(chunk, buffer).await(timeout);
+          bytes.writeBytes(buffer.segment().toArray(JAVA_BYTE));
+        }
+      }
+      return Protocol.decode(bytes.toByteArray());
+    } catch (IOException | PindownException e) {
+      throw new IOException("Cannot read the server's catalog. " + e.getMessage(), e);
+    }
+  }
+
+  private static RemoteRegion chunk(RemoteRegion whole, long at) {
+    return whole.slice(at, Math.min(CHUNK, whole.length() - at));
   }
 
   /** Checks every name before anything is written. */
@@ -117,7 +131,7 @@ public final class BlockClient {
 
   private void post(Download download, RemoteRegion file) throws IOException {
     for (long at = 0; at < file.length(); at += CHUNK) {
-      RemoteRegion chunk = file.slice(at, Math.min(CHUNK, file.length() - at));
+      RemoteRegion chunk = chunk(file, at);
       Region buffer = nextBuffer(chunk.length());
       try {
         window.add(new Read(download, buffer, endpoint.read(chunk, buffer)));

@@ -1,5 +1,6 @@
 package io.pindown.examples.blocks;
 
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
 import io.pindown.Access;
@@ -24,15 +25,16 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** A folder's files, registered so that peers can read them and nothing else. */
+/** A folder's files and a list of them, registered so that peers can read them and nothing else. */
 final class Catalog implements AutoCloseable {
-  /** A ByteBuffer ends at 2 GiB, and a file does not. */
+  /** Files are handled in steps, since a ByteBuffer holds at most 2 GiB. */
   private static final long STEP = 1 << 20;
 
   private final Domain domain;
   private final Arena arena = Arena.ofShared();
   private final List<Region> regions = new ArrayList<>();
   private final List<Block> blocks = new ArrayList<>();
+  private final RemoteRegion remote;
   private int copies;
 
   Catalog(Domain domain, Path folder) throws IOException {
@@ -42,14 +44,22 @@ final class Catalog implements AutoCloseable {
       for (Path file : list(root)) {
         add(Names.of(root, file), file);
       }
+      MemorySegment list = arena.allocateFrom(JAVA_BYTE, Protocol.encode(blocks));
+      regions.add(domain.register(list, Access.REMOTE_READ));
+      remote = regions.getLast().remote();
     } catch (IOException | RuntimeException e) {
       close();
       throw e;
     }
   }
 
-  List<Block> blocks() {
-    return List.copyOf(blocks);
+  /** Returns where a client reads the list of the files. */
+  RemoteRegion remote() {
+    return remote;
+  }
+
+  int size() {
+    return blocks.size();
   }
 
   /** Returns how many files had to be copied. */
@@ -65,12 +75,12 @@ final class Catalog implements AutoCloseable {
     try (Stream<Path> tree = Files.walk(root)) {
       List<Path> files =
           tree.filter(path -> Files.isRegularFile(path, NOFOLLOW_LINKS))
-              .limit(Control.MAX_BLOCKS + 1)
+              .limit(Protocol.MAX_BLOCKS + 1)
               .sorted()
               .toList();
-      if (files.size() > Control.MAX_BLOCKS) {
+      if (files.size() > Protocol.MAX_BLOCKS) {
         throw new IOException(
-            root + " has more than " + Control.MAX_BLOCKS + " files. Serve a smaller folder.");
+            root + " has more than " + Protocol.MAX_BLOCKS + " files. Serve a smaller folder.");
       }
       return files;
     } catch (UncheckedIOException e) {
@@ -97,7 +107,7 @@ final class Catalog implements AutoCloseable {
     blocks.add(new Block(name, HexFormat.of().formatHex(digest.digest()), bytes));
   }
 
-  /** Not the cache or the pool: only {@code register} gives a key to exactly these bytes. */
+  /** Uses {@code register}, because a key from the cache or the pool also opens other bytes. */
   private Region register(FileChannel file, long size) throws IOException {
     try {
       return domain.register(file.map(MapMode.READ_ONLY, 0, size, arena), Access.REMOTE_READ);

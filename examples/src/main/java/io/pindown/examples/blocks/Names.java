@@ -1,14 +1,13 @@
 package io.pindown.examples.blocks;
 
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
-import static java.util.stream.Collectors.joining;
 
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 
-/** File names between two machines: a name is only ever text, and stays inside its folder. */
+/** Converts between paths and the names in a catalog, which cannot lead out of their folder. */
 final class Names {
   private Names() {}
 
@@ -55,21 +54,6 @@ final class Names {
         Files.createDirectory(parent);
       }
     }
-  }
-
-  /** Spells out the characters that a terminal would act on or hide. */
-  static String printable(String text) {
-    return text.codePoints()
-        .mapToObj(c ->
-            switch (Character.getType(c)) {
-              case Character.CONTROL,
-                  Character.FORMAT,
-                  Character.LINE_SEPARATOR,
-                  Character.PARAGRAPH_SEPARATOR ->
-                  "\\u%04x".formatted(c);
-              default -> Character.toString(c);
-            })
-        .collect(joining());
   }
 
   private static IOException notText(String name) {

@@ -1,24 +1,30 @@
 package io.pindown.examples.blocks;
 
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIOException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.pindown.Access;
+import io.pindown.Admission;
 import io.pindown.Device;
 import io.pindown.Domain;
 import io.pindown.DomainOptions;
-import io.pindown.Endpoint;
+import io.pindown.ListenOptions;
+import io.pindown.Listener;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
+import io.pindown.Region;
 import io.pindown.core.PindownBuilder;
 import io.pindown.driver.sim.Faults;
 import io.pindown.driver.sim.SimulatorDriver;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
+import java.lang.foreign.Arena;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
-import java.net.Socket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -29,13 +35,13 @@ import java.util.Optional;
 import java.util.Random;
 import java.util.TreeMap;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.FutureTask;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The block server and its client in one process, on the simulator. */
@@ -54,7 +60,7 @@ class BlocksTest {
   private BlockServer server;
 
   @AfterEach
-  void close() throws IOException {
+  void close() {
     if (server != null) {
       server.close();
     }
@@ -76,12 +82,7 @@ class BlocksTest {
   private void serve(String name, Faults faults) throws IOException {
     open(name, faults);
     server = new BlockServer(device.newDomain(), from, ANY_PORT, log::add);
-    Thread.ofVirtual()
-        .start(
-            new FutureTask<>(() -> {
-              server.serve();
-              return null;
-            }));
+    Thread.ofVirtual().start(server::serve);
   }
 
   private void fetch() throws IOException {
@@ -185,18 +186,7 @@ class BlocksTest {
     serve("sim?pinning=none", _ -> {});
     assertThatIOException()
         .isThrownBy(() ->
-            BlockClient.fetch(
-                device.newDomain(),
-                server.address(),
-                to,
-                WAIT,
-                _ -> {
-                  try {
-                    server.close();
-                  } catch (IOException e) {
-                    throw new AssertionError(e);
-                  }
-                }))
+            BlockClient.fetch(device.newDomain(), server.address(), to, WAIT, _ -> server.close()))
         .withMessageContaining("server stopped answering while 'b'");
     assertThat(contents(to)).containsOnlyKeys("a");
   }
@@ -223,58 +213,65 @@ class BlocksTest {
         Stream.of("fine", name.replace("ABSOLUTE", to.resolve("out").toString()))
             .map(each -> new Block(each, empty, Optional.empty()))
             .toList();
-    try (ServerSocket listener = new ServerSocket(0, 1, ANY_PORT.getAddress())) {
-      FutureTask<Void> fake =
-          new FutureTask<>(() -> {
-            try (Socket client = listener.accept();
-                Endpoint endpoint = device.newDomain().newEndpoint()) {
-              Control control = new Control(client, WAIT);
-              endpoint.connect(control.receiveAddress());
-              control.send(endpoint.address());
-              control.send(catalog);
-              assertThat(client.getInputStream().read()).isNegative();
-            }
-            return null;
-          });
-      Thread.ofVirtual().start(fake);
-      assertThatIOException()
-          .isThrownBy(() ->
-              BlockClient.fetch(
-                  device.newDomain(),
-                  (InetSocketAddress) listener.getLocalSocketAddress(),
-                  to.resolve("in"),
-                  WAIT,
-                  log::add))
-          .withMessageContaining("'" + catalog.getLast().name() + "'");
-      fake.get();
-    }
+    assertThatIOException()
+        .isThrownBy(() -> fetchFromServerOf(Protocol.encode(catalog)))
+        .withMessageContaining("'" + catalog.getLast().name() + "'");
     assertThat(contents(to)).isEmpty();
+  }
+
+  @ParameterizedTest
+  @CsvSource({"7fffffff, the most is 100000", "00000001, in the middle of an entry"})
+  void aDamagedCatalogIsRefused(String hex, String cause) {
+    open("sim", _ -> {});
+    assertThatIOException()
+        .isThrownBy(() -> fetchFromServerOf(HexFormat.of().parseHex(hex)))
+        .withMessageContainingAll("catalog", cause);
+  }
+
+  @Test
+  void aCatalogOfSeveralChunksArrivesWhole() throws IOException {
+    for (int i = 0; i < 500; i++) {
+      write("n".repeat(250) + i, 0);
+    }
+    serve("sim", _ -> {});
+    fetch();
+    assertThat(contents(to)).hasSize(500);
+  }
+
+  private void fetchFromServerOf(byte[] catalog) throws IOException {
+    Domain domain = device.newDomain();
+    try (Region region =
+            domain.register(Arena.ofAuto().allocateFrom(JAVA_BYTE, catalog), Access.REMOTE_READ);
+        Listener listener =
+            domain.listen(
+                ANY_PORT,
+                ListenOptions.defaults()
+                    .withAdmission(_ -> Admission.accept(region.remote().toBytes())))) {
+      BlockClient.fetch(device.newDomain(), listener.address(), to.resolve("in"), WAIT, log::add);
+    }
   }
 
   @Test
   void aSilentServerRunsIntoTheTimeout() throws IOException {
     open("sim", _ -> {});
     try (ServerSocket silent = new ServerSocket(0, 1, ANY_PORT.getAddress())) {
-      assertThatIOException()
-          .isThrownBy(() ->
+      assertThatThrownBy(() ->
               BlockClient.fetch(
                   device.newDomain(),
                   (InetSocketAddress) silent.getLocalSocketAddress(),
                   to,
                   Duration.ofMillis(100),
                   log::add))
-          .withMessageContaining("did not answer in time");
+          .hasFieldOrPropertyWithValue("reason", Reason.TIMEOUT);
     }
   }
 
   @Test
-  void aStrayConnectionDoesNotHarmTheServer() throws IOException {
+  void aClientOfAnotherServiceIsTurnedAway() throws IOException {
     write("file", 10);
     serve("sim", _ -> {});
-    try (Socket stray = new Socket(server.address().getAddress(), server.address().getPort())) {
-      stray.getOutputStream().write(new byte[] {'G', 'E', 'T', ' '});
-      assertThat(stray.getInputStream().read()).isNegative();
-    }
+    assertThatThrownBy(() -> device.newDomain().connect(server.address(), WAIT))
+        .hasMessageContaining("This is the block server");
     fetch();
     assertThat(contents(to)).isEqualTo(contents(from));
   }

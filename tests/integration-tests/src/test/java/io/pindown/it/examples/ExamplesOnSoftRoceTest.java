@@ -39,19 +39,15 @@ class ExamplesOnSoftRoceTest {
   void aClientFetchesFromAnotherProcessAndHearsOfItsDeath(
       @TempDir Path from, @TempDir Path to, @TempDir Path cut) throws IOException {
     fill(from);
-    Process server =
-        new ProcessBuilder(
+    try (RunningProcess server =
+            new RunningProcess(
                 ChildJvm.of(
-                    Blocks.class, "serve", from.toString(), "--device", "rxe0", "--port", "0"))
-            .redirectErrorStream(true)
-            .start();
-    try (Device device = Pindown.load().open("rxe0");
+                    Blocks.class, "serve", from.toString(), "--device", "rxe0", "--port", "0"));
+        Device device = Pindown.load().open("rxe0");
         Domain domain = device.newDomain()) {
-      String greeting = server.inputReader().readLine();
-      assertThat(greeting).startsWith("Serving " + FILES + " files").contains("127.0.0.1");
+      String port = server.await("Serving " + FILES + " files .* 127.0.0.1 port (\\d+)");
       InetSocketAddress address =
-          new InetSocketAddress(
-              InetAddress.getLoopbackAddress(), Integer.parseInt(greeting.replaceFirst(".* ", "")));
+          new InetSocketAddress(InetAddress.getLoopbackAddress(), Integer.parseInt(port));
 
       List<String> log = new ArrayList<>();
       BlockClient.fetch(domain, address, to, TIMEOUT, log::add);
@@ -68,7 +64,7 @@ class ExamplesOnSoftRoceTest {
                   TIMEOUT,
                   line -> {
                     if (line.endsWith(" block-050")) {
-                      server.destroyForcibly().onExit().join();
+                      server.kill();
                       killedAt.set(System.nanoTime());
                     }
                   }))
@@ -78,8 +74,6 @@ class ExamplesOnSoftRoceTest {
           .isLessThan(TIMEOUT.plusSeconds(5));
       assertThat(countCopies(from, cut)).isBetween(51, FILES - 1);
       assertThat(domain.stats().registrations()).isZero();
-    } finally {
-      server.destroyForcibly();
     }
   }
 
