@@ -16,6 +16,11 @@ public interface Device extends AutoCloseable {
   /** Returns one line for people; a simulated device says here why it pins as it does. */
   String description();
 
+  /** Returns what {@link DeviceInfo#isHardware()} says of this device. */
+  default boolean isHardware() {
+    return nativeHandle().isPresent();
+  }
+
   /** Returns what the device can do. */
   Capabilities capabilities();
 
@@ -26,7 +31,8 @@ public interface Device extends AutoCloseable {
 
   /**
    * Calls the listener when a port goes up or down, or the device is lost. The calls come in order,
-   * one at a time, on a virtual thread; they may block and may close anything.
+   * one at a time, on a virtual thread; they may block and may close anything. A listener that is
+   * added after the loss is told of it too.
    */
   default DeviceEvent.Subscription onEvent(Consumer<DeviceEvent> listener) {
     throw Checks.notImplemented(this, "onEvent");

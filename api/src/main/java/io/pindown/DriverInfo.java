@@ -16,6 +16,6 @@ public interface DriverInfo {
   /** Returns whether it can plan tables and be simulated as {@code sim:NAME}. */
   boolean hasModel();
 
-  /** Returns why it was not loaded, or why it finds no device. */
+  /** Returns why it was not loaded, or why it finds no device. It looks for devices to tell. */
   Optional<String> problem();
 }

@@ -27,6 +27,7 @@ abstract class OnRecordingDriver {
   void closingTheDeviceLeavesNoKey() {
     device.close();
     assertThat(driver.live).isEmpty();
+    assertThat(driver.deregisteredTwice).isFalse();
     if (arena.scope().isAlive()) {
       arena.close();
     }

@@ -1,13 +1,18 @@
 package io.pindown.core;
 
+import io.pindown.Access;
 import io.pindown.Capabilities;
 import io.pindown.Device;
+import io.pindown.DmaBuf;
 import io.pindown.EndpointAddress;
 import io.pindown.EndpointOptions;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
+import io.pindown.Port;
+import io.pindown.RegisterOptions;
 import io.pindown.spi.Claim;
 import io.pindown.spi.Completion;
+import io.pindown.spi.DeviceEventSink;
 import io.pindown.spi.DeviceOptions;
 import io.pindown.spi.Discovery;
 import io.pindown.spi.Driver;
@@ -16,12 +21,14 @@ import io.pindown.spi.DriverDevice;
 import io.pindown.spi.DriverDomain;
 import io.pindown.spi.DriverEndpoint;
 import io.pindown.spi.DriverRegion;
+import io.pindown.spi.EventSource;
 import io.pindown.spi.RegionRequest;
 import io.pindown.spi.WorkRequest;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicLong;
@@ -32,9 +39,18 @@ class RecordingDriver implements Driver {
   final Map<Long, RegionRequest> live = new ConcurrentHashMap<>();
   final AtomicLong registered = new AtomicLong();
   final List<String> events = new CopyOnWriteArrayList<>();
+  final List<WorkRequest> requests = new CopyOnWriteArrayList<>();
   final List<Completion> posted = new CopyOnWriteArrayList<>();
   volatile Consumer<RegionRequest> beforeRegister = _ -> {};
   volatile Runnable beforeDeregister = () -> {};
+  volatile Runnable beforeCreate = () -> {};
+  volatile Runnable beforeClose = () -> {};
+  volatile OptionalLong remoteAddress = OptionalLong.empty();
+  volatile List<Port> ports = List.of();
+  volatile boolean registersDmaBuf;
+  volatile EventSource eventSource;
+  volatile DeviceEventSink sink;
+  volatile boolean deregisteredTwice;
   volatile int maxKeys = Integer.MAX_VALUE;
   final Capabilities.Builder limits = Capabilities.builder().pinning(Capabilities.Pinning.NONE);
 
@@ -57,6 +73,7 @@ class RecordingDriver implements Driver {
   @Override
   public DriverDevice open(String device, DeviceOptions options, DriverContext context) {
     options.flag("turbo", false);
+    beforeCreate.run();
     return new FakeDevice();
   }
 
@@ -103,7 +120,24 @@ class RecordingDriver implements Driver {
 
     @Override
     public DriverDomain newDomain() {
+      beforeCreate.run();
       return new FakeDomain();
+    }
+
+    @Override
+    public boolean registersDmaBuf() {
+      return registersDmaBuf;
+    }
+
+    @Override
+    public List<Port> ports() {
+      return ports;
+    }
+
+    @Override
+    public Optional<EventSource> watchEvents(DeviceEventSink events) {
+      sink = events;
+      return Optional.ofNullable(eventSource);
     }
 
     @Override
@@ -125,13 +159,22 @@ class RecordingDriver implements Driver {
     }
 
     @Override
+    public DriverRegion registerDmaBuf(DmaBuf buffer, Access access) {
+      events.add("register " + buffer);
+      return register(
+          new RegionRequest(buffer.offset(), buffer.length(), access, RegisterOptions.defaults()));
+    }
+
+    @Override
     public DriverEndpoint newEndpoint(EndpointOptions options) {
+      beforeCreate.run();
       return new FakeEndpoint();
     }
 
     @Override
     public void close() {
       events.add("close domain with " + live.size() + " keys");
+      beforeClose.run();
     }
   }
 
@@ -156,8 +199,13 @@ class RecordingDriver implements Driver {
     public void deregister() {
       beforeDeregister.run();
       if (live.remove(key) == null) {
-        throw new AssertionError("deregistered twice");
+        deregisteredTwice = true;
       }
+    }
+
+    @Override
+    public OptionalLong remoteAddress() {
+      return remoteAddress;
     }
   }
 
@@ -172,6 +220,7 @@ class RecordingDriver implements Driver {
 
     @Override
     public void post(WorkRequest request, Completion completion) {
+      requests.add(request);
       posted.add(completion);
     }
 

@@ -4,7 +4,7 @@ package io.pindown.spi;
  * A failed system call, for the core to explain. Users see it only as the cause of a {@link
  * io.pindown.PindownException}. The numbers are those of Linux.
  */
-public final class ErrnoException extends RuntimeException {
+public class ErrnoException extends RuntimeException {
   /** Operation not permitted. */
   public static final int EPERM = 1;
 
@@ -39,12 +39,12 @@ public final class ErrnoException extends RuntimeException {
   }
 
   /** Returns the function that failed. */
-  public String call() {
+  public final String call() {
     return call;
   }
 
   /** Returns the error number. */
-  public int errno() {
+  public final int errno() {
     return errno;
   }
 
@@ -53,6 +53,7 @@ public final class ErrnoException extends RuntimeException {
       case EPERM -> "EPERM";
       case 2 -> "ENOENT";
       case 5 -> "EIO";
+      case 9 -> "EBADF";
       case EAGAIN -> "EAGAIN";
       case ENOMEM -> "ENOMEM";
       case 13 -> "EACCES";
@@ -63,6 +64,7 @@ public final class ErrnoException extends RuntimeException {
       case 24 -> "EMFILE";
       case 28 -> "ENOSPC";
       case 38 -> "ENOSYS";
+      case 93 -> "EPROTONOSUPPORT";
       case EOPNOTSUPP -> "EOPNOTSUPP";
       case 101 -> "ENETUNREACH";
       case 110 -> "ETIMEDOUT";

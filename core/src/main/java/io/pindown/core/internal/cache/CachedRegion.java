@@ -34,7 +34,7 @@ final class CachedRegion extends AbstractRegion {
   }
 
   @Override
-  public long address() {
+  public long localAddress() {
     return segment.address();
   }
 

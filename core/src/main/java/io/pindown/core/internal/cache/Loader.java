@@ -136,15 +136,13 @@ final class Loader {
     long length = flight.end - flight.start;
     if (length > request.length()) {
       try {
-        return registry.registerOnce(
-            segment,
-            new RegionRequest(flight.start, length, request.access(), request.options()),
-            false);
+        return registry.registerForCacheIfRoom(
+            segment, new RegionRequest(flight.start, length, request.access(), request.options()));
       } catch (PindownException _) {
         // A merge is only a saving: the exact request may still succeed.
       }
     }
-    return registry.register(segment, request, false);
+    return registry.registerForCache(segment, request);
   }
 
   private boolean mayKeep(Registration registration, MemorySegment segment) {
@@ -177,7 +175,7 @@ final class Loader {
     long bytes = 0;
     for (Entry entry : evicted) {
       bytes += entry.length();
-      Telemetry.evicted(registry.adapter().name(), entry.registration.request(), cause);
+      Telemetry.evicted(registry.device().name(), entry.registration.request(), cause);
     }
     return bytes;
   }

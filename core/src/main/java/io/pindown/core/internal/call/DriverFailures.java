@@ -33,13 +33,10 @@ public final class DriverFailures {
         thrown);
   }
 
-  /** Puts the operation in front of a driver's refusal, unless that names one itself. */
+  /** Puts the operation in front of a driver's refusal. */
   public static PindownException inContext(String operation, PindownException refusal) {
     String why = String.valueOf(refusal.getMessage());
-    if (why.startsWith("Cannot ")) {
-      return refusal;
-    }
-    // A capital that only starts the sentence goes; that of a name such as MTT stays.
+    // The sentence becomes a clause, so its first letter is lowered, unless it starts an acronym.
     String clause =
         why.matches("(?s)[A-Z][a-z ].*")
             ? Character.toLowerCase(why.charAt(0)) + why.substring(1)
@@ -47,11 +44,11 @@ public final class DriverFailures {
     return new PindownException(refusal.reason(), "Cannot " + operation + ": " + clause, refusal);
   }
 
-  /** Runs a step of a close, which must go on whatever the driver does. */
-  public static void quietly(String operation, Runnable step) {
+  /** Closes an object once, and logs whatever it throws. */
+  public static void closeQuietly(String operation, AutoCloseable object) {
     try {
-      step.run();
-    } catch (RuntimeException e) {
+      object.close();
+    } catch (Throwable e) {
       Telemetry.cannot(operation, e);
     }
   }

@@ -2,43 +2,71 @@ package io.pindown.core.internal.device;
 
 import io.pindown.Capabilities;
 import io.pindown.Device;
+import io.pindown.DeviceEvent;
 import io.pindown.Domain;
 import io.pindown.DomainOptions;
-import io.pindown.core.internal.call.DriverFailures;
+import io.pindown.PindownException;
+import io.pindown.PindownException.Reason;
+import io.pindown.Port;
+import io.pindown.core.internal.call.Cleanup;
 import io.pindown.core.internal.call.Gate;
 import io.pindown.core.internal.region.DeviceState;
+import io.pindown.core.internal.region.DomainRegistrations;
 import io.pindown.core.internal.region.Leaks;
 import io.pindown.spi.DriverDevice;
 import io.pindown.spi.DriverDomain;
+import io.pindown.spi.EventSource;
+import io.pindown.spi.internal.queue.ProgressThread;
 import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
-/** A device and its domains. Closes lock from the outside in: device, domain, endpoint. */
+/** An open device and its domains. */
 public final class OpenDevice implements Device {
-  private final DeviceState adapter;
+  private final DeviceState state;
   private final String driverName;
   private final String description;
   private final DriverDevice driver;
   private final Supplier<Leaks> leaks;
   private final Gate gate = new Gate();
   private final Set<OpenDomain> domains = ConcurrentHashMap.newKeySet();
+  private final DeviceEvents events;
 
-  /** Takes over a driver's device. */
+  // Guarded by this.
+
+  /** The thread that waits for the driver's events, if the driver needs one. */
+  private @Nullable ProgressThread eventThread;
+
+  private boolean closed;
+
+  /** Wraps a driver's device. Call {@link #watchEvents()} next, and close this if that fails. */
   public OpenDevice(
-      DeviceState adapter, String driverName, DriverDevice driver, Supplier<Leaks> leaks) {
-    this.adapter = adapter;
+      DeviceState state, String driverName, DriverDevice driver, Supplier<Leaks> leaks) {
+    this.state = state;
     this.driverName = driverName;
     this.description = driver.description();
     this.driver = driver;
     this.leaks = leaks;
+    this.events = new DeviceEvents(state, this::revokeKeys);
+  }
+
+  /** Starts to take the driver's events. A lost device must be noticed even with no listener. */
+  public synchronized void watchEvents() {
+    Optional<EventSource> source = driver.watchEvents(events);
+    if (source.isPresent()) {
+      eventThread = ProgressThread.acquire(name(), source.get());
+    }
   }
 
   @Override
   public String name() {
-    return adapter.name();
+    return state.name();
   }
 
   @Override
@@ -52,30 +80,65 @@ public final class OpenDevice implements Device {
   }
 
   @Override
+  public boolean isHardware() {
+    return state.isHardware();
+  }
+
+  @Override
   public Capabilities capabilities() {
-    return adapter.capabilities();
+    return state.capabilities();
+  }
+
+  @Override
+  public List<Port> ports() {
+    return whileOpen("list the ports", () -> List.copyOf(driver.ports()));
+  }
+
+  @Override
+  public DeviceEvent.Subscription onEvent(Consumer<DeviceEvent> listener) {
+    Objects.requireNonNull(listener, "listener");
+    return whileOpen("listen for events", () -> events.subscribe(listener));
   }
 
   @Override
   public Domain newDomain(DomainOptions options) {
     long budget = options.maxPinnedBytes();
-    return whileOpen("create a domain", () -> add(driver.newDomain(), budget, false));
+    return whileOpen(
+        "create a domain",
+        () -> add(state.withReclaim("create a domain", driver::newDomain), budget, false));
   }
 
-  /** Wraps a borrowed domain. Nobody opened this device, so it closes with that domain. */
+  /**
+   * Takes over a borrowed domain, even if it throws. Nobody opened this device, so it closes with
+   * that domain.
+   */
   public Domain adopt(DriverDomain borrowed, DomainOptions options) {
     return add(borrowed, options.maxPinnedBytes(), true);
   }
 
   private Domain add(DriverDomain driverDomain, long budget, boolean ownsDevice) {
-    OpenDomain domain =
-        new OpenDomain(this, adapter, driverDomain, leaks.get(), budget, ownsDevice);
-    domains.add(domain);
-    return domain;
+    OpenDomain domain = null;
+    try {
+      domain = new OpenDomain(this, state, driverDomain, leaks.get(), budget, ownsDevice);
+      domains.add(domain);
+      return domain;
+    } catch (Throwable e) {
+      if (domain == null) {
+        state.closeQuietly("close a domain", driverDomain);
+      } else {
+        domain.release();
+      }
+      throw e;
+    }
   }
 
   void forget(OpenDomain domain) {
     domains.remove(domain);
+  }
+
+  private void revokeKeys() {
+    Cleanup.forEach("revoke the keys of a domain", domains, OpenDomain::deviceLost);
+    DomainRegistrations.releaseStuck(state);
   }
 
   @Override
@@ -84,15 +147,31 @@ public final class OpenDevice implements Device {
   }
 
   private <T> T whileOpen(String operation, Supplier<T> call) {
-    return gate.call(operation + " on " + name(), "the device", call);
+    try {
+      return gate.call(operation + " on " + name(), "the device", call);
+    } catch (PindownException e) {
+      throw e.reason() == Reason.CLOSED ? e : state.explainIfLost(operation, e);
+    }
   }
 
   @Override
   public synchronized void close() {
-    if (gate.close()) {
-      domains.forEach(OpenDomain::release);
-      DriverFailures.quietly("close " + name(), driver::close);
+    gate.close();
+    if (closed) {
+      return;
     }
+    Cleanup.run("end the subscriptions to a device", events, DeviceEvents::close);
+    Cleanup.forEach("close a domain", domains, OpenDomain::release);
+    if (!domains.isEmpty()) {
+      // A domain's close failed, and has been logged. The driver's device must outlive it.
+      return;
+    }
+    if (eventThread != null) {
+      eventThread.release();
+      eventThread = null;
+    }
+    closed = true;
+    state.closeQuietly("close the device", driver);
   }
 
   @Override

@@ -4,6 +4,7 @@ import io.pindown.Access;
 import io.pindown.CacheOptions;
 import io.pindown.ConnectOptions;
 import io.pindown.Device;
+import io.pindown.DmaBuf;
 import io.pindown.Domain;
 import io.pindown.DomainStats;
 import io.pindown.Endpoint;
@@ -20,16 +21,14 @@ import io.pindown.RegisterOptions;
 import io.pindown.WorkQueue;
 import io.pindown.WorkQueueOptions;
 import io.pindown.core.internal.cache.Cache;
-import io.pindown.core.internal.call.DriverFailures;
+import io.pindown.core.internal.call.Cleanup;
 import io.pindown.core.internal.call.Gate;
 import io.pindown.core.internal.endpoint.DataPath;
 import io.pindown.core.internal.pool.SlabPool;
 import io.pindown.core.internal.region.DeviceState;
-import io.pindown.core.internal.region.DirectRegion;
 import io.pindown.core.internal.region.DomainRegistrations;
 import io.pindown.core.internal.region.Leaks;
 import io.pindown.spi.DriverDomain;
-import io.pindown.spi.RegionRequest;
 import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -45,11 +44,15 @@ final class OpenDomain implements Domain {
   private final boolean ownsDevice;
   private final Gate gate = new Gate();
   private final DataPath dataPath;
-  private final DomainRegistrations registry;
+  private final DomainRegistrations registrations;
+
+  // Guarded by this.
+  private boolean closing;
+  private boolean closed;
 
   OpenDomain(
       OpenDevice device,
-      DeviceState adapter,
+      DeviceState state,
       DriverDomain driver,
       Leaks leaks,
       long budget,
@@ -58,8 +61,8 @@ final class OpenDomain implements Domain {
     this.driver = driver;
     this.leaks = leaks;
     this.ownsDevice = ownsDevice;
-    this.registry = new DomainRegistrations(adapter, driver, gate, leaks, budget);
-    this.dataPath = new DataPath(adapter.name(), driver, adapter.hasQueues(), gate, registry);
+    this.registrations = new DomainRegistrations(state, driver, gate, leaks, budget);
+    this.dataPath = new DataPath(state.name(), driver, state.hasQueues(), gate, registrations);
   }
 
   @Override
@@ -69,8 +72,12 @@ final class OpenDomain implements Domain {
 
   @Override
   public Region register(MemorySegment segment, Access access, RegisterOptions options) {
-    RegionRequest request = registry.validate(segment, access, options);
-    return leaks.track(new DirectRegion(registry.register(segment, request, true), segment));
+    return registrations.newRegion(segment, access, options);
+  }
+
+  @Override
+  public Region register(DmaBuf buffer, Access access) {
+    return registrations.newRegion(buffer, access);
   }
 
   @Override
@@ -79,8 +86,8 @@ final class OpenDomain implements Domain {
     return whileOpen(
         "create a cache",
         () -> {
-          Cache cache = new Cache(registry, options);
-          registry.addReclaimable(cache);
+          Cache cache = new Cache(registrations, options);
+          registrations.addReclaimable(cache);
           return leaks.isTracking() ? new TrackedCache(cache, leaks) : cache;
         });
   }
@@ -98,8 +105,8 @@ final class OpenDomain implements Domain {
     return whileOpen(
         "create a pool",
         () -> {
-          SlabPool pool = new SlabPool(registry, access, options);
-          registry.addReclaimable(pool);
+          SlabPool pool = new SlabPool(registrations, access, options);
+          registrations.addReclaimable(pool);
           return leaks.isTracking() ? new TrackedPool(pool, leaks) : pool;
         });
   }
@@ -126,7 +133,7 @@ final class OpenDomain implements Domain {
 
   @Override
   public DomainStats stats() {
-    return registry.stats();
+    return registrations.stats();
   }
 
   @Override
@@ -135,7 +142,16 @@ final class OpenDomain implements Domain {
   }
 
   private <T> T whileOpen(String operation, Supplier<T> call) {
+    DeviceState state = registrations.device();
+    if (state.isLost() && !gate.isClosed()) {
+      throw state.lostFailure(operation);
+    }
     return gate.call(operation + " on " + device.name(), "the domain", call);
+  }
+
+  /** Revokes every key, and so fails the transfers that use one. */
+  void deviceLost() {
+    registrations.deviceLost();
   }
 
   @Override
@@ -147,12 +163,24 @@ final class OpenDomain implements Domain {
     }
   }
 
+  /** Closes the domain and not its device. If an Error cuts it short, the next call finishes it. */
   synchronized void release() {
-    if (gate.close()) {
-      dataPath.close();
-      registry.close();
-      DriverFailures.quietly("close a domain of " + device.name(), driver::close);
-      device.forget(this);
+    if (closing) {
+      // This thread has come back through user code, such as the listener for leaks.
+      return;
+    }
+    closing = true;
+    try {
+      gate.close();
+      if (!closed) {
+        Cleanup.run("close the endpoints of a domain", dataPath, DataPath::close);
+        registrations.close();
+        closed = true;
+        registrations.device().closeQuietly("close a domain", driver);
+      }
+      Cleanup.run("close a domain", this, domain -> domain.device.forget(domain));
+    } finally {
+      closing = false;
     }
   }
 

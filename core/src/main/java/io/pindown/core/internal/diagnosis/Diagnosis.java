@@ -10,56 +10,75 @@ import static io.pindown.spi.ErrnoException.EPERM;
 import io.pindown.Access;
 import io.pindown.Capabilities;
 import io.pindown.Capabilities.Pinning;
+import io.pindown.DmaBuf;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
+import io.pindown.ffi.internal.os.IoUringException;
 import io.pindown.ffi.internal.os.Libc;
+import io.pindown.ffi.internal.os.ProcessMemory;
 import io.pindown.spi.ErrnoException;
 import io.pindown.spi.RegionRequest;
 import io.pindown.spi.Sizes;
 import java.util.Optional;
 
 /**
- * Turns an error number into its cause. The kernel says ENOMEM for five unrelated things and EFAULT
- * for as many, so this looks at the process as its user otherwise would. It looks after the fact:
- * what another thread changes meanwhile can mislead it.
+ * Finds the cause of a failed registration. The kernel says ENOMEM for five unrelated things and
+ * EFAULT for as many, so this examines the process's limits and mappings, as its user otherwise
+ * would. It does so after the failure, so what another thread changes meanwhile can mislead it.
  */
 public final class Diagnosis {
   private static final int EMFILE = 24;
   private static final int ENOSPC = 28;
 
-  private final ErrnoException failure;
-  private final RegionRequest request;
+  private final String device;
   private final Capabilities capabilities;
   private final long liveRegions;
   private final long pinnedBytes;
 
-  private Diagnosis(
-      ErrnoException failure,
-      RegionRequest request,
-      Capabilities capabilities,
-      long liveRegions,
-      long pinnedBytes) {
-    this.failure = failure;
-    this.request = request;
+  /** Takes the counts of the device, without the request that failed. */
+  public Diagnosis(String device, Capabilities capabilities, long liveRegions, long pinnedBytes) {
+    this.device = device;
     this.capabilities = capabilities;
     this.liveRegions = liveRegions;
     this.pinnedBytes = pinnedBytes;
   }
 
-  /** Explains a failed registration. The counts are the device's, without this request. */
-  public static PindownException explain(
-      ErrnoException failure,
-      RegionRequest request,
-      String device,
-      Capabilities capabilities,
-      long liveRegions,
-      long pinnedBytes) {
-    Finding finding =
-        new Diagnosis(failure, request, capabilities, liveRegions, pinnedBytes).find();
-    return new PindownException(
-        finding.reason(),
-        "Cannot register %s on %s: %s".formatted(request, device, finding.text()),
-        failure);
+  /** Explains a failure to register host memory. */
+  public PindownException explain(ErrnoException failure, RegionRequest request) {
+    Optional<Finding> found =
+        switch (failure.errno()) {
+          case ENOMEM, EAGAIN, ENOSPC ->
+              deviceLimit(failure).or(() -> processLimit(failure, request));
+          case EFAULT, EINVAL, EOPNOTSUPP -> badMemory(failure, request);
+          case EPERM -> kernelPins() ? ProcessLimits.noMemlockAtAll() : Optional.empty();
+          default -> Optional.empty();
+        };
+    return found.orElseGet(() -> byNumberAlone(failure)).failure(operation(request), failure);
+  }
+
+  /** Explains a failure to register a dma-buf; {@code operation} follows "Cannot". */
+  public PindownException explain(ErrnoException failure, String operation, DmaBuf buffer) {
+    Optional<Finding> found =
+        switch (failure.errno()) {
+          case ENOMEM, EAGAIN, ENOSPC -> deviceLimit(failure);
+          default -> DmaBufFaults.find(failure, buffer);
+        };
+    return found.orElseGet(() -> byNumberAlone(failure)).failure(operation, failure);
+  }
+
+  /**
+   * Returns an explained failure as it is, unless {@code vm.max_map_count} is its real cause. A
+   * cache at a limit has a failure explained before each eviction, and must not pay for counting
+   * all of the process's mappings each time.
+   */
+  public PindownException withMappingsCounted(PindownException explained, RegionRequest request) {
+    boolean unsure =
+        explained.reason() == Reason.TABLE_LIMIT || explained.reason() == Reason.OUT_OF_MEMORY;
+    return unsure && kernelPins() && explained.getCause() instanceof ErrnoException failure
+        ? ProcessLimits.mapCountIfReached()
+            .map(finding -> finding.failure(operation(request), failure))
+            .orElse(explained)
+        : explained;
   }
 
   /** Explains a refused MADV_DONTFORK, in the process's own memory or in a made-up one. */
@@ -84,45 +103,46 @@ public final class Diagnosis {
                   + ". Register memory from an Arena or a pool, or open the device with fork=off"
                   + " if the process never forks.");
     }
-    return new PindownException(
-        finding.reason(),
-        "Cannot protect %s at 0x%x from fork: %s"
-            .formatted(Sizes.format(length), address, finding.text()),
-        failure);
+    return finding.failure(
+        "protect %s at 0x%x from fork".formatted(Sizes.format(length), address), failure);
   }
 
-  private Finding find() {
-    Optional<Finding> found =
-        switch (failure.errno()) {
-          case ENOMEM, EAGAIN, ENOSPC -> Optional.of(shortage());
-          case EFAULT, EINVAL, EOPNOTSUPP -> badMemory();
-          case EPERM -> kernelPins() ? ProcessLimits.noMemlockAtAll() : Optional.empty();
-          default -> Optional.empty();
-        };
-    return found.orElseGet(this::plain);
+  private String operation(RegionRequest request) {
+    return "register " + request + " on " + device;
   }
 
-  /** The cheap looks come first: a cache at a limit comes here before each eviction. */
-  private Finding shortage() {
+  private Optional<Finding> deviceLimit(ErrnoException failure) {
     if (liveRegions >= capabilities.maxRegions()) {
-      return new Finding(
-          Reason.KEY_LIMIT,
-          ("the device has no free key: it allows %d registrations and holds %d. Close regions, or"
-                  + " use a pool or a few large regions in place of many small ones.")
-              .formatted(capabilities.maxRegions(), liveRegions));
+      return Optional.of(
+          new Finding(
+              Reason.KEY_LIMIT,
+              ("the device has no free key: it allows %d registrations and holds %d. Close regions, or"
+                      + " use a pool or a few large regions in place of many small ones.")
+                  .formatted(capabilities.maxRegions(), liveRegions)));
     }
-    if (!kernelPins()) {
-      return noRoomOnDevice();
-    }
-    boolean ioUring = failure.call().contains("io_uring");
-    return ProcessLimits.memlock(request, pinnedBytes, ioUring)
-        .or(() -> faults().hole())
-        .or(ProcessLimits::mapCountIfReached)
-        .or(() -> ProcessLimits.systemMemory(request.length(), ioUring))
-        .orElseGet(this::noRoomOnDevice);
+    return failure.errno() == EAGAIN && kernelPins() && !(failure instanceof IoUringException)
+        ? Optional.of(ProcessLimits.cgroup(device, failure))
+        : Optional.empty();
   }
 
-  private Finding noRoomOnDevice() {
+  private Optional<Finding> processLimit(ErrnoException failure, RegionRequest request) {
+    if (!kernelPins()) {
+      return Optional.empty();
+    }
+    boolean ioUring = failure instanceof IoUringException;
+    return ProcessLimits.memlock(request, pinnedBytes, ioUring)
+        .or(() -> isMapped(request) ? Optional.empty() : faults(request).hole())
+        .or(() -> ProcessLimits.systemMemory(request.length(), ioUring));
+  }
+
+  /** One system call, which spares reading the list of mappings. */
+  private static boolean isMapped(RegionRequest request) {
+    long start = request.address() & -ProcessMemory.basePageSize();
+    return Libc.unavailable().isEmpty()
+        && Libc.isMapped(start, request.address() + request.length() - start);
+  }
+
+  private Finding noRoomOnDevice(ErrnoException failure) {
     return new Finding(
         Reason.TABLE_LIMIT,
         ("the device has no room for the translation table (%s, and no limit of the process is"
@@ -131,55 +151,61 @@ public final class Diagnosis {
             .formatted(failure.getMessage(), liveRegions, Sizes.format(pinnedBytes)));
   }
 
-  private Optional<Finding> badMemory() {
+  private Optional<Finding> badMemory(ErrnoException failure, RegionRequest request) {
     if (capabilities.pinning() == Pinning.SCRIPTED) {
       return Optional.empty();
     }
-    MemoryFaults faults = faults();
+    MemoryFaults faults = faults(request);
     boolean write = request.access().includes(Access.LOCAL_WRITE);
     Optional<Finding> found = faults.hole().or(() -> faults.protection(write));
     if (failure.errno() == EINVAL) {
       return found.or(faults::splitHugePage);
     }
     // Older io_uring says EOPNOTSUPP for a file; from verbs it is about the rights or options.
-    boolean aboutPages = failure.errno() == EFAULT || failure.call().contains("io_uring");
+    boolean aboutPages = failure.errno() == EFAULT || failure instanceof IoUringException;
     return aboutPages ? found.or(() -> faults.unpinnable(write)) : found;
   }
 
-  private Finding plain() {
+  private Finding byNumberAlone(ErrnoException failure) {
     return switch (failure.errno()) {
+      case ENOMEM, EAGAIN, ENOSPC -> noRoomOnDevice(failure);
       case EFAULT ->
-          plain(
+          Finding.of(
               Reason.UNMAPPED,
+              failure,
               "Check that all of the range is mapped with these rights, and that no other thread"
-                  + " frees it meanwhile.");
+                  + " frees it meanwhile."
+                  + MemoryFaults.IF_ON_GPU);
       case EINVAL ->
-          plain(
+          Finding.of(
               Reason.INVALID_ARGUMENT,
+              failure,
               "The device refuses this length, IOVA or set of rights; Device.capabilities() tells"
                   + " what it takes, and dmesg may say more.");
       case EOPNOTSUPP ->
-          plain(
-              Reason.UNSUPPORTED, "The device lacks one of these rights or options: ask for less.");
+          Finding.of(
+              Reason.UNSUPPORTED,
+              failure,
+              "The device lacks one of these rights or options: ask for less.");
       case EPERM ->
-          plain(
+          Finding.of(
               Reason.UNAVAILABLE,
+              failure,
               "The memlock limit is not the cause: look for a seccomp, SELinux or AppArmor policy.");
       case EMFILE ->
-          plain(Reason.UNAVAILABLE, "The process has too many open files: raise 'ulimit -n'.");
-      default -> plain(Reason.DEVICE_ERROR, "The kernel's log (dmesg) may say why.");
+          Finding.of(
+              Reason.UNAVAILABLE,
+              failure,
+              "The process has too many open files: raise 'ulimit -n'.");
+      default -> Finding.of(Reason.DEVICE_ERROR, failure, "The kernel's log (dmesg) may say why.");
     };
-  }
-
-  private Finding plain(Reason reason, String remedy) {
-    return new Finding(reason, failure.getMessage() + ". " + remedy);
   }
 
   private boolean kernelPins() {
     return capabilities.pinning() == Pinning.KERNEL;
   }
 
-  private MemoryFaults faults() {
+  private static MemoryFaults faults(RegionRequest request) {
     return new MemoryFaults(request.address(), request.length());
   }
 }

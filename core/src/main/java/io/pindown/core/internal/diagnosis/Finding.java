@@ -1,6 +1,8 @@
 package io.pindown.core.internal.diagnosis;
 
+import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
+import io.pindown.spi.ErrnoException;
 
 /**
  * Why a call failed.
@@ -8,4 +10,14 @@ import io.pindown.PindownException.Reason;
  * @param reason the kind of cause
  * @param text the cause and the remedy, to follow a colon
  */
-record Finding(Reason reason, String text) {}
+record Finding(Reason reason, String text) {
+  /** Returns a finding that only repeats the error number, and adds a remedy. */
+  static Finding of(Reason reason, ErrnoException failure, String remedy) {
+    return new Finding(reason, failure.getMessage() + ". " + remedy);
+  }
+
+  /** Returns the failure for the user; {@code operation} follows "Cannot". */
+  PindownException failure(String operation, ErrnoException cause) {
+    return new PindownException(reason, "Cannot " + operation + ": " + text, cause);
+  }
+}

@@ -8,16 +8,25 @@ import io.pindown.ffi.internal.os.ProcessMemory;
 import io.pindown.ffi.internal.os.VerbsTracker;
 import io.pindown.spi.Sizes;
 import java.io.File;
+import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 
 /** What can be wrong with the mappings under a range. */
 final class MemoryFaults {
+  /**
+   * Ends each message that a GPU's pointer can cause. To the kernel such a pointer is unmapped,
+   * reserved with no access, or a mapping of a device.
+   */
+  static final String IF_ON_GPU =
+      " If it is GPU memory, export it as a dma-buf and register that with DmaBuf.of.";
+
   static final Finding SOME_HOLE =
       new Finding(
           Reason.UNMAPPED,
           "part of the range is not mapped. Check the address and length, and that the memory was"
-              + " not freed.");
+              + " not freed."
+              + IF_ON_GPU);
 
   private final long address;
   private final long length;
@@ -37,7 +46,8 @@ final class MemoryFaults {
     return finding(
         Reason.UNMAPPED,
         "nothing is mapped at 0x%x, %s into the range. Check the address and length, and that the"
-            + " memory was not freed.",
+            + " memory was not freed."
+            + IF_ON_GPU,
         address + mapped,
         Sizes.format(mapped));
   }
@@ -48,7 +58,8 @@ final class MemoryFaults {
         return finding(
             Reason.UNMAPPED,
             "%s is reserved but has no access (PROT_NONE). Check the address and length, or"
-                + " mprotect it first.",
+                + " mprotect it first."
+                + IF_ON_GPU,
             describe(mapping));
       }
       if (write && !mapping.writable()) {
@@ -100,12 +111,14 @@ final class MemoryFaults {
   }
 
   private static Optional<Finding> deviceMemory(MappingDetail detail) {
-    if (!detail.flags().contains("io") && !detail.flags().contains("pf")) {
+    // The flags of memory-mapped I/O, of raw frames, and of a mix of raw frames and pages.
+    if (Collections.disjoint(detail.flags(), List.of("io", "pf", "mm"))) {
       return Optional.empty();
     }
     return finding(
         Reason.UNPINNABLE,
-        "%s is device memory, which has no pages to pin. Copy through memory from a pool.",
+        "%s is device memory, which has no pages to pin. Copy through memory from a pool."
+            + IF_ON_GPU,
         describe(detail.mapping()));
   }
 

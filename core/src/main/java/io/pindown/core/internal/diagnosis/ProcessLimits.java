@@ -1,9 +1,11 @@
 package io.pindown.core.internal.diagnosis;
 
 import io.pindown.PindownException.Reason;
+import io.pindown.ffi.internal.os.Cgroups;
 import io.pindown.ffi.internal.os.Memlock;
 import io.pindown.ffi.internal.os.Proc;
 import io.pindown.ffi.internal.os.ProcessMemory;
+import io.pindown.spi.ErrnoException;
 import io.pindown.spi.RegionRequest;
 import io.pindown.spi.Sizes;
 import java.util.Optional;
@@ -13,7 +15,38 @@ final class ProcessLimits {
   /** A refused split leaves the count at the limit, but a rollback may have freed a few. */
   private static final int MAP_COUNT_SLACK = 8;
 
+  /** An endpoint is several objects, and those that were created before the refusal are gone. */
+  private static final int CGROUP_SLACK = 8;
+
   private ProcessLimits() {}
+
+  /** Explains an EAGAIN from an adapter, which is how the kernel reports an rdma cgroup's limit. */
+  static Finding cgroup(String device, ErrnoException failure) {
+    String text =
+        Cgroups.rdma(device).stream()
+            .filter(limit -> limit.headroom() <= (isHandles(limit) ? 0 : CGROUP_SLACK))
+            .findFirst()
+            .map(limit ->
+                "the rdma cgroup allows %d %s of %s (%s in %s), and its processes have %d. Close some, or %s."
+                    .formatted(
+                        limit.max(),
+                        isHandles(limit) ? "open handles" : "regions, domains and queues",
+                        device,
+                        limit.resource(),
+                        limit.file(),
+                        limit.used(),
+                        Cgroups.RDMA_REMEDY))
+            .orElseGet(() ->
+                failure.getMessage()
+                    + ", which is how an rdma cgroup refuses. No group that this process can see is"
+                    + " at its limit, so look at rdma.max of the groups outside its container. If"
+                    + " those have room too, the adapter itself is out of resources.");
+    return new Finding(Reason.CGROUP_LIMIT, text);
+  }
+
+  private static boolean isHandles(Cgroups.Limit limit) {
+    return limit.resource().equals(Cgroups.HCA_HANDLE);
+  }
 
   static Optional<Finding> memlock(RegionRequest request, long devicePinned, boolean ioUring) {
     Memlock memlock = Memlock.current();

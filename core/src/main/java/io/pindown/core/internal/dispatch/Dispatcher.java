@@ -14,10 +14,12 @@ import io.pindown.TablePlan;
 import io.pindown.core.ForkProtection;
 import io.pindown.core.internal.call.DriverFailures;
 import io.pindown.core.internal.device.OpenDevice;
+import io.pindown.core.internal.diagnosis.CreationFailures;
 import io.pindown.core.internal.dispatch.DriverCatalog.Loaded;
 import io.pindown.core.internal.name.DeviceName;
 import io.pindown.core.internal.region.DeviceState;
 import io.pindown.core.internal.region.Leaks;
+import io.pindown.core.internal.region.Reclaimers;
 import io.pindown.core.internal.region.Requests;
 import io.pindown.ffi.internal.os.Frames;
 import io.pindown.spi.Claim;
@@ -52,17 +54,8 @@ public sealed class Dispatcher implements Pindown permits InstalledPindown {
 
   @Override
   public List<DriverInfo> drivers() {
-    Survey survey = new Survey(catalog, catalog.loaded());
     List<DriverInfo> reports = new ArrayList<>();
-    for (Loaded driver : catalog.loaded()) {
-      reports.add(
-          new DriverReport(
-              driver.name(),
-              driver.description(),
-              true,
-              driver.hasModel(),
-              survey.problemOf(driver)));
-    }
+    catalog.loaded().forEach(driver -> reports.add(new LoadedDriverInfo(catalog, driver)));
     reports.addAll(catalog.refused());
     return List.copyOf(reports);
   }
@@ -126,21 +119,43 @@ public sealed class Dispatcher implements Pindown permits InstalledPindown {
   private Device open(Offer offer, DeviceOptions options) {
     ForkProtection fork = options.choice("fork", settings.fork());
     String operation = "open " + offer.name();
+    // Opening pins memory and counts against a cgroup too, so idle registrations give way to it.
     DriverDevice device =
-        DriverFailures.call(
-            operation, () -> offer.source().driver().open(offer.name(), options, catalog));
+        Reclaimers.ofDevice(offer.name(), offer.isHardware())
+            .retry(DeviceState.OBJECT_BYTES, () -> openDriver(offer, options), e -> e);
+    AutoCloseable opened = device;
     try {
       options.rejectUnknown("Device " + offer.name());
-      return wrap(offer, device, fork);
-    } catch (RuntimeException e) {
-      DriverFailures.quietly("close " + offer.name(), device::close);
-      throw DriverFailures.wrap(operation, e);
+      OpenDevice open = wrap(offer, device, fork);
+      opened = open;
+      open.watchEvents();
+      return open;
+    } catch (RuntimeException | Error e) {
+      throw closeAfter(e, operation, opened);
     }
+  }
+
+  private DriverDevice openDriver(Offer offer, DeviceOptions options) {
+    try {
+      return offer.source().driver().open(offer.name(), options, catalog);
+    } catch (RuntimeException | LinkageError e) {
+      throw CreationFailures.explain("open " + offer.name(), offer.name(), offer.isHardware(), e);
+    }
+  }
+
+  /** Closes what a failed operation had opened, and returns what to throw. */
+  private static PindownException closeAfter(
+      Throwable failure, String operation, AutoCloseable opened) {
+    DriverFailures.closeQuietly("close a device", opened);
+    if (failure instanceof Error error && !(failure instanceof LinkageError)) {
+      throw error;
+    }
+    return DriverFailures.wrap(operation, failure);
   }
 
   private OpenDevice wrap(Offer offer, DriverDevice device, ForkProtection fork) {
     return new OpenDevice(
-        new DeviceState(offer.name(), device, fork),
+        new DeviceState(offer.name(), offer.isHardware(), device, fork),
         offer.driver(),
         device,
         () -> new Leaks(settings.leakTracking(), settings.onLeak()));
@@ -159,12 +174,18 @@ public sealed class Dispatcher implements Pindown permits InstalledPindown {
     String operation = "adopt a domain of " + offer.name();
     Driver.Adoption adoption =
         DriverFailures.call(operation, () -> offer.source().driver().adopt(ibvPd, catalog));
+    OpenDevice device = null;
     try {
-      return wrap(offer, adoption.device(), settings.fork()).adopt(adoption.domain(), options);
-    } catch (RuntimeException e) {
-      DriverFailures.quietly("give back a domain", adoption.domain()::close);
-      DriverFailures.quietly("give back " + offer.name(), adoption.device()::close);
-      throw DriverFailures.wrap(operation, e);
+      device = wrap(offer, adoption.device(), settings.fork());
+      device.watchEvents();
+    } catch (RuntimeException | Error e) {
+      DriverFailures.closeQuietly("give back a domain", adoption.domain());
+      throw closeAfter(e, operation, device == null ? adoption.device() : device);
+    }
+    try {
+      return device.adopt(adoption.domain(), options);
+    } catch (RuntimeException | Error e) {
+      throw closeAfter(e, operation, device);
     }
   }
 

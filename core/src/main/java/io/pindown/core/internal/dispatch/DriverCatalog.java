@@ -33,18 +33,23 @@ public final class DriverCatalog implements DriverContext {
   private static final int MAX_FAILURES = 100;
 
   private final Map<String, Loaded> loaded = new TreeMap<>();
-  private final List<DriverReport> refused = new ArrayList<>();
+  private final List<RefusedDriverInfo> refused = new ArrayList<>();
   private final Set<Class<?>> seen = new HashSet<>();
+
+  /** Whether the drivers of the class path were asked for, so that one may have been lost. */
+  private final boolean installed;
 
   /** A driver, with the answers that it gave at loading. */
   record Loaded(
       Driver driver, String name, String description, boolean hasModel, boolean opensByNameOnly) {}
 
-  private DriverCatalog() {}
+  private DriverCatalog(boolean installed) {
+    this.installed = installed;
+  }
 
   /** Loads the given drivers, the installed ones if wanted, and those of plugin folders. */
   public static DriverCatalog load(List<Driver> given, boolean installed, List<Path> plugins) {
-    DriverCatalog catalog = new DriverCatalog();
+    DriverCatalog catalog = new DriverCatalog(installed);
     given.forEach(catalog::add);
     if (installed) {
       catalog.addAll(DriverCatalog.class.getClassLoader());
@@ -70,7 +75,7 @@ public final class DriverCatalog implements DriverContext {
     return List.copyOf(loaded.values());
   }
 
-  List<DriverReport> refused() {
+  List<RefusedDriverInfo> refused() {
     return List.copyOf(refused);
   }
 
@@ -90,11 +95,10 @@ public final class DriverCatalog implements DriverContext {
   /** Returns a sentence on each driver that did not load, to end a message with. */
   String refusals() {
     StringBuilder text = new StringBuilder();
-    for (DriverReport each : refused) {
-      text.append(
-          " Driver %s was not loaded: %s.".formatted(each.name(), each.problem().orElseThrow()));
+    for (RefusedDriverInfo each : refused) {
+      text.append(" Driver %s was not loaded: %s.".formatted(each.name(), each.why()));
     }
-    return text.toString();
+    return installed ? text + ShadedJars.advice(seen) : text.toString();
   }
 
   private void addPlugins(Path folder) {
@@ -171,7 +175,7 @@ public final class DriverCatalog implements DriverContext {
   }
 
   private void refuse(String name, String why) {
-    DriverReport report = DriverReport.refused(name, why);
+    RefusedDriverInfo report = new RefusedDriverInfo(name, why);
     if (!refused.contains(report)) {
       refused.add(report);
       Telemetry.LOG.log(Level.DEBUG, "Driver " + name + " was not loaded: " + why);

@@ -157,7 +157,10 @@ public final class DataPath implements QueueDomain {
 
   @Override
   public <T> T create(String operation, Supplier<T> call) {
-    return gate.call(operation + " on " + device, "the domain", call);
+    return gate.call(
+        operation + " on " + device,
+        "the domain",
+        () -> registrations.withReclaim(operation, call));
   }
 
   @Override

@@ -12,9 +12,9 @@ import io.pindown.spi.ErrnoException;
 import io.pindown.spi.HostMemory;
 import java.lang.ref.WeakReference;
 import java.util.ArrayDeque;
-import java.util.ArrayList;
 import java.util.Deque;
-import java.util.List;
+import java.util.Map;
+import java.util.WeakHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 
 /**
@@ -28,8 +28,8 @@ import java.util.concurrent.atomic.AtomicBoolean;
  */
 public final class ForkGuard {
   /**
-   * A count has two halves. The upper counts holds that keep keys true and so need every page that
-   * they touch; the lower counts holds that only make fork faster.
+   * A count has two halves. The upper counts the holds without which a fork would make a key stale;
+   * they need every page that they touch. The lower counts the holds that only make fork faster.
    */
   private static final long NEEDED = 1L << 32;
 
@@ -39,7 +39,11 @@ public final class ForkGuard {
   private static final long ADDRESS_LIMIT = 1L << 62;
 
   /** Every live hold refers to its guard, so a guard that is collected had nothing to remember. */
-  private static final List<WeakReference<ForkGuard>> GUARDS = new ArrayList<>();
+  private static final Map<Identity, WeakReference<ForkGuard>> GUARDS = new WeakHashMap<>();
+
+  /** Keeps this guard's entry in {@link #GUARDS}. */
+  @SuppressWarnings("UnusedVariable")
+  private final Identity identity;
 
   private final HostMemory memory;
   private final RangeCounts counts = new RangeCounts();
@@ -47,24 +51,22 @@ public final class ForkGuard {
   /** Ranges that kept their flag because clearing it needed a mapping too many. */
   private final Deque<Range> uncleared = new ArrayDeque<>();
 
-  private ForkGuard(HostMemory memory) {
-    this.memory = memory;
+  private ForkGuard(Identity identity) {
+    this.identity = identity;
+    this.memory = identity.memory();
   }
 
   /** Returns the one guard of a memory. */
-  @SuppressWarnings(
-      "ReferenceEquality") // Two memories that are equal still have flags of their own.
   public static ForkGuard of(HostMemory memory) {
+    Identity identity = new Identity(memory);
     synchronized (GUARDS) {
-      GUARDS.removeIf(reference -> reference.refersTo(null));
-      for (WeakReference<ForkGuard> reference : GUARDS) {
-        ForkGuard guard = reference.get();
-        if (guard != null && guard.memory == memory) {
-          return guard;
-        }
+      WeakReference<ForkGuard> known = GUARDS.get(identity);
+      ForkGuard guard = known == null ? null : known.get();
+      if (guard == null) {
+        guard = new ForkGuard(identity);
+        GUARDS.remove(identity);
+        GUARDS.put(identity, new WeakReference<>(guard));
       }
-      ForkGuard guard = new ForkGuard(memory);
-      GUARDS.add(new WeakReference<>(guard));
       return guard;
     }
   }
@@ -96,22 +98,30 @@ public final class ForkGuard {
     }
     int errno;
     synchronized (this) {
-      // Counted pages are advised again, since a new mapping may have taken their place.
-      errno = advise(pages, true);
-      if (errno == EINVAL) {
-        // An end is inside a huge page. Asking only now keeps the usual case to one system call.
-        pages = roundByRealPages(pages, needed);
-        if (pages.isEmpty()) {
-          return Protection.NONE;
+      Range advised = pages;
+      Hold hold = null;
+      try {
+        // Counted pages are advised again, since a new mapping may have taken their place.
+        errno = advise(advised, true);
+        if (errno == EINVAL) {
+          // An end is inside a huge page. Asking only now keeps the usual case to one system call.
+          advised = roundByRealPages(pages, needed);
+          if (advised.isEmpty()) {
+            return Protection.NONE;
+          }
+          errno = advise(advised, true);
         }
-        errno = advise(pages, true);
+        if (errno == 0) {
+          Hold counted = new Hold(advised, needed ? NEEDED : WANTED);
+          counts.add(advised, counted.weight);
+          hold = counted;
+          return hold;
+        }
+      } finally {
+        if (hold == null && !advised.isEmpty()) {
+          clearUncounted(advised);
+        }
       }
-      if (errno == 0) {
-        Hold hold = new Hold(pages, needed ? NEEDED : WANTED);
-        counts.add(pages, hold.weight);
-        return hold;
-      }
-      clearUncounted(pages);
     }
     throw refusal(errno, address, length);
   }
@@ -121,16 +131,18 @@ public final class ForkGuard {
     if (pages.isEmpty()) {
       return Protection.NONE;
     }
+    AtomicBoolean held = new AtomicBoolean(true);
+    Protection protection =
+        () -> {
+          if (held.getAndSet(false)) {
+            VerbsTracker.release(pages.start(), pages.length());
+          }
+        };
     int errno = VerbsTracker.protect(pages.start(), pages.length());
     if (errno != 0) {
       throw refusal(errno, bytes.start(), bytes.length());
     }
-    AtomicBoolean held = new AtomicBoolean(true);
-    return () -> {
-      if (held.getAndSet(false)) {
-        VerbsTracker.release(pages.start(), pages.length());
-      }
-    };
+    return protection;
   }
 
   private Range roundByRealPages(Range range, boolean outwards) {
@@ -170,7 +182,8 @@ public final class ForkGuard {
   private void retryUncleared() {
     for (int left = uncleared.size(); left > 0; left--) {
       int before = uncleared.size();
-      clearUncounted(uncleared.remove());
+      clearUncounted(uncleared.element());
+      uncleared.remove();
       if (uncleared.size() >= before) {
         return;
       }
@@ -185,18 +198,33 @@ public final class ForkGuard {
     return Diagnosis.explainAdvice(errno, address, length, memory instanceof ProcessMemory);
   }
 
+  /** Compares memories by identity: two that are equal still have flags of their own. */
+  private record Identity(HostMemory memory) {
+    @Override
+    @SuppressWarnings("ReferenceEquality")
+    public boolean equals(Object other) {
+      return other instanceof Identity that && memory == that.memory;
+    }
+
+    @Override
+    public int hashCode() {
+      return System.identityHashCode(memory);
+    }
+  }
+
   /** One range's hold on its pages' MADV_DONTFORK flags. */
   public interface Protection {
-    /** The hold of a guard that stands aside. */
+    /** What is returned where no page needs the flag. */
     Protection NONE = () -> {};
 
-    /** Gives up the hold. It never throws, is idempotent, and is safe from any thread. */
+    /** Gives up the hold, from any thread. It is idempotent: repeat it if it throws an Error. */
     void release();
   }
 
   private final class Hold implements Protection {
     private final Range pages;
     private final long weight;
+    private boolean counted = true;
     private boolean released;
 
     Hold(Range pages, long weight) {
@@ -207,10 +235,13 @@ public final class ForkGuard {
     @Override
     public void release() {
       synchronized (ForkGuard.this) {
-        if (!released) {
-          released = true;
+        if (counted) {
           counts.add(pages, -weight);
+          counted = false;
+        }
+        if (!released) {
           clearUncounted(pages);
+          released = true;
           retryUncleared();
         }
       }

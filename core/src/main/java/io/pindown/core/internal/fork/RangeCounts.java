@@ -7,22 +7,23 @@ import java.util.TreeMap;
 
 /** A count for every address, zero at first, kept as runs. For one thread at a time. */
 final class RangeCounts {
-  /** The count from each address up to the next key. Neighbouring runs always differ. */
-  private final TreeMap<Long, Long> runs = new TreeMap<>();
+  /** The run from each address up to the next key. */
+  private final TreeMap<Long, Run> runs = new TreeMap<>();
 
-  /** Adds to the count of every address in the range. */
+  /** Adds to the count of every address in the range, or of none if the heap runs out. */
   void add(Range range, long amount) {
-    long before = countAt(range.start() - 1);
-    long after = countAt(range.end());
-    long first = countAt(range.start()) + amount;
-    long last = first;
-    for (Map.Entry<Long, Long> run :
-        runs.subMap(range.start(), false, range.end(), false).entrySet()) {
-      last = run.getValue() + amount;
-      run.setValue(last);
+    splitAt(range.start());
+    splitAt(range.end());
+    Run[] inside = runs.subMap(range.start(), range.end()).values().toArray(new Run[0]);
+    for (Run run : inside) {
+      run.count += amount;
     }
-    setBorder(range.start(), before, first);
-    setBorder(range.end(), last, after);
+    try {
+      joinAt(range.start());
+      joinAt(range.end());
+    } catch (VirtualMachineError _) {
+      // The counts are right, and two equal runs side by side do no harm.
+    }
   }
 
   /** Returns the parts of the range whose count is zero, in order. */
@@ -30,12 +31,12 @@ final class RangeCounts {
     List<Range> parts = new ArrayList<>(2);
     long from = range.start();
     long count = countAt(from);
-    for (Map.Entry<Long, Long> run : runs.subMap(from, false, range.end(), false).entrySet()) {
+    for (Map.Entry<Long, Run> run : runs.subMap(from, false, range.end(), false).entrySet()) {
       if (count == 0) {
         parts.add(new Range(from, run.getKey()));
       }
       from = run.getKey();
-      count = run.getValue();
+      count = run.getValue().count;
     }
     if (count == 0) {
       parts.add(new Range(from, range.end()));
@@ -46,8 +47,8 @@ final class RangeCounts {
   /** Returns the highest count in the range. */
   long max(Range range) {
     long max = countAt(range.start());
-    for (long count : runs.subMap(range.start(), range.end()).values()) {
-      max = Math.max(max, count);
+    for (Run run : runs.subMap(range.start(), range.end()).values()) {
+      max = Math.max(max, run.count);
     }
     return max;
   }
@@ -57,15 +58,25 @@ final class RangeCounts {
   }
 
   private long countAt(long address) {
-    Map.Entry<Long, Long> run = runs.floorEntry(address);
-    return run == null ? 0 : run.getValue();
+    Map.Entry<Long, Run> run = runs.floorEntry(address);
+    return run == null ? 0 : run.getValue().count;
   }
 
-  private void setBorder(long address, long below, long above) {
-    if (below == above) {
+  private void splitAt(long address) {
+    runs.putIfAbsent(address, new Run(countAt(address)));
+  }
+
+  private void joinAt(long address) {
+    if (countAt(address - 1) == countAt(address)) {
       runs.remove(address);
-    } else {
-      runs.put(address, above);
+    }
+  }
+
+  private static final class Run {
+    long count;
+
+    Run(long count) {
+      this.count = count;
     }
   }
 }

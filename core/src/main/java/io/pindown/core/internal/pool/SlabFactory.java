@@ -5,6 +5,7 @@ import io.pindown.Capabilities;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.PoolOptions;
+import io.pindown.core.internal.region.Limits;
 import io.pindown.core.internal.region.Registration;
 import io.pindown.core.internal.region.SlabRegistrar;
 import io.pindown.ffi.internal.os.Hugetlb;
@@ -78,7 +79,7 @@ final class SlabFactory {
 
   /** Returns whether a refusal may pass once memory is given back. */
   static boolean isLimit(Reason reason) {
-    return reason == Reason.KEY_LIMIT || reason == Reason.MAP_COUNT_LIMIT || dependsOnSize(reason);
+    return Limits.isLimit(reason) || dependsOnSize(reason);
   }
 
   private static boolean dependsOnSize(Reason reason) {

@@ -8,7 +8,7 @@ import io.pindown.RemoteRegion;
 import java.lang.foreign.MemorySegment;
 import java.util.Optional;
 
-/** What all handles share: they are a segment inside a {@link Registration}. */
+/** What all handles share: each is a range of bytes inside a {@link Registration}. */
 public abstract class AbstractRegion implements Region {
   /** For subclasses. */
   protected AbstractRegion() {}
@@ -41,9 +41,9 @@ public abstract class AbstractRegion implements Region {
     return false;
   }
 
-  /** Returns the first byte as the local key knows it. */
+  /** Returns the first byte as the local key knows it: the address that was registered. */
   public long localAddress() {
-    return address();
+    return segment().address();
   }
 
   /** Returns whether this handle gives its bytes only for reading. */
@@ -58,7 +58,7 @@ public abstract class AbstractRegion implements Region {
 
   @Override
   public long address() {
-    return registration().iovaOf(segment().address());
+    return registration().remoteAddressOf(segment().address());
   }
 
   @Override
@@ -101,17 +101,24 @@ public abstract class AbstractRegion implements Region {
           "Cannot slice %d bytes at offset %d from a region of %d bytes."
               .formatted(length, offset, length()));
     }
-    return new SliceRegion(whole(), segment().asSlice(offset, length), false);
+    return newSlice(offset, length);
   }
 
-  /** Returns the handle whose life this one shares, so that slices of slices form no chain. */
-  AbstractRegion whole() {
-    return this;
+  AbstractRegion newSlice(long offset, long length) {
+    return new SliceRegion(this, offset, length, isReadOnly(), false);
   }
 
-  /** Returns a handle that owns this one, and gives its bytes only for reading. */
+  /**
+   * Returns a handle that owns this one, and gives its bytes only for reading. If it throws, it has
+   * closed this one.
+   */
   public final AbstractRegion asReadOnly() {
-    return new SliceRegion(this, segment().asReadOnly(), true);
+    try {
+      return new SliceRegion(this, 0, length(), true, true);
+    } catch (Throwable e) {
+      close();
+      throw e;
+    }
   }
 
   @Override

@@ -1,6 +1,7 @@
 package io.pindown.core.internal.region;
 
 import io.pindown.Region;
+import io.pindown.core.internal.call.Cleanup;
 import io.pindown.ffi.internal.os.RawMemory;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -19,9 +20,9 @@ import org.jspecify.annotations.Nullable;
  * Revokes an arena's registrations, on every device, before its memory is freed.
  *
  * <p>An arena runs its close actions last in, first out, and freeing an allocation is one of them.
- * So an action of ours is ahead only of what was allocated before it, and a new one is added for
- * bytes that no earlier one covered. Actions cannot be removed, which is why that is not done for
- * every registration. The scope is held weakly, or an automatic arena would never end.
+ * So an action of ours runs in time only for what was allocated before it was added, and a new one
+ * is added for bytes that no earlier one covered. Actions cannot be removed, which is why that is
+ * not done for every registration. The scope is held weakly, or an automatic arena would never end.
  */
 public final class ArenaWatch extends WeakReference<Scope> {
   // The kinds of scope that run close actions. The others (global, a direct buffer's) accept an
@@ -36,7 +37,7 @@ public final class ArenaWatch extends WeakReference<Scope> {
   private static final AtomicReferenceArray<@Nullable ArenaWatch> RECENT =
       new AtomicReferenceArray<>(64);
 
-  /** Start to end of the disjoint ranges that an action is ahead of. */
+  /** The disjoint ranges, from start to end, that are freed only after one of our actions. */
   private final TreeMap<Long, Long> covered = new TreeMap<>();
 
   /** One of those ranges, to read with no lock. What is covered stays so. */
@@ -45,14 +46,14 @@ public final class ArenaWatch extends WeakReference<Scope> {
   private final Set<Registration> registrations = ConcurrentHashMap.newKeySet();
   private volatile boolean closed;
 
-  /** Finds the buffer that holds a segment, if the arena is a pool's slab. */
-  private volatile @Nullable Function<MemorySegment, Region> lender;
+  /** Finds the buffer that contains a segment, if the arena is a pool's slab. */
+  private volatile @Nullable Function<MemorySegment, Region> poolBuffers;
 
   private ArenaWatch(Scope scope) {
     super(scope);
   }
 
-  /** Returns whether the end of this scope can be heard of. */
+  /** Returns whether this scope runs actions when it ends. */
   public static boolean isWatchable(Scope scope) {
     Class<?> kind = scope.getClass();
     return kind == SHARED || kind == CONFINED || kind == AUTOMATIC;
@@ -63,7 +64,7 @@ public final class ArenaWatch extends WeakReference<Scope> {
   }
 
   /**
-   * Makes sure that the scope's end is heard of before this range is freed.
+   * Makes sure that the scope runs the watch before it frees this range.
    *
    * @return null for memory of unknown lifetime
    * @throws IllegalStateException if the scope is closed
@@ -110,8 +111,9 @@ public final class ArenaWatch extends WeakReference<Scope> {
   }
 
   /**
-   * Returns false if the arena closed while the driver was at work. This adds and then looks, and
-   * the close marks and then looks, so at least one of them revokes.
+   * Adds a registration, and returns false if the arena closed while the driver was at work. This
+   * adds before it reads the flag, and the close sets the flag before it reads the set, so at least
+   * one of the two sees the other.
    */
   boolean add(Registration registration) {
     registrations.add(registration);
@@ -122,33 +124,44 @@ public final class ArenaWatch extends WeakReference<Scope> {
     registrations.remove(registration);
   }
 
-  /** Says that the arena's memory is lent in buffers, which change hands while it stays open. */
-  public void lentBy(Function<MemorySegment, Region> lender) {
-    this.lender = lender;
+  /** Says that the arena is a pool's slab, whose buffers change hands while it stays open. */
+  public void lentBy(Function<MemorySegment, Region> bufferOf) {
+    this.poolBuffers = bufferOf;
   }
 
   /** Returns whether the arena is a pool's slab. */
   public boolean isPooled() {
-    return lender != null;
+    return poolBuffers != null;
   }
 
   /**
    * Returns a new handle on the pool's buffer that contains a segment, or null if there is no pool.
    */
   public @Nullable Region holdPoolBuffer(MemorySegment segment) {
-    Function<MemorySegment, Region> known = lender;
+    Function<MemorySegment, Region> known = poolBuffers;
     return known == null ? null : known.apply(segment).retain();
   }
 
+  /**
+   * If an Error keeps a key from being revoked, it comes out of the arena's close. The JDK then
+   * frees no more of the arena's memory, which is better than freeing it under a live key.
+   */
   private void revokeAll() {
     // Every action comes here, and to walk the set costs its largest size even when it is empty.
     if (closed) {
       return;
     }
     closed = true;
-    lender = null;
-    for (Registration registration : registrations) {
-      registration.revoke(Registration.Death.ARENA_CLOSED);
+    poolBuffers = null;
+    Cleanup.forEach(
+        "revoke a key", registrations, each -> each.revoke(Registration.Death.ARENA_CLOSED));
+    if (!registrations.isEmpty()) {
+      for (Registration left : registrations) {
+        Error error = left.blockingError();
+        if (error != null) {
+          throw error;
+        }
+      }
     }
   }
 

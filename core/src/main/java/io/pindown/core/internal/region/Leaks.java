@@ -1,7 +1,7 @@
 package io.pindown.core.internal.region;
 
-import io.pindown.core.internal.call.DriverFailures;
-import io.pindown.spi.RegionRequest;
+import io.pindown.core.internal.call.Cleanup;
+import io.pindown.core.internal.telemetry.Telemetry;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
@@ -36,16 +36,22 @@ public final class Leaks {
     return tracking;
   }
 
-  /** Returns the handle to give to the user. */
+  /** Returns the handle to give to the user. If it throws, it has closed the region. */
   public AbstractRegion track(AbstractRegion region) {
     if (!tracking) {
       return region;
     }
-    Origin origin = new Origin(region.toString());
-    open.add(origin);
-    Tracked tracked = new Tracked(region, origin);
-    Collector.CLEANER.register(tracked, origin::report);
-    return tracked;
+    try {
+      Origin origin = new Origin(region.toString());
+      Tracked tracked = new Tracked(region, origin);
+      Collector.CLEANER.register(tracked, origin::report);
+      // Last, since only what is in this set is ever reported.
+      open.add(origin);
+      return tracked;
+    } catch (Throwable e) {
+      region.close();
+      throw e;
+    }
   }
 
   void reportUntracked(long count, String what) {
@@ -54,12 +60,12 @@ public final class Leaks {
     }
   }
 
-  void domainClosed(List<RegionRequest> stillHeld) {
+  void domainClosed(List<Registration> stillHeld) {
     open.forEach(Origin::report);
     String named =
         stillHeld.stream()
             .limit(MAX_NAMED)
-            .map(RegionRequest::toString)
+            .map(Registration::toString)
             .collect(Collectors.joining("; "));
     reportUntracked(
         stillHeld.size(),
@@ -69,7 +75,11 @@ public final class Leaks {
   }
 
   private void report(String message) {
-    DriverFailures.quietly("report a leak", () -> listener.accept(message));
+    try {
+      listener.accept(message);
+    } catch (Throwable e) {
+      Telemetry.cannot("report a leak", e);
+    }
   }
 
   /** Starts its thread only once tracking is used. */
@@ -83,6 +93,10 @@ public final class Leaks {
 
     Origin(String region) {
       this.region = region;
+    }
+
+    void forget() {
+      open.remove(this);
     }
 
     void report() {
@@ -109,6 +123,21 @@ public final class Leaks {
     @Override
     public MemorySegment segment() {
       return region.segment();
+    }
+
+    @Override
+    public long address() {
+      return region.address();
+    }
+
+    @Override
+    public long localAddress() {
+      return region.localAddress();
+    }
+
+    @Override
+    public boolean isReadOnly() {
+      return region.isReadOnly();
     }
 
     @Override
@@ -154,7 +183,7 @@ public final class Leaks {
     @Override
     public void close() {
       try {
-        open.remove(origin);
+        Cleanup.run("stop tracking a region", origin, Origin::forget);
         region.close();
       } finally {
         Reference.reachabilityFence(this);

@@ -1,50 +1,76 @@
 package io.pindown.core.internal.region;
 
 import io.pindown.Access;
+import io.pindown.DmaBuf;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.Region;
+import io.pindown.core.internal.call.Cleanup;
 import io.pindown.core.internal.fork.ForkGuard.Protection;
 import io.pindown.core.internal.telemetry.Telemetry;
 import io.pindown.spi.DriverRegion;
 import io.pindown.spi.RegionRequest;
 import java.lang.foreign.MemorySegment;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One registration on the device, and the one place where keys die: whoever comes first of its
+ * One registration on the device, and the one place where keys die. Whoever comes first of its
  * owner, its arena and its domain revokes it, and the others wait until that is complete.
+ *
+ * <p>It is created before anything is taken for it, and notes each thing as that is taken. So
+ * {@link #revoke} also undoes a registration that failed half-way, even for lack of heap.
  */
 public final class Registration {
   /** Why keys died. */
   enum Death {
-    RELEASED(Reason.CLOSED, "its owner was closed"),
-    ARENA_CLOSED(Reason.ARENA_CLOSED, "its arena was closed"),
-    DOMAIN_CLOSED(Reason.CLOSED, "its domain was closed");
+    RELEASED(Reason.CLOSED, "its owner was closed. Keep that open while the region is in use."),
+    ARENA_CLOSED(
+        Reason.ARENA_CLOSED, "its arena was closed. Keep that open while the region is in use."),
+    DOMAIN_CLOSED(
+        Reason.CLOSED, "its domain was closed. Keep that open while the region is in use."),
+    DEVICE_LOST(Reason.DEVICE_ERROR, DeviceState.LOST);
 
     private final Reason reason;
-    private final String clause;
+    private final String why;
 
-    Death(Reason reason, String clause) {
+    Death(Reason reason, String why) {
       this.reason = reason;
-      this.clause = clause;
+      this.why = why;
     }
   }
 
-  private final DomainRegistrations registry;
+  private final DomainRegistrations domain;
   private final RegionRequest request;
-  private final DriverRegion driver;
-  private final long localKey;
-  private final long remoteKey;
-  private final long iovaOffset;
-  private final @Nullable Protection protection;
+  private final @Nullable DmaBuf dmaBuf;
   private final @Nullable ArenaWatch watch;
 
+  // What has been taken. The registering thread sets these before any other thread can see this.
+
+  /** The bytes that are reserved in the domain's budget. */
+  long reservedBytes;
+
+  /** Whether the totals of the domain and the device include this. */
+  boolean counted;
+
+  /** Keeps collectable memory from being freed under the key. Null for a cache's weak entry. */
+  @Nullable MemorySegment reachable;
+
   /** Keeps a pool from handing these bytes to another user while the keys open them. */
-  private final @Nullable Region loan;
+  @Nullable Region poolHold;
+
+  Protection protection = Protection.NONE;
+
+  private @Nullable DriverRegion driver;
+  private long localKey;
+  private long remoteKey;
+  private long remoteAddress;
+
+  /** False if no user has a handle to close, so that this is no leak when the domain closes. */
+  volatile boolean needsClosing = true;
 
   /** The queues that have used the keys; null until there is one. */
   private volatile @Nullable Set<KeyUser> users;
@@ -52,34 +78,33 @@ public final class Registration {
   private volatile @Nullable Death death;
   private volatile @Nullable Runnable listener;
 
-  /** Keeps collectable memory from being freed under the key. Null for a cache's weak entry. */
-  @SuppressWarnings("UnusedVariable")
-  private @Nullable MemorySegment reachable;
-
+  // Guarded by this.
   private boolean deregistered;
-  private boolean stuck;
+  private boolean forgotten;
+  private boolean driverDomainClosed;
+  private @Nullable Throwable driverFailure;
+  private @Nullable Runnable whenDeregistered;
 
   Registration(
-      DomainRegistrations registry,
+      DomainRegistrations domain,
       RegionRequest request,
-      DriverRegion driver,
-      @Nullable Protection protection,
-      @Nullable ArenaWatch watch,
-      @Nullable MemorySegment reachable,
-      @Nullable Region loan) {
-    this.registry = registry;
+      @Nullable DmaBuf dmaBuf,
+      @Nullable ArenaWatch watch) {
+    this.domain = domain;
     this.request = request;
-    this.driver = driver;
-    this.localKey = driver.localKey();
-    this.remoteKey = driver.remoteKey();
-    this.iovaOffset = request.iova() - request.address();
-    this.protection = protection;
+    this.dmaBuf = dmaBuf;
     this.watch = watch;
-    this.reachable = reachable;
-    this.loan = loan;
   }
 
-  /** Returns the range and rights. */
+  /** Takes over what the driver registered. */
+  void attach(DriverRegion region) {
+    driver = region;
+    localKey = region.localKey();
+    remoteKey = region.remoteKey();
+    remoteAddress = region.remoteAddress().orElse(request.iova());
+  }
+
+  /** Returns the range and rights. The address of a dma-buf's range is its offset. */
   public RegionRequest request() {
     return request;
   }
@@ -99,14 +124,24 @@ public final class Registration {
     return remoteKey;
   }
 
+  /** Returns the address by which peers know one of the registered bytes. */
+  public long remoteAddressOf(long hostAddress) {
+    return hostAddress - request.address() + remoteAddress;
+  }
+
   /** Returns the watch on the memory's arena, or null if its lifetime is unknown. */
   public @Nullable ArenaWatch watch() {
     return watch;
   }
 
   /** Returns whether the keys belong to this domain. */
-  public boolean isOf(DomainRegistrations domain) {
-    return registry == domain;
+  public boolean isOf(DomainRegistrations other) {
+    return domain == other;
+  }
+
+  /** Returns whether fork advice on this range can add two to the process's count of mappings. */
+  public boolean splitsMappings() {
+    return !protection.equals(Protection.NONE) || domain.device().libraryTracksForks();
   }
 
   /** Returns false once revocation has begun. */
@@ -116,17 +151,31 @@ public final class Registration {
 
   /** Explains why the keys are dead. */
   public PindownException death() {
-    Death cause = death;
-    Death known = cause == null ? Death.RELEASED : cause;
+    Death cause = Objects.requireNonNullElse(death, Death.RELEASED);
     return new PindownException(
-        known.reason,
-        "The key of %s was revoked because %s. Keep that open while the region is in use."
-            .formatted(request, known.clause));
+        cause.reason, "The key of %s was revoked because %s".formatted(this, cause.why));
   }
 
-  /** Sets what runs when revocation begins. Check {@link #isLive()} afterwards. */
+  /**
+   * Sets what runs when revocation begins, perhaps more than once. Check {@link #isLive()}
+   * afterwards.
+   */
   public void onRevoke(Runnable listener) {
     this.listener = listener;
+  }
+
+  /**
+   * Runs an action once the device can no longer reach the memory: now if that is so already, and
+   * otherwise when a later revocation succeeds. It is for after {@link #revoke()} returned false.
+   */
+  public void whenDeregistered(Runnable action) {
+    synchronized (this) {
+      if (!deregistered) {
+        whenDeregistered = action;
+        return;
+      }
+    }
+    action.run();
   }
 
   /** Has a queue told of the revocation. Check {@link #isLive()} afterwards. */
@@ -154,7 +203,7 @@ public final class Registration {
   }
 
   /**
-   * Kills the keys and fails their transfers. It is idempotent and never throws.
+   * Kills the keys and fails their transfers. It is idempotent, and throws nothing at all.
    *
    * @return false if the driver failed, so that the device may still reach the memory
    */
@@ -164,54 +213,101 @@ public final class Registration {
 
   boolean revoke(Death cause) {
     if (death == null) {
-      death = cause;
-    }
-    Runnable toRun = listener;
-    if (toRun != null) {
-      toRun.run();
+      death = domain.device().isLost() ? Death.DEVICE_LOST : cause;
     }
     // Outside the monitor: failing a transfer releases regions, which may revoke others.
-    Set<KeyUser> toTell = users;
-    if (toTell != null) {
-      toTell.forEach(KeyUser::keysRevoked);
+    Runnable toRun = listener;
+    if (toRun != null) {
+      Cleanup.run("drop a revoked key from its cache", toRun, Runnable::run);
     }
-
-    boolean done = deregister(cause == Death.DOMAIN_CLOSED);
-
-    if (done && loan != null) {
-      loan.close();
+    if (users != null) {
+      Cleanup.run("fail the transfers of a revoked key", this, Registration::tellUsers);
     }
-    return done;
-  }
-
-  private synchronized boolean deregister(boolean retry) {
-    if (deregistered || (stuck && !retry)) {
-      return deregistered;
-    }
-    try {
-      driver.deregister();
-    } catch (RuntimeException e) {
-      stuck = true;
-      Telemetry.cannot("deregister " + request + ", which stays pinned", e);
+    if (!deregister(cause)) {
       return false;
     }
-    deregistered = true;
-    if (protection != null) {
-      protection.release();
-    }
-    registry.remove(this);
-    if (watch != null) {
-      watch.remove(this);
-    }
-    reachable = null;
+    Cleanup.run("release what a registration held", this, Registration::forget);
     return true;
   }
 
-  long iovaOf(long address) {
-    return address + iovaOffset;
+  private void tellUsers() {
+    Cleanup.forEach(
+        "fail the transfers of a revoked key", Objects.requireNonNull(users), KeyUser::keysRevoked);
+  }
+
+  private synchronized boolean deregister(Death cause) {
+    DriverRegion region = driver;
+    if (deregistered || region == null) {
+      deregistered = true;
+      return true;
+    }
+    DeviceState device = domain.device();
+    // A driver that has refused is not asked again for each repeated close of a handle.
+    boolean refusedBefore = driverFailure instanceof RuntimeException && cause == Death.RELEASED;
+    boolean ask = !driverDomainClosed && (!refusedBefore || device.isLost());
+    for (int attempt = 0; ask && attempt < Cleanup.ATTEMPTS && !deregistered; attempt++) {
+      try {
+        region.deregister();
+        deregistered = true;
+      } catch (Throwable e) {
+        driverFailure = e;
+        if (!(e instanceof Error)) {
+          break;
+        }
+      }
+    }
+    deregistered |= device.isLost();
+    if (ask && !deregistered) {
+      Telemetry.staysPinned(this, Objects.requireNonNull(driverFailure));
+    }
+    return deregistered;
+  }
+
+  /** Gives back all that was taken besides the keys. Each part may be repeated. */
+  private void forget() {
+    Runnable toRun;
+    synchronized (this) {
+      if (!forgotten) {
+        protection.release();
+        if (watch != null) {
+          watch.remove(this);
+        }
+        domain.remove(this);
+        reachable = null;
+        forgotten = true;
+      }
+      toRun = whenDeregistered;
+      whenDeregistered = null;
+    }
+    if (toRun != null) {
+      Cleanup.run("free memory that was pinned", toRun, Runnable::run);
+    }
+    if (poolHold != null) {
+      poolHold.close();
+    }
+  }
+
+  /** Notes that the driver may not be called for this any more. */
+  synchronized void driverDomainClosed() {
+    driverDomainClosed = true;
+  }
+
+  /** Returns the Error, such as a shortage of heap, that has kept the keys from being revoked. */
+  synchronized @Nullable Error blockingError() {
+    return !deregistered && driverFailure instanceof Error error ? error : null;
+  }
+
+  DeviceState device() {
+    return domain.device();
   }
 
   Optional<MemorySegment> nativeHandle() {
-    return driver.nativeHandle();
+    return Objects.requireNonNull(driver).nativeHandle();
+  }
+
+  /** Returns the memory and the rights in words, for messages. */
+  @Override
+  public String toString() {
+    return dmaBuf == null ? request.toString() : Requests.describe(dmaBuf, request.access());
   }
 }

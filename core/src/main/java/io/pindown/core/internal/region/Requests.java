@@ -2,6 +2,7 @@ package io.pindown.core.internal.region;
 
 import io.pindown.Access;
 import io.pindown.Capabilities;
+import io.pindown.DmaBuf;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.RegisterOptions;
@@ -10,13 +11,13 @@ import io.pindown.spi.Sizes;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
 
-/** Refuses what no driver should have to look at. */
+/** Validates requests to register, so that no driver has to. */
 public final class Requests {
   private Requests() {}
 
   /** Returns the request for a whole segment, if the device can be asked for it. */
   public static RegionRequest validate(
-      DeviceState adapter, MemorySegment segment, Access access, RegisterOptions options) {
+      DeviceState device, MemorySegment segment, Access access, RegisterOptions options) {
     Objects.requireNonNull(access, "access");
     Objects.requireNonNull(options, "options");
     requireUsable("register", segment);
@@ -28,7 +29,7 @@ public final class Requests {
             options.freshIova()
                 ? options.withIova(
                     FreshIovas.PROCESS.next(
-                        segment.address(), segment.byteSize(), adapter.pageSize()))
+                        segment.address(), segment.byteSize(), device.pageSize()))
                 : options);
     if (segment.isReadOnly() && access.includes(Access.LOCAL_WRITE)) {
       throw refusal(
@@ -37,17 +38,39 @@ public final class Requests {
           "the segment is read-only. Ask for LOCAL_READ or REMOTE_READ, or map it writable.");
     }
     if (access.isRemote()
-        && adapter.capabilities().copiesWithCpu()
+        && device.capabilities().copiesWithCpu()
         && ArenaWatch.isConfined(segment.scope())) {
       throw refusal(
           Reason.UNSUPPORTED,
           request,
-          adapter.name()
+          device.name()
               + " serves peers with this process's CPU, and a confined arena frees memory before its keys can be revoked. Use Arena.ofShared(), or a pool.");
     }
-    checkAddresses(request, adapter.pageSize());
-    checkDevice(request, adapter.name(), adapter.capabilities());
+    checkAddresses(request, device.pageSize());
+    checkDevice(request, request, device.name(), device.capabilities());
     return request;
+  }
+
+  /** Returns the request for a dma-buf's range, whose address is its offset. */
+  static RegionRequest validate(DeviceState device, DmaBuf buffer, Access access) {
+    String what = describe(buffer, Objects.requireNonNull(access, "access"));
+    if (!device.capabilities().dmaBuf()) {
+      throw refusal(
+          Reason.UNSUPPORTED,
+          "register",
+          what,
+          device.name()
+              + " cannot register a dma-buf, because its driver or the installed library has no such call. Copy through memory from a pool.");
+    }
+    RegionRequest request =
+        new RegionRequest(buffer.offset(), buffer.length(), access, RegisterOptions.defaults());
+    checkDevice(request, what, device.name(), device.capabilities());
+    return request;
+  }
+
+  static String describe(DmaBuf buffer, Access access) {
+    return "%s at offset %d of the dma-buf with descriptor %d for %s"
+        .formatted(Sizes.format(buffer.length()), buffer.offset(), buffer.fd(), access);
   }
 
   /** Checks that a segment is native memory that this thread may use now. */
@@ -82,12 +105,12 @@ public final class Requests {
     }
   }
 
-  /** Words a failed registration. */
+  /** Returns the failure of a registration; {@code why} gives the cause and the remedy. */
   public static PindownException refusal(Reason reason, RegionRequest request, String why) {
     return refusal(reason, "register", request.toString(), why);
   }
 
-  private static PindownException refusal(Reason reason, String verb, String what, String why) {
+  private static PindownException refusal(Reason reason, String verb, Object what, String why) {
     return new PindownException(reason, "Cannot " + verb + " " + what + ": " + why);
   }
 
@@ -128,23 +151,29 @@ public final class Requests {
     }
   }
 
-  private static void checkDevice(RegionRequest request, String device, Capabilities limits) {
+  private static void checkDevice(
+      RegionRequest request, Object what, String device, Capabilities limits) {
     if (!limits.access().includes(request.access())) {
       throw refusal(
           Reason.UNSUPPORTED,
-          request,
+          "register",
+          what,
           "%s grants at most %s. Ask for fewer rights.".formatted(device, limits.access()));
     }
     if (request.length() > limits.maxRegionLength()) {
       throw refusal(
           Reason.TOO_LARGE,
-          request,
+          "register",
+          what,
           "the largest region of %s is %s. Register it in slices."
               .formatted(device, Sizes.format(limits.maxRegionLength())));
     }
     if (request.options().onDemandPaging() && !limits.onDemandPaging()) {
       throw refusal(
-          Reason.UNSUPPORTED, request, device + " has no on-demand paging. Leave that option off.");
+          Reason.UNSUPPORTED,
+          "register",
+          what,
+          device + " has no on-demand paging. Leave that option off.");
     }
   }
 }

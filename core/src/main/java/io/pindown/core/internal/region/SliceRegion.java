@@ -2,23 +2,53 @@ package io.pindown.core.internal.region;
 
 import java.lang.foreign.MemorySegment;
 
-/** A part of another handle. It owns that handle only if it came from {@link #retain()}. */
+/**
+ * A part of another handle. It asks that handle for the segment and the address each time, so it
+ * refuses them whenever the whole does: for a dma-buf, or a pool's buffer that has been closed.
+ */
 final class SliceRegion extends AbstractRegion {
   private final AbstractRegion whole;
-  private final MemorySegment segment;
-  private final boolean owner;
+  private final long offset;
+  private final long length;
+  private final long localAddress;
+  private final boolean readOnly;
 
-  SliceRegion(AbstractRegion whole, MemorySegment segment, boolean owner) {
+  /** Whether closing this closes the whole, as it does after {@link #retain()}. */
+  private final boolean ownsWhole;
+
+  SliceRegion(AbstractRegion whole, long offset, long length, boolean readOnly, boolean ownsWhole) {
     this.whole = whole;
-    this.segment = segment;
-    this.owner = owner;
+    this.offset = offset;
+    this.length = length;
+    this.localAddress = whole.localAddress() + offset;
+    this.readOnly = readOnly;
+    this.ownsWhole = ownsWhole;
   }
 
   @Override
   public MemorySegment segment() {
-    // A pooled buffer refuses its bytes once they may be another's, and so must its slices.
-    var _ = whole.segment();
-    return segment;
+    MemorySegment part = whole.segment().asSlice(offset, length);
+    return readOnly ? part.asReadOnly() : part;
+  }
+
+  @Override
+  public long address() {
+    return whole.address() + offset;
+  }
+
+  @Override
+  public long localAddress() {
+    return localAddress;
+  }
+
+  @Override
+  public long length() {
+    return length;
+  }
+
+  @Override
+  public boolean isReadOnly() {
+    return readOnly;
   }
 
   @Override
@@ -26,9 +56,10 @@ final class SliceRegion extends AbstractRegion {
     return whole.registration();
   }
 
+  /** Slices of slices refer to the whole, and so form no chain. */
   @Override
-  AbstractRegion whole() {
-    return whole;
+  AbstractRegion newSlice(long start, long bytes) {
+    return new SliceRegion(whole, offset + start, bytes, readOnly, false);
   }
 
   @Override
@@ -38,7 +69,13 @@ final class SliceRegion extends AbstractRegion {
 
   @Override
   public AbstractRegion retain() {
-    return new SliceRegion(whole.retain(), segment, true);
+    AbstractRegion retained = whole.retain();
+    try {
+      return new SliceRegion(retained, offset, length, readOnly, true);
+    } catch (Throwable e) {
+      retained.close();
+      throw e;
+    }
   }
 
   @Override
@@ -63,7 +100,7 @@ final class SliceRegion extends AbstractRegion {
 
   @Override
   public void close() {
-    if (owner) {
+    if (ownsWhole) {
       whole.close();
     }
   }

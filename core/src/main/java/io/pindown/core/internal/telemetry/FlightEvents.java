@@ -1,14 +1,17 @@
 package io.pindown.core.internal.telemetry;
 
+import io.pindown.DeviceEvent;
 import io.pindown.PindownException;
 import io.pindown.spi.RegionRequest;
 import jdk.jfr.Category;
 import jdk.jfr.DataAmount;
+import jdk.jfr.Description;
 import jdk.jfr.Event;
 import jdk.jfr.FlightRecorder;
 import jdk.jfr.Label;
 import jdk.jfr.MemoryAddress;
 import jdk.jfr.Name;
+import jdk.jfr.StackTrace;
 
 /** The Flight Recorder events. Their names and fields are API. */
 final class FlightEvents {
@@ -42,6 +45,30 @@ final class FlightEvents {
     event.reason = failure.reason().name();
     event.message = String.valueOf(failure.getMessage());
     event.finish(device, address, length);
+  }
+
+  static void deviceEvent(DeviceEvent change) {
+    DeviceChanged event = new DeviceChanged();
+    event.device = change.device();
+    event.kind = change.kind().name();
+    event.port = change.port().orElse(0);
+    event.commit();
+  }
+
+  @Name("io.pindown.DeviceEvent")
+  @Label("Device Event")
+  @Category("Pindown")
+  @StackTrace(false)
+  static final class DeviceChanged extends Event {
+    @Label("Device")
+    String device = "";
+
+    @Label("Kind")
+    String kind = "";
+
+    @Label("Port")
+    @Description("0 if the event concerns the whole device")
+    int port;
   }
 
   @Category("Pindown")

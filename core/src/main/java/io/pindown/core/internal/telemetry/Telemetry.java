@@ -1,5 +1,6 @@
 package io.pindown.core.internal.telemetry;
 
+import io.pindown.DeviceEvent;
 import io.pindown.PindownException;
 import io.pindown.spi.RegionRequest;
 import java.lang.System.Logger;
@@ -16,9 +17,38 @@ public final class Telemetry {
 
   private Telemetry() {}
 
-  /** Logs a failure that no caller can be told of; {@code operation} completes "Cannot ...". */
+  /**
+   * Logs a failure that no caller can be told of; {@code operation} follows "Cannot". Closes call
+   * this, so it throws nothing, even if the heap is full or the log is broken.
+   */
   public static void cannot(String operation, Throwable cause) {
-    LOG.log(Level.ERROR, "Cannot " + operation + ".", cause);
+    logFailure("Cannot %s.", operation, "", cause);
+  }
+
+  /** Does the same for an operation on a device. */
+  public static void cannot(String operation, String device, Throwable cause) {
+    logFailure("Cannot %s on %s.", operation, device, cause);
+  }
+
+  /** Does the same for a registration that the driver could not end. */
+  public static void staysPinned(Object registration, Throwable cause) {
+    logFailure("Cannot deregister %s, which stays pinned.", registration, "", cause);
+  }
+
+  private static void logFailure(String format, Object first, Object second, Throwable cause) {
+    try {
+      LOG.log(Level.ERROR, format.formatted(first, second), cause);
+    } catch (Throwable _) {
+      // There is nobody left to tell.
+    }
+  }
+
+  /** Records that a port changed its state, or that a device was lost. */
+  public static void deviceEvent(DeviceEvent event) {
+    if (isRecording()) {
+      FlightEvents.deviceEvent(event);
+    }
+    LOG.log(event.kind() == DeviceEvent.Kind.PORT_UP ? Level.INFO : Level.WARNING, event::toString);
   }
 
   /** Records that a cache gave up an idle entry. */
@@ -36,6 +66,7 @@ public final class Telemetry {
     return isRecording() ? FlightEvents.startRegistration() : null;
   }
 
+  /** Records a registration. */
   public static void registered(@Nullable Object timer, String device, RegionRequest request) {
     if (LOG.isLoggable(Level.TRACE)) {
       LOG.log(Level.TRACE, "Registered " + request + " on " + device);
@@ -45,6 +76,7 @@ public final class Telemetry {
     }
   }
 
+  /** Records a failed registration. */
   public static void failed(String device, long address, long length, PindownException failure) {
     LOG.log(Level.DEBUG, failure::getMessage);
     if (isRecording()) {

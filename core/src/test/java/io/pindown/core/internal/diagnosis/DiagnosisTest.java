@@ -30,6 +30,8 @@ class DiagnosisTest {
     "12, 16, KEY_LIMIT, allows 16 registrations and holds 16",
     "12, 3, TABLE_LIMIT, 3 registrations of 12 KiB",
     "28, 3, TABLE_LIMIT, huge pages",
+    "11, 3, CGROUP_LIMIT, rdma.max",
+    "14, 3, UNMAPPED, dma-buf",
     "14, 3, UNMAPPED, no other thread",
     "22, 3, INVALID_ARGUMENT, Device.capabilities()",
     "95, 3, UNSUPPORTED, rights or options",
@@ -66,12 +68,7 @@ class DiagnosisTest {
       int errno, MemorySegment memory, Access access, long live) {
     RegionRequest request =
         new RegionRequest(memory.address(), memory.byteSize(), access, RegisterOptions.defaults());
-    return Diagnosis.explain(
-        new ErrnoException("ibv_reg_mr", errno),
-        request,
-        "mlx5_0",
-        SIXTEEN_KEYS,
-        live,
-        live * 4096);
+    return new Diagnosis("mlx5_0", SIXTEEN_KEYS, live, live * 4096)
+        .explain(new ErrnoException("ibv_reg_mr", errno), request);
   }
 }

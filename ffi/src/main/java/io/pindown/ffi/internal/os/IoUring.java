@@ -1,6 +1,7 @@
 package io.pindown.ffi.internal.os;
 
 import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.pindown.ffi.internal.generated.uring.io_cqring_offsets;
 import io.pindown.ffi.internal.generated.uring.io_sqring_offsets;
@@ -11,7 +12,6 @@ import io.pindown.ffi.internal.generated.uring.io_uring_rsrc_update2;
 import io.pindown.ffi.internal.generated.uring.io_uring_sqe;
 import io.pindown.ffi.internal.generated.uring.iovec;
 import io.pindown.ffi.internal.generated.uring.uring_h;
-import io.pindown.spi.ErrnoException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
@@ -52,7 +52,7 @@ final class IoUring implements AutoCloseable {
               + io_uring_params.cq_entries(params) * io_uring_cqe.sizeof();
       queues = map(Math.max(submissionEnd, completionEnd), uring_h.IORING_OFF_SQ_RING());
       request = map(io_uring_sqe.sizeof(), uring_h.IORING_OFF_SQES());
-    } catch (RuntimeException e) {
+    } catch (Throwable e) {
       close();
       throw e;
     }
@@ -62,7 +62,8 @@ final class IoUring implements AutoCloseable {
 
   /** Pins a range for writing in a slot. Address and length 0 empty the slot, which unpins. */
   void setBuffer(int slot, long address, long length) {
-    iovec.iov_base(buffer, MemorySegment.ofAddress(address));
+    // As a number, so that unpinning needs no heap.
+    buffer.set(JAVA_LONG, iovec.iov_base$offset(), address);
     iovec.iov_len(buffer, length);
     io_uring_rsrc_update2.offset(update, slot);
     register(uring_h.IORING_REGISTER_BUFFERS_UPDATE(), update);
@@ -98,7 +99,7 @@ final class IoUring implements AutoCloseable {
       if (result < 0 && result != -EINTR && load(io_sqring_offsets.head(submission)) == tail) {
         // The kernel did not take the request; left queued, it would run with the next one.
         store(io_sqring_offsets.tail(submission), tail);
-        throw new ErrnoException("io_uring_enter", (int) -result);
+        throw new IoUringException("io_uring_enter", (int) -result);
       }
     }
     int index = head & load(io_cqring_offsets.ring_mask(completion));
@@ -155,7 +156,7 @@ final class IoUring implements AutoCloseable {
 
   private static int check(String call, long result) {
     if (result < 0) {
-      throw new ErrnoException(call, (int) -result);
+      throw new IoUringException(call, (int) -result);
     }
     return (int) result;
   }

@@ -20,7 +20,7 @@ public final class KernelPins implements AutoCloseable {
   private static final long MAX_PIECE = 1L << 30;
 
   private final long pieceLength;
-  private final List<IoUring> rings = new ArrayList<>();
+  private final ArrayList<IoUring> rings = new ArrayList<>();
 
   /** Bit n is slot {@code n % SLOTS} of ring {@code n / SLOTS}. */
   private final BitSet taken = new BitSet();
@@ -42,7 +42,7 @@ public final class KernelPins implements AutoCloseable {
       long address = Libc.mmap(0, MAX_COPY, protection, Libc.MAP_SHARED, stagingFile, 0);
       staging = RawMemory.view(address, MAX_COPY);
       rings.add(new IoUring());
-    } catch (RuntimeException e) {
+    } catch (Throwable e) {
       close();
       throw e;
     }
@@ -52,22 +52,25 @@ public final class KernelPins implements AutoCloseable {
   public synchronized Pin pin(long address, long length) {
     // Grown as pieces succeed: the length is not yet known to be mapped, and may be absurd.
     List<Integer> slots = new ArrayList<>(1);
+    Pin pin = new Pin(address, slots);
     try {
       for (long done = 0; done < length; done += Math.min(pieceLength, length - done)) {
         int slot = taken.nextClearBit(0);
         if (slot / IoUring.SLOTS == rings.size()) {
+          rings.ensureCapacity(rings.size() + 1);
           rings.add(new IoUring());
         }
+        // Noted before it is filled, since noting it may fail for lack of heap.
+        slots.add(slot);
+        taken.set(slot);
         ring(slot)
             .setBuffer(slot % IoUring.SLOTS, address + done, Math.min(pieceLength, length - done));
-        taken.set(slot);
-        slots.add(slot);
       }
-    } catch (RuntimeException e) {
+    } catch (Throwable e) {
       release(slots);
       throw e;
     }
-    return new Pin(address, slots);
+    return pin;
   }
 
   /** Fills the target from whatever is mapped at an address now. */

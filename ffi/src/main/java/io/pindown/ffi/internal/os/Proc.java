@@ -85,7 +85,7 @@ public final class Proc {
   }
 
   /** Returns the text after {@code name:} on the first line that has it. */
-  static Optional<String> field(List<String> lines, String name) {
+  public static Optional<String> field(List<String> lines, String name) {
     String label = name + ":";
     for (String line : lines) {
       if (line.startsWith(label)) {
@@ -95,7 +95,8 @@ public final class Proc {
     return Optional.empty();
   }
 
-  static OptionalLong amount(List<String> lines, String name) {
+  /** Returns the number after {@code name:}; a size is in bytes. */
+  public static OptionalLong amount(List<String> lines, String name) {
     return amount(field(lines, name).orElse(""));
   }
 

@@ -1,0 +1,28 @@
+package io.pindown.core.internal.diagnosis;
+
+import io.pindown.PindownException;
+import io.pindown.PindownException.Reason;
+import io.pindown.core.internal.call.DriverFailures;
+import io.pindown.spi.ErrnoException;
+
+/** Explains why a driver could not open a device, or create a domain, a queue or a connection. */
+public final class CreationFailures {
+  private CreationFailures() {}
+
+  /** Returns the failure for the user; {@code operation} follows "Cannot". */
+  public static PindownException explain(
+      String operation, String device, boolean hardware, Throwable thrown) {
+    Throwable cause = thrown instanceof PindownException ? thrown.getCause() : thrown;
+    if (hardware && cause instanceof ErrnoException e && e.errno() == ErrnoException.EAGAIN) {
+      return ProcessLimits.cgroup(device, e).failure(operation, e);
+    }
+    if (thrown instanceof ErrnoException e && e.errno() == ErrnoException.ENOMEM) {
+      String text =
+          e.getMessage()
+              + ". Close other endpoints or domains, ask for shorter queues, or raise the memlock"
+              + " limit (ulimit -l), which queues count against too.";
+      return new Finding(Reason.OUT_OF_MEMORY, text).failure(operation, e);
+    }
+    return DriverFailures.wrap(operation, thrown);
+  }
+}
