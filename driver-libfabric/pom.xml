@@ -14,6 +14,10 @@
   <dependencies>
     <dependency>
       <groupId>io.pindown</groupId>
+      <artifactId>pindown-spi</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.pindown</groupId>
       <artifactId>pindown-ffi</artifactId>
     </dependency>
   </dependencies>

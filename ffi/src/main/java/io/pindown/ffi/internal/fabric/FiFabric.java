@@ -20,7 +20,8 @@ public final class FiFabric extends Fid {
   public static FiFabric open(FiInfo info) {
     long function = FabricLibrary.function("fi_fabric");
     long attributes = info.fabricAttributes().address();
-    return new FiFabric(create("fi_fabric", out -> Native.call(function, attributes, out, 0)), info);
+    return new FiFabric(
+        create("fi_fabric", out -> Native.call(function, attributes, out, 0)), info);
   }
 
   /** Returns the offer that it was opened from. */
