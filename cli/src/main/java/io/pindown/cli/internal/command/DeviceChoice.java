@@ -21,7 +21,7 @@ public record DeviceChoice(Device device, String why) implements AutoCloseable {
     if (named != null) {
       Device device = pindown.open(named);
       return new DeviceChoice(
-          device, (device.nativeHandle().isPresent() ? "hardware" : "software") + ", as named");
+          device, (device.isHardware() ? "hardware" : "software") + ", as named");
     }
     return defaultHardware(pindown)
         .map(device -> new DeviceChoice(device, whyDefault(device)))

@@ -106,7 +106,7 @@ record ExtentTable(Columns columns, List<Row> rows, int otherLines) {
   private static void checkContiguous(List<Entry> entries, long pageSize) {
     long next = entries.getFirst().virtual() & -pageSize;
     for (Entry entry : entries) {
-      if (entry != entries.getFirst() && entry.virtual() != next) {
+      if (!entry.equals(entries.getFirst()) && entry.virtual() != next) {
         throw entry
             .row()
             .mistake(

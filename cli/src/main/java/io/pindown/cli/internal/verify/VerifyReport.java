@@ -41,7 +41,7 @@ record VerifyReport(
     return new VerifyReport(
         device.name(),
         device.driver(),
-        device.nativeHandle().isPresent(),
+        device.isHardware(),
         choice.why(),
         device.description(),
         Words.of(capabilities.pinning()),
