@@ -4,8 +4,9 @@ package io.pindown.driver.sim;
 @FunctionalInterface
 public interface Faults {
   /**
-   * Runs on the thread that is about to take a step, with no lock of the simulator held. It may
-   * block. An exception fails the step, as if the kernel or the adapter had refused it.
+   * Runs on the thread that is about to take a step, with no lock of the simulator held. For a
+   * transfer that is a thread of the simulator's. It may block, and may close anything. An
+   * exception fails the step, as if the kernel or the adapter had refused it.
    */
   void at(Step step);
 
@@ -19,7 +20,7 @@ public interface Faults {
     PUBLISH,
     /** A region is about to lose its keys. */
     DEREGISTER,
-    /** A read, write or send is about to move its bytes. */
+    /** A read, a write, a send or an atomic operation is about to move its bytes. */
     TRANSFER
   }
 }

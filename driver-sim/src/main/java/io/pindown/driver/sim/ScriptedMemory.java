@@ -14,9 +14,6 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
-import java.util.WeakHashMap;
-import java.util.concurrent.atomic.AtomicLong;
 
 /**
  * A made-up physical memory under real segments, with a kernel's fork and copy-on-write. It shows
@@ -28,8 +25,8 @@ import java.util.concurrent.atomic.AtomicLong;
  */
 public final class ScriptedMemory implements HostMemory {
   private static final long MAX_ALIGNMENT = 2 << 20;
-  private static final AtomicLong IDS = new AtomicLong();
-  private static final Map<ScriptedMemory, String> NAMED = new WeakHashMap<>();
+  private static final OptionValues<ScriptedMemory> NAMED =
+      new OptionValues<>("memory", ScriptedMemory.class);
 
   private final ScriptedKernel kernel;
 
@@ -110,9 +107,7 @@ public final class ScriptedMemory implements HostMemory {
    * pindown.open("sim:efa?" + memory.option())}. It works while this object is reachable.
    */
   public String option() {
-    synchronized (NAMED) {
-      return "memory=" + NAMED.computeIfAbsent(this, _ -> "scripted" + IDS.incrementAndGet());
-    }
+    return NAMED.optionFor(this);
   }
 
   @Override
@@ -141,17 +136,7 @@ public final class ScriptedMemory implements HostMemory {
   }
 
   static ScriptedMemory find(String name) {
-    synchronized (NAMED) {
-      for (Map.Entry<ScriptedMemory, String> entry : NAMED.entrySet()) {
-        if (entry.getValue().equals(name)) {
-          return entry.getKey();
-        }
-      }
-    }
-    throw new PindownException(
-        Reason.INVALID_ARGUMENT,
-        "There is no scripted memory '%s': take the option from ScriptedMemory.option()."
-            .formatted(name));
+    return NAMED.find(name);
   }
 
   Memory open() {

@@ -35,14 +35,14 @@ public final class SimulatorDriver implements Driver {
   }
 
   private final Optional<ScriptedMemory> memory;
-  private final Faults faults;
+  private final Optional<Faults> faults;
 
   /** Creates a simulator on the process's own memory, with no faults. */
   public SimulatorDriver() {
-    this(Optional.empty(), _ -> {});
+    this(Optional.empty(), Optional.empty());
   }
 
-  private SimulatorDriver(Optional<ScriptedMemory> memory, Faults faults) {
+  private SimulatorDriver(Optional<ScriptedMemory> memory, Optional<Faults> faults) {
     this.memory = memory;
     this.faults = faults;
   }
@@ -54,7 +54,7 @@ public final class SimulatorDriver implements Driver {
 
   /** Returns a simulator whose devices call this hook. */
   public SimulatorDriver withFaults(Faults faults) {
-    return new SimulatorDriver(memory, faults);
+    return new SimulatorDriver(memory, Optional.of(faults));
   }
 
   @Override
@@ -95,7 +95,11 @@ public final class SimulatorDriver implements Driver {
     Hardware hardware =
         device.equals(NAME) ? Hardware.ideal(options) : modelled(device, options, context);
     FaultPlan plan = new FaultPlan(options, faults);
-    return new SimDevice(hardware, memory(options), plan);
+    DeviceControl control =
+        options.text("control").map(DeviceControl::find).orElseGet(DeviceControl::new);
+    SimDevice opened = new SimDevice(hardware, memory(options), plan, control::remove);
+    control.add(opened);
+    return opened;
   }
 
   private static Hardware modelled(String device, DeviceOptions options, DriverContext context) {

@@ -16,7 +16,9 @@ import io.pindown.PindownException.Reason;
 import io.pindown.driver.sim.Rig.Buffer;
 import io.pindown.driver.sim.Rig.Outcome;
 import io.pindown.spi.DriverEndpoint;
+import java.time.Duration;
 import java.util.concurrent.Semaphore;
+import java.util.concurrent.atomic.AtomicReference;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -56,7 +58,7 @@ class SimulatedEndpointTest {
     try (Rig rig = new Rig("maxMessageLength=1K")) {
       Buffer large = rig.allocate(5000);
       byte[] expected = fill(large.segment(), 1);
-      assertThatThrownBy(() -> post(rig.a, SEND, large, null)).hasMessageContaining("at most 1024");
+      assertThatThrownBy(() -> post(rig.a, SEND, large, null)).hasMessageContaining("1 KiB");
       assertThat(rig.fetch(large)).isEqualTo(expected);
     }
   }
@@ -71,12 +73,14 @@ class SimulatedEndpointTest {
   }
 
   @Test
-  void aTransferThatHasStartedTouchesNothingAfterClose() {
+  void aTransferThatHasStartedTouchesNothingAfterClose() throws InterruptedException {
+    AtomicReference<Thread> runner = new AtomicReference<>();
     Semaphore started = new Semaphore(0);
     Semaphore resume = new Semaphore(0);
     Faults stall =
         step -> {
           if (step == Faults.Step.TRANSFER) {
+            runner.set(Thread.currentThread());
             started.release();
             resume.acquireUninterruptibly();
           }
@@ -85,11 +89,11 @@ class SimulatedEndpointTest {
       Buffer source = rig.allocate(64);
       fill(source.segment(), 1);
       Buffer target = rig.allocate(64);
-      Outcome read = post(rig.a, READ, target, source);
+      post(rig.a, READ, target, source);
       started.acquireUninterruptibly();
       rig.a.close();
       resume.release();
-      read.fails(Reason.CONNECTION_LOST);
+      assertThat(runner.get().join(Duration.ofSeconds(30))).isTrue();
       assertThat(bytes(target.segment())).containsOnly(0);
     }
   }

@@ -33,6 +33,9 @@ final class EfaModel implements Model {
 
   private static final int PLANNED_DOMAIN = 1;
 
+  /** A send request has descriptors for two buffers. */
+  private static final int MESSAGE_REGIONS = 2;
+
   /** What the kernel's allocator is taken to return for a list that is not inline. */
   enum ListMemory {
     AUTO,
@@ -60,6 +63,10 @@ final class EfaModel implements Model {
             .maxRegions(options.number("maxRegions", 1 << 18, 1, 1 << 24))
             .maxRegionLength(options.number("maxRegionLength", Long.MAX_VALUE, 1, Long.MAX_VALUE))
             .endpoints(options.flag("endpoints", true))
+            .immediateData(true)
+            .emptyMessages(true)
+            .maxMessageRegions(MESSAGE_REGIONS)
+            .dmaBuf(true)
             .build();
   }
 

@@ -20,6 +20,9 @@ import java.util.concurrent.locks.LockSupport;
 
 /** An IBM eHCA as Linux 3.6 drove it. */
 final class EhcaModel implements Model {
+  /** A receive of a shared queue has at most three buffers. */
+  private static final int MESSAGE_REGIONS = 3;
+
   private static final long ALWAYS_PRESENT = 4096;
   private static final int PLANNED_DOMAIN = 1;
 
@@ -41,7 +44,14 @@ final class EhcaModel implements Model {
 
   @Override
   public Capabilities capabilities() {
-    return Capabilities.builder().pageSizeMask(rule.mask()).maxRegions(maxRegions).build();
+    return Capabilities.builder()
+        .pageSizeMask(rule.mask())
+        .maxRegions(maxRegions)
+        .immediateData(true)
+        .emptyMessages(true)
+        .sharedReceives(true)
+        .maxMessageRegions(MESSAGE_REGIONS)
+        .build();
   }
 
   @Override

@@ -22,6 +22,7 @@ final class Mlx5Emulator {
   private final Capabilities limits;
   private final EntryFormat format;
   private final RegionTable regions;
+  private final MkeyCache cache = new MkeyCache();
 
   Mlx5Emulator(Capabilities limits, EntryFormat format) {
     this.limits = limits;
@@ -48,9 +49,18 @@ final class Mlx5Emulator {
         commands.size() == 1
             ? region(context, create.asSlice(Mlx5Layout.LIST))
             : filledByUmr(context, commands.subList(1, commands.size()));
-    long key = regions.newKeys().local();
+    long entries = MappedRegion.entryCount(region.iova(), region.length(), region.pageSize());
+    long key = cache.next(entries, () -> regions.newKeys().local());
     regions.add(new Keys(key, key), region);
+    if (limits.reusesKeys()) {
+      cache.opened(key, entries);
+    }
     return key;
+  }
+
+  void revoke(long key) {
+    var _ = regions.remove(key);
+    cache.revoked(key);
   }
 
   private MappedRegion filledByUmr(MemorySegment free, List<Mlx5Command> requests) {

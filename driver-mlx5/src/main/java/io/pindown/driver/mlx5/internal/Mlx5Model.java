@@ -24,6 +24,9 @@ final class Mlx5Model implements Model {
   private static final long SIZES_IN_6_BITS = 0xffff_ffff_ffff_f000L;
   private static final int PLANNED_DOMAIN = 1;
 
+  /** A send request of 512 bytes has room for this many buffers beside its other segments. */
+  private static final int MESSAGE_REGIONS = 30;
+
   /** How the list reaches the device. */
   enum Path {
     /** Inside CREATE_MKEY. */
@@ -46,6 +49,13 @@ final class Mlx5Model implements Model {
             .access(Mlx5Layout.RIGHTS.all())
             .pageSizeMask(sixBits ? SIZES_IN_6_BITS : SIZES_IN_5_BITS)
             .maxRegions(options.number("maxRegions", 1 << 24, 1, 1 << 24))
+            .atomics(true)
+            .immediateData(true)
+            .emptyMessages(true)
+            .sharedReceives(true)
+            .maxMessageRegions(MESSAGE_REGIONS)
+            .dmaBuf(true)
+            .reusesKeys(options.flag("reuseKeys", false))
             .build();
   }
 
@@ -74,7 +84,7 @@ final class Mlx5Model implements Model {
 
       @Override
       public void unmap(Keys keys) {
-        device.regions().remove(keys.local());
+        device.revoke(keys.local());
       }
 
       @Override

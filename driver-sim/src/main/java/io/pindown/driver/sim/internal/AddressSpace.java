@@ -46,10 +46,15 @@ public final class AddressSpace implements AutoCloseable {
   synchronized void read(long address, MemorySegment target) {
     if (file == null) {
       target.copyFrom(RawMemory.view(address, target.byteSize()));
-      return;
+    } else {
+      read(file, address, target);
     }
+  }
+
+  /** Fills a target that lies in a byte array from a file. A failure is {@code EFAULT}. */
+  static void read(RandomAccessFile file, long position, MemorySegment target) {
     try {
-      file.seek(address);
+      file.seek(position);
       file.readFully(array(target), (int) target.address(), (int) target.byteSize());
     } catch (IOException e) {
       throw fault(e);
@@ -60,10 +65,15 @@ public final class AddressSpace implements AutoCloseable {
   synchronized void write(long address, MemorySegment source) {
     if (file == null) {
       RawMemory.view(address, source.byteSize()).copyFrom(source);
-      return;
+    } else {
+      write(file, address, source);
     }
+  }
+
+  /** Writes a source that lies in a byte array to a file. A failure is {@code EFAULT}. */
+  static void write(RandomAccessFile file, long position, MemorySegment source) {
     try {
-      file.seek(address);
+      file.seek(position);
       file.write(array(source), (int) source.address(), (int) source.byteSize());
     } catch (IOException e) {
       throw fault(e);

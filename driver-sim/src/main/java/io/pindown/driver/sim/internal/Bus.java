@@ -5,6 +5,7 @@ import io.pindown.Extent;
 import io.pindown.PageMap;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
+import io.pindown.driver.sim.internal.PostedWork.Buffer;
 import io.pindown.spi.ErrnoException;
 import io.pindown.spi.model.EmulatedAdapter;
 import io.pindown.spi.model.EmulatedAdapter.Keys;
@@ -23,10 +24,17 @@ import org.jspecify.annotations.Nullable;
  * <p>Its monitor is held for each burst of bytes, so whoever takes it knows that none is under way.
  */
 final class Bus {
+  /** Which way a burst goes. */
+  enum Direction {
+    FROM_MEMORY,
+    TO_MEMORY
+  }
+
   private final EmulatedAdapter adapter;
   private final long maxRegions;
   private final Map<Long, Mapping> byLocalKey = new HashMap<>();
   private final Map<Long, Mapping> byRemoteKey = new HashMap<>();
+  private final Map<Integer, Integer> regionsByDomain = new HashMap<>();
   private long regions;
 
   Bus(EmulatedAdapter adapter, long maxRegions) {
@@ -47,56 +55,68 @@ final class Bus {
     Mapping mapping = new Mapping(domain, keys, layout, pages);
     byLocalKey.put(mapping.keys.local(), mapping);
     byRemoteKey.put(mapping.keys.remote(), mapping);
+    regionsByDomain.merge(domain, 1, Integer::sum);
     regions++;
     return mapping;
   }
 
-  synchronized void unmap(Mapping mapping) {
-    if (mapping.live) {
-      adapter.unmap(mapping.keys);
-      mapping.live = false;
-      byLocalKey.remove(mapping.keys.local(), mapping);
-      byRemoteKey.remove(mapping.keys.remote(), mapping);
-      regions--;
+  /** Revokes the keys and releases the pages. After a failure it may be called again. */
+  void unmap(Mapping mapping) {
+    synchronized (this) {
+      if (mapping.live) {
+        adapter.unmap(mapping.keys);
+        forget(mapping);
+      }
+    }
+    mapping.release();
+  }
+
+  /** Takes the device off the bus: nothing is reached any more, whatever the adapter thinks. */
+  synchronized void detach() {
+    for (Mapping mapping : List.copyOf(byLocalKey.values())) {
+      forget(mapping);
+      mapping.release();
     }
   }
 
-  /** Takes the device off the bus, and returns what was still mapped. */
-  synchronized List<Mapping> unmapAll() {
-    List<Mapping> left = List.copyOf(byLocalKey.values());
-    byLocalKey.clear();
-    byRemoteKey.clear();
-    return left;
+  private void forget(Mapping mapping) {
+    mapping.live = false;
+    byLocalKey.remove(mapping.keys.local(), mapping);
+    byRemoteKey.remove(mapping.keys.remote(), mapping);
+    regionsByDomain.computeIfPresent(mapping.domain, (_, count) -> count == 1 ? null : count - 1);
+    regions--;
   }
 
   synchronized boolean hasMappings(int domain) {
-    return byLocalKey.values().stream().anyMatch(mapping -> mapping.domain == domain);
+    return regionsByDomain.containsKey(domain);
   }
 
   /**
-   * Moves one burst between memory and a buffer.
+   * Moves one burst between memory and the start of a range.
    *
-   * @param rest the bytes left of the whole transfer, all of which the key must grant
+   * @param range the bytes left of the whole transfer, all of which the key must grant
    */
-  synchronized void move(int domain, long key, Use use, long iova, long rest, MemorySegment burst) {
-    boolean local = use == Use.LOCAL_READ || use == Use.LOCAL_WRITE;
-    Mapping own = (local ? byLocalKey : byRemoteKey).get(key);
+  synchronized void move(
+      int domain, Buffer range, Use use, Direction direction, MemorySegment burst) {
+    long key = range.key();
+    long iova = range.iova();
+    Mapping own = (use.right().isRemote() ? byRemoteKey : byLocalKey).get(key);
     // Neighbouring pages are gathered into one copy, which may be a system call.
     Place run = null;
     long runStart = 0;
     long done = 0;
     while (done < burst.byteSize()) {
-      Extent extent = adapter.translate(domain, key, use, iova + done, rest - done);
+      Extent extent = adapter.translate(domain, key, use, iova + done, range.length() - done);
       Place place = find(extent.busAddress(), own, iova + done);
       if (run == null || !place.follows(run, done - runStart)) {
-        copy(run, use, burst.asSlice(runStart, done - runStart));
+        copy(run, use, direction, burst.asSlice(runStart, done - runStart));
         run = place;
         runStart = done;
       }
       long contiguous = place.mapping.index().runLength(place.offset);
       done += Math.min(Math.min(extent.byteCount(), contiguous), burst.byteSize() - done);
     }
-    copy(run, use, burst.asSlice(runStart));
+    copy(run, use, direction, burst.asSlice(runStart));
   }
 
   /**
@@ -122,12 +142,13 @@ final class Bus {
             .formatted(iova, bus));
   }
 
-  private static void copy(@Nullable Place place, Use use, MemorySegment bytes) {
+  private static void copy(
+      @Nullable Place place, Use use, Direction direction, MemorySegment bytes) {
     if (place == null) {
       return;
     }
     try {
-      if (use == Use.LOCAL_READ || use == Use.REMOTE_READ) {
+      if (direction == Direction.FROM_MEMORY) {
         place.mapping.pages.read(place.offset, bytes);
       } else {
         place.mapping.pages.write(place.offset, bytes);
@@ -159,6 +180,7 @@ final class Bus {
     private final PageMap layout;
     private final Memory.Pages pages;
     private boolean live = true;
+    private boolean released;
     private @Nullable BusIndex index;
 
     private Mapping(int domain, Keys keys, PageMap layout, Memory.Pages pages) {
@@ -172,8 +194,11 @@ final class Bus {
       return keys;
     }
 
-    Memory.Pages pages() {
-      return pages;
+    private synchronized void release() {
+      if (!released) {
+        pages.release();
+        released = true;
+      }
     }
 
     private long firstPageIova() {

@@ -4,6 +4,7 @@ import io.pindown.EndpointAddress;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import java.nio.ByteBuffer;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ThreadLocalRandom;
@@ -12,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The network that joins all simulated devices of this process. */
 final class Fabric {
-  /** Guards the queues and states of all endpoints. No byte moves while it is held. */
+  /** Guards the queues and states of all connections. No byte moves while it is held. */
   static final Object LOCK = new Object();
 
   private static final int TAG = 0x53494d31; // SIM1
@@ -20,7 +21,7 @@ final class Fabric {
   private static final long PROCESS =
       ThreadLocalRandom.current().nextLong() ^ ProcessHandle.current().pid();
   private static final AtomicLong NUMBERS = new AtomicLong();
-  private static final Map<Long, SimEndpoint> ENDPOINTS = new ConcurrentHashMap<>();
+  private static final Map<Long, SimConnection> CONNECTIONS = new ConcurrentHashMap<>();
 
   private Fabric() {}
 
@@ -28,18 +29,32 @@ final class Fabric {
     return NUMBERS.incrementAndGet();
   }
 
-  static EndpointAddress attach(long number, SimEndpoint endpoint) {
-    ENDPOINTS.put(number, endpoint);
+  static EndpointAddress addressOf(long number) {
     return EndpointAddress.ofPayload(
         ByteBuffer.allocate(ADDRESS_BYTES).putInt(TAG).putLong(PROCESS).putLong(number).array());
   }
 
-  static void detach(long number) {
-    ENDPOINTS.remove(number);
+  static void attach(long number, SimConnection connection) {
+    CONNECTIONS.put(number, connection);
   }
 
-  /** Returns the endpoint at an address, or null if it is closed. */
-  static @Nullable SimEndpoint find(EndpointAddress address) {
+  @SuppressWarnings("ReferenceEquality")
+  static void breakAll(SimDevice device, Reason reason, String why) {
+    synchronized (LOCK) {
+      List<SimConnection> own =
+          CONNECTIONS.values().stream().filter(each -> each.device() == device).toList();
+      // First every own end, so that none of them blames its peer.
+      own.forEach(each -> each.breakThisEnd(reason, why));
+      own.forEach(SimConnection::breakPeers);
+    }
+  }
+
+  static void detach(long number) {
+    CONNECTIONS.remove(number);
+  }
+
+  /** Returns the connection at an address, or null if it is closed. */
+  static @Nullable SimConnection find(EndpointAddress address) {
     ByteBuffer in = ByteBuffer.wrap(address.payload());
     if (in.remaining() != ADDRESS_BYTES || in.getInt() != TAG) {
       throw new PindownException(
@@ -50,9 +65,9 @@ final class Fabric {
     if (in.getLong() != PROCESS) {
       throw new PindownException(
           Reason.INVALID_ARGUMENT,
-          "Cannot connect to a simulated endpoint of another process. Two processes need a kernel"
-              + " device; Soft-RoCE will do.");
+          "Cannot connect to a simulated endpoint of another process. Two processes need"
+              + " fabric:tcp or a kernel device, such as Soft-RoCE.");
     }
-    return ENDPOINTS.get(in.getLong());
+    return CONNECTIONS.get(in.getLong());
   }
 }

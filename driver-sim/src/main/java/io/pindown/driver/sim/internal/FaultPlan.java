@@ -6,13 +6,14 @@ import io.pindown.driver.sim.Faults;
 import io.pindown.spi.DeviceOptions;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
 
 /** What goes wrong on one device: a test's hook, and the faults that options ask for. */
 public final class FaultPlan implements Faults {
   private static final long MAX_DELAY_MICROS = 60_000_000;
 
-  private final Faults hook;
+  private final Optional<Faults> hook;
   private final Countdown register;
   private final Countdown deregister;
   private final Countdown transfer;
@@ -20,7 +21,7 @@ public final class FaultPlan implements Faults {
   private final Duration delay;
 
   /** Reads the fault options. */
-  public FaultPlan(DeviceOptions options, Faults hook) {
+  public FaultPlan(DeviceOptions options, Optional<Faults> hook) {
     this.hook = hook;
     register = new Countdown(options, "failRegister");
     deregister = new Countdown(options, "failDeregister");
@@ -31,7 +32,7 @@ public final class FaultPlan implements Faults {
 
   @Override
   public void at(Step step) {
-    hook.at(step);
+    hook.ifPresent(faults -> faults.at(step));
     switch (step) {
       case MAP -> register.failIfDue();
       case DEREGISTER -> deregister.failIfDue();
@@ -45,7 +46,12 @@ public final class FaultPlan implements Faults {
     return corrupt.isDue();
   }
 
-  /** Returns how long each transfer waits; with none it runs on the thread that posts it. */
+  /** Returns whether transfers need a thread of their own, because they may wait or call a test. */
+  boolean mayBlockTransfers() {
+    return hook.isPresent() || !delay.isZero();
+  }
+
+  /** Returns how long each transfer waits. */
   Duration delay() {
     return delay;
   }

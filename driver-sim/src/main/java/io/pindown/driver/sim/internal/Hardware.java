@@ -8,25 +8,30 @@ import io.pindown.spi.DeviceOptions;
 import io.pindown.spi.Sizes;
 import io.pindown.spi.model.EmulatedAdapter;
 import io.pindown.spi.model.Model;
-import java.util.Locale;
 
 /**
  * The adapter that a device simulates, as its options shape it.
  *
  * @param title what it is, for people
- * @param limits its capabilities, but for how memory is pinned
+ * @param limits its capabilities, except for how memory is pinned
  * @param adapter its keys and tables
  * @param table whether registration finds the frames and builds a table of them
  */
 public record Hardware(String title, Capabilities limits, EmulatedAdapter adapter, boolean table) {
   private static final long MIN_PAGE = 4096;
-  private static final String SEPARATORS = "[,+|]";
+  private static final int IDEAL_MESSAGE_REGIONS = 32;
 
-  /** Returns the ideal adapter: every right, every page size, no limit. */
+  /** Returns the ideal adapter: every right, operation and page size. */
   public static Hardware ideal(DeviceOptions options) {
     Capabilities.Builder limits =
         Capabilities.builder()
             .pageSizeMask(options.text("pageSizes").map(Hardware::pageSizes).orElse(-MIN_PAGE))
+            .atomics(true)
+            .immediateData(true)
+            .emptyMessages(true)
+            .sharedReceives(true)
+            .maxMessageRegions(IDEAL_MESSAGE_REGIONS)
+            .dmaBuf(true)
             .onDemandPaging(options.flag("onDemandPaging", false));
     options.text("access").map(Hardware::rights).ifPresent(limits::access);
     boolean table = options.flag("table", true);
@@ -46,6 +51,15 @@ public record Hardware(String title, Capabilities limits, EmulatedAdapter adapte
         .maxRegionLength(atMost(limits.maxRegionLength(), options, "maxRegionLength"))
         .maxMessageLength(atMost(limits.maxMessageLength(), options, "maxMessageLength"))
         .endpoints(options.flag("endpoints", true) && limits.endpoints())
+        .atomics(
+            options.flag("atomics", true)
+                && limits.atomics()
+                && limits.access().includes(Access.REMOTE_ATOMIC))
+        .immediateData(options.flag("immediateData", true) && limits.immediateData())
+        .emptyMessages(options.flag("emptyMessages", true) && limits.emptyMessages())
+        .sharedReceives(options.flag("sharedReceives", true) && limits.sharedReceives())
+        .maxMessageRegions((int) atMost(limits.maxMessageRegions(), options, "maxMessageRegions"))
+        .dmaBuf(options.flag("dmaBuf", true) && limits.dmaBuf())
         .build();
   }
 
@@ -55,7 +69,7 @@ public record Hardware(String title, Capabilities limits, EmulatedAdapter adapte
 
   private static long pageSizes(String text) {
     long mask = 0;
-    for (String each : text.split(SEPARATORS, -1)) {
+    for (String each : text.split("[,+|]", -1)) {
       long size = each.isBlank() ? 0 : Sizes.parse(each);
       if (size < MIN_PAGE || Long.bitCount(size) != 1) {
         throw new PindownException(
@@ -69,24 +83,10 @@ public record Hardware(String title, Capabilities limits, EmulatedAdapter adapte
   }
 
   private static Access rights(String text) {
-    Access access = Access.LOCAL_READ;
-    for (String each : text.split(SEPARATORS, -1)) {
-      access =
-          access.and(
-              switch (each.strip().toLowerCase(Locale.ROOT).replace('_', '-')) {
-                case "local-read" -> Access.LOCAL_READ;
-                case "local-write" -> Access.LOCAL_WRITE;
-                case "remote-read" -> Access.REMOTE_READ;
-                case "remote-write" -> Access.REMOTE_WRITE;
-                case "remote-atomic" -> Access.REMOTE_ATOMIC;
-                default ->
-                    throw new PindownException(
-                        Reason.INVALID_ARGUMENT,
-                        ("Option 'access' takes local-read, local-write, remote-read, remote-write"
-                                + " and remote-atomic, joined by +, not '%s'.")
-                            .formatted(each));
-              });
+    try {
+      return Access.parse(text);
+    } catch (PindownException e) {
+      throw new PindownException(e.reason(), "Option 'access': " + e.getMessage(), e);
     }
-    return access;
   }
 }

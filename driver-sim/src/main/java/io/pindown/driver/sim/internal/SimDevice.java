@@ -1,38 +1,47 @@
 package io.pindown.driver.sim.internal;
 
-import io.pindown.Access;
 import io.pindown.Capabilities;
-import io.pindown.EndpointOptions;
-import io.pindown.PageMap;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
-import io.pindown.driver.sim.Faults.Step;
+import io.pindown.Port;
+import io.pindown.spi.DeviceEventSink;
 import io.pindown.spi.DriverDevice;
 import io.pindown.spi.DriverDomain;
-import io.pindown.spi.DriverEndpoint;
-import io.pindown.spi.DriverRegion;
 import io.pindown.spi.ErrnoException;
+import io.pindown.spi.EventSource;
 import io.pindown.spi.HostMemory;
-import io.pindown.spi.RegionRequest;
 import java.util.BitSet;
+import java.util.List;
 import java.util.Optional;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** An open simulated device: an adapter joined to a memory. */
 public final class SimDevice implements DriverDevice {
   private static final int MAX_DOMAINS = 65_535;
+  private static final int EIO = 5;
 
   private final Hardware hardware;
   private final Memory memory;
   private final FaultPlan faults;
+  private final Consumer<SimDevice> onClose;
   private final Capabilities capabilities;
   private final Bus bus;
+
+  // Guarded by this.
   private final BitSet domains = new BitSet();
+  private @Nullable DeviceEventSink events;
+
+  private volatile boolean portActive = true;
+  private volatile boolean lost;
 
   /** Joins the parts. The device closes the memory. */
-  public SimDevice(Hardware hardware, Memory memory, FaultPlan faults) {
+  public SimDevice(
+      Hardware hardware, Memory memory, FaultPlan faults, Consumer<SimDevice> onClose) {
     this.hardware = hardware;
     this.memory = memory;
     this.faults = faults;
+    this.onClose = onClose;
     capabilities =
         hardware.limits().toBuilder()
             .pinning(memory.pinning())
@@ -56,114 +65,111 @@ public final class SimDevice implements DriverDevice {
   }
 
   @Override
+  public boolean hasQueues() {
+    return true;
+  }
+
+  @Override
+  public boolean registersDmaBuf() {
+    return capabilities.dmaBuf();
+  }
+
+  @Override
+  public List<Port> ports() {
+    return List.of(new SimPort(portActive ? Port.State.ACTIVE : Port.State.DOWN));
+  }
+
+  @Override
+  public synchronized Optional<EventSource> watchEvents(DeviceEventSink sink) {
+    events = sink;
+    return Optional.empty();
+  }
+
+  @Override
   public Optional<HostMemory> hostMemory() {
     return memory.host();
   }
 
   @Override
   public synchronized DriverDomain newDomain() {
+    requirePresent("Allocating a simulated domain");
     int number = domains.nextClearBit(1);
     if (number > MAX_DOMAINS) {
       throw new PindownException(
           Reason.DEVICE_ERROR, "The device has all of its 65,535 domains in use: close some.");
     }
+    DriverDomain domain = new SimDomain(this, memory, hardware.table(), number);
     domains.set(number);
-    return new SimDomain(number);
+    return domain;
   }
 
   @Override
-  public void close() {
+  public synchronized void close() {
+    events = null;
+    onClose.accept(this);
     // Regions whose deregistration failed are still there.
-    bus.unmapAll().forEach(mapping -> mapping.pages().release());
+    bus.detach();
     memory.close();
   }
 
-  private final class SimDomain implements DriverDomain {
-    private final int number;
-
-    SimDomain(int number) {
-      this.number = number;
-    }
-
-    @Override
-    public DriverRegion register(RegionRequest request) {
-      long pageSize = memory.pageSize();
-      long first = request.address() & -pageSize;
-      long end = (request.address() + request.length() + pageSize - 1) & -pageSize;
-      if (first < 0 || end <= first) {
-        throw new ErrnoException("The simulated pin", ErrnoException.EFAULT);
-      }
-      boolean onDemand = request.options().onDemandPaging();
-      faults.at(Step.PIN);
-      Memory.Pages pages =
-          onDemand
-              ? memory.onDemand(first)
-              : memory.pin(first, end - first, request.access().includes(Access.LOCAL_WRITE));
-      try {
-        PageMap layout =
-            (hardware.table() && !onDemand ? pages.layout(request) : Optional.<PageMap>empty())
-                .orElseGet(() -> Memory.contiguous(request, pageSize));
-        faults.at(Step.MAP);
-        return publish(bus.map(number, layout.withIova(request.iova()), request.access(), pages));
-      } catch (RuntimeException | Error e) {
-        pages.release();
-        throw e;
-      }
-    }
-
-    private DriverRegion publish(Bus.Mapping mapping) {
-      try {
-        faults.at(Step.PUBLISH);
-        return new SimRegion(mapping);
-      } catch (RuntimeException | Error e) {
-        bus.unmap(mapping);
-        throw e;
-      }
-    }
-
-    @Override
-    public DriverEndpoint newEndpoint(EndpointOptions options) {
-      if (!capabilities.endpoints()) {
-        throw new PindownException(
-            Reason.UNSUPPORTED,
-            "This simulated device has no endpoints, like an adapter without reliable connections."
-                + " Open it without the option that turns them off; on hardware, adopt the"
-                + " protection domain of your own queue pairs.");
-      }
-      return new SimEndpoint(bus, number, capabilities.maxMessageLength(), faults);
-    }
-
-    @Override
-    public void close() {
-      synchronized (SimDevice.this) {
-        // A key that could not be revoked must not come to life in a later domain.
-        domains.set(number, bus.hasMappings(number));
+  /** Takes the port down or brings it up, unless the device is lost. */
+  public synchronized void setPortActive(boolean active) {
+    if (!lost && portActive != active) {
+      portActive = active;
+      if (events != null) {
+        events.portChanged(SimPort.NUMBER, active);
       }
     }
   }
 
-  private final class SimRegion implements DriverRegion {
-    private final Bus.Mapping mapping;
-
-    SimRegion(Bus.Mapping mapping) {
-      this.mapping = mapping;
+  /** Acts as if the adapter had been pulled out. */
+  public synchronized void lose() {
+    if (lost) {
+      return;
     }
-
-    @Override
-    public long localKey() {
-      return mapping.keys().local();
+    // The core must know that the device reaches no memory before a call can fail for that reason.
+    synchronized (bus) {
+      Fabric.breakAll(this, Reason.DEVICE_ERROR, "the device was removed. Close it");
+      bus.detach();
+      if (events != null) {
+        events.deviceLost();
+      }
+      lost = true;
+      portActive = false;
     }
+  }
 
-    @Override
-    public long remoteKey() {
-      return mapping.keys().remote();
-    }
+  synchronized void freeDomain(int number) {
+    // A key that could not be revoked must not come to life in a later domain.
+    domains.set(number, bus.hasMappings(number));
+  }
 
-    @Override
-    public void deregister() {
-      faults.at(Step.DEREGISTER);
-      bus.unmap(mapping);
-      mapping.pages().release();
+  void requirePresent(String call) {
+    if (lost) {
+      throw new ErrnoException(call, EIO);
     }
+  }
+
+  void requireActivePort() {
+    if (lost) {
+      throw new PindownException(
+          Reason.DEVICE_ERROR, "Cannot create a connection: the device was removed. Close it.");
+    }
+    if (!portActive) {
+      throw new PindownException(
+          Reason.UNAVAILABLE, "Cannot create a connection: port 1 of the device is down.");
+    }
+  }
+
+  boolean isPortActive() {
+    return portActive;
+  }
+
+  Bus bus() {
+    return bus;
+  }
+
+  FaultPlan faults() {
+    return faults;
   }
 }

@@ -21,6 +21,9 @@ import java.util.stream.Stream;
 public abstract class TavorModel implements Model {
   private static final int PLANNED_DOMAIN = 1;
 
+  /** Assumed: the firmware reports the real limit. */
+  private static final int MESSAGE_REGIONS = 16;
+
   /** Turns MPT slots into hardware indexes, so that a closed key does not come straight back. */
   public interface Generations {
     /** Returns the hardware index for a new region in this slot. */
@@ -76,6 +79,11 @@ public abstract class TavorModel implements Model {
     return Capabilities.builder()
         .pageSizeMask(Mtt.PAGE_SIZES)
         .maxRegions(geometry.maxRegions())
+        .atomics(true)
+        .immediateData(true)
+        .emptyMessages(true)
+        .sharedReceives(true)
+        .maxMessageRegions(MESSAGE_REGIONS)
         .build();
   }
 

@@ -1,0 +1,324 @@
+package io.pindown.driver.sim.internal;
+
+import io.pindown.EndpointAddress;
+import io.pindown.EndpointOptions;
+import io.pindown.PindownException;
+import io.pindown.PindownException.Reason;
+import io.pindown.driver.sim.Faults.Step;
+import io.pindown.spi.ConnectionLimits;
+import io.pindown.spi.ConnectionLimits.Ordering;
+import io.pindown.spi.DriverConnection;
+import io.pindown.spi.Work;
+import io.pindown.spi.Work.Opcode;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One end of a simulated reliable connection.
+ *
+ * <p>One thread at a time runs its send queue, in order. That is the thread which makes work
+ * possible, by flushing it or the receive that it waits for. If the device has a delay or a hook it
+ * is a virtual thread, because the core holds a lock during a flush.
+ */
+@SuppressWarnings("ReferenceEquality")
+final class SimConnection implements DriverConnection {
+  /** How long a peer may take to connect back before a heartbeat, if one is asked for, fails. */
+  private static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(30);
+
+  /** A delay is slept in such steps, so that a closed connection's thread ends soon. */
+  private static final long LONGEST_SLEEP_NANOS = 10_000_000;
+
+  private final SimQueue queue;
+  private final SimDevice device;
+  private final int domain;
+  private final int number;
+  private final ConnectionLimits limits;
+  private final long fabricNumber = Fabric.newNumber();
+  private final EndpointAddress address = Fabric.addressOf(fabricNumber);
+
+  // Guarded by Fabric.LOCK.
+  private final Queue<PostedWork> sends = new ArrayDeque<>(2);
+  private final ReceiveQueue receives;
+  private final List<SimConnection> connectedHere = new ArrayList<>(1);
+  private @Nullable SimConnection peer;
+  private boolean running;
+
+  /** The work whose delay and hook are over, so that they are not repeated if it has to wait. */
+  private @Nullable PostedWork pastFaults;
+
+  /** Why the connection is broken, as a clause. It is set once, under the lock. */
+  private volatile @Nullable String broken;
+
+  private volatile boolean closed;
+
+  SimConnection(
+      SimQueue queue,
+      SimDevice device,
+      int domain,
+      int number,
+      EndpointOptions options,
+      ReceiveQueue receives) {
+    this.queue = queue;
+    this.device = device;
+    this.domain = domain;
+    this.number = number;
+    this.receives = receives;
+    // No heartbeat is needed: a peer that goes away says so at once.
+    limits =
+        new ConnectionLimits(
+            options.sendQueueDepth(),
+            options.receiveQueueDepth(),
+            device.capabilities().maxMessageLength(),
+            Ordering.FULL,
+            Duration.ZERO,
+            CONNECT_TIMEOUT);
+    Fabric.attach(fabricNumber, this);
+  }
+
+  @Override
+  public EndpointAddress address() {
+    return address;
+  }
+
+  @Override
+  public ConnectionLimits limits() {
+    return limits;
+  }
+
+  @Override
+  public void connect(EndpointAddress other) {
+    SimConnection found = Fabric.find(other);
+    synchronized (Fabric.LOCK) {
+      if (found == null || found.broken != null) {
+        breakConnection(Reason.CONNECTION_LOST, "the peer was gone before the connection was made");
+      } else {
+        found.connectedHere.add(this);
+        peer = found;
+      }
+    }
+  }
+
+  @Override
+  public void post(Work work) {
+    if (work.opcode() == Opcode.RECEIVE) {
+      queue.postReceive(receives, work);
+      return;
+    }
+    PostedWork copy = PostedWork.copyOf(work);
+    queue.startAtFlush(this);
+    synchronized (Fabric.LOCK) {
+      if (broken == null) {
+        sends.add(copy);
+      }
+    }
+  }
+
+  @Override
+  public void close() {
+    closed = true;
+    try {
+      synchronized (Fabric.LOCK) {
+        breakConnection(Reason.CONNECTION_LOST, "one of its endpoints was closed");
+        if (peer != null) {
+          peer.connectedHere.remove(this);
+        }
+      }
+    } finally {
+      synchronized (device.bus()) {
+        // With the bus held no burst is under way, and every later one sees the broken connection.
+        Fabric.detach(fabricNumber);
+      }
+    }
+  }
+
+  SimDevice device() {
+    return device;
+  }
+
+  int domain() {
+    return domain;
+  }
+
+  int number() {
+    return number;
+  }
+
+  boolean isClosed() {
+    return closed;
+  }
+
+  void requireUnbroken() {
+    String why = broken;
+    if (why != null) {
+      throw lost(why);
+    }
+  }
+
+  /** Breaks this end and those that connected to it. The caller holds the lock. */
+  private void breakConnection(Reason reason, String why) {
+    breakThisEnd(reason, why);
+    breakPeers();
+  }
+
+  void breakPeers() {
+    for (SimConnection other : connectedHere) {
+      other.breakThisEnd(Reason.CONNECTION_LOST, "the peer closed its endpoint, or its end broke");
+    }
+  }
+
+  void breakThisEnd(Reason reason, String why) {
+    if (broken == null) {
+      broken = why;
+      sends.clear();
+      if (peer != null) {
+        peer.receives.stopWaiting(this);
+      }
+      if (!closed) {
+        queue.report(new Report.Broken(this, reason, why));
+      }
+    }
+  }
+
+  /** Runs what is in the send queue, unless another thread is doing so. */
+  void startSendQueue() {
+    int waiting;
+    synchronized (Fabric.LOCK) {
+      if (running || sends.isEmpty()) {
+        return;
+      }
+      running = true;
+      waiting = sends.size();
+    }
+    // The caller runs only what is there now. Otherwise a peer that keeps posting would keep it.
+    if (device.faults().mayBlockTransfers() || !runSendQueue(waiting)) {
+      try {
+        Thread.ofVirtual().name("pindown-sim").start(() -> runSendQueue(Long.MAX_VALUE));
+      } catch (RuntimeException | Error e) {
+        synchronized (Fabric.LOCK) {
+          breakConnection(Reason.DEVICE_ERROR, "the simulator could not start a thread: " + e);
+        }
+      }
+    }
+  }
+
+  /** Returns false if work is left after this many pieces. The queue then still needs a thread. */
+  private boolean runSendQueue(long most) {
+    for (long done = 0; ; done++) {
+      PostedWork work;
+      SimConnection other;
+      synchronized (Fabric.LOCK) {
+        work = sends.peek();
+        other = peer != null && peer.peer == this ? peer : null;
+        if (work == null || (other != null && !mayStart(work, other))) {
+          running = false;
+          return true;
+        }
+      }
+      if (done == most) {
+        return false;
+      }
+      run(work, other);
+    }
+  }
+
+  private boolean mayStart(PostedWork work, SimConnection other) {
+    return !work.needsReceive() || other.receives.isReadyFor(this);
+  }
+
+  /** Runs the first work of the send queue, and leaves it there if it has to wait after all. */
+  private void run(PostedWork work, @Nullable SimConnection other) {
+    PostedWork receive = null;
+    try {
+      if (other == null) {
+        throw lost("the peer is gone or has not connected to this endpoint");
+      }
+      boolean movesBytes = work.opcode() != Opcode.PROBE;
+      if (movesBytes && pastFaults != work) {
+        pastFaults = work;
+        awaitDelay();
+        device.faults().at(Step.TRANSFER);
+      }
+      requirePath(other);
+      // Only now is the receive taken, so that a hook which blocks holds no shared receive.
+      synchronized (Fabric.LOCK) {
+        if (broken != null || !mayStart(work, other)) {
+          return;
+        }
+        receive = work.needsReceive() ? other.receives.take() : null;
+      }
+      if (movesBytes) {
+        DmaEngine.run(work, this, other, receive, device.faults().corrupts());
+      }
+      succeed(work, other, receive);
+    } catch (RuntimeException | Error e) {
+      // A model or a hook may throw anything, and work that is never reported is a hang.
+      fail(work, other, receive, e);
+    }
+  }
+
+  private void succeed(PostedWork work, SimConnection other, @Nullable PostedWork receive) {
+    synchronized (Fabric.LOCK) {
+      if (receive != null) {
+        long bytes = work.opcode() == Opcode.SEND ? work.length() : 0;
+        other.reportReceive(new Report.Received(other, receive.id(), bytes, work.immediate()));
+      }
+      if (broken == null) {
+        queue.report(new Report.Succeeded(this, work.id()));
+        sends.remove();
+      }
+    }
+  }
+
+  private void fail(
+      PostedWork work, @Nullable SimConnection other, @Nullable PostedWork receive, Throwable e) {
+    PindownException failure =
+        e instanceof PindownException known
+            ? known
+            : new PindownException(Reason.DEVICE_ERROR, "The simulated device failed: " + e, e);
+    String why = "a transfer failed (" + failure.reason() + ")";
+    synchronized (Fabric.LOCK) {
+      if (other != null && receive != null) {
+        PindownException cause = failure.reason() == Reason.TOO_LARGE ? failure : lost(why);
+        other.reportReceive(new Report.ReceiveFailed(other, receive.id(), cause));
+      }
+      if (broken == null) {
+        queue.report(new Report.Failed(this, work.id(), failure));
+      }
+      breakConnection(Reason.CONNECTION_LOST, why);
+    }
+  }
+
+  private void reportReceive(Report.OfReceive report) {
+    if (!receives.isCancelled()) {
+      queue.report(report);
+    }
+  }
+
+  private void requirePath(SimConnection other) {
+    if (!device.isPortActive()) {
+      throw lost("port 1 of this device is down");
+    }
+    if (!other.device.isPortActive()) {
+      throw lost("the peer does not answer");
+    }
+  }
+
+  private void awaitDelay() {
+    long delay = device.faults().delay().toNanos();
+    if (delay > 0) {
+      long end = System.nanoTime() + delay;
+      for (long left; broken == null && (left = end - System.nanoTime()) > 0; ) {
+        LockSupport.parkNanos(Math.min(left, LONGEST_SLEEP_NANOS));
+      }
+    }
+  }
+
+  private static PindownException lost(String why) {
+    return new PindownException(Reason.CONNECTION_LOST, why);
+  }
+}
