@@ -37,6 +37,7 @@
     <module>packaging/archetype</module>
     <module>tests/test-support</module>
     <module>tests/integration-tests</module>
+    <module>tests/osgi</module>
     <module>tests/stress</module>
     <module>tests/benchmarks</module>
   </modules>
@@ -49,6 +50,9 @@
     <maven.install.skip>${unpublished}</maven.install.skip>
     <maven.deploy.skip>${unpublished}</maven.deploy.skip>
     <excludedGroups>guest</excludedGroups>
+
+    <!-- Packages that a bundle may import from one that is installed later. -->
+    <bundle.dynamicImports/>
 
     <jmh.version>1.37</jmh.version>
     <junit.version>5.14.5</junit.version>
@@ -189,6 +193,53 @@
   </build>
 
   <profiles>
+    <!-- Every library that is a Java module is an OSGi bundle too. -->
+    <profile>
+      <id>bundle</id>
+      <activation>
+        <file>
+          <exists>${basedir}/src/main/java/module-info.java</exists>
+        </file>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>biz.aQute.bnd</groupId>
+            <artifactId>bnd-maven-plugin</artifactId>
+            <version>7.5.0</version>
+            <configuration>
+              <bnd><![CDATA[
+                Bundle-SymbolicName: io.${replacestring;${project.artifactId};-;.}
+                -exportcontents: !*.generated.*, *.internal.*;x-internal:=true;-noimport:=true, io.pindown.*;-noimport:=true
+                # Before 1.0 a minor version may change the internal packages that the bundles share.
+                Import-Package: io.pindown.*;version="${range;[==,=+)}", !org.jspecify.*, \
+                  jdk.jfr.*;resolution:=optional, org.junit.*;resolution:=optional, org.opentest4j.*;resolution:=optional, *
+                DynamicImport-Package: ${bundle.dynamicImports}
+                -noimportjava: true
+                -noextraheaders: true
+                -removeheaders: Private-Package, Bundle-DocURL, Bundle-SCM
+                -fixupmessages: "Unused (Import|Export)-Package instructions", "The JAR is empty"
+              ]]></bnd>
+            </configuration>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>bnd-process</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-jar-plugin</artifactId>
+            <configuration>
+              <archive>
+                <manifestFile>${project.build.outputDirectory}/META-INF/MANIFEST.MF</manifestFile>
+              </archive>
+            </configuration>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
     <!-- Formatter, Error Prone, NullAway and fatal warnings. A profile, so that a first build is quick. -->
     <profile>
       <id>lint</id>

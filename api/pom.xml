@@ -9,5 +9,10 @@
   </parent>
 
   <artifactId>pindown-api</artifactId>
-  <description>What consumers see.</description>
+  <description>The types that an application uses.</description>
+
+  <properties>
+    <!-- For Pindown.load(). The core imports the API, so the API cannot wait for it to resolve. -->
+    <bundle.dynamicImports>io.pindown.core.internal.dispatch</bundle.dynamicImports>
+  </properties>
 </project>

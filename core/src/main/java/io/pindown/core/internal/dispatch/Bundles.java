@@ -1,6 +1,8 @@
 package io.pindown.core.internal.dispatch;
 
-import java.util.LinkedHashSet;
+import java.lang.reflect.Method;
+import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 
@@ -15,8 +17,8 @@ final class Bundles {
 
   /**
    * Returns the class loaders of the resolved bundles that import from the bundle of a type, or
-   * none if the type is not in a bundle. A bundle that is wired to another copy of the type is left
-   * out.
+   * none if the type is not in a bundle. Indirect importers count: a driver that only extends
+   * another bundle's class need not import the SPI itself.
    */
   static List<ClassLoader> loadersWiredTo(Class<?> type) {
     ClassLoader loader = type.getClassLoader();
@@ -41,23 +43,26 @@ final class Bundles {
     Class<?> bundleType = Class.forName("org.osgi.framework.Bundle", false, framework);
     Class<?> wiringType = Class.forName("org.osgi.framework.wiring.BundleWiring", false, framework);
     Class<?> wireType = Class.forName("org.osgi.framework.wiring.BundleWire", false, framework);
-    Object wiring = bundleType.getMethod("adapt", Class.class).invoke(bundle, wiringType);
-    // A null namespace gives the wires of both Import-Package and Require-Bundle.
-    if (wiring == null
-        || !(wiringType.getMethod("getProvidedWires", String.class).invoke(wiring, (Object) null)
-            instanceof List<?> wires)) {
-      return List.of();
-    }
-    Set<ClassLoader> loaders = new LinkedHashSet<>();
-    for (Object wire : wires) {
-      Object importer = wireType.getMethod("getRequirerWiring").invoke(wire);
-      // A bundle that was updated or uninstalled keeps its old wiring until the next refresh.
-      if (importer != null
-          && (boolean) wiringType.getMethod("isCurrent").invoke(importer)
-          && wiringType.getMethod("getClassLoader").invoke(importer) instanceof ClassLoader own) {
-        loaders.add(own);
+    Method providedWires = wiringType.getMethod("getProvidedWires", String.class);
+    List<Object> wirings = new ArrayList<>();
+    wirings.add(bundleType.getMethod("adapt", Class.class).invoke(bundle, wiringType));
+    Set<Object> seen = new HashSet<>(wirings);
+    List<ClassLoader> loaders = new ArrayList<>();
+    for (int next = 0; next < wirings.size(); next++) {
+      // A null namespace gives the wires of both Import-Package and Require-Bundle.
+      Object wires = providedWires.invoke(wirings.get(next), (Object) null);
+      for (Object wire : wires == null ? List.of() : (List<?>) wires) {
+        Object importer = wireType.getMethod("getRequirerWiring").invoke(wire);
+        // A bundle that was updated or uninstalled keeps its old wiring until the next refresh.
+        if (importer != null
+            && seen.add(importer)
+            && (boolean) wiringType.getMethod("isCurrent").invoke(importer)
+            && wiringType.getMethod("getClassLoader").invoke(importer) instanceof ClassLoader own) {
+          wirings.add(importer);
+          loaders.add(own);
+        }
       }
     }
-    return List.copyOf(loaders);
+    return loaders;
   }
 }
