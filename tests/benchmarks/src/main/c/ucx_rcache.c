@@ -7,16 +7,15 @@
 #include "rounds.h"
 
 #define PAGE 4096UL
-#define PICKS 65536
 #define RIGHTS (PROT_READ | PROT_WRITE)
 
 static ucs_rcache_t *cache;
 static char *memory;
-static uint64_t *layout;
 static long regions, misses;
+/* Region i starts at i << stride_shift, and has 1 << (least_order + (i & order_mask)) pages. */
+static int stride_shift, least_order, order_mask;
 static struct {
-  char *picks[PICKS];
-  uint64_t next, sink;
+  uint64_t random, sink;
 } __attribute__((aligned(128))) lanes[2];
 
 static ucs_status_t on_register(void *context, ucs_rcache_t *c, void *arg, ucs_rcache_region_t *region, uint16_t flags) {
@@ -35,28 +34,26 @@ static inline uint64_t touch(char *address, size_t length) {
   return key;
 }
 
-static void roll(int thread) {
-  uint64_t x = 0x9e3779b97f4a7c15UL * (thread + 1);
-  for (int i = 0; i < PICKS; i++) {
+static void hits(int thread, long count) {
+  uint64_t x = lanes[thread].random, sum = 0;
+  while (count--) {
     x ^= x << 13;
     x ^= x >> 7;
     x ^= x << 17;
-    uint64_t region = layout[x & (regions - 1)];
-    uint64_t page = (x >> 32) & ((1UL << (region & 63)) - 1);
-    lanes[thread].picks[i] = memory + (region & -PAGE) + page * PAGE;
+    uint64_t region = x & (regions - 1);
+    uint64_t page = (x >> 32) & ((1UL << (least_order + (region & order_mask))) - 1);
+    sum += touch(memory + (region << stride_shift) + page * PAGE, PAGE);
   }
-}
-
-static void hits(int thread, long count) {
-  uint64_t next = lanes[thread].next, sum = 0;
-  while (count--) sum += touch(lanes[thread].picks[next++ % PICKS], PAGE);
-  lanes[thread].next = next;
+  lanes[thread].random = x;
   lanes[thread].sink += sum;
 }
 
 int main(int argc, char **argv) {
   if (argc != 4 || atoi(argv[3]) > 2) return 2;
   regions = atol(argv[1]);
+  order_mask = atoi(argv[2]) ? 15 : 0;
+  least_order = atoi(argv[2]) ? 0 : 4;
+  stride_shift = 13 + least_order + order_mask;
   static const ucs_rcache_ops_t ops = {on_register, on_deregister, on_merge, on_dump};
   ucs_rcache_params_t params = {.region_struct_size = sizeof(ucs_rcache_region_t),
                                 .ops = &ops,
@@ -67,18 +64,11 @@ int main(int argc, char **argv) {
   if (ucs_rcache_create(&params, "peer", NULL, &cache) != UCS_OK) return 1;
 
   /* Aligned as the Java side is, which also gives UCX's page table its fewest nodes. */
-  memory = mmap(NULL, 17UL << 30, RIGHTS, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  memory = mmap(NULL, (regions << stride_shift) + (1UL << 30), RIGHTS, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (memory == MAP_FAILED) return 1;
   memory += -(uintptr_t)memory & ((1UL << 30) - 1);
-  layout = calloc(regions, sizeof *layout);
-  uint64_t offset = 0;
-  for (long i = 0; i < regions; i++) {
-    int order = atoi(argv[2]) ? i % 15 : 4;
-    layout[i] = offset | order;
-    touch(memory + offset, PAGE << order);
-    offset += PAGE << order;
-  }
-  for (int i = 0; i < 2; i++) roll(i);
+  for (long i = 0; i < regions; i++) touch(memory + (i << stride_shift), PAGE << (least_order + (i & order_mask)));
+  for (int i = 0; i < 2; i++) lanes[i].random = 0x9e3779b97f4a7c15UL * (i + 1);
   measure(hits, atoi(argv[3]), 10000);
   return misses != regions;
 }

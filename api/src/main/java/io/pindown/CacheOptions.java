@@ -3,8 +3,13 @@ package io.pindown;
 import java.util.Objects;
 
 /**
- * Options for {@link Domain#newCache}. A request that does not fit the bounds is still served, but
- * not kept. Immutable: each {@code with} method returns a copy.
+ * Options for {@link Domain#newCache}. At either bound the cache evicts idle entries. A request for
+ * which it cannot make room still gets its region, which is deregistered when it is closed.
+ *
+ * <p>Where registered pages are protected from a fork, each entry adds mappings to the process. All
+ * caches together then also keep within a quarter of what {@code vm.max_map_count} leaves free.
+ *
+ * <p>Immutable: each {@code with} method returns a copy.
  */
 public final class CacheOptions {
   private static final CacheOptions DEFAULTS = new CacheOptions(65_536, 4L << 30);

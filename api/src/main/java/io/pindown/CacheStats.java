@@ -11,7 +11,10 @@ public interface CacheStats {
   /** Returns the idle entries that were dropped to make room. */
   long evictions();
 
-  /** Returns the entries that the cache keeps, idle or not; not those shared only while in use. */
+  /**
+   * Returns the number of cached entries, idle or in use. A registration that will end with its
+   * last region is not counted.
+   */
   long entries();
 
   /** Returns the total length of those entries. */

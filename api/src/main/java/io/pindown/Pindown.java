@@ -7,7 +7,8 @@ import java.util.ServiceLoader;
 /** The entry point: lists and opens devices. It holds nothing that needs closing. */
 public interface Pindown {
   /**
-   * Returns a Pindown over every driver on the module path or class path.
+   * Returns a Pindown over every driver on the module path or class path, or in OSGi, in a resolved
+   * bundle.
    *
    * @throws PindownException if {@code pindown-core} is absent
    */
@@ -15,11 +16,28 @@ public interface Pindown {
     return ServiceLoader.load(Pindown.class, Pindown.class.getClassLoader())
         .findFirst()
         .or(() -> ServiceLoader.load(Pindown.class).findFirst())
-        .orElseThrow(() ->
-            new PindownException(
-                PindownException.Reason.UNAVAILABLE,
-                "Cannot load Pindown: only its API is present. Depend on io.pindown:pindown-all,"
-                    + " or on pindown-core and a driver."));
+        .orElseGet(Pindown::loadByName);
+  }
+
+  /** In OSGi the API's bundle can import the core's class, but cannot see its services file. */
+  private static Pindown loadByName() {
+    try {
+      return Class.forName("io.pindown.core.internal.dispatch.InstalledPindown")
+          .asSubclass(Pindown.class)
+          .getConstructor()
+          .newInstance();
+    } catch (ClassNotFoundException _) {
+      throw new PindownException(
+          PindownException.Reason.UNAVAILABLE,
+          "Cannot load Pindown: only its API is present. Depend on io.pindown:pindown-all,"
+              + " or on pindown-core and a driver.");
+    } catch (ReflectiveOperationException e) {
+      Throwable cause = e.getCause() == null ? e : e.getCause();
+      throw cause instanceof PindownException known
+          ? known
+          : new PindownException(
+              PindownException.Reason.UNAVAILABLE, "Cannot load Pindown: " + cause, cause);
+    }
   }
 
   /** Lists the devices that can be opened now, hardware first. */

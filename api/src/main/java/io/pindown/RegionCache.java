@@ -1,22 +1,48 @@
 package io.pindown;
 
+import io.pindown.PindownException.Reason;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 
 /**
- * Keeps registrations for reuse, and is never stale. An idle entry is tied weakly to its segment's
- * arena and serves only that arena. Memory of unknown lifetime (raw addresses, the global arena,
- * direct buffers that no arena owns) is shared only while in use, unless it is {@linkplain #manage
- * managed}.
+ * Keeps registrations after their regions are closed, so that using the same memory again is fast.
+ * Any number of threads may use it at once.
  *
- * <p>Closing the cache drops its idle entries; regions that are still open work until closed.
+ * <p>A cached key never leads to memory that has been freed. An entry serves only segments of the
+ * arena that it was made for, is revoked when that arena closes, and does not keep an automatic
+ * arena alive. Pindown cannot tell when other memory is freed: raw addresses, the global arena, and
+ * direct buffers that no arena owns. Its registrations are shared only while a region is open on
+ * them, unless you {@linkplain #manage(MemorySegment) manage} that memory.
+ *
+ * <p>Closing the cache revokes its idle entries. Regions that are open work until they are closed.
  */
 public interface RegionCache extends AutoCloseable {
   /**
-   * Returns a region over exactly this segment, registering only if no entry of the same arena and
-   * rights holds it. A hit takes no lock and makes no system call. The caller closes the region.
+   * Returns a region over exactly this segment, which the caller closes. It registers only if no
+   * entry of the same arena and rights contains the segment. A hit takes no lock and makes no
+   * system call.
+   *
+   * <p>If the segment is part of a {@link RegionPool}'s buffer, the region keeps that buffer from
+   * being reused until the region is closed and its transfers have ended.
    */
   Region acquire(MemorySegment segment, Access access);
+
+  /**
+   * Returns a region over {@code length} bytes at {@code offset} in the segment, which the caller
+   * closes. It is {@code acquire(segment.asSlice(offset, length), access)} without making the
+   * slice. A miss registers only these bytes.
+   *
+   * @throws PindownException with {@link Reason#OUT_OF_BOUNDS} if the bytes are not in the segment
+   */
+  default Region acquire(MemorySegment segment, long offset, long length, Access access) {
+    MemorySegment slice;
+    try {
+      slice = segment.asSlice(offset, length);
+    } catch (IndexOutOfBoundsException e) {
+      throw new PindownException(Reason.OUT_OF_BOUNDS, "Cannot acquire: " + e.getMessage(), e);
+    }
+    return acquire(slice, access);
+  }
 
   /** Acquires a direct buffer from its position to its limit. */
   default Region acquire(ByteBuffer buffer, Access access) {
@@ -24,18 +50,21 @@ public interface RegionCache extends AutoCloseable {
   }
 
   /**
-   * Drops every entry that overlaps the segment. Regions that are open keep working.
+   * Drops every entry that overlaps the segment, and returns once the idle ones are revoked.
+   * Regions that are open keep working.
    *
    * @throws PindownException for a raw address that has not been given a size
    */
   void invalidate(MemorySegment segment);
 
-  /** Drops every entry. Regions that are open keep working. */
+  /** Drops every entry, as {@link #invalidate} does. */
   void flush();
 
   /**
-   * Vouches that memory of unknown lifetime stays mapped to the same pages until the token is
-   * closed, so that idle entries inside it may be kept. The token keeps the memory reachable.
+   * Lets the cache keep idle entries for memory whose lifetime Pindown cannot see. In return you
+   * promise that the memory stays mapped to the same pages until you close the result. The entries
+   * serve every raw segment and direct buffer over those addresses, and the result keeps the given
+   * segment reachable.
    */
   Managed manage(MemorySegment segment);
 
@@ -50,9 +79,11 @@ public interface RegionCache extends AutoCloseable {
   @Override
   void close();
 
-  /** The caller's word for a range of memory. Close it before the memory is freed or remapped. */
+  /**
+   * The promise that a range of memory stays mapped. Close it before you free or remap the memory.
+   */
   interface Managed extends AutoCloseable {
-    /** Invalidates the range. */
+    /** Ends the promise, and invalidates the range. */
     @Override
     void close();
   }

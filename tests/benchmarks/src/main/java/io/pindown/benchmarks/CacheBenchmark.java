@@ -17,7 +17,10 @@ import org.openjdk.jmh.annotations.TearDown;
 import org.openjdk.jmh.infra.Blackhole;
 import org.openjdk.jmh.infra.ThreadParams;
 
-/** Acquires and closes a random 4 KiB slice of a cached region, as {@code ucx_rcache.c} does. */
+/**
+ * Acquires and closes a random 4 KiB of a cached region, as {@code ucx_rcache.c} does. The regions
+ * have gaps between them, another thread has filled the cache, and no collection is forced.
+ */
 @State(Scope.Benchmark)
 @SuppressWarnings({"restricted", "MustBeClosedChecker", "NullAway.Init"})
 public class CacheBenchmark {
@@ -26,8 +29,6 @@ public class CacheBenchmark {
   /** The peer runs in batches too, so that neither side pays for its harness on each hit. */
   private static final int BATCH = 256;
 
-  private static final int PICKS = 1 << 16;
-
   /** Nothing touches the memory, so it need not exist. */
   private static final long BASE = 0x7000_0000_0000L;
 
@@ -35,48 +36,53 @@ public class CacheBenchmark {
   @Param("1024")
   public int regions;
 
-  /** Sizes from 4 KiB to 64 MiB in turn, instead of 64 KiB. */
+  /** Sizes from 4 KiB to 128 MiB in turn, instead of 64 KiB. */
   @Param("false")
   public boolean mixed;
 
-  /** Each region's offset, with log2 of its pages in the low bits. */
-  private long[] layout;
+  // Region i starts at i << strideShift, and has 1 << (leastOrder + (i & orderMask)) pages.
+  private int strideShift;
+  private int leastOrder;
+  private int orderMask;
 
   private MemorySegment memory;
   private Arena arena;
   private Device device;
   private RegionCache cache;
 
-  /** A thread's random slices, made beforehand as the peer's addresses are, and walked in turn. */
+  /** A thread's xorshift generator, which gives the same picks as the peer's. */
   @State(Scope.Thread)
   public static class Picks {
-    private final MemorySegment[][] batches = new MemorySegment[PICKS / BATCH][BATCH];
-    private int next;
+    private long random;
 
-    /** Rolls the peer's xorshift generator. */
+    /** Seeds the generator. */
     @Setup
-    public void roll(CacheBenchmark cached, ThreadParams thread) {
-      long x = 0x9e37_79b9_7f4a_7c15L * (thread.getThreadIndex() + 1);
-      for (int i = 0; i < PICKS; i++) {
-        x ^= x << 13;
-        x ^= x >>> 7;
-        x ^= x << 17;
-        long region = cached.layout[(int) x & (cached.regions - 1)];
-        long page = (x >>> 32) & ((1L << (region & 63)) - 1);
-        batches[i / BATCH][i % BATCH] = cached.memory.asSlice((region & -PAGE) + page * PAGE, PAGE);
-      }
-      // Entries that are hit for long have been through a collection, which packs them together.
-      System.gc();
+    public void seed(ThreadParams thread) {
+      random = 0x9e37_79b9_7f4a_7c15L * (thread.getThreadIndex() + 1);
     }
 
-    MemorySegment[] next() {
-      return batches[next++ & (batches.length - 1)];
+    long nextOffset(CacheBenchmark layout) {
+      long x = random;
+      x ^= x << 13;
+      x ^= x >>> 7;
+      x ^= x << 17;
+      random = x;
+      long region = x & (layout.regions - 1);
+      long page = (x >>> 32) & (layout.pagesOf(region) - 1);
+      return (region << layout.strideShift) + page * PAGE;
     }
   }
 
-  /** Registers every region. */
+  private long pagesOf(long region) {
+    return 1L << (leastOrder + (region & orderMask));
+  }
+
+  /** Registers every region, on a thread that then ends. */
   @Setup
-  public void fill() {
+  public void fill() throws InterruptedException {
+    orderMask = mixed ? 15 : 0;
+    leastOrder = mixed ? 0 : 4;
+    strideShift = 13 + leastOrder + orderMask;
     arena = Arena.ofShared();
     memory = MemorySegment.ofAddress(BASE).reinterpret(1L << 40, arena, null);
     device = EmptyDriver.open();
@@ -86,13 +92,14 @@ public class CacheBenchmark {
             .newDomain()
             .newCache(
                 mixed ? CacheOptions.defaults().withMaxBytes(16L << 30) : CacheOptions.defaults());
-    layout = new long[regions];
-    long offset = 0;
-    for (int i = 0; i < regions; i++) {
-      int order = mixed ? i % 15 : 4;
-      layout[i] = offset | order;
-      cache.acquire(memory.asSlice(offset, PAGE << order), Access.LOCAL_WRITE).close();
-      offset += PAGE << order;
+    Thread.ofPlatform().start(this::registerAll).join();
+  }
+
+  private void registerAll() {
+    for (long region = 0; region < regions; region++) {
+      cache
+          .acquire(memory, region << strideShift, pagesOf(region) * PAGE, Access.LOCAL_WRITE)
+          .close();
     }
   }
 
@@ -106,23 +113,37 @@ public class CacheBenchmark {
     arena.close();
   }
 
-  /** The usual pattern, in which the handle stays in one method. */
+  /** The use that the guide shows, in which the handle stays in one method. */
   @Benchmark
   @OperationsPerInvocation(BATCH)
   public void hit(Picks picks, Blackhole sink) {
-    for (MemorySegment slice : picks.next()) {
+    for (int i = 0; i < BATCH; i++) {
+      try (Region region =
+          cache.acquire(memory, picks.nextOffset(this), PAGE, Access.LOCAL_WRITE)) {
+        sink.consume(region.localKey());
+      }
+    }
+  }
+
+  /** The same, with a slice that is made on the spot. */
+  @Benchmark
+  @OperationsPerInvocation(BATCH)
+  public void slicedHit(Picks picks, Blackhole sink) {
+    for (int i = 0; i < BATCH; i++) {
+      MemorySegment slice = memory.asSlice(picks.nextOffset(this), PAGE);
       try (Region region = cache.acquire(slice, Access.LOCAL_WRITE)) {
         sink.consume(region.localKey());
       }
     }
   }
 
-  /** The handle outlives the method, as when it is queued. */
+  /** The handle outlives the method, as it does when it is given to a transfer. */
   @Benchmark
   @OperationsPerInvocation(BATCH)
   public void escapingHit(Picks picks, Blackhole sink) {
-    for (MemorySegment slice : picks.next()) {
-      try (Region region = cache.acquire(slice, Access.LOCAL_WRITE)) {
+    for (int i = 0; i < BATCH; i++) {
+      try (Region region =
+          cache.acquire(memory, picks.nextOffset(this), PAGE, Access.LOCAL_WRITE)) {
         sink.consume(region);
       }
     }

@@ -3,50 +3,52 @@ package io.pindown.core.internal.cache;
 import io.pindown.Access;
 import io.pindown.CacheOptions;
 import io.pindown.CacheStats;
+import io.pindown.PindownException;
+import io.pindown.PindownException.Reason;
 import io.pindown.Region;
 import io.pindown.RegionCache;
+import io.pindown.core.internal.region.AbstractRegion;
 import io.pindown.core.internal.region.DomainRegistrations;
 import io.pindown.core.internal.region.Reclaimable;
 import io.pindown.core.internal.region.Requests;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.lang.foreign.MemorySegment.Scope;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
 import java.lang.reflect.UndeclaredThrowableException;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The registration cache's front: the hit.
+ * The registration cache's public face, and its hit.
  *
- * <p>{@link #acquire} must stay small enough to be inlined into its caller, with one place that
- * makes the handle, or the compiler can no longer remove that allocation.
+ * <p>A hit allocates nothing only if the compiler inlines {@link #acquire} into its caller and then
+ * removes the handle. So that method must stay small, with one place that makes the handle.
  */
 public final class Cache implements RegionCache, Reclaimable {
-  private final DomainRegistrations registry;
-  private final Index index;
-  private final @Nullable PageHints[] hints;
+  private final DomainRegistrations registrations;
+  private final EntryIndex index;
+  private final PageTable pages;
+  private final SlotTable slots;
   private final Loader loader;
 
-  /** The table of the first rights to be cached; most caches have no others. Set racily, once. */
-  private @Nullable PageHints usual;
-
   /**
-   * {@link #search}, behind a handle that is no constant and so is never inlined. A program's first
-   * calls all miss, and the compiler would otherwise make them part of the hit.
+   * {@link #searchOrLoad}, behind a handle that is not a constant and so is never inlined. A
+   * program's first calls all miss, and the compiler would otherwise make the miss part of the hit.
    */
-  private final MethodHandle search;
+  private final MethodHandle searchOrLoad;
 
   /** Makes an empty cache over a domain's registrations. */
-  public Cache(DomainRegistrations registry, CacheOptions options) {
-    this.registry = registry;
-    this.index = new Index(options);
-    this.hints = index.hints;
-    this.loader = new Loader(registry, index, options);
+  public Cache(DomainRegistrations registrations, CacheOptions options) {
+    this.registrations = registrations;
+    this.index = new EntryIndex(options, registrations.device().name());
+    this.pages = index.pages;
+    this.slots = index.slots;
+    this.loader = new Loader(registrations, index, options);
     try {
-      MethodType type = MethodType.methodType(Seat.class, MemorySegment.class, Access.class);
-      this.search = MethodHandles.lookup().findVirtual(Cache.class, "search", type);
+      MethodType type = MethodType.methodType(Entry.class, MemorySegment.class, Access.class);
+      this.searchOrLoad = MethodHandles.lookup().findVirtual(Cache.class, "searchOrLoad", type);
     } catch (ReflectiveOperationException e) {
       throw new LinkageError("The cache's own method is missing", e);
     }
@@ -54,44 +56,57 @@ public final class Cache implements RegionCache, Reclaimable {
 
   @Override
   public Region acquire(MemorySegment segment, Access access) {
-    PageHints table = usual;
-    if (table == null || table.access != access) {
-      table = hints[access.bits()];
-    }
-    Seat seat = table == null ? null : table.get(segment.address());
-    int cell = seat == null ? Seat.NONE : hold(seat, segment, access);
-    if (seat == null || cell == Seat.NONE) {
-      seat = searchOutOfLine(segment, access);
-      cell = Seat.HOME;
-    }
-    return new CachedRegion(seat, cell, segment);
+    return acquire(segment, 0, segment.byteSize(), access);
   }
 
-  private static int hold(Seat seat, MemorySegment segment, Access access) {
-    long start = segment.address();
-    // The scope comes last: reading a weak reference makes the compiler load the rest again.
-    if (start < seat.start
-        || segment.byteSize() > seat.end - start
-        || !isValid(segment, access)
-        || !seat.serves(segment.scope())) {
-      return Seat.NONE;
+  @Override
+  public Region acquire(MemorySegment segment, long offset, long length, Access access) {
+    if ((offset | length) < 0 || length > segment.byteSize() - offset) {
+      throw outOfBounds(segment.byteSize(), offset, length);
     }
-    // The home thread has registered this scope, so it is not confined to another.
-    if (seat.isAtHome()) {
-      return seat.holdKept(Seat.HOME) ? Seat.HOME : Seat.NONE;
+    long start = segment.address() + offset;
+    int number = pages.get(start, access);
+    SlotChunk chunk = slots.chunkOf(number);
+    int slot = SlotTable.slotOf(number);
+    int counter =
+        mayHit(segment, length, access)
+            ? chunk.tryHold(slot, segment, start, length, access)
+            : SlotChunk.NO_COUNTER;
+    AbstractRegion poolBuffer = null;
+    if (counter == SlotChunk.NO_COUNTER) {
+      // Only this new slice leaves the method, so the compiler can remove one that the caller made.
+      MemorySegment slice = segment.asSlice(offset, length);
+      Entry entry = searchOrLoadOutOfLine(slice, access);
+      chunk = entry.chunk;
+      slot = entry.slot;
+      counter = chunk.counterOf(slot);
+      poolBuffer = entry.pooled ? holdPoolBuffer(entry, slice) : null;
     }
-    int cell = seat.rowCell();
-    return segment.isAccessibleBy(Thread.currentThread()) && seat.holdKept(cell) ? cell : Seat.NONE;
-  }
-
-  /** What a registration would refuse, a hit refuses too: it falls through to the validation. */
-  private static boolean isValid(MemorySegment segment, Access access) {
-    return segment.byteSize() > 0 && !(segment.isReadOnly() && access.includes(Access.LOCAL_WRITE));
-  }
-
-  private Seat searchOutOfLine(MemorySegment segment, Access access) {
     try {
-      return (Seat) search.invokeExact(this, segment, access);
+      return new CachedRegion(chunk, slot, counter, poolBuffer, segment, offset, length);
+    } catch (Throwable e) {
+      CachedRegion.release(chunk, slot, counter, poolBuffer);
+      throw e;
+    }
+  }
+
+  private static PindownException outOfBounds(long size, long offset, long length) {
+    return new PindownException(
+        Reason.OUT_OF_BOUNDS,
+        "Cannot acquire %d bytes at offset %d of a segment of %d bytes."
+            .formatted(length, offset, size));
+  }
+
+  /** What a registration would refuse must not hit: it goes on to the miss, which says why. */
+  private static boolean mayHit(MemorySegment segment, long length, Access access) {
+    return length > 0
+        && !(segment.isReadOnly() && access.includes(Access.LOCAL_WRITE))
+        && segment.isAccessibleBy(Thread.currentThread());
+  }
+
+  private Entry searchOrLoadOutOfLine(MemorySegment segment, Access access) {
+    try {
+      return (Entry) searchOrLoad.invokeExact(this, segment, access);
     } catch (RuntimeException | Error e) {
       throw e;
     } catch (Throwable e) {
@@ -99,28 +114,29 @@ public final class Cache implements RegionCache, Reclaimable {
     }
   }
 
+  /** Returns an entry that contains the segment, with a hold for the calling thread. */
   @SuppressWarnings("UnusedMethod") // called through the handle
-  private Seat search(MemorySegment segment, Access access) {
-    Entry entry = holdUnhinted(segment, access);
-    if (entry == null) {
-      entry = loader.load(segment, access);
-      if (usual == null) {
-        usual = hints[access.bits()];
-      }
-    }
-    return entry.seat();
-  }
-
-  private @Nullable Entry holdUnhinted(MemorySegment segment, Access access) {
+  private Entry searchOrLoad(MemorySegment segment, Access access) {
     long start = segment.address();
     long end = start + segment.byteSize();
-    Scope scope = segment.scope();
-    return segment.isNative()
-            && start < end
-            && isValid(segment, access)
-            && segment.isAccessibleBy(Thread.currentThread())
-        ? index.hold(start, end, scope, access)
-        : null;
+    Entry entry =
+        segment.isNative() && 0 <= start && start < end && mayHit(segment, end - start, access)
+            ? index.hold(start, end, segment.scope(), access)
+            : null;
+    return entry != null ? entry : loader.load(segment, access);
+  }
+
+  /**
+   * Keeps the pool from giving the bytes to another user. If it cannot, this releases the entry.
+   */
+  private static @Nullable AbstractRegion holdPoolBuffer(Entry entry, MemorySegment segment) {
+    try {
+      return (AbstractRegion)
+          Objects.requireNonNull(entry.registration.watch()).holdPoolBuffer(segment);
+    } catch (Throwable e) {
+      entry.release();
+      throw e;
+    }
   }
 
   @Override
@@ -157,22 +173,15 @@ public final class Cache implements RegionCache, Reclaimable {
 
   @Override
   public long reclaim(long bytes) {
-    long freed =
-        loader.settleEvicted(index.evict(bytes), "a limit of the domain, device or process");
-    if (freed == 0) {
-      // Settling an entry that another thread is deregistering waits for that to be done.
-      for (Entry entry : index.leaving) {
-        entry.settle();
-        freed += entry.length();
-      }
-    }
-    return freed;
+    long freed = index.evict(bytes, "a limit of the domain, device or process");
+    // With nothing idle, another thread may be about to make the room.
+    return freed > 0 ? freed : index.awaitDropped(bytes);
   }
 
   @Override
   public void close() {
     loader.close();
-    registry.forget(this);
+    registrations.forget(this);
   }
 
   @Override

@@ -4,67 +4,110 @@ import io.pindown.core.internal.region.ArenaWatch;
 import io.pindown.core.internal.region.Registration;
 import java.lang.foreign.MemorySegment.Scope;
 import java.lang.ref.WeakReference;
-import java.util.Objects;
-import java.util.concurrent.atomic.LongAdder;
 import org.jspecify.annotations.Nullable;
 
-/** A registration in a cache. Its holders are counted in its {@link Seat}. */
-final class Entry extends IntervalTree.Range {
+/** A registration in a cache. Its holders are counted in its slot: see {@link SlotChunk}. */
+final class Entry extends IntervalTree.Node<Entry> {
+  /** The package's description shows how these follow each other. */
+  enum State {
+    CACHED,
+    SHARED,
+    DROPPED,
+    REMOVED
+  }
+
   final Registration registration;
+  final SlotChunk chunk;
+  final int slot;
 
-  /** Where hits go that no cell counts. */
-  final LongAdder otherHits;
+  /** The slot's number in the table, or {@link SlotTable#NO_SLOT} if its chunk is private. */
+  final int slotNumber;
 
-  private final Block block;
-  private final int column;
+  /** The slot's tag while the entry is cached. */
+  final long tag;
 
-  /** The seat, once the block no longer has it. */
-  private volatile @Nullable Seat loose;
+  /** The arena that the entry serves, or {@link SlotChunk#MANAGED}. */
+  final WeakReference<Scope> scope;
 
-  /** The hits when the eviction hand last passed; guarded by the index. */
+  /** Whether the bytes are a pool's, so that each region must also hold the pool's buffer. */
+  final boolean pooled;
+
+  private final EntryIndex index;
+
+  /** Written under the index's monitor, and only after the slot's tag has been cleared. */
+  volatile State state;
+
+  // The rest is guarded by the index's monitor.
+  @Nullable Entry previous;
+  @Nullable Entry next;
+
+  /** The slot's hits when the eviction last looked at this entry. */
   long hitsSeen;
 
-  /** Makes an entry with one hold for the calling thread; to be kept unless the block is none. */
-  Entry(Registration registration, Scope scope, long serial, LongAdder otherHits, Block block) {
+  boolean slotFreed;
+
+  Entry(
+      EntryIndex index,
+      Registration registration,
+      WeakReference<Scope> scope,
+      SlotChunk chunk,
+      int slotNumber,
+      long tag) {
     super(
         registration.request().address(),
-        registration.request().address() + registration.request().length(),
-        serial);
-    this.registration = registration;
-    this.otherHits = otherHits;
-    this.block = block;
-    this.column = block == Block.NONE ? 0 : block.takeColumn();
-    this.loose = block == Block.NONE ? new Seat(block, column) : null;
+        registration.request().address() + registration.request().length());
     ArenaWatch watch = registration.watch();
-    // Without a watch the registration holds the scope, so that this reference does not clear.
-    seat().occupy(this, watch != null ? watch : new WeakReference<>(scope));
+    this.index = index;
+    this.registration = registration;
+    this.scope = scope;
+    this.pooled = watch != null && watch.isPooled();
+    this.chunk = chunk;
+    this.slot = SlotTable.slotOf(slotNumber);
+    this.slotNumber = slotNumber;
+    this.tag = tag;
+    this.state = tag == SlotChunk.NO_TAG ? State.SHARED : State.CACHED;
+    this.hitsSeen = chunk.hits(slot);
   }
 
-  Seat seat() {
-    Seat seat = loose == null ? block.seats.get(column) : null;
-    return seat != null ? seat : Objects.requireNonNull(loose);
+  @SuppressWarnings("ReferenceEquality") // a marker
+  boolean serves(Scope candidate) {
+    // A direct buffer has a new but equal scope each time that it is asked.
+    return scope == SlotChunk.MANAGED
+        ? !ArenaWatch.isWatchable(candidate)
+        : scope.refersTo(candidate) || candidate.equals(scope.get());
   }
 
-  void unkeep() {
-    Seat seat = seat();
-    loose = seat;
-    seat.unkeep(this);
+  /** Takes a hold for the calling thread and counts a hit, if the entry still serves this scope. */
+  boolean tryHold(Scope candidate) {
+    State now = state;
+    return serves(candidate)
+        && registration.isLive()
+        && (now == State.CACHED
+            ? chunk.tryHold(slot, chunk.counterOf(slot), tag)
+            : now == State.SHARED && chunk.tryHoldIfInUse(slot));
   }
 
-  /** Takes a hold at {@link Seat#HOME} and counts a hit, if the entry still serves this scope. */
-  boolean hold(Scope scope) {
-    Seat seat = seat();
-    return seat.serves(scope) && registration.isLive() && seat.hold(otherHits);
+  /** Ends a hold that the calling thread took. */
+  void release() {
+    chunk.release(slot, chunk.counterOf(slot));
   }
 
-  /** Revokes an entry that is not kept, unless somebody holds it. Call it with no lock held. */
-  void settle() {
-    if (seat().isIdle()) {
+  boolean isCached() {
+    return state == State.CACHED;
+  }
+
+  boolean isIdle() {
+    return chunk.isIdle(slot);
+  }
+
+  /**
+   * Revokes the entry unless it is cached or held. If another thread is revoking it, this waits for
+   * that. Call it with no lock held.
+   */
+  void revokeIfIdle() {
+    if (!isCached() && isIdle()) {
       registration.revoke();
+      index.removeRevoked(this);
     }
-  }
-
-  long length() {
-    return end - start;
   }
 }

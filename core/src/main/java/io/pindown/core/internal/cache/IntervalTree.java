@@ -1,88 +1,83 @@
 package io.pindown.core.internal.cache;
 
-import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.BiPredicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Ranges that may overlap, for one writer at a time and readers that take no lock. It is a treap
- * whose nodes never change: a writer copies the path that it alters and swaps the root.
+ * A set of address ranges that may overlap. It is a treap whose nodes are the ranges themselves, so
+ * adding and removing allocate nothing.
+ *
+ * <p>One thread at a time changes it. Others may search it meanwhile, and then can miss a range
+ * that is there or find one that has just left. Such a search still ends, because every link that
+ * is ever written leads to a node of lower priority.
  */
-final class IntervalTree<T extends IntervalTree.Range> {
-  /** A half-open range. Two in one tree that start together differ in their serial numbers. */
-  abstract static class Range {
+final class IntervalTree<T extends IntervalTree.Node<T>> {
+  /** The addresses from {@code start} to before {@code end}. The other fields are the tree's. */
+  abstract static class Node<T extends Node<T>> {
     final long start;
     final long end;
-    final long serial;
+    final long priority = ThreadLocalRandom.current().nextLong();
+    @Nullable T left;
+    @Nullable T right;
 
-    Range(long start, long end, long serial) {
+    /** The highest end in this subtree. */
+    long maxEnd;
+
+    Node(long start, long end) {
       this.start = start;
       this.end = end;
-      this.serial = serial;
     }
 
     final boolean contains(long from, long to) {
       return start <= from && to <= end;
     }
 
-    final boolean overlaps(long from, long to) {
-      return start < to && from < end;
+    final long length() {
+      return end - start;
     }
 
-    final boolean precedes(Range other) {
-      return start != other.start ? start < other.start : serial < other.serial;
-    }
-  }
-
-  private record Node<T extends Range>(
-      T value, int priority, @Nullable Node<T> left, @Nullable Node<T> right, long maxEnd) {
-    Node<T> with(@Nullable Node<T> left, @Nullable Node<T> right) {
-      long end =
-          Math.max(
-              value.end,
-              Math.max(left == null ? 0 : left.maxEnd, right == null ? 0 : right.maxEnd));
-      return new Node<>(value, priority, left, right, end);
+    final boolean precedes(T other) {
+      return start != other.start ? start < other.start : priority < other.priority;
     }
   }
 
-  private volatile @Nullable Node<T> root;
+  private volatile @Nullable T root;
 
-  void add(T value) {
-    Node<T> leaf = new Node<>(value, ThreadLocalRandom.current().nextInt(), null, null, value.end);
-    Node<T> before = root;
-    root = insert(before, leaf);
+  void add(T added) {
+    T before = root;
+    root = insert(before, added);
   }
 
-  void remove(T value) {
-    Node<T> before = root;
-    root = remove(before, value);
+  /** Removes a range, if it is in the tree. */
+  void remove(T removed) {
+    T before = root;
+    root = remove(before, removed);
+    removed.left = null;
+    removed.right = null;
   }
 
-  /** Returns the first range that contains this one and passes the test, without allocating. */
+  /** Returns a range that contains the given one and passes the test, without allocating. */
   <A> @Nullable T containing(long start, long end, A argument, BiPredicate<T, A> test) {
     return containing(root, start, end, argument, test);
   }
 
-  /** Returns the first ranges that overlap this one, up to a number. */
-  List<T> overlapping(long start, long end, long most) {
-    List<T> found = new ArrayList<>();
-    overlapping(root, start, end, most, found);
-    return found;
+  /** Adds the ranges that overlap the given one to a list. No other thread may change the tree. */
+  void collectOverlapping(long start, long end, List<T> found) {
+    collectOverlapping(root, start, end, found);
   }
 
   private <A> @Nullable T containing(
-      @Nullable Node<T> from, long start, long end, A argument, BiPredicate<T, A> test) {
-    Node<T> node = from;
+      @Nullable T from, long start, long end, A argument, BiPredicate<T, A> test) {
+    T node = from;
     while (node != null && node.maxEnd >= end) {
-      T value = node.value;
-      if (value.start > start) {
+      if (node.start > start) {
         node = node.left;
         continue;
       }
-      if (end <= value.end && test.test(value, argument)) {
-        return value;
+      if (end <= node.end && test.test(node, argument)) {
+        return node;
       }
       T found = containing(node.left, start, end, argument, test);
       if (found != null) {
@@ -93,52 +88,79 @@ final class IntervalTree<T extends IntervalTree.Range> {
     return null;
   }
 
-  private void overlapping(@Nullable Node<T> from, long start, long end, long most, List<T> found) {
-    for (Node<T> node = from; node != null && node.maxEnd > start; node = node.right) {
-      overlapping(node.left, start, end, most, found);
-      if (node.value.start >= end || found.size() >= most) {
+  private void collectOverlapping(@Nullable T from, long start, long end, List<T> found) {
+    for (T node = from; node != null && node.maxEnd > start; node = node.right) {
+      collectOverlapping(node.left, start, end, found);
+      if (node.start >= end) {
         return;
       }
-      if (node.value.overlaps(start, end)) {
-        found.add(node.value);
+      if (node.end > start) {
+        found.add(node);
       }
     }
   }
 
-  private Node<T> insert(@Nullable Node<T> node, Node<T> leaf) {
-    if (node == null) {
-      return leaf;
+  private T insert(@Nullable T node, T added) {
+    if (node == null || added.priority > node.priority) {
+      split(node, added);
+      return updated(added);
     }
-    if (leaf.value.precedes(node.value)) {
-      Node<T> left = insert(node.left, leaf);
-      return left.priority > node.priority
-          ? left.with(left.left, node.with(left.right, node.right))
-          : node.with(left, node.right);
+    if (added.precedes(node)) {
+      node.left = insert(node.left, added);
+    } else {
+      node.right = insert(node.right, added);
     }
-    Node<T> right = insert(node.right, leaf);
-    return right.priority > node.priority
-        ? right.with(node.with(node.left, right.left), right.right)
-        : node.with(node.left, right);
+    return updated(node);
   }
 
-  private @Nullable Node<T> remove(@Nullable Node<T> node, T value) {
+  /** Divides a subtree into the two children of a new parent. */
+  private void split(@Nullable T node, T parent) {
+    if (node == null) {
+      return;
+    }
+    if (node.precedes(parent)) {
+      split(node.right, parent);
+      node.right = parent.left;
+      parent.left = updated(node);
+    } else {
+      split(node.left, parent);
+      node.left = parent.right;
+      parent.right = updated(node);
+    }
+  }
+
+  @SuppressWarnings("ReferenceEquality") // two nodes may have the same range
+  private @Nullable T remove(@Nullable T node, T removed) {
     if (node == null) {
       return null;
     }
-    if (node.value.equals(value)) {
+    if (node == removed) {
       return join(node.left, node.right);
     }
-    return value.precedes(node.value)
-        ? node.with(remove(node.left, value), node.right)
-        : node.with(node.left, remove(node.right, value));
+    if (removed.precedes(node)) {
+      node.left = remove(node.left, removed);
+    } else {
+      node.right = remove(node.right, removed);
+    }
+    return updated(node);
   }
 
-  private @Nullable Node<T> join(@Nullable Node<T> left, @Nullable Node<T> right) {
+  private @Nullable T join(@Nullable T left, @Nullable T right) {
     if (left == null || right == null) {
       return left == null ? right : left;
     }
-    return left.priority > right.priority
-        ? left.with(left.left, join(left.right, right))
-        : right.with(join(left, right.left), right.right);
+    if (left.priority > right.priority) {
+      left.right = join(left.right, right);
+      return updated(left);
+    }
+    right.left = join(left, right.left);
+    return updated(right);
+  }
+
+  private T updated(T node) {
+    long leftEnd = node.left == null ? 0 : node.left.maxEnd;
+    long rightEnd = node.right == null ? 0 : node.right.maxEnd;
+    node.maxEnd = Math.max(node.end, Math.max(leftEnd, rightEnd));
+    return node;
   }
 }

@@ -6,187 +6,211 @@ import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.RegionCache.Managed;
 import io.pindown.RegisterOptions;
+import io.pindown.core.internal.cache.Entry.State;
+import io.pindown.core.internal.region.ArenaWatch;
 import io.pindown.core.internal.region.DomainRegistrations;
 import io.pindown.core.internal.region.Registration;
 import io.pindown.core.internal.region.Requests;
-import io.pindown.core.internal.telemetry.Telemetry;
 import io.pindown.spi.RegionRequest;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.MemorySegment.Scope;
+import java.lang.ref.WeakReference;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The cache's misses and invalidations: it registers once for concurrent misses, decides what may
- * be kept, and keeps out of the index whatever was invalidated while the driver worked on it. Its
- * state is guarded by the index's monitor.
+ * The cache's misses and invalidations. It registers once for concurrent misses of the same bytes,
+ * and decides which registrations may be cached. One whose range was invalidated while the driver
+ * worked on it serves only its own caller. The index's monitor guards this class too.
  */
 final class Loader {
   /** A merge pins again what it joins, so it may cost at most this many times the request. */
   private static final int MERGE_FACTOR = 4;
 
   /** Never started: an arena that this thread may not use is confined. */
-  private static final Thread STRANGER =
+  private static final Thread OTHER_THREAD =
       Thread.ofPlatform().inheritInheritableThreadLocals(false).unstarted(() -> {});
 
-  private final DomainRegistrations registry;
-  private final Index index;
+  private final DomainRegistrations registrations;
+  private final EntryIndex index;
+  private final MappingBudget mappings;
   private final long mergeLimit;
-  private final List<Flight> flights = new ArrayList<>();
-  private final IntervalTree<Token> tokens = new IntervalTree<>();
-  private long tokensMade;
+  private final IntervalTree<PendingMiss> pending = new IntervalTree<>();
+  private final IntervalTree<ManagedRange> managed = new IntervalTree<>();
   private boolean closed;
 
-  Loader(DomainRegistrations registry, Index index, CacheOptions options) {
-    this.registry = registry;
+  Loader(DomainRegistrations registrations, EntryIndex index, CacheOptions options) {
+    this.registrations = registrations;
     this.index = index;
-    this.mergeLimit = Math.min(options.maxBytes(), registry.capabilities().maxRegionLength());
+    this.mappings = new MappingBudget(index);
+    this.mergeLimit = Math.min(options.maxBytes(), registrations.capabilities().maxRegionLength());
   }
 
   /** Returns an entry for the segment, with a hold for the calling thread. */
   Entry load(MemorySegment segment, Access access) {
-    RegionRequest request = registry.validate(segment, access, RegisterOptions.defaults());
+    RegionRequest request = registrations.validate(segment, access, RegisterOptions.defaults());
     long start = request.address();
     long end = start + request.length();
     Scope scope = segment.scope();
     while (true) {
-      Flight flight;
-      boolean mine;
+      PendingMiss earlier;
+      PendingMiss miss;
       synchronized (index) {
         if (closed) {
           throw Requests.refusal(
               Reason.CLOSED, request, "the cache or its domain is closed. Use an open one.");
         }
-        // Under the monitor the index has no dropped entry, so this hold cannot come to revoke.
+        // No entry can be dropped under the monitor, so this search cannot come to revoke one.
         Entry entry = index.hold(start, end, scope, access);
         if (entry != null) {
           return entry;
         }
-        Flight ahead = flightFor(start, end, scope, access);
-        mine = ahead == null;
-        flight = ahead != null ? ahead : takeOff(start, end, scope, access);
+        earlier =
+            pending.containing(
+                start,
+                end,
+                scope,
+                (other, own) -> other.access == access && other.scope.equals(own));
+        miss = earlier != null ? earlier : begin(start, end, scope, access);
       }
-      if (mine) {
-        return fly(flight, segment, request);
+      if (earlier == null) {
+        return complete(miss, segment, request);
       }
-      flight.landed.join();
+      earlier.awaitDone();
     }
-  }
-
-  private @Nullable Flight flightFor(long start, long end, Scope scope, Access access) {
-    for (Flight flight : flights) {
-      if (flight.contains(start, end) && flight.access == access && flight.scope.equals(scope)) {
-        return flight;
-      }
-    }
-    return null;
   }
 
   /**
-   * Lists a miss as under way, and widens a local-only one over the idle entries that it overlaps;
-   * a held one would stay, and be pinned twice. It never rounds: bytes that nobody registered may
-   * belong to a later allocation, which the arena frees before it tells us.
+   * Lists a miss as pending. One without remote rights is widened over the idle entries that it
+   * overlaps, to replace them; an entry in use would stay, and be pinned twice. A range is never
+   * rounded to pages: the added bytes could belong to a later allocation, which the arena frees
+   * before it tells us.
    */
-  private Flight takeOff(long start, long end, Scope scope, Access access) {
+  private PendingMiss begin(long start, long end, Scope scope, Access access) {
     long from = start;
     long to = end;
     if (!access.isRemote()) {
-      for (Entry entry : index.keptOverlapping(start, end, scope, access)) {
-        if (entry.registration.watch() != null && entry.seat().isIdle()) {
+      for (Entry entry : index.cachedOverlapping(start, end, scope, access)) {
+        if (entry.registration.watch() != null && entry.isIdle()) {
           from = Math.min(from, entry.start);
           to = Math.max(to, entry.end);
         }
       }
     }
-    boolean worthIt = (to - from) / MERGE_FACTOR <= end - start && to - from <= mergeLimit;
-    Flight flight =
-        worthIt ? new Flight(from, to, scope, access) : new Flight(start, end, scope, access);
-    flights.add(flight);
-    return flight;
+    boolean merges = (to - from) / MERGE_FACTOR <= end - start && to - from <= mergeLimit;
+    PendingMiss miss = new PendingMiss(merges ? from : start, merges ? to : end, scope, access);
+    pending.add(miss);
+    return miss;
   }
 
-  private Entry fly(Flight flight, MemorySegment segment, RegionRequest request) {
-    List<Entry> superseded = new ArrayList<>();
-    List<Entry> evicted = new ArrayList<>();
+  /** Registers for a pending miss and adds the entry. Whatever is thrown, the miss is ended. */
+  private Entry complete(PendingMiss miss, MemorySegment segment, RegionRequest request) {
+    Registration registration = null;
+    Entry entry = null;
     try {
-      Registration registration = register(flight, segment, request);
-      synchronized (index) {
-        if (!flights.remove(flight)) {
-          return index.addPrivate(registration, flight.scope);
+      try {
+        registration = register(miss, segment, request);
+        entry = add(miss, registration, segment);
+        index.hints.add(entry);
+      } finally {
+        synchronized (index) {
+          pending.remove(miss);
         }
-        boolean mayKeep = mayKeep(registration, segment);
-        if (mayKeep && !flight.access.isRemote()) {
-          supersede(registration.request(), flight.scope, superseded);
-        }
-        return index.add(registration, flight.scope, mayKeep, evicted);
+        miss.signalDone();
+        index.revokeDropped(miss.replaced);
+        index.revokeEvicted(miss.evicted, "the cache's bounds");
       }
-    } finally {
-      synchronized (index) {
-        flights.remove(flight);
+      return entry;
+    } catch (Throwable e) {
+      if (entry != null) {
+        entry.release();
+      } else if (registration != null) {
+        registration.revoke();
       }
-      flight.landed.complete(true);
-      index.settle(superseded);
-      settleEvicted(evicted, "the cache's bounds");
+      throw e;
     }
   }
 
-  private Registration register(Flight flight, MemorySegment segment, RegionRequest request) {
-    long length = flight.end - flight.start;
-    if (length > request.length()) {
+  private Registration register(PendingMiss miss, MemorySegment segment, RegionRequest request) {
+    if (miss.length() > request.length()) {
       try {
-        return registry.registerForCacheIfRoom(
-            segment, new RegionRequest(flight.start, length, request.access(), request.options()));
+        return registrations.registerForCacheIfRoom(
+            segment, new RegionRequest(miss.start, miss.length(), miss.access, request.options()));
       } catch (PindownException _) {
         // A merge is only a saving: the exact request may still succeed.
       }
     }
-    return registry.registerForCache(segment, request);
+    return registrations.registerForCache(segment, request);
   }
 
-  private boolean mayKeep(Registration registration, MemorySegment segment) {
-    if (registration.watch() == null) {
-      return tokens.containing(
-              segment.address(), segment.address() + segment.byteSize(), segment, (_, _) -> true)
-          != null;
+  private Entry add(PendingMiss miss, Registration registration, MemorySegment segment) {
+    ArenaWatch watch = registration.watch();
+    long start = registration.request().address();
+    long end = start + registration.request().length();
+    boolean mayCache =
+        (watch == null ? isManaged(start, end) : mayStayIdle(watch, segment, miss.access))
+            && (!registration.splitsMappings() || mappings.makeRoom());
+    synchronized (index) {
+      boolean inManagedRange = watch == null && isManaged(start, end);
+      // Without a watch the registration keeps the segment, so a weak reference to its scope stays.
+      WeakReference<Scope> scope =
+          watch != null
+              ? watch
+              : inManagedRange ? SlotChunk.MANAGED : new WeakReference<>(miss.scope);
+      if (miss.invalidated) {
+        return index.add(registration, scope, State.REMOVED, miss.evicted);
+      }
+      if (!mayCache || (watch == null && !inManagedRange)) {
+        return index.add(registration, scope, State.SHARED, miss.evicted);
+      }
+      if (!miss.access.isRemote()) {
+        dropContained(start, end, miss);
+      }
+      return index.add(registration, scope, State.CACHED, miss.evicted);
     }
-    // A confined arena frees its first allocation before it tells us, when a peer could write to
-    // it.
-    Access access = registration.access();
+  }
+
+  private boolean isManaged(long start, long end) {
+    synchronized (index) {
+      return managed.containing(start, end, this, (_, _) -> true) != null;
+    }
+  }
+
+  /** Returns whether a key to an arena's memory is safe to keep while nobody uses it. */
+  private static boolean mayStayIdle(ArenaWatch watch, MemorySegment segment, Access access) {
+    // A pool gives the bytes to their next user, whom this key's peers must not reach.
+    if (watch.isPooled()) {
+      return !access.isRemote();
+    }
+    // A confined arena frees its first allocation before it tells us, and a peer could write then.
     boolean peersWrite =
         access.includes(Access.REMOTE_WRITE) || access.includes(Access.REMOTE_ATOMIC);
-    return !peersWrite || segment.isAccessibleBy(STRANGER);
+    return !peersWrite || segment.isAccessibleBy(OTHER_THREAD);
   }
 
-  private void supersede(RegionRequest by, Scope scope, List<Entry> superseded) {
-    long end = by.address() + by.length();
-    for (Entry entry : index.keptOverlapping(by.address(), end, scope, by.access())) {
-      if (by.address() <= entry.start && entry.end <= end) {
+  private void dropContained(long start, long end, PendingMiss miss) {
+    for (Entry entry : index.cachedOverlapping(start, end, miss.scope, miss.access)) {
+      if (start <= entry.start && entry.end <= end) {
+        miss.replaced.add(entry);
         index.drop(entry);
-        superseded.add(entry);
       }
     }
   }
 
-  /** Revokes what the index evicted, and returns its length. */
-  long settleEvicted(List<Entry> evicted, String cause) {
-    index.settle(evicted);
-    long bytes = 0;
-    for (Entry entry : evicted) {
-      bytes += entry.length();
-      Telemetry.evicted(registry.device().name(), entry.registration.request(), cause);
-    }
-    return bytes;
-  }
-
+  /** Drops what overlaps the range, and returns once the idle part of that is deregistered. */
   void invalidate(long start, long end) {
     List<Entry> dropped;
     synchronized (index) {
-      flights.removeIf(flight -> flight.overlaps(start, end));
-      dropped = index.removeOverlapping(start, end);
+      List<PendingMiss> misses = new ArrayList<>();
+      pending.collectOverlapping(start, end, misses);
+      for (PendingMiss miss : misses) {
+        miss.invalidated = true;
+        pending.remove(miss);
+      }
+      dropped = index.dropOverlapping(start, end);
     }
-    index.settle(dropped);
+    index.revokeDropped(dropped);
   }
 
   Managed manage(MemorySegment segment, long end) {
@@ -196,9 +220,9 @@ final class Loader {
             Reason.CLOSED,
             "Cannot manage memory: the cache or its domain is closed. Use an open one.");
       }
-      Token token = new Token(segment, end, tokensMade++);
-      tokens.add(token);
-      return token;
+      ManagedRange range = new ManagedRange(segment, end);
+      managed.add(range);
+      return range;
     }
   }
 
@@ -207,27 +231,15 @@ final class Loader {
       closed = true;
     }
     invalidate(0, Long.MAX_VALUE);
+    mappings.close();
   }
 
-  /** A registration that is under way. Its range is the merged one, which may yet be given up. */
-  private static final class Flight extends IntervalTree.Range {
-    final Scope scope;
-    final Access access;
-    final CompletableFuture<Boolean> landed = new CompletableFuture<>();
-
-    Flight(long start, long end, Scope scope, Access access) {
-      super(start, end, 0);
-      this.scope = scope;
-      this.access = access;
-    }
-  }
-
-  private final class Token extends IntervalTree.Range implements Managed {
+  private final class ManagedRange extends IntervalTree.Node<ManagedRange> implements Managed {
     /** Keeps the memory reachable; null once closed. */
     private @Nullable MemorySegment segment;
 
-    Token(MemorySegment segment, long end, long serial) {
-      super(segment.address(), end, serial);
+    ManagedRange(MemorySegment segment, long end) {
+      super(segment.address(), end);
       this.segment = segment;
     }
 
@@ -235,7 +247,7 @@ final class Loader {
     public synchronized void close() {
       if (segment != null) {
         synchronized (index) {
-          tokens.remove(this);
+          managed.remove(this);
         }
         invalidate(start, end);
         segment = null;

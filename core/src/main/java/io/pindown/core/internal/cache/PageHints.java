@@ -1,126 +1,85 @@
 package io.pindown.core.internal.cache;
 
 import io.pindown.Access;
-import java.util.Arrays;
+import java.lang.foreign.MemorySegment.Scope;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A page table from an address to the entry that most likely holds it, so that a hit costs the same
- * few loads whatever the sizes and the number of entries.
- *
- * <p>It is only a hint. Readers race with the one writer and check what they get; a wrong or
- * missing answer sends them to the {@link IntervalTree}. So addresses may alias, and a page that
- * several entries share names just one of them.
+ * Decides which entry the {@link PageTable} names on each page. Where one entry ends and the next
+ * starts in the same page, it is the next: the page before still leads to the first. Any thread may
+ * call this, with no lock.
  */
 final class PageHints {
-  static final long PAGE = 4096;
+  /** The bytes of a new entry that go into the page table at once. Hits add the rest. */
+  private static final long EAGER_HINT_BYTES = 64L << 20;
 
-  private static final int PAGE_SHIFT = 12;
-  private static final int SPAN_SHIFT = 21;
-  private static final int SPAN_PAGES = 1 << (SPAN_SHIFT - PAGE_SHIFT);
+  private final PageTable pages;
+  private final SlotTable slots;
 
-  /** The leaf of a span with no entry. Like every leaf of one cell, it is never written. */
-  private static final @Nullable Seat[] EMPTY = {null};
-
-  /**
-   * A leaf for each 2 MiB span, modulo the length. A leaf divides its span into 1 to 512 equal
-   * cells, as few as its entries allow. Scaling by its length serves every size with no branch to
-   * mispredict. The field is final so that a racing reader never sees the array unfilled.
-   */
-  private final @Nullable Seat[][] leaves;
-
-  /** The rights of every entry here. */
-  final Access access;
-
-  /** The addresses from start to before end. */
-  record Span(long start, long end) {}
-
-  /** Sizes the table so that this many bytes, even if spread thinly, seldom alias. */
-  PageHints(Access access, long expectedBytes) {
-    this.access = access;
-    int spans = Math.clamp(expectedBytes >>> (SPAN_SHIFT - 3), 1 << 12, 1 << 19);
-    leaves = new Seat[Integer.highestOneBit(spans)][];
-    Arrays.fill(leaves, EMPTY);
-  }
-
-  @Nullable Seat get(long address) {
-    @Nullable Seat[] leaf = leaves[(int) (address >>> SPAN_SHIFT) & (leaves.length - 1)];
-    return leaf[(((int) address & ((1 << SPAN_SHIFT) - 1)) * leaf.length) >>> SPAN_SHIFT];
+  PageHints(PageTable pages, SlotTable slots) {
+    this.pages = pages;
+    this.slots = slots;
   }
 
   /**
-   * Names an entry on its pages that lie in a range. A last page that it does not fill stays with
-   * whichever entry starts there, since the page before still leads to this one.
+   * Takes a hold on the entry of the range's first page or of the page before, if either serves.
    */
-  void put(Seat seat, long from, long to) {
-    long first = Math.max(seat.start, from) >>> PAGE_SHIFT;
-    long last = (Math.min(seat.end, to) - 1) >>> PAGE_SHIFT;
-    boolean yields = seat.end >>> PAGE_SHIFT == last && get(last << PAGE_SHIFT) != null;
-    long limit = limit(first, yields ? last - 1 : last);
-    @Nullable Seat[] whole = {seat};
-    for (long page = first; page < limit; page = nextSpan(page)) {
-      int begin = (int) page & (SPAN_PAGES - 1);
-      int end = begin + (int) (Math.min(limit, nextSpan(page)) - page);
-      if (end - begin == SPAN_PAGES) {
-        leaves[spanOf(page)] = whole;
-      } else {
-        @Nullable Seat[] leaf =
-            refined(spanOf(page), SPAN_PAGES / Integer.lowestOneBit(begin | end));
-        int pagesPerCell = SPAN_PAGES / leaf.length;
-        Arrays.fill(leaf, begin / pagesPerCell, end / pagesPerCell, seat);
+  @Nullable Entry hold(long start, long end, Scope scope, Access access) {
+    for (long address = start; address >= start - PageTable.PAGE; address -= PageTable.PAGE) {
+      Entry hinted = hintedAt(address, access);
+      if (hinted != null && hinted.contains(start, end) && hinted.tryHold(scope)) {
+        return hinted;
       }
+    }
+    return null;
+  }
+
+  /** Names a cached entry at an address where it had to be searched for. */
+  void correct(Entry entry, long address) {
+    Access access = entry.registration.access();
+    if (hintedAt(address, access) == null) {
+      hint(entry, address);
+    } else {
+      // Overlapping entries may take turns at this page, so it must be cheap.
+      pages.put(address, address + 1, access, entry.slotNumber);
     }
   }
 
-  /** Returns the addresses from the first to the last that led to the seat, or null if none did. */
-  @Nullable Span remove(Seat seat) {
-    long from = Long.MAX_VALUE;
-    long to = 0;
-    long first = seat.start >>> PAGE_SHIFT;
-    long limit = limit(first, (seat.end - 1) >>> PAGE_SHIFT);
-    for (long page = first; page < limit; page = nextSpan(page)) {
-      @Nullable Seat[] leaf = leaves[spanOf(page)];
-      boolean others = false;
-      for (int cell = 0; cell < leaf.length; cell++) {
-        if (leaf[cell] != seat) {
-          others |= leaf[cell] != null;
-          continue;
-        }
-        if (leaf.length > 1) {
-          leaf[cell] = null;
-        }
-        long pages = SPAN_PAGES / leaf.length;
-        long cellStart = (page & -SPAN_PAGES) + cell * pages;
-        from = Math.min(from, cellStart);
-        to = cellStart + pages;
-      }
-      if (!others) {
-        leaves[spanOf(page)] = EMPTY;
-      }
+  /** Returns the entry that the page table names, if it is cached and does reach that page. */
+  private @Nullable Entry hintedAt(long address, Access access) {
+    int number = pages.get(address, access);
+    Entry entry = slots.chunkOf(number).entryIfAny(SlotTable.slotOf(number));
+    long page = address & -PageTable.PAGE;
+    return entry != null
+            && entry.isCached()
+            && entry.registration.access() == access
+            && entry.start - page < PageTable.PAGE
+            && page < entry.end
+        ? entry
+        : null;
+  }
+
+  /** Puts a new entry into the page table, if it is cached. */
+  void add(Entry entry) {
+    long length = entry.isCached() ? Math.min(entry.length(), EAGER_HINT_BYTES) : 0;
+    for (long done = 0; done < length; ) {
+      hint(entry, entry.start + done);
+      done += PageTable.LEAF_SPAN - (entry.start + done) % PageTable.LEAF_SPAN;
     }
-    return from < to ? new Span(from << PAGE_SHIFT, to << PAGE_SHIFT) : null;
   }
 
-  /** Returns the page after the last, stopping where the table would wrap onto itself. */
-  private long limit(long first, long last) {
-    return Math.min(last + 1, first + (long) leaves.length * SPAN_PAGES);
-  }
-
-  private static long nextSpan(long page) {
-    return (page | (SPAN_PAGES - 1)) + 1;
-  }
-
-  private int spanOf(long page) {
-    return (int) (page / SPAN_PAGES) & (leaves.length - 1);
-  }
-
-  private @Nullable Seat[] refined(int span, int cells) {
-    @Nullable Seat[] coarse = leaves[span];
-    if (coarse.length < cells) {
-      @Nullable Seat[] fine = new Seat[cells];
-      Arrays.setAll(fine, cell -> coarse[cell * coarse.length / cells]);
-      leaves[span] = fine;
+  /**
+   * Names an entry on its pages in one leaf, but not on a last page where another entry is named.
+   */
+  private void hint(Entry entry, long address) {
+    Access access = entry.registration.access();
+    long leaf = address & -PageTable.LEAF_SPAN;
+    long from = Math.max(entry.start, leaf);
+    long to = leaf + Math.min(entry.end - leaf, PageTable.LEAF_SPAN);
+    long lastPage = to & -PageTable.PAGE;
+    if (from < lastPage && lastPage < to && hintedAt(lastPage, access) != null) {
+      to = lastPage;
     }
-    return leaves[span];
+    pages.put(from, to, access, entry.slotNumber);
   }
 }

@@ -8,11 +8,16 @@ import io.pindown.core.internal.region.AbstractRegion;
 import io.pindown.core.internal.region.Leaks;
 import java.lang.foreign.MemorySegment;
 
-/** A cache under leak tracking. A class of its own, so that the plain hit has no test for it. */
+/** A cache with leak tracking. It is a wrapper so that a hit without tracking pays nothing. */
 record TrackedCache(RegionCache cache, Leaks leaks) implements RegionCache {
   @Override
   public Region acquire(MemorySegment segment, Access access) {
     return leaks.track((AbstractRegion) cache.acquire(segment, access));
+  }
+
+  @Override
+  public Region acquire(MemorySegment segment, long offset, long length, Access access) {
+    return leaks.track((AbstractRegion) cache.acquire(segment, offset, length, access));
   }
 
   @Override

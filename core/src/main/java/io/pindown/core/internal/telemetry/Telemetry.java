@@ -12,10 +12,19 @@ public final class Telemetry {
   /** The logger. */
   public static final Logger LOG = System.getLogger("io.pindown");
 
-  /** A class-path application may run on an image that was linked without the recorder. */
-  private static final boolean HAS_RECORDER = ModuleLayer.boot().findModule("jdk.jfr").isPresent();
+  private static final boolean HAS_RECORDER = hasRecorder();
 
   private Telemetry() {}
+
+  /** A Java image may be linked without the recorder, and an OSGi framework may not export it. */
+  private static boolean hasRecorder() {
+    try {
+      Class.forName("jdk.jfr.Event", false, Telemetry.class.getClassLoader());
+      return true;
+    } catch (ClassNotFoundException _) {
+      return false;
+    }
+  }
 
   /**
    * Logs a failure that no caller can be told of; {@code operation} follows "Cannot". Closes call

@@ -1,0 +1,327 @@
+package io.pindown.core.internal.cache;
+
+import io.pindown.Access;
+import io.pindown.CacheOptions;
+import io.pindown.CacheStats;
+import io.pindown.core.internal.cache.Entry.State;
+import io.pindown.core.internal.region.Registration;
+import io.pindown.core.internal.telemetry.Telemetry;
+import java.lang.foreign.MemorySegment.Scope;
+import java.lang.ref.WeakReference;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.BiPredicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Which entries a cache has, and which to evict next. Searches take no lock. The monitor guards
+ * changes, and is never held while a driver works: a method that drops entries lists them, and the
+ * caller passes the list to {@link #revokeDropped} after it has left the monitor.
+ */
+final class EntryIndex {
+  /** The number of values of {@link Access#bits()}. */
+  static final int RIGHTS = 16;
+
+  /** How many entries in use an insertion looks at before it stops trying to make room. */
+  private static final int MAX_BUSY_SCAN = 256;
+
+  private static final BiPredicate<Entry, Scope> TRY_HOLD = Entry::tryHold;
+
+  final PageTable pages = new PageTable();
+  final SlotTable slots = new SlotTable();
+  final PageHints hints = new PageHints(pages, slots);
+
+  private final CacheOptions bounds;
+  private final String deviceName;
+
+  /** The entries that are not yet removed, in a tree for each set of rights. */
+  private final List<IntervalTree<Entry>> trees = new ArrayList<>();
+
+  /** The cached entries, with the next candidate for eviction first. */
+  private final EntryList cached = new EntryList();
+
+  private final EntryList dropped = new EntryList();
+
+  /** The cached entries that count against the {@link MappingBudget}, which reads this unlocked. */
+  private volatile int splittingEntries;
+
+  private long bytes;
+  private long misses;
+  private long missesAtClear;
+  private long evictions;
+
+  EntryIndex(CacheOptions bounds, String deviceName) {
+    this.bounds = bounds;
+    this.deviceName = deviceName;
+    for (int rights = 0; rights < RIGHTS; rights++) {
+      trees.add(new IntervalTree<>());
+    }
+  }
+
+  /**
+   * Takes a hold on an entry that serves the range. Without the monitor it can overlook one while
+   * another thread changes the tree.
+   */
+  @Nullable Entry hold(long start, long end, Scope scope, Access access) {
+    Entry entry = hints.hold(start, end, scope, access);
+    if (entry != null) {
+      return entry;
+    }
+    entry = treeOf(access).containing(start, end, scope, TRY_HOLD);
+    if (entry != null && entry.isCached()) {
+      try {
+        hints.correct(entry, start);
+      } catch (Throwable e) {
+        entry.release();
+        throw e;
+      }
+    }
+    return entry;
+  }
+
+  /** Returns the cached entries of this scope and these rights that overlap the range. */
+  synchronized List<Entry> cachedOverlapping(long start, long end, Scope scope, Access access) {
+    List<Entry> found = new ArrayList<>();
+    treeOf(access).collectOverlapping(start, end, found);
+    found.removeIf(entry -> !entry.isCached() || !entry.serves(scope));
+    return found;
+  }
+
+  /**
+   * Adds an entry with a hold for the calling thread. If this throws, no entry was added.
+   *
+   * @param wanted {@code CACHED}, which becomes {@code SHARED} if there is no room; {@code SHARED};
+   *     or {@code REMOVED}, for an entry that only the caller may use
+   */
+  synchronized Entry add(
+      Registration registration, WeakReference<Scope> scope, State wanted, List<Entry> evicted) {
+    Access access = registration.access();
+    IntervalTree<Entry> tree = treeOf(access);
+    boolean caches = wanted == State.CACHED && makeRoom(registration.request().length(), evicted);
+    int number = caches ? slots.peek() : SlotTable.NO_SLOT;
+    SlotChunk chunk = caches ? slots.chunkOf(number) : slots.newPrivateChunk();
+    long tag = caches ? SlotChunk.tag(misses, access) : SlotChunk.NO_TAG;
+    Entry entry = new Entry(this, registration, scope, chunk, number, tag);
+    registration.onRevoke(() -> revocationBegan(entry));
+
+    misses++;
+    if (caches) {
+      slots.take();
+      cached.addLast(entry);
+      count(entry, 1);
+      forgetStaleHints();
+    }
+    chunk.occupy(entry.slot, entry, entry.pooled ? null : scope);
+    if (wanted == State.REMOVED) {
+      entry.state = State.REMOVED;
+    } else {
+      tree.add(entry);
+    }
+    if (!registration.isLive()) {
+      revocationBegan(entry);
+    }
+    return entry;
+  }
+
+  @SuppressWarnings("NonAtomicVolatileUpdate") // only the monitor's owner writes
+  private void count(Entry entry, int change) {
+    bytes += change * entry.length();
+    if (entry.registration.splitsMappings()) {
+      splittingEntries += change;
+      MappingBudget.count(change);
+    }
+    pages.boundFor(cached.size(), bytes);
+  }
+
+  /**
+   * Empties a page table that departed entries have filled; seldom, as hits must then refill it.
+   */
+  private void forgetStaleHints() {
+    if (pages.isFull() && misses - missesAtClear > cached.size()) {
+      missesAtClear = misses;
+      pages.clear();
+    }
+  }
+
+  /** Stops an entry from serving, if it still does. Its holders keep it. */
+  synchronized void drop(Entry entry) {
+    if (entry.state == State.CACHED) {
+      entry.chunk.clearTag(entry.slot);
+      cached.remove(entry);
+      count(entry, -1);
+    } else if (entry.state != State.SHARED) {
+      return;
+    }
+    entry.state = State.DROPPED;
+    dropped.addLast(entry);
+  }
+
+  /** Drops every entry that overlaps the range, and lists them with those that others dropped. */
+  synchronized List<Entry> dropOverlapping(long start, long end) {
+    List<Entry> found = new ArrayList<>();
+    for (IntervalTree<Entry> tree : trees) {
+      tree.collectOverlapping(start, end, found);
+    }
+    for (int i = 0; i < found.size(); i++) {
+      drop(found.get(i));
+    }
+    if (start == 0 && end == Long.MAX_VALUE && !found.isEmpty()) {
+      pages.clear();
+    }
+    return found;
+  }
+
+  /** Revokes the idle ones of dropped entries, and removes them all. Call it with no lock held. */
+  void revokeDropped(List<Entry> entries) {
+    for (int i = 0; i < entries.size(); i++) {
+      Entry entry = entries.get(i);
+      entry.revokeIfIdle();
+      remove(entry);
+    }
+  }
+
+  /** Calls {@link #revokeDropped} on evicted entries, reports them, and returns their length. */
+  long revokeEvicted(List<Entry> evicted, String cause) {
+    revokeDropped(evicted);
+    long length = 0;
+    for (int i = 0; i < evicted.size(); i++) {
+      length += evicted.get(i).length();
+      Telemetry.evicted(deviceName, evicted.get(i).registration.request(), cause);
+    }
+    return length;
+  }
+
+  /**
+   * Finishes or waits for this many bytes of what other threads have dropped; returns the bytes.
+   */
+  long awaitDropped(long wanted) {
+    long length = 0;
+    while (length < wanted) {
+      Entry entry;
+      synchronized (this) {
+        entry = dropped.first();
+      }
+      if (entry == null) {
+        break;
+      }
+      entry.revokeIfIdle();
+      remove(entry);
+      length += entry.length();
+    }
+    return length;
+  }
+
+  private synchronized void remove(Entry entry) {
+    if (entry.state == State.DROPPED) {
+      treeOf(entry.registration.access()).remove(entry);
+      dropped.remove(entry);
+      entry.state = State.REMOVED;
+    }
+  }
+
+  /** Removes an idle entry that has been revoked, and frees its slot. */
+  synchronized void removeRevoked(Entry entry) {
+    remove(entry);
+    if (entry.slotNumber != SlotTable.NO_SLOT && !entry.slotFreed) {
+      entry.slotFreed = true;
+      slots.free(entry.slotNumber);
+    }
+  }
+
+  /** Removes an entry whose arena, domain or last holder is revoking it. */
+  private synchronized void revocationBegan(Entry entry) {
+    // The thread that dropped an entry also removes it.
+    if (entry.state == State.CACHED || entry.state == State.SHARED) {
+      drop(entry);
+      if (entry.isIdle()) {
+        removeRevoked(entry);
+      } else {
+        remove(entry);
+      }
+    }
+  }
+
+  /**
+   * Evicts and revokes idle entries of this many bytes, or all that there are; returns the bytes.
+   */
+  long evict(long wanted, String cause) {
+    return evict(wanted, Integer.MAX_VALUE, cause);
+  }
+
+  /** Evicts and revokes an idle entry, if one is soon found. */
+  boolean evictOne(String cause) {
+    return evict(1, MAX_BUSY_SCAN, cause) > 0;
+  }
+
+  private long evict(long wanted, int maxBusy, String cause) {
+    List<Entry> evicted = new ArrayList<>();
+    long length;
+    try {
+      synchronized (this) {
+        long target = bytes - wanted;
+        while (bytes > target && dropVictim(maxBusy, evicted)) {
+          // Each turn has dropped one.
+        }
+      }
+    } finally {
+      length = revokeEvicted(evicted, cause);
+    }
+    return length;
+  }
+
+  private boolean makeRoom(long length, List<Entry> evicted) {
+    if (length > bounds.maxBytes()) {
+      return false;
+    }
+    while (cached.size() >= bounds.maxEntries() || length > bounds.maxBytes() - bytes) {
+      if (!dropVictim(MAX_BUSY_SCAN, evicted)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  /**
+   * Drops an idle entry, chosen by the second-chance algorithm: one that has had a hit since it was
+   * last looked at goes to the back of the queue. That comes close to least recently used, and a
+   * hit has nothing to write for it.
+   */
+  private boolean dropVictim(int maxBusy, List<Entry> evicted) {
+    int size = cached.size();
+    // On the second lap no idle entry is spared.
+    for (long looked = 0, busy = 0; looked < 2L * size; looked++) {
+      Entry entry = Objects.requireNonNull(cached.first());
+      long hits = entry.chunk.hits(entry.slot);
+      boolean idle = entry.isIdle();
+      if (idle && (hits == entry.hitsSeen || looked >= size)) {
+        evicted.add(entry);
+        drop(entry);
+        evictions++;
+        return true;
+      }
+      entry.hitsSeen = hits;
+      cached.remove(entry);
+      cached.addLast(entry);
+      if (!idle && size > maxBusy && ++busy == maxBusy) {
+        break;
+      }
+    }
+    return false;
+  }
+
+  int splittingEntries() {
+    return splittingEntries;
+  }
+
+  synchronized CacheStats stats() {
+    return new Stats(slots.hits(), misses, evictions, cached.size(), bytes);
+  }
+
+  private IntervalTree<Entry> treeOf(Access access) {
+    return trees.get(access.bits());
+  }
+
+  private record Stats(long hits, long misses, long evictions, long entries, long bytes)
+      implements CacheStats {}
+}
