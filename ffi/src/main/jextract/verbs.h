@@ -1,1 +1,2 @@
+#include <infiniband/mlx5dv.h>
 #include <infiniband/verbs.h>

@@ -1,8 +1,8 @@
 package io.pindown.ffi.verbs;
 
-import io.pindown.ffi.internal.verbs.Adapter;
-import io.pindown.ffi.internal.verbs.Adapters;
 import io.pindown.ffi.internal.verbs.VerbsDevice;
+import io.pindown.ffi.internal.verbs.device.DeviceList;
+import io.pindown.ffi.internal.verbs.device.ListedDevice;
 import io.pindown.spi.Claim;
 import io.pindown.spi.DeviceOptions;
 import io.pindown.spi.Discovery;
@@ -40,10 +40,10 @@ public abstract class VerbsDriver implements Driver {
 
   @Override
   public final Discovery discover(DriverContext context) {
-    try (Adapters adapters = Adapters.list()) {
-      List<Claim> claims = adapters.all().stream().filter(family::has).map(this::offer).toList();
+    try (DeviceList devices = DeviceList.list()) {
+      List<Claim> claims = devices.all().stream().filter(family::has).map(this::offer).toList();
       return claims.isEmpty()
-          ? Discovery.none(adapters.problem().orElse("no RDMA device here is of its family"))
+          ? Discovery.none(devices.problem().orElse("no RDMA device here is of its family"))
           : Discovery.of(claims);
     }
   }
@@ -51,27 +51,28 @@ public abstract class VerbsDriver implements Driver {
   /** Opens a device. An override may read more options, or wrap the result. */
   @Override
   public DriverDevice open(String device, DeviceOptions options, DriverContext context) {
-    try (Adapters adapters = Adapters.list()) {
-      return VerbsDevice.open(adapters.named(device), options, family.rules());
+    try (DeviceList devices = DeviceList.list()) {
+      return VerbsDevice.open(devices.named(device), options, family.rules());
     }
   }
 
   @Override
   public final Optional<Claim> claim(MemorySegment nativeDomain, DriverContext context) {
-    try (Adapters adapters = Adapters.list()) {
-      return adapters.ownerOf(nativeDomain).filter(family::has).map(this::offer);
+    try (DeviceList devices = DeviceList.list()) {
+      return devices.ownerOf(nativeDomain).filter(family::has).map(this::offer);
     }
   }
 
   /** Borrows an {@code ibv_pd}. An override may wrap the result. */
   @Override
   public Adoption adopt(MemorySegment nativeDomain, DriverContext context) {
-    try (Adapters adapters = Adapters.list()) {
-      return VerbsDevice.adopt(adapters.requireOwnerOf(nativeDomain), nativeDomain, family.rules());
+    try (DeviceList devices = DeviceList.list()) {
+      return VerbsDevice.adopt(devices.requireOwnerOf(nativeDomain), nativeDomain, family.rules());
     }
   }
 
-  private Claim offer(Adapter adapter) {
-    return new Claim(adapter.name(), adapter.description(), family.rank());
+  private Claim offer(ListedDevice device) {
+    return new Claim(
+        device.name(), device.description(), family.rank(), VerbsDevice.portsOf(device));
   }
 }

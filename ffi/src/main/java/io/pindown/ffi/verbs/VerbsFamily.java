@@ -4,8 +4,8 @@ import io.pindown.Access;
 import io.pindown.Capabilities;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
-import io.pindown.ffi.internal.verbs.Adapter;
 import io.pindown.ffi.internal.verbs.FamilyRules;
+import io.pindown.ffi.internal.verbs.device.ListedDevice;
 import io.pindown.spi.Claim.Rank;
 import java.util.Arrays;
 import java.util.Objects;
@@ -23,11 +23,11 @@ public final class VerbsFamily {
   private static final VerbsFamily EMPTY =
       new VerbsFamily(_ -> false, Rank.FAMILY, FamilyRules.NONE);
 
-  private final Predicate<Adapter> members;
+  private final Predicate<ListedDevice> members;
   private final Rank rank;
   private final FamilyRules rules;
 
-  private VerbsFamily(Predicate<Adapter> members, Rank rank, FamilyRules rules) {
+  private VerbsFamily(Predicate<ListedDevice> members, Rank rank, FamilyRules rules) {
     this.members = members;
     this.rank = rank;
     this.rules = rules;
@@ -58,13 +58,13 @@ public final class VerbsFamily {
           Reason.INVALID_ARGUMENT,
           "A PCI family needs a vendor id and at least one device id, each of 16 bits.");
     }
-    return or(adapter -> Arrays.stream(ids).anyMatch(id -> adapter.hasPciId(vendor, id)));
+    return or(device -> Arrays.stream(ids).anyMatch(id -> device.hasPciId(vendor, id)));
   }
 
   /** Adds the devices whose {@code device/driver} link in sysfs has this name. */
   public VerbsFamily orKernelDriver(String name) {
     Optional<String> wanted = Optional.of(name);
-    return or(adapter -> adapter.kernelDriver().equals(wanted));
+    return or(device -> device.kernelDriver().equals(wanted));
   }
 
   /** Sets the rank of the claims; {@link Rank#FAMILY} by default. */
@@ -106,8 +106,8 @@ public final class VerbsFamily {
     return with(new FamilyRules(rules.limits(), rules.probeAccess(), Optional.of(because)));
   }
 
-  boolean has(Adapter adapter) {
-    return members.test(adapter);
+  boolean has(ListedDevice device) {
+    return members.test(device);
   }
 
   Rank rank() {
@@ -118,7 +118,7 @@ public final class VerbsFamily {
     return rules;
   }
 
-  private VerbsFamily or(Predicate<Adapter> more) {
+  private VerbsFamily or(Predicate<ListedDevice> more) {
     return new VerbsFamily(members.or(more), rank, rules);
   }
 

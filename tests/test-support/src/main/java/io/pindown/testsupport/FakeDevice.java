@@ -4,10 +4,13 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 
 /**
@@ -15,20 +18,82 @@ import java.util.Map;
  * port, on no bus.
  */
 public final class FakeDevice {
-  private static final Map<String, String> RELEASED_BY =
+  /**
+   * A family whose limits and quirks the fake has, as {@code fake-verbs-parts/profiles.h} lists
+   * them.
+   */
+  public enum Profile {
+    /** ConnectX-5. */
+    MLX5(0x15b3, 0x1017, "mlx5_core"),
+    /** InfiniHost III. */
+    MTHCA(0x15b3, 0x6282, "ib_mthca"),
+    /** Elastic Fabric Adapter. */
+    EFA(0x1d0f, 0xefa1, "efa");
+
+    private final int vendor;
+    private final int device;
+    private final String kernelDriver;
+
+    Profile(int vendor, int device, String kernelDriver) {
+      this.vendor = vendor;
+      this.device = device;
+      this.kernelDriver = kernelDriver;
+    }
+  }
+
+  private static final int EIO = 5;
+  private static final int IBV_EVENT_DEVICE_FATAL = 8;
+  private static final int IBV_EVENT_PORT_ACTIVE = 9;
+  private static final int IBV_EVENT_PORT_ERR = 10;
+
+  /** For each call that releases something, the calls that create it. */
+  private static final Map<String, List<String>> RELEASES =
       Map.of(
-          "open_device", "close_device",
-          "alloc_pd", "dealloc_pd",
-          "reg_mr", "dereg_mr",
-          "create_comp_channel", "destroy_comp_channel",
-          "create_cq", "destroy_cq",
-          "create_qp", "destroy_qp");
+          "close_device", List.of("open_device"),
+          "dealloc_pd", List.of("alloc_pd"),
+          "dereg_mr", List.of("reg_mr", "reg_dmabuf_mr"),
+          "destroy_comp_channel", List.of("create_comp_channel"),
+          "destroy_cq", List.of("create_cq"),
+          "destroy_srq", List.of("create_srq"),
+          "destroy_qp", List.of("create_qp"));
 
   private final Path folder;
 
   FakeDevice(Path folder) {
     this.folder = folder;
     sysfs("fake/calls", "").sysfs("ports/1/link_layer", "InfiniBand");
+  }
+
+  /** Makes it a member of a family. Knobs that are {@link #set} still win. */
+  public FakeDevice profile(Profile profile) {
+    return pci(profile.vendor, profile.device)
+        .kernelDriver(profile.kernelDriver)
+        .sysfs("fake/profile", profile.name().toLowerCase(Locale.ROOT));
+  }
+
+  /** Takes a port up or down, and raises the event. */
+  public void changePort(int port, boolean active) {
+    set("port" + port + ".state", active ? 4 : 1);
+    raise(active ? IBV_EVENT_PORT_ACTIVE : IBV_EVENT_PORT_ERR, port);
+  }
+
+  /**
+   * Does what a reset or a removal does: nothing completes any more, and every call to the kernel
+   * fails with EIO. Such a device releases nothing, so {@link #forgetCalls} at the end.
+   *
+   * @param withEvent whether the kernel announces it, which old ones do not
+   */
+  public void remove(boolean withEvent) {
+    set("stalled", 1);
+    String calls =
+        "query_device query_port alloc_pd dealloc_pd reg_mr dereg_mr create_cq destroy_cq"
+            + " create_srq destroy_srq create_qp destroy_qp to_init to_rtr to_rts to_error";
+    for (String call : calls.split(" ", -1)) {
+      fail(call, EIO);
+    }
+    if (withEvent) {
+      raise(IBV_EVENT_DEVICE_FATAL, 0);
+    }
   }
 
   /** Makes it a PCI function. */
@@ -63,8 +128,8 @@ public final class FakeDevice {
   }
 
   /**
-   * Sets one of the values that {@code fake-verbs.c} reads with {@code knob}, such as {@code
-   * max_mr_size}, {@code refused_access} or {@code port1.state}.
+   * Sets one of the values that the fake reads with {@code knob}, such as {@code max_mr_size},
+   * {@code refused_access} or {@code port1.state}.
    */
   public FakeDevice set(String knob, long value) {
     return sysfs("fake/" + knob, Long.toString(value));
@@ -108,10 +173,25 @@ public final class FakeDevice {
 
   /** Returns the calls that were not undone as often as they were made. */
   public List<String> unreleased() {
-    return RELEASED_BY.entrySet().stream()
-        .filter(pair -> calls(pair.getKey()).size() != calls(pair.getValue()).size())
-        .map(Map.Entry::getKey)
+    return RELEASES.entrySet().stream()
+        .filter(pair ->
+            pair.getValue().stream().mapToInt(creator -> calls(creator).size()).sum()
+                != calls(pair.getKey()).size())
+        .map(pair -> pair.getValue().getFirst())
         .sorted()
         .toList();
+  }
+
+  /** Writes an asynchronous event to the FIFO of each open context. */
+  private void raise(int type, int port) {
+    byte[] event =
+        ByteBuffer.allocate(8).order(ByteOrder.nativeOrder()).putInt(type).putInt(port).array();
+    try (var fifos = Files.newDirectoryStream(folder.resolve("fake"), "events.*")) {
+      for (Path fifo : fifos) {
+        Files.write(fifo, event, StandardOpenOption.WRITE);
+      }
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
   }
 }

@@ -12,6 +12,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
@@ -46,6 +47,9 @@ public final class FakeVerbs
     implements BeforeAllCallback, AfterEachCallback, InvocationInterceptor {
   private static final boolean IN_CHILD = System.getenv("FAKE_VERBS") != null;
 
+  private static final List<String> PARTS =
+      List.of("profiles", "devices", "regions", "completions", "wire", "queue-pairs");
+
   /** By unique id: a stack trace, or nothing for a test that passed. */
   private final Properties results = new Properties();
 
@@ -56,6 +60,24 @@ public final class FakeVerbs
     FakeDevice device = new FakeDevice(deviceFolder().resolve(name));
     devices.add(device);
     return device;
+  }
+
+  /**
+   * Puts the fake into an empty folder, for a program that the caller starts itself, and returns
+   * the environment that the program needs. {@link #add(Path, String)} gives it devices.
+   *
+   * @param gccFlags how to build a variant, such as {@code -DWITHOUT_DMABUF}
+   */
+  public static Map<String, String> install(Path folder, String... gccFlags) throws IOException {
+    Path library = library(gccFlags);
+    Files.createSymbolicLink(folder.resolve("libibverbs.so.1"), library);
+    Files.createSymbolicLink(folder.resolve("libmlx5.so.1"), library);
+    return Map.of("LD_LIBRARY_PATH", folder.toString(), "SYSFS_PATH", folder.toString());
+  }
+
+  /** Adds a device to a fake that was {@linkplain #install installed} in a folder. */
+  public static FakeDevice add(Path folder, String name) {
+    return new FakeDevice(folder.resolve("class/infiniband").resolve(name));
   }
 
   /** Runs a class in the child, and writes the results to a file. */
@@ -87,22 +109,16 @@ public final class FakeVerbs
     if (IN_CHILD) {
       return;
     }
-    Path library = library();
     Path folder = Files.createTempDirectory("fake-verbs");
     try {
-      Files.createSymbolicLink(folder.resolve("libibverbs.so.1"), library);
+      Map<String, String> environment = new HashMap<>(install(folder));
+      environment.put("FAKE_VERBS", "1");
       Path report = folder.resolve("results");
       Command child =
           Command.run(
               ChildJvm.of(
                   FakeVerbs.class, context.getRequiredTestClass().getName(), report.toString()),
-              Map.of(
-                  "FAKE_VERBS",
-                  "1",
-                  "LD_LIBRARY_PATH",
-                  folder.toString(),
-                  "SYSFS_PATH",
-                  folder.toString()));
+              environment);
       System.out.print(child.succeeded());
       try (InputStream in = Files.newInputStream(report)) {
         results.load(in);
@@ -172,16 +188,44 @@ public final class FakeVerbs
     }
   }
 
-  private static Path library() throws IOException {
+  /** Builds the fake, unless no source has changed since the last time. */
+  private static synchronized Path library(String... gccFlags) throws IOException {
     Facilities.require(Files.exists(Path.of("/usr/include/infiniband/verbs.h")), "libibverbs-dev");
-    Path source = Files.createDirectories(Path.of("target", "fixtures")).resolve("fake-verbs.c");
-    try (InputStream in = FakeVerbs.class.getResourceAsStream("/fake-verbs.c")) {
-      byte[] text = in.readAllBytes();
-      if (!Files.exists(source) || !Arrays.equals(text, Files.readAllBytes(source))) {
-        Files.write(source, text);
+    Path fixtures = Path.of("target", "fixtures");
+    Files.createDirectories(fixtures.resolve("fake-verbs-parts"));
+    boolean changed = extract("fake-verbs.c", fixtures);
+    for (String part : PARTS) {
+      changed |= extract("fake-verbs-parts/" + part + ".h", fixtures);
+    }
+    // Each variant has a source file of its own, because the product is named after it.
+    Path source = fixtures.resolve("libfake" + String.join("", gccFlags) + ".c");
+    if (changed) {
+      try (var stale = Files.newDirectoryStream(fixtures, "libfake*")) {
+        for (Path file : stale) {
+          Files.delete(file);
+        }
       }
     }
-    return CFixtures.build(source.toString(), "-shared", "-pthread");
+    if (!Files.exists(source)) {
+      Files.writeString(source, "#include \"fake-verbs.c\"\n");
+    }
+    return CFixtures.build(
+        source.toString(),
+        Stream.concat(Stream.of("-shared", "-pthread"), Stream.of(gccFlags))
+            .toArray(String[]::new));
+  }
+
+  /** Copies a resource into a folder, and returns whether that changed anything. */
+  private static boolean extract(String name, Path folder) throws IOException {
+    Path file = folder.resolve(name);
+    try (InputStream in = FakeVerbs.class.getResourceAsStream("/" + name)) {
+      byte[] text = in.readAllBytes();
+      if (Files.exists(file) && Arrays.equals(text, Files.readAllBytes(file))) {
+        return false;
+      }
+      Files.write(file, text);
+      return true;
+    }
   }
 
   private static Path deviceFolder() {

@@ -20,7 +20,8 @@ public final class EfaDriver extends VerbsDriver {
             // Remote read and remote write each came with a later generation.
             .withProbedAccess()
             .withCapabilities(found -> found.toBuilder().onDemandPaging(false).build())
-            .withoutEndpoints("EFA has no reliable-connection queue pairs"));
+            .withoutEndpoints(
+                "EFA has no reliable-connection queue pairs. To move data, open fabric:efa instead, which goes through libfabric"));
   }
 
   @Override

@@ -3,8 +3,6 @@ package io.pindown.ffi.internal.os;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
-import io.pindown.ffi.internal.verbs.Adapters;
-import io.pindown.ffi.internal.verbs.VerbsLibrary;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
@@ -12,8 +10,8 @@ import java.lang.invoke.MethodHandle;
 import java.util.Optional;
 
 /**
- * libibverbs' own fork tracking. Bound by hand: the generated class would load the library, and the
- * range functions are in no installed header.
+ * The functions of libibverbs' fork tracking, which {@link VerbsTracker} uses. They are bound by
+ * hand, because the range functions are in no installed header.
  */
 public final class VerbsFork {
   /** What libibverbs does about fork. */
@@ -37,8 +35,7 @@ public final class VerbsFork {
     }
     boolean requested = isSet("RDMAV_FORK_SAFE") || isSet("IBV_FORK_SAFE");
     if (requested) {
-      // The library reads its environment at the first listing.
-      Adapters.list().close();
+      readEnvironment();
     }
     return switch (find("ibv_is_fork_initialized").map(VerbsFork::call).orElse(requested ? 1 : 0)) {
       case 1 -> Status.ENABLED;
@@ -74,6 +71,34 @@ public final class VerbsFork {
     } catch (Throwable thrown) {
       throw Downcalls.unchecked(thrown);
     }
+  }
+
+  /**
+   * Makes the library act on {@code RDMAV_FORK_SAFE} and {@code IBV_FORK_SAFE} now, as it does when
+   * it first lists devices. It must read them itself, because its versions disagree on whether a
+   * value of 0 turns tracking on.
+   */
+  static void readEnvironment() {
+    Linker linker = Linker.nativeLinker();
+    MethodHandle list =
+        linker.downcallHandle(
+            find("ibv_get_device_list").orElseThrow(), FunctionDescriptor.of(JAVA_LONG, JAVA_LONG));
+    MethodHandle free =
+        linker.downcallHandle(
+            find("ibv_free_device_list").orElseThrow(), FunctionDescriptor.ofVoid(JAVA_LONG));
+    try {
+      long devices = (long) list.invokeExact(0L);
+      if (devices != 0) {
+        free.invokeExact(devices);
+      }
+    } catch (Throwable thrown) {
+      throw Downcalls.unchecked(thrown);
+    }
+  }
+
+  /** Returns the {@code enum ibv_fork_status}, or 0 for "disabled" if the library cannot say. */
+  static int forkStatus() {
+    return find("ibv_is_fork_initialized").map(VerbsFork::call).orElse(0);
   }
 
   private static boolean isSet(String variable) {

@@ -8,6 +8,9 @@ import io.pindown.spi.ErrnoException;
  * fork guard counts in it instead of in its own.
  */
 public final class VerbsTracker {
+  private static final int IBV_FORK_ENABLED = 1;
+  private static final int IBV_FORK_UNNEEDED = 2;
+
   private VerbsTracker() {}
 
   /**
@@ -18,7 +21,7 @@ public final class VerbsTracker {
     return Settled.ON;
   }
 
-  /** Counts whole pages in, and returns 0 or the error number. */
+  /** Adds one to the count of each of these whole pages, and returns 0 or the error number. */
   public static int protect(long address, long length) {
     // A failure corrupts the counts of libibverbs 44, so it must not meet a hole.
     if (!Libc.isMapped(address, length)) {
@@ -27,24 +30,26 @@ public final class VerbsTracker {
     return VerbsFork.dontForkRange(address, length) == 0 ? 0 : ErrnoException.EAGAIN;
   }
 
-  /** Counts a range out. */
+  /** Undoes one {@link #protect} of the range. */
   public static void release(long address, long length) {
     var _ = VerbsFork.doForkRange(address, length);
   }
 
   /** Returns whether the kernel told libibverbs that it copies pinned pages, as backports do. */
   static boolean saysUnneeded() {
-    return VerbsFork.load().isEmpty() && VerbsFork.status() == VerbsFork.Status.UNNEEDED;
+    return VerbsFork.load().isEmpty() && VerbsFork.forkStatus() == IBV_FORK_UNNEEDED;
   }
 
-  /** Tries it on a page: {@code ibv_is_fork_initialized} says UNNEEDED even while it tracks. */
+  /**
+   * Has the library protect a page, and looks whether it did. Asking would not do: before version
+   * 51, {@code ibv_is_fork_initialized} may say "unneeded" even while the library tracks.
+   */
   private static boolean probe() {
-    if (VerbsFork.load().isPresent()) {
+    if (!VerbsLibrary.has("ibv_dontfork_range")) {
       return false;
     }
     if (System.getenv("RDMAV_FORK_SAFE") != null || System.getenv("IBV_FORK_SAFE") != null) {
-      // The library would do this when it first lists devices, which may be after this probe.
-      var _ = VerbsFork.forkInit();
+      VerbsFork.readEnvironment();
     }
     long size = PageSizes.BASE;
     long page;
@@ -52,7 +57,7 @@ public final class VerbsTracker {
       // Shared, so that it merges with no neighbour and advising it needs no new mapping.
       page = Libc.mmap(0, size, Libc.PROT_NONE, Libc.MAP_SHARED | Libc.MAP_ANONYMOUS, -1, 0);
     } catch (ErrnoException e) {
-      return VerbsFork.status() == VerbsFork.Status.ENABLED;
+      return VerbsFork.forkStatus() == IBV_FORK_ENABLED;
     }
     try {
       if (VerbsFork.dontForkRange(page, size) != 0) {

@@ -3,6 +3,7 @@ package io.pindown.ffi.internal.verbs;
 import io.pindown.Access;
 import io.pindown.ffi.internal.generated.verbs.verbs_h;
 import io.pindown.ffi.internal.os.Libc;
+import io.pindown.ffi.internal.verbs.call.Verbs;
 import io.pindown.spi.ErrnoException;
 import java.lang.foreign.MemorySegment;
 

@@ -18,7 +18,7 @@ public record FamilyRules(
     Function<Capabilities, Capabilities> limits,
     boolean probeAccess,
     Optional<String> noEndpoints) {
-  /** Believes the device. */
+  /** Takes what the device reports as it is. */
   public static final FamilyRules NONE = new FamilyRules(found -> found, false, Optional.empty());
 
   /** Returns the set of the single rights that pass a test. */

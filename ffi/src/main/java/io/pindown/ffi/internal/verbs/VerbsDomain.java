@@ -1,37 +1,101 @@
 package io.pindown.ffi.internal.verbs;
 
+import io.pindown.Access;
+import io.pindown.DmaBuf;
 import io.pindown.EndpointOptions;
 import io.pindown.PindownException.Reason;
 import io.pindown.ffi.internal.generated.verbs.ibv_mr;
 import io.pindown.ffi.internal.generated.verbs.verbs_h;
+import io.pindown.ffi.internal.verbs.call.Verbs;
+import io.pindown.ffi.internal.verbs.device.DeviceContext;
+import io.pindown.ffi.internal.verbs.queue.KeyRestrictions;
+import io.pindown.ffi.internal.verbs.queue.QueueDomain;
+import io.pindown.ffi.internal.verbs.queue.VerbsQueue;
 import io.pindown.spi.DriverDomain;
 import io.pindown.spi.DriverEndpoint;
+import io.pindown.spi.DriverQueue;
 import io.pindown.spi.DriverRegion;
 import io.pindown.spi.ErrnoException;
+import io.pindown.spi.QueueRequest;
 import io.pindown.spi.RegionRequest;
 import java.lang.foreign.MemorySegment;
 import java.util.Optional;
 
 /** An {@code ibv_pd}, ours or borrowed. */
-record VerbsDomain(VerbsDevice device, MemorySegment pd, boolean borrowed) implements DriverDomain {
+final class VerbsDomain implements DriverDomain {
+  /** What a kernel answers that does not know a method of the verbs ioctl. */
+  private static final int EPROTONOSUPPORT = 93;
+
+  private final VerbsDevice device;
+  private final DeviceContext context;
+  private final MemorySegment pd;
+  private final boolean borrowed;
+  private final KeyRestrictions restrictions;
+
+  VerbsDomain(VerbsDevice device, MemorySegment pd, boolean borrowed) {
+    this.device = device;
+    this.context = device.context();
+    this.pd = pd;
+    this.borrowed = borrowed;
+    this.restrictions = new KeyRestrictions(context);
+  }
+
   @Override
   public DriverRegion register(RegionRequest request) {
     int access = request.access().bits();
-    if (request.options().onDemandPaging()) {
+    boolean paged = request.options().onDemandPaging();
+    if (paged) {
+      restrictions.checkPagedRights(request.access());
       access |= verbs_h.IBV_ACCESS_ON_DEMAND();
     }
     if (request.options().relaxedOrdering()) {
       // An optional flag: the library or the kernel drops it where it is unknown.
       access |= verbs_h.IBV_ACCESS_RELAXED_ORDERING();
     }
-    MemorySegment mr = Verbs.regMr(pd, request.address(), request.length(), request.iova(), access);
-    return new VerbsRegion(
-        mr, Integer.toUnsignedLong(ibv_mr.lkey(mr)), Integer.toUnsignedLong(ibv_mr.rkey(mr)));
+    long iova = request.iova();
+    boolean notVirtual = iova != request.address();
+    try {
+      return region(
+          Verbs.regMr(pd, request.address(), request.length(), iova, access), paged, notVirtual);
+    } catch (ErrnoException e) {
+      throw context.isLostAfter(e.errno()) ? context.failure("register " + request, e) : e;
+    }
+  }
+
+  @Override
+  public DriverRegion registerDmaBuf(DmaBuf buffer, Access access) {
+    // The IOVA is the offset, since the two must have the same place in a page.
+    long offset = buffer.offset();
+    try {
+      return region(
+          Verbs.regDmabufMr(pd, offset, buffer.length(), offset, buffer.fd(), access.bits()),
+          false,
+          true);
+    } catch (ErrnoException e) {
+      String operation = "register %s on %s".formatted(buffer, context.name());
+      if (e.errno() == ErrnoException.EOPNOTSUPP || e.errno() == EPROTONOSUPPORT) {
+        throw Verbs.failure(
+            Reason.UNSUPPORTED,
+            operation,
+            e,
+            "Its driver cannot use this dma-buf. That takes Linux 5.12 or later, and an adapter such as ConnectX or EFA. Otherwise copy through host memory.");
+      }
+      throw context.isLostAfter(e.errno()) ? context.failure(operation, e) : e;
+    }
+  }
+
+  @Override
+  public DriverQueue newQueue(QueueRequest request) {
+    device.requireEndpoints();
+    int maxBuffers = device.capabilities().maxMessageRegions();
+    return new VerbsQueue(
+        new QueueDomain(context, device.options(), maxBuffers, pd, restrictions), request);
   }
 
   @Override
   public DriverEndpoint newEndpoint(EndpointOptions options) {
-    return device.newEndpoint(pd, options);
+    device.requireEndpoints();
+    return DriverEndpoint.overQueue(this, options);
   }
 
   @Override
@@ -41,18 +105,48 @@ record VerbsDomain(VerbsDevice device, MemorySegment pd, boolean borrowed) imple
 
   @Override
   public void close() {
-    int error = borrowed ? 0 : verbs_h.ibv_dealloc_pd(pd);
-    if (error != 0) {
-      throw Verbs.failure(
-          Reason.DEVICE_ERROR,
-          "free a domain on " + device.name(),
-          new ErrnoException("ibv_dealloc_pd", Math.abs(error)),
+    if (!borrowed) {
+      context.checkDestroyed(
+          "free a domain",
+          "ibv_dealloc_pd",
+          verbs_h.ibv_dealloc_pd(pd),
           "Destroy first whatever was built on its native handle.");
     }
   }
 
-  private record VerbsRegion(MemorySegment mr, long localKey, long remoteKey)
-      implements DriverRegion {
+  private DriverRegion region(MemorySegment mr, boolean paged, boolean notVirtual) {
+    try {
+      VerbsRegion region = new VerbsRegion(mr);
+      restrictions.add(region.localKey, paged, notVirtual);
+      return region;
+    } catch (RuntimeException | Error e) {
+      var _ = verbs_h.ibv_dereg_mr(mr);
+      throw e;
+    }
+  }
+
+  /** An {@code ibv_mr}. */
+  private final class VerbsRegion implements DriverRegion {
+    private final MemorySegment mr;
+    private final long localKey;
+    private final long remoteKey;
+
+    VerbsRegion(MemorySegment mr) {
+      this.mr = mr;
+      this.localKey = Integer.toUnsignedLong(ibv_mr.lkey(mr));
+      this.remoteKey = Integer.toUnsignedLong(ibv_mr.rkey(mr));
+    }
+
+    @Override
+    public long localKey() {
+      return localKey;
+    }
+
+    @Override
+    public long remoteKey() {
+      return remoteKey;
+    }
+
     @Override
     public Optional<MemorySegment> nativeHandle() {
       return Optional.of(mr);
@@ -60,7 +154,8 @@ record VerbsDomain(VerbsDevice device, MemorySegment pd, boolean borrowed) imple
 
     @Override
     public void deregister() {
-      Verbs.check("ibv_dereg_mr", verbs_h.ibv_dereg_mr(mr));
+      restrictions.remove(localKey);
+      Verbs.check("ibv_dereg_mr", context.destroyed(verbs_h.ibv_dereg_mr(mr)));
     }
   }
 }

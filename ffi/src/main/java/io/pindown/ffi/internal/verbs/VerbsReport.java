@@ -1,9 +1,12 @@
 package io.pindown.ffi.internal.verbs;
 
 import io.pindown.PindownException;
-import io.pindown.ffi.internal.generated.verbs.verbs_h;
-import io.pindown.spi.ErrnoException;
-import java.lang.foreign.MemorySegment;
+import io.pindown.ffi.internal.os.VerbsLibrary;
+import io.pindown.ffi.internal.verbs.device.DeviceContext;
+import io.pindown.ffi.internal.verbs.device.DeviceList;
+import io.pindown.ffi.internal.verbs.device.ListedDevice;
+import io.pindown.ffi.internal.verbs.device.Route;
+import io.pindown.ffi.internal.verbs.device.Sysfs;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
@@ -40,7 +43,7 @@ public record VerbsReport(
    * @param number its number, from 1
    * @param active whether it carries traffic
    * @param state "active", "down" or "waiting for a subnet manager"
-   * @param linkLayer "Ethernet", or "InfiniBand" for any other
+   * @param linkLayer "Ethernet", "InfiniBand" or, as on EFA, "unspecified"
    * @param mtu the active MTU in bytes
    * @param gids the GIDs in use, such as "1: 192.0.2.1 (RoCE v2)"
    */
@@ -53,41 +56,37 @@ public record VerbsReport(
         Sysfs.names(Path.of("/etc/libibverbs.d")).stream()
             .map(file -> file.replaceFirst("\\.driver$", ""))
             .toList();
-    try (Adapters adapters = Adapters.list()) {
+    try (DeviceList devices = DeviceList.list()) {
       return new VerbsReport(
           VerbsLibrary.unavailable(),
-          adapters.problem(),
+          devices.problem(),
           providers,
           Sysfs.kernelDevices(),
-          adapters.all().stream().map(VerbsReport::inspect).toList());
+          devices.all().stream().map(VerbsReport::inspect).toList());
     }
   }
 
-  private static DeviceReport inspect(Adapter adapter) {
+  private static DeviceReport inspect(ListedDevice device) {
     try {
+      return new DeviceReport(device.name(), device.description(), Optional.empty(), ports(device));
+    } catch (PindownException e) {
       return new DeviceReport(
-          adapter.name(), adapter.description(), Optional.empty(), ports(adapter));
-    } catch (PindownException | ErrnoException e) {
-      return new DeviceReport(
-          adapter.name(), adapter.description(), Optional.ofNullable(e.getMessage()), List.of());
+          device.name(), device.description(), Optional.ofNullable(e.getMessage()), List.of());
     }
   }
 
-  private static List<PortReport> ports(Adapter adapter) {
-    MemorySegment context = VerbsDevice.openContext(adapter);
-    try {
-      return Port.queryAll(context, DeviceLimits.query(context).ports()).stream()
+  private static List<PortReport> ports(ListedDevice device) {
+    try (DeviceContext context = DeviceContext.open(device)) {
+      return context.ports().stream()
           .map(port ->
               new PortReport(
                   port.number(),
                   port.isActive(),
                   port.stateInWords(),
-                  port.ethernet() ? "Ethernet" : "InfiniBand",
-                  128 << port.mtu(),
-                  Route.inWords(port.gids(context, adapter.sysfs()))))
+                  port.linkLayerInWords(),
+                  port.mtuBytes(),
+                  Route.inWords(context.gids(port))))
           .toList();
-    } finally {
-      var _ = verbs_h.ibv_close_device(context);
     }
   }
 }

@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pindown.ffi.internal.generated.verbs.verbs_context;
 import io.pindown.ffi.internal.os.Libc;
+import io.pindown.ffi.internal.os.VerbsLibrary;
+import io.pindown.ffi.internal.verbs.device.DeviceLimits;
 import io.pindown.testsupport.Command;
 import io.pindown.testsupport.Facilities;
 import java.io.IOException;

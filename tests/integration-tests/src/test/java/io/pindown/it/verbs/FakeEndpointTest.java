@@ -204,7 +204,7 @@ class FakeEndpointTest extends EndpointContract {
   }
 
   @Test
-  void theProgressThreadSleepsInTheKernelWhileATransferWaits() {
+  void theProgressThreadSleepsInTheKernelWhileATransferWaits() throws InterruptedException {
     try (Link link = new Link("ib0?heartbeatMs=0")) {
       Region region = link.region(8);
       link.near.write(region, region.remote()).await(WAIT);
@@ -212,7 +212,10 @@ class FakeEndpointTest extends EndpointContract {
       assertFails(Reason.TIMEOUT, () -> receive.await(Duration.ofMillis(200)));
       // A thread that polled would now run into this failure, and break the connection.
       card.fail("poll_cq", 5);
-      assertFails(Reason.TIMEOUT, () -> receive.await(Duration.ofMillis(100)));
+      Thread.sleep(100);
+      card.fail("poll_cq", 0);
+      link.far.send(region);
+      assertThat(receive.await(WAIT)).isEqualTo(8);
       assertThat(progressThreads()).anyMatch(Thread::isDaemon);
     }
   }

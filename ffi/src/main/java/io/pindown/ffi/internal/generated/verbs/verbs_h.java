@@ -51,6 +51,60 @@ public class verbs_h extends verbs_h$shared {
     public static int IBV_ATOMIC_NONE() {
         return IBV_ATOMIC_NONE;
     }
+    private static final int IBV_ODP_SUPPORT_SEND = (int)1L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_odp_transport_cap_bits.IBV_ODP_SUPPORT_SEND = 1
+     * }
+     */
+    public static int IBV_ODP_SUPPORT_SEND() {
+        return IBV_ODP_SUPPORT_SEND;
+    }
+    private static final int IBV_ODP_SUPPORT_RECV = (int)2L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_odp_transport_cap_bits.IBV_ODP_SUPPORT_RECV = 2
+     * }
+     */
+    public static int IBV_ODP_SUPPORT_RECV() {
+        return IBV_ODP_SUPPORT_RECV;
+    }
+    private static final int IBV_ODP_SUPPORT_WRITE = (int)4L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_odp_transport_cap_bits.IBV_ODP_SUPPORT_WRITE = 4
+     * }
+     */
+    public static int IBV_ODP_SUPPORT_WRITE() {
+        return IBV_ODP_SUPPORT_WRITE;
+    }
+    private static final int IBV_ODP_SUPPORT_READ = (int)8L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_odp_transport_cap_bits.IBV_ODP_SUPPORT_READ = 8
+     * }
+     */
+    public static int IBV_ODP_SUPPORT_READ() {
+        return IBV_ODP_SUPPORT_READ;
+    }
+    private static final int IBV_ODP_SUPPORT_ATOMIC = (int)16L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_odp_transport_cap_bits.IBV_ODP_SUPPORT_ATOMIC = 16
+     * }
+     */
+    public static int IBV_ODP_SUPPORT_ATOMIC() {
+        return IBV_ODP_SUPPORT_ATOMIC;
+    }
+    private static final int IBV_ODP_SUPPORT_SRQ_RECV = (int)32L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_odp_transport_cap_bits.IBV_ODP_SUPPORT_SRQ_RECV = 32
+     * }
+     */
+    public static int IBV_ODP_SUPPORT_SRQ_RECV() {
+        return IBV_ODP_SUPPORT_SRQ_RECV;
+    }
     private static final int IBV_ODP_SUPPORT = (int)1L;
     /**
      * {@snippet lang=c :
@@ -95,6 +149,69 @@ public class verbs_h extends verbs_h$shared {
      */
     public static int IBV_LINK_LAYER_ETHERNET() {
         return IBV_LINK_LAYER_ETHERNET;
+    }
+    private static final int IBV_EVENT_QP_FATAL = (int)1L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_event_type.IBV_EVENT_QP_FATAL = 1
+     * }
+     */
+    public static int IBV_EVENT_QP_FATAL() {
+        return IBV_EVENT_QP_FATAL;
+    }
+    private static final int IBV_EVENT_QP_REQ_ERR = (int)2L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_event_type.IBV_EVENT_QP_REQ_ERR = 2
+     * }
+     */
+    public static int IBV_EVENT_QP_REQ_ERR() {
+        return IBV_EVENT_QP_REQ_ERR;
+    }
+    private static final int IBV_EVENT_QP_ACCESS_ERR = (int)3L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_event_type.IBV_EVENT_QP_ACCESS_ERR = 3
+     * }
+     */
+    public static int IBV_EVENT_QP_ACCESS_ERR() {
+        return IBV_EVENT_QP_ACCESS_ERR;
+    }
+    private static final int IBV_EVENT_DEVICE_FATAL = (int)8L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_event_type.IBV_EVENT_DEVICE_FATAL = 8
+     * }
+     */
+    public static int IBV_EVENT_DEVICE_FATAL() {
+        return IBV_EVENT_DEVICE_FATAL;
+    }
+    private static final int IBV_EVENT_PORT_ACTIVE = (int)9L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_event_type.IBV_EVENT_PORT_ACTIVE = 9
+     * }
+     */
+    public static int IBV_EVENT_PORT_ACTIVE() {
+        return IBV_EVENT_PORT_ACTIVE;
+    }
+    private static final int IBV_EVENT_PORT_ERR = (int)10L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_event_type.IBV_EVENT_PORT_ERR = 10
+     * }
+     */
+    public static int IBV_EVENT_PORT_ERR() {
+        return IBV_EVENT_PORT_ERR;
+    }
+    private static final int IBV_EVENT_QP_LAST_WQE_REACHED = (int)16L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_event_type.IBV_EVENT_QP_LAST_WQE_REACHED = 16
+     * }
+     */
+    public static int IBV_EVENT_QP_LAST_WQE_REACHED() {
+        return IBV_EVENT_QP_LAST_WQE_REACHED;
     }
     private static final int IBV_WC_SUCCESS = (int)0L;
     /**
@@ -246,6 +363,24 @@ public class verbs_h extends verbs_h$shared {
            throw new AssertionError("should not reach here", ex$);
         }
     }
+    private static final int IBV_WC_RECV_RDMA_WITH_IMM = (int)129L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_wc_opcode.IBV_WC_RECV_RDMA_WITH_IMM = 129
+     * }
+     */
+    public static int IBV_WC_RECV_RDMA_WITH_IMM() {
+        return IBV_WC_RECV_RDMA_WITH_IMM;
+    }
+    private static final int IBV_WC_WITH_IMM = (int)2L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_wc_flags.IBV_WC_WITH_IMM = 2
+     * }
+     */
+    public static int IBV_WC_WITH_IMM() {
+        return IBV_WC_WITH_IMM;
+    }
     private static final int IBV_ACCESS_REMOTE_WRITE = (int)2L;
     /**
      * {@snippet lang=c :
@@ -299,6 +434,15 @@ public class verbs_h extends verbs_h$shared {
      */
     public static int IBV_QPT_RC() {
         return IBV_QPT_RC;
+    }
+    private static final int IBV_QP_INIT_ATTR_PD = (int)1L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_qp_init_attr_mask.IBV_QP_INIT_ATTR_PD = 1
+     * }
+     */
+    public static int IBV_QP_INIT_ATTR_PD() {
+        return IBV_QP_INIT_ATTR_PD;
     }
     private static final int IBV_QP_STATE = (int)1L;
     /**
@@ -480,6 +624,15 @@ public class verbs_h extends verbs_h$shared {
     public static int IBV_WR_RDMA_WRITE() {
         return IBV_WR_RDMA_WRITE;
     }
+    private static final int IBV_WR_RDMA_WRITE_WITH_IMM = (int)1L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_wr_opcode.IBV_WR_RDMA_WRITE_WITH_IMM = 1
+     * }
+     */
+    public static int IBV_WR_RDMA_WRITE_WITH_IMM() {
+        return IBV_WR_RDMA_WRITE_WITH_IMM;
+    }
     private static final int IBV_WR_SEND = (int)2L;
     /**
      * {@snippet lang=c :
@@ -489,6 +642,15 @@ public class verbs_h extends verbs_h$shared {
     public static int IBV_WR_SEND() {
         return IBV_WR_SEND;
     }
+    private static final int IBV_WR_SEND_WITH_IMM = (int)3L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_wr_opcode.IBV_WR_SEND_WITH_IMM = 3
+     * }
+     */
+    public static int IBV_WR_SEND_WITH_IMM() {
+        return IBV_WR_SEND_WITH_IMM;
+    }
     private static final int IBV_WR_RDMA_READ = (int)4L;
     /**
      * {@snippet lang=c :
@@ -497,6 +659,24 @@ public class verbs_h extends verbs_h$shared {
      */
     public static int IBV_WR_RDMA_READ() {
         return IBV_WR_RDMA_READ;
+    }
+    private static final int IBV_WR_ATOMIC_CMP_AND_SWP = (int)5L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_wr_opcode.IBV_WR_ATOMIC_CMP_AND_SWP = 5
+     * }
+     */
+    public static int IBV_WR_ATOMIC_CMP_AND_SWP() {
+        return IBV_WR_ATOMIC_CMP_AND_SWP;
+    }
+    private static final int IBV_WR_ATOMIC_FETCH_AND_ADD = (int)6L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_wr_opcode.IBV_WR_ATOMIC_FETCH_AND_ADD = 6
+     * }
+     */
+    public static int IBV_WR_ATOMIC_FETCH_AND_ADD() {
+        return IBV_WR_ATOMIC_FETCH_AND_ADD;
     }
     private static final int IBV_SEND_FENCE = (int)1L;
     /**
@@ -515,6 +695,15 @@ public class verbs_h extends verbs_h$shared {
      */
     public static int IBV_SEND_SIGNALED() {
         return IBV_SEND_SIGNALED;
+    }
+    private static final int IBV_SEND_INLINE = (int)8L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_send_flags.IBV_SEND_INLINE = 8
+     * }
+     */
+    public static int IBV_SEND_INLINE() {
+        return IBV_SEND_INLINE;
     }
 
     private static class ibv_get_device_list {
@@ -756,6 +945,126 @@ public class verbs_h extends verbs_h$shared {
         }
     }
 
+    private static class ibv_get_async_event {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            verbs_h.C_INT,
+            verbs_h.C_POINTER,
+            verbs_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_get_async_event");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * int ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *event)
+     * }
+     */
+    public static FunctionDescriptor ibv_get_async_event$descriptor() {
+        return ibv_get_async_event.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * int ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *event)
+     * }
+     */
+    public static MethodHandle ibv_get_async_event$handle() {
+        return ibv_get_async_event.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * int ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *event)
+     * }
+     */
+    public static MemorySegment ibv_get_async_event$address() {
+        return ibv_get_async_event.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * int ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *event)
+     * }
+     */
+    public static int ibv_get_async_event(MemorySegment context, MemorySegment event) {
+        var mh$ = ibv_get_async_event.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("ibv_get_async_event", context, event);
+            }
+            return (int)mh$.invokeExact(context, event);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class ibv_ack_async_event {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.ofVoid(
+            verbs_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_ack_async_event");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * void ibv_ack_async_event(struct ibv_async_event *event)
+     * }
+     */
+    public static FunctionDescriptor ibv_ack_async_event$descriptor() {
+        return ibv_ack_async_event.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * void ibv_ack_async_event(struct ibv_async_event *event)
+     * }
+     */
+    public static MethodHandle ibv_ack_async_event$handle() {
+        return ibv_ack_async_event.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * void ibv_ack_async_event(struct ibv_async_event *event)
+     * }
+     */
+    public static MemorySegment ibv_ack_async_event$address() {
+        return ibv_ack_async_event.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * void ibv_ack_async_event(struct ibv_async_event *event)
+     * }
+     */
+    public static void ibv_ack_async_event(MemorySegment event) {
+        var mh$ = ibv_ack_async_event.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("ibv_ack_async_event", event);
+            }
+            mh$.invokeExact(event);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
     private static class ibv_query_device {
         public static final FunctionDescriptor DESC = FunctionDescriptor.of(
             verbs_h.C_INT,
@@ -942,6 +1251,69 @@ public class verbs_h extends verbs_h$shared {
         }
     }
 
+    private static class ibv_query_pkey {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            verbs_h.C_INT,
+            verbs_h.C_POINTER,
+            verbs_h.C_CHAR,
+            verbs_h.C_INT,
+            verbs_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_query_pkey");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * int ibv_query_pkey(struct ibv_context *context, uint8_t port_num, int index, __be16 *pkey)
+     * }
+     */
+    public static FunctionDescriptor ibv_query_pkey$descriptor() {
+        return ibv_query_pkey.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * int ibv_query_pkey(struct ibv_context *context, uint8_t port_num, int index, __be16 *pkey)
+     * }
+     */
+    public static MethodHandle ibv_query_pkey$handle() {
+        return ibv_query_pkey.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * int ibv_query_pkey(struct ibv_context *context, uint8_t port_num, int index, __be16 *pkey)
+     * }
+     */
+    public static MemorySegment ibv_query_pkey$address() {
+        return ibv_query_pkey.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * int ibv_query_pkey(struct ibv_context *context, uint8_t port_num, int index, __be16 *pkey)
+     * }
+     */
+    public static int ibv_query_pkey(MemorySegment context, byte port_num, int index, MemorySegment pkey) {
+        var mh$ = ibv_query_pkey.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("ibv_query_pkey", context, port_num, index, pkey);
+            }
+            return (int)mh$.invokeExact(context, port_num, index, pkey);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
     private static class ibv_alloc_pd {
         public static final FunctionDescriptor DESC = FunctionDescriptor.of(
             verbs_h.C_POINTER,
@@ -1119,6 +1491,71 @@ public class verbs_h extends verbs_h$shared {
                 traceDowncall("ibv_reg_mr_iova2", pd, addr, length, iova, access);
             }
             return (MemorySegment)mh$.invokeExact(pd, addr, length, iova, access);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class ibv_reg_dmabuf_mr {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            verbs_h.C_POINTER,
+            verbs_h.C_POINTER,
+            verbs_h.C_LONG,
+            verbs_h.C_LONG,
+            verbs_h.C_LONG,
+            verbs_h.C_INT,
+            verbs_h.C_INT
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_reg_dmabuf_mr");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * struct ibv_mr *ibv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length, uint64_t iova, int fd, int access)
+     * }
+     */
+    public static FunctionDescriptor ibv_reg_dmabuf_mr$descriptor() {
+        return ibv_reg_dmabuf_mr.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * struct ibv_mr *ibv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length, uint64_t iova, int fd, int access)
+     * }
+     */
+    public static MethodHandle ibv_reg_dmabuf_mr$handle() {
+        return ibv_reg_dmabuf_mr.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * struct ibv_mr *ibv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length, uint64_t iova, int fd, int access)
+     * }
+     */
+    public static MemorySegment ibv_reg_dmabuf_mr$address() {
+        return ibv_reg_dmabuf_mr.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * struct ibv_mr *ibv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length, uint64_t iova, int fd, int access)
+     * }
+     */
+    public static MemorySegment ibv_reg_dmabuf_mr(MemorySegment pd, long offset, long length, long iova, int fd, int access) {
+        var mh$ = ibv_reg_dmabuf_mr.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("ibv_reg_dmabuf_mr", pd, offset, length, iova, fd, access);
+            }
+            return (MemorySegment)mh$.invokeExact(pd, offset, length, iova, fd, access);
         } catch (Error | RuntimeException ex) {
            throw ex;
         } catch (Throwable ex$) {
@@ -1552,6 +1989,127 @@ public class verbs_h extends verbs_h$shared {
         }
     }
 
+    private static class ibv_create_srq {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            verbs_h.C_POINTER,
+            verbs_h.C_POINTER,
+            verbs_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_create_srq");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * struct ibv_srq *ibv_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *srq_init_attr)
+     * }
+     */
+    public static FunctionDescriptor ibv_create_srq$descriptor() {
+        return ibv_create_srq.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * struct ibv_srq *ibv_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *srq_init_attr)
+     * }
+     */
+    public static MethodHandle ibv_create_srq$handle() {
+        return ibv_create_srq.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * struct ibv_srq *ibv_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *srq_init_attr)
+     * }
+     */
+    public static MemorySegment ibv_create_srq$address() {
+        return ibv_create_srq.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * struct ibv_srq *ibv_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *srq_init_attr)
+     * }
+     */
+    public static MemorySegment ibv_create_srq(MemorySegment pd, MemorySegment srq_init_attr) {
+        var mh$ = ibv_create_srq.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("ibv_create_srq", pd, srq_init_attr);
+            }
+            return (MemorySegment)mh$.invokeExact(pd, srq_init_attr);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
+    private static class ibv_destroy_srq {
+        public static final FunctionDescriptor DESC = FunctionDescriptor.of(
+            verbs_h.C_INT,
+            verbs_h.C_POINTER
+        );
+
+        public static final MemorySegment ADDR = SYMBOL_LOOKUP.findOrThrow("ibv_destroy_srq");
+
+        public static final MethodHandle HANDLE = Linker.nativeLinker().downcallHandle(ADDR, DESC);
+    }
+
+    /**
+     * Function descriptor for:
+     * {@snippet lang=c :
+     * int ibv_destroy_srq(struct ibv_srq *srq)
+     * }
+     */
+    public static FunctionDescriptor ibv_destroy_srq$descriptor() {
+        return ibv_destroy_srq.DESC;
+    }
+
+    /**
+     * Downcall method handle for:
+     * {@snippet lang=c :
+     * int ibv_destroy_srq(struct ibv_srq *srq)
+     * }
+     */
+    public static MethodHandle ibv_destroy_srq$handle() {
+        return ibv_destroy_srq.HANDLE;
+    }
+
+    /**
+     * Address for:
+     * {@snippet lang=c :
+     * int ibv_destroy_srq(struct ibv_srq *srq)
+     * }
+     */
+    public static MemorySegment ibv_destroy_srq$address() {
+        return ibv_destroy_srq.ADDR;
+    }
+
+    /**
+     * {@snippet lang=c :
+     * int ibv_destroy_srq(struct ibv_srq *srq)
+     * }
+     */
+    public static int ibv_destroy_srq(MemorySegment srq) {
+        var mh$ = ibv_destroy_srq.HANDLE;
+        try {
+            if (TRACE_DOWNCALLS) {
+                traceDowncall("ibv_destroy_srq", srq);
+            }
+            return (int)mh$.invokeExact(srq);
+        } catch (Error | RuntimeException ex) {
+           throw ex;
+        } catch (Throwable ex$) {
+           throw new AssertionError("should not reach here", ex$);
+        }
+    }
+
     private static class ibv_create_qp {
         public static final FunctionDescriptor DESC = FunctionDescriptor.of(
             verbs_h.C_POINTER,
@@ -1733,6 +2291,24 @@ public class verbs_h extends verbs_h$shared {
         } catch (Throwable ex$) {
            throw new AssertionError("should not reach here", ex$);
         }
+    }
+    private static final int MLX5DV_QP_CREATE_DISABLE_SCATTER_TO_CQE = (int)8L;
+    /**
+     * {@snippet lang=c :
+     * enum mlx5dv_qp_create_flags.MLX5DV_QP_CREATE_DISABLE_SCATTER_TO_CQE = 8
+     * }
+     */
+    public static int MLX5DV_QP_CREATE_DISABLE_SCATTER_TO_CQE() {
+        return MLX5DV_QP_CREATE_DISABLE_SCATTER_TO_CQE;
+    }
+    private static final int MLX5DV_QP_INIT_ATTR_MASK_QP_CREATE_FLAGS = (int)1L;
+    /**
+     * {@snippet lang=c :
+     * enum mlx5dv_qp_init_attr_mask.MLX5DV_QP_INIT_ATTR_MASK_QP_CREATE_FLAGS = 1
+     * }
+     */
+    public static int MLX5DV_QP_INIT_ATTR_MASK_QP_CREATE_FLAGS() {
+        return MLX5DV_QP_INIT_ATTR_MASK_QP_CREATE_FLAGS;
     }
     private static final int IBV_QPF_GRH_REQUIRED = (int)1L;
     /**

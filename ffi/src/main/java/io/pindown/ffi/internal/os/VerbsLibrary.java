@@ -1,11 +1,13 @@
-package io.pindown.ffi.internal.verbs;
+package io.pindown.ffi.internal.os;
 
-import io.pindown.ffi.internal.os.Libc;
 import java.lang.foreign.Arena;
 import java.lang.foreign.SymbolLookup;
 import java.util.Optional;
 
-/** Loads libibverbs, once. Ask it first: without the library even a generated constant throws. */
+/**
+ * Loads libibverbs, once. Call {@link #unavailable()} before any generated verbs code: without the
+ * library, even reading a generated constant throws.
+ */
 public final class VerbsLibrary {
   /** The name that the dynamic linker looks for. */
   public static final String NAME = "libibverbs.so.1";
@@ -19,9 +21,14 @@ public final class VerbsLibrary {
     return PROBLEM;
   }
 
-  static Optional<String> probe(String library) {
+  /** Returns whether the library has a function that only its later versions have. */
+  public static boolean has(String function) {
+    return PROBLEM.isEmpty() && Libc.findLoaded(NAME, function).isPresent();
+  }
+
+  private static Optional<String> probe(String library) {
     try {
-      // The youngest function that we call.
+      // The newest of the functions that we cannot do without.
       return SymbolLookup.libraryLookup(library, Arena.global())
               .find("ibv_reg_mr_iova2")
               .isPresent()

@@ -1,4 +1,4 @@
-package io.pindown.ffi.internal.verbs;
+package io.pindown.ffi.internal.verbs.call;
 
 import static io.pindown.ffi.internal.os.Downcalls.capturing;
 import static io.pindown.ffi.internal.os.Downcalls.errno;
@@ -13,6 +13,7 @@ import io.pindown.ffi.internal.generated.verbs.ibv_mr;
 import io.pindown.ffi.internal.generated.verbs.ibv_pd;
 import io.pindown.ffi.internal.generated.verbs.ibv_qp;
 import io.pindown.ffi.internal.generated.verbs.verbs_h;
+import io.pindown.ffi.internal.os.VerbsLibrary;
 import io.pindown.spi.ErrnoException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -22,22 +23,27 @@ import java.lang.invoke.MethodHandle;
  * The functions of libibverbs that report failure by NULL and errno, each of which becomes an
  * {@link ErrnoException}. The others return their error, and are called as generated.
  */
-final class Verbs {
+public final class Verbs {
   private Verbs() {}
 
-  static MemorySegment getDeviceList(MemorySegment count) {
+  /** Calls {@code ibv_get_device_list}. */
+  public static MemorySegment getDeviceList(MemorySegment count) {
     return create("ibv_get_device_list", Listing.LIST, count);
   }
 
-  static MemorySegment openDevice(MemorySegment device) {
+  /** Calls {@code ibv_open_device}. */
+  public static MemorySegment openDevice(MemorySegment device) {
     return create("ibv_open_device", Regions.OPEN, device).reinterpret(ibv_context.sizeof());
   }
 
-  static MemorySegment allocPd(MemorySegment context) {
+  /** Calls {@code ibv_alloc_pd}. */
+  public static MemorySegment allocPd(MemorySegment context) {
     return create("ibv_alloc_pd", Regions.ALLOC_PD, context).reinterpret(ibv_pd.sizeof());
   }
 
-  static MemorySegment regMr(MemorySegment pd, long address, long length, long iova, int access) {
+  /** Calls {@code ibv_reg_mr_iova2}. */
+  public static MemorySegment regMr(
+      MemorySegment pd, long address, long length, long iova, int access) {
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment state = newState(arena);
       MemorySegment start = MemorySegment.ofAddress(address);
@@ -48,36 +54,49 @@ final class Verbs {
     }
   }
 
-  static MemorySegment createCompChannel(MemorySegment context) {
+  /** Calls {@code ibv_create_comp_channel}. */
+  public static MemorySegment createCompChannel(MemorySegment context) {
     return create("ibv_create_comp_channel", Queues.CHANNEL, context)
         .reinterpret(ibv_comp_channel.sizeof());
   }
 
-  static MemorySegment createCq(MemorySegment context, int entries, MemorySegment channel) {
+  /** Calls {@code ibv_create_cq}. */
+  public static MemorySegment createCq(MemorySegment context, int entries, MemorySegment channel) {
     return create("ibv_create_cq", Queues.CQ, context, entries, MemorySegment.NULL, channel, 0)
         .reinterpret(0);
   }
 
-  static MemorySegment createQp(MemorySegment pd, MemorySegment attributes) {
+  /** Calls {@code ibv_create_qp}. */
+  public static MemorySegment createQp(MemorySegment pd, MemorySegment attributes) {
     return create("ibv_create_qp", Queues.QP, pd, attributes).reinterpret(ibv_qp.sizeof());
   }
 
+  /** Calls {@code ibv_create_srq}. */
+  public static MemorySegment createSrq(MemorySegment pd, MemorySegment attributes) {
+    return create("ibv_create_srq", SharedQueues.SRQ, pd, attributes);
+  }
+
+  /** Returns whether the library has {@link #regDmabufMr}, which came with rdma-core 34. */
+  public static boolean hasDmaBuf() {
+    return VerbsLibrary.has("ibv_reg_dmabuf_mr");
+  }
+
+  /** Calls {@code ibv_reg_dmabuf_mr}. */
+  public static MemorySegment regDmabufMr(
+      MemorySegment pd, long offset, long length, long iova, int fd, int access) {
+    return create("ibv_reg_dmabuf_mr", DmaBufs.REG_MR, pd, offset, length, iova, fd, access)
+        .reinterpret(ibv_mr.sizeof());
+  }
+
   /** Throws if a function returned an error number. Some providers negate it. */
-  static void check(String call, int result) {
+  public static void check(String call, int result) {
     if (result != 0) {
       throw new ErrnoException(call, Math.abs(result));
     }
   }
 
-  /** The same, for a failure that has no remedy; {@code operation} follows "Cannot". */
-  static void check(String operation, String call, int result) {
-    if (result != 0) {
-      throw failure(Reason.DEVICE_ERROR, operation, new ErrnoException(call, Math.abs(result)), "");
-    }
-  }
-
-  /** Words a failed call; {@code operation} follows "Cannot", and the remedy may be empty. */
-  static PindownException failure(
+  /** Describes a failed call. The operation follows "Cannot", and the remedy may be empty. */
+  public static PindownException failure(
       Reason reason, String operation, ErrnoException cause, String remedy) {
     return new PindownException(
         reason,
@@ -85,7 +104,7 @@ final class Verbs {
         cause);
   }
 
-  private static MemorySegment create(String call, MethodHandle handle, Object... arguments) {
+  static MemorySegment create(String call, MethodHandle handle, Object... arguments) {
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment state = newState(arena);
       Object[] all = new Object[1 + arguments.length];
@@ -104,7 +123,7 @@ final class Verbs {
     return result;
   }
 
-  // Linked in three steps, since a machine without devices needs only the first.
+  // Each group is linked at its first use: linking is slow, and an old library lacks the last.
 
   private static final class Listing {
     static final MethodHandle LIST =
@@ -129,5 +148,15 @@ final class Verbs {
         capturing(verbs_h.ibv_create_cq$address(), verbs_h.ibv_create_cq$descriptor());
     static final MethodHandle QP =
         capturing(verbs_h.ibv_create_qp$address(), verbs_h.ibv_create_qp$descriptor());
+  }
+
+  private static final class SharedQueues {
+    static final MethodHandle SRQ =
+        capturing(verbs_h.ibv_create_srq$address(), verbs_h.ibv_create_srq$descriptor());
+  }
+
+  private static final class DmaBufs {
+    static final MethodHandle REG_MR =
+        capturing(verbs_h.ibv_reg_dmabuf_mr$address(), verbs_h.ibv_reg_dmabuf_mr$descriptor());
   }
 }

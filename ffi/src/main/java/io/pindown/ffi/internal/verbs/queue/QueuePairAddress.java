@@ -1,13 +1,15 @@
-package io.pindown.ffi.internal.verbs;
+package io.pindown.ffi.internal.verbs.queue;
 
 import io.pindown.EndpointAddress;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
+import io.pindown.ffi.internal.verbs.device.Gid;
 import java.nio.ByteBuffer;
+import java.util.List;
 
 /**
- * What one queue pair must know of the other. docs/operator/verbs.md gives the byte form, for peers that are
- * not written in Java.
+ * What one queue pair must know of the other. docs/operator/verbs.md gives the byte form, for peers
+ * that are not written in Java.
  *
  * @param gid the port's global address
  * @param lid the port's local address, on InfiniBand
@@ -31,6 +33,10 @@ record QueuePairAddress(
   private static final byte TAG = 'V';
   private static final byte VERSION = 1;
 
+  /** The kinds of GID, by their number in the byte form. */
+  private static final List<Gid.Type> GID_TYPES =
+      List.of(Gid.Type.INFINIBAND, Gid.Type.ROCE_V1, Gid.Type.ROCE_V2, Gid.Type.ROCE);
+
   static QueuePairAddress decode(EndpointAddress address) {
     ByteBuffer in = ByteBuffer.wrap(address.payload());
     if (in.remaining() != BYTES || in.get() != TAG || in.get() != VERSION) {
@@ -44,8 +50,7 @@ record QueuePairAddress(
     int number = in.getInt();
     int firstPacket = in.getInt();
     long maxMessage = Integer.toUnsignedLong(in.getInt());
-    Gid.Type[] types = Gid.Type.values();
-    if (type >= types.length
+    if (type >= GID_TYPES.size()
         || mtu < 1
         || mtu > 5
         || (number | firstPacket) >>> 24 != 0
@@ -53,16 +58,27 @@ record QueuePairAddress(
       throw invalid("is damaged");
     }
     return new QueuePairAddress(
-        Gid.read(in, types[type]), lid, global, mtu, reads, number, firstPacket, maxMessage);
+        Gid.read(in, GID_TYPES.get(type)),
+        lid,
+        global,
+        mtu,
+        reads,
+        number,
+        firstPacket,
+        maxMessage);
   }
 
-  @SuppressWarnings("EnumOrdinal") // Gid.Type promises its order.
   EndpointAddress encode() {
     ByteBuffer out = ByteBuffer.allocate(BYTES).put(TAG).put(VERSION);
-    out.put((byte) gid.type().ordinal()).put((byte) (needsGlobalRoute ? 1 : 0));
+    out.put((byte) GID_TYPES.indexOf(gid.type())).put((byte) (needsGlobalRoute ? 1 : 0));
     out.put((byte) mtu).put((byte) reads).putShort((short) lid);
     out.putInt(number).putInt(firstPacket).putInt((int) maxMessage).put(gid.bytes());
     return EndpointAddress.ofPayload(out.array());
+  }
+
+  /** Returns what an operator can look the queue pair up by. */
+  String inWords() {
+    return "queue pair %d at %s%s".formatted(number, gid, lid == 0 ? "" : ", LID " + lid);
   }
 
   /** Refuses a peer to which every packet would be lost. */

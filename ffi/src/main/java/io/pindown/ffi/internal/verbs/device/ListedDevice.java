@@ -1,4 +1,4 @@
-package io.pindown.ffi.internal.verbs;
+package io.pindown.ffi.internal.verbs.device;
 
 import io.pindown.ffi.internal.generated.verbs.ibv_device;
 import io.pindown.ffi.internal.generated.verbs.verbs_h;
@@ -8,7 +8,7 @@ import java.util.Optional;
 import java.util.StringJoiner;
 
 /** A device that libibverbs lists, with what sysfs says of it. */
-public final class Adapter {
+public final class ListedDevice {
   private final MemorySegment handle;
   private final String name;
   private final String node;
@@ -18,7 +18,7 @@ public final class Adapter {
   private final Optional<Integer> deviceId;
   private final Optional<String> kernelDriver;
 
-  Adapter(MemorySegment pointer) {
+  ListedDevice(MemorySegment pointer) {
     handle = pointer.reinterpret(ibv_device.sizeof());
     name = ibv_device.name(handle).getString(0);
     node = "/dev/infiniband/" + ibv_device.dev_name(handle).getString(0);
@@ -70,13 +70,14 @@ public final class Adapter {
     return sysfs;
   }
 
-  Optional<Integer> numaNode() {
+  /** Returns the NUMA node that it is attached to, where that is known. */
+  public Optional<Integer> numaNode() {
     return Sysfs.number(sysfs.resolve("device/numa_node")).filter(number -> number >= 0);
   }
 
   /** Returns why queue pairs cannot be connected by exchanging addresses, as a clause. */
-  Optional<String> whyNoEndpoints() {
-    if (transport == verbs_h.IBV_TRANSPORT_IB()) {
+  public Optional<String> whyNoEndpoints() {
+    if (hasInfiniBandTransport()) {
       return Optional.empty();
     }
     return Optional.of(
@@ -85,8 +86,13 @@ public final class Adapter {
             : "it is neither InfiniBand nor RoCE");
   }
 
+  /** Returns whether it is InfiniBand or RoCE, and not iWARP or EFA. */
+  boolean hasInfiniBandTransport() {
+    return transport == verbs_h.IBV_TRANSPORT_IB();
+  }
+
   private String kind() {
-    if (transport != verbs_h.IBV_TRANSPORT_IB()) {
+    if (!hasInfiniBandTransport()) {
       return transport == verbs_h.IBV_TRANSPORT_IWARP() ? "iWARP device" : "RDMA device";
     }
     return Sysfs.text(sysfs.resolve("ports/1/link_layer"))

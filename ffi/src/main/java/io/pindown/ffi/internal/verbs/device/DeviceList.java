@@ -1,4 +1,4 @@
-package io.pindown.ffi.internal.verbs;
+package io.pindown.ffi.internal.verbs.device;
 
 import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
@@ -10,6 +10,8 @@ import io.pindown.ffi.internal.generated.verbs.ibv_context;
 import io.pindown.ffi.internal.generated.verbs.ibv_pd;
 import io.pindown.ffi.internal.generated.verbs.verbs_h;
 import io.pindown.ffi.internal.os.Libc;
+import io.pindown.ffi.internal.os.VerbsLibrary;
+import io.pindown.ffi.internal.verbs.call.Verbs;
 import io.pindown.spi.ErrnoException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -19,41 +21,41 @@ import java.util.Optional;
 import java.util.stream.IntStream;
 
 /** The devices that libibverbs has now, or why it has none. For one thread. */
-public final class Adapters implements AutoCloseable {
+public final class DeviceList implements AutoCloseable {
   private static final int ENOSYS = 38;
 
   private final MemorySegment list;
-  private final List<Adapter> all;
+  private final List<ListedDevice> all;
   private final Optional<String> problem;
 
-  private Adapters(MemorySegment list, int count) {
+  private DeviceList(MemorySegment list, int count) {
     this.list = list;
     all =
         IntStream.range(0, count)
-            .mapToObj(index -> new Adapter(list.getAtIndex(ADDRESS, index)))
-            .sorted(Comparator.comparing(Adapter::name))
+            .mapToObj(index -> new ListedDevice(list.getAtIndex(ADDRESS, index)))
+            .sorted(Comparator.comparing(ListedDevice::name))
             .toList();
     problem = count == 0 ? Optional.of(whyEmpty()) : Optional.empty();
   }
 
-  private Adapters(String problem) {
+  private DeviceList(String problem) {
     list = MemorySegment.NULL;
     all = List.of();
     this.problem = Optional.of(problem);
   }
 
   /** Lists the devices. Whatever is missing is a {@link #problem()}, not an exception. */
-  public static Adapters list() {
+  public static DeviceList list() {
     Optional<String> unavailable = VerbsLibrary.unavailable();
     if (unavailable.isPresent()) {
-      return new Adapters(unavailable.get());
+      return new DeviceList(unavailable.get());
     }
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment count = arena.allocate(JAVA_INT);
       MemorySegment list = Verbs.getDeviceList(count);
-      return new Adapters(list, count.get(JAVA_INT, 0));
+      return new DeviceList(list, count.get(JAVA_INT, 0));
     } catch (ErrnoException e) {
-      return new Adapters(
+      return new DeviceList(
           e.errno() == ENOSYS
               ? "the kernel offers no RDMA to user space (modprobe ib_uverbs)"
               : String.valueOf(e.getMessage()));
@@ -61,7 +63,7 @@ public final class Adapters implements AutoCloseable {
   }
 
   /** Returns the devices, sorted by name. */
-  public List<Adapter> all() {
+  public List<ListedDevice> all() {
     return all;
   }
 
@@ -71,9 +73,9 @@ public final class Adapters implements AutoCloseable {
   }
 
   /** Returns a device by name. */
-  public Adapter named(String name) {
+  public ListedDevice named(String name) {
     return all.stream()
-        .filter(adapter -> adapter.name().equals(name))
+        .filter(device -> device.name().equals(name))
         .findFirst()
         .orElseThrow(() ->
             new PindownException(
@@ -83,7 +85,7 @@ public final class Adapters implements AutoCloseable {
   }
 
   /** Returns the device of an {@code ibv_pd*}, or nothing if the pointer leads to none. */
-  public Optional<Adapter> ownerOf(MemorySegment pd) {
+  public Optional<ListedDevice> ownerOf(MemorySegment pd) {
     if (all.isEmpty() || !pd.isNative()) {
       return Optional.empty();
     }
@@ -92,7 +94,7 @@ public final class Adapters implements AutoCloseable {
     try {
       long context = peek(scratch, pd.address() + ibv_pd.context$offset());
       long device = peek(scratch, context + ibv_context.device$offset());
-      return all.stream().filter(adapter -> adapter.handle().address() == device).findFirst();
+      return all.stream().filter(each -> each.handle().address() == device).findFirst();
     } catch (ErrnoException _) {
       return Optional.empty();
     } finally {
@@ -100,8 +102,8 @@ public final class Adapters implements AutoCloseable {
     }
   }
 
-  /** The same, where there has to be one. */
-  public Adapter requireOwnerOf(MemorySegment pd) {
+  /** Returns the device of an {@code ibv_pd*}, or throws if the pointer leads to none. */
+  public ListedDevice requireOwnerOf(MemorySegment pd) {
     return ownerOf(pd)
         .orElseThrow(() ->
             new PindownException(

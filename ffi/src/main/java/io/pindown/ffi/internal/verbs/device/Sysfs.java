@@ -1,4 +1,4 @@
-package io.pindown.ffi.internal.verbs;
+package io.pindown.ffi.internal.verbs.device;
 
 import java.io.IOException;
 import java.nio.file.Files;
@@ -8,16 +8,17 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /** Reads sysfs, where any file may be absent or refuse to be read. */
-final class Sysfs {
+public final class Sysfs {
   private Sysfs() {}
 
   /** Returns the RDMA devices that the kernel has, from where libibverbs looks for them. */
-  static List<String> kernelDevices() {
+  public static List<String> kernelDevices() {
     return names(
         Path.of(System.getenv().getOrDefault("SYSFS_PATH", "/sys"), "class", "infiniband"));
   }
 
-  static List<String> names(Path folder) {
+  /** Returns the sorted names in a folder, or none if it cannot be read. */
+  public static List<String> names(Path folder) {
     try (Stream<Path> entries = Files.list(folder)) {
       return entries.map(entry -> String.valueOf(entry.getFileName())).sorted().toList();
     } catch (IOException _) {

@@ -1,0 +1,247 @@
+package io.pindown.ffi.internal.verbs.device;
+
+import static java.lang.foreign.ValueLayout.ADDRESS;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import io.pindown.ffi.internal.generated.libc.libc_h;
+import io.pindown.ffi.internal.generated.libc.pollfd;
+import io.pindown.ffi.internal.generated.verbs.ibv_async_event;
+import io.pindown.ffi.internal.generated.verbs.ibv_comp_channel;
+import io.pindown.ffi.internal.generated.verbs.ibv_context;
+import io.pindown.ffi.internal.generated.verbs.verbs_h;
+import io.pindown.ffi.internal.os.Libc;
+import io.pindown.ffi.internal.verbs.call.Verbs;
+import io.pindown.spi.DeviceEventSink;
+import io.pindown.spi.ErrnoException;
+import io.pindown.spi.EventSource;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.IntConsumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * All that a device signals: completion events, on one channel for all its queues, and asynchronous
+ * events about ports, queue pairs and the device itself. The asynchronous events of a borrowed
+ * context belong to its owner, and are never read.
+ */
+public final class DeviceEvents implements EventSource {
+  private static final int EMFILE = 24;
+
+  /** A descriptor that {@code poll} passes over. */
+  private static final int NONE = -1;
+
+  private final MemorySegment context;
+  private final boolean borrowed;
+  private final Map<Long, Runnable> completionListeners = new ConcurrentHashMap<>();
+  private final Map<Long, IntConsumer> queuePairListeners = new ConcurrentHashMap<>();
+
+  private final Arena arena = Arena.ofAuto();
+  private final MemorySegment one = arena.allocateFrom(JAVA_LONG, 1);
+
+  /** Where an asynchronous event is read to, and the lock for doing so. */
+  private final MemorySegment event = ibv_async_event.allocate(arena);
+
+  // Only the thread in await uses these.
+  private final MemorySegment watched = pollfd.allocateArray(3, arena);
+  private final MemorySegment counter = arena.allocate(JAVA_LONG);
+  private final MemorySegment signalled = arena.allocate(ADDRESS);
+  private final MemorySegment unused = arena.allocate(ADDRESS);
+
+  // Each is set at its first use, under this object's monitor.
+  private volatile int wakeupFd = NONE;
+  private volatile int asyncFd = NONE;
+  private volatile int channelFd = NONE;
+  private volatile MemorySegment channel = MemorySegment.NULL;
+  private volatile @Nullable DeviceEventSink sink;
+
+  private volatile boolean lost;
+
+  DeviceEvents(MemorySegment context, boolean borrowed) {
+    this.context = context;
+    this.borrowed = borrowed;
+  }
+
+  /** Starts to report to the sink, and returns what a thread must wait in for that, if anything. */
+  public synchronized Optional<EventSource> watch(DeviceEventSink sink) {
+    this.sink = sink;
+    // A provider that has no events leaves the descriptor at 0 or -1.
+    if (borrowed || ibv_context.async_fd(context) <= 0) {
+      return Optional.empty();
+    }
+    openWakeup();
+    asyncFd = nonBlocking(ibv_context.async_fd(context));
+    wakeUp();
+    return Optional.of(this);
+  }
+
+  /** Returns the {@code ibv_comp_channel*}, which the first call creates. */
+  public synchronized MemorySegment channel() {
+    if (channelFd == NONE) {
+      openWakeup();
+      channel = Verbs.createCompChannel(context);
+      channelFd = nonBlocking(ibv_comp_channel.fd(channel));
+      wakeUp();
+    }
+    return channel;
+  }
+
+  /** Runs a listener at each event of a completion queue. */
+  public void addCompletionQueue(long cq, Runnable listener) {
+    completionListeners.put(cq, listener);
+  }
+
+  /** Forgets a completion queue. Call it before the queue is destroyed and its address reused. */
+  public void removeCompletionQueue(long cq) {
+    completionListeners.remove(cq);
+  }
+
+  /** Gives a listener the {@code ibv_event_type} of a queue pair's events and the device's loss. */
+  public void addQueuePair(long qp, IntConsumer listener) {
+    queuePairListeners.put(qp, listener);
+    if (lost) {
+      listener.accept(verbs_h.IBV_EVENT_DEVICE_FATAL());
+    }
+  }
+
+  /** Forgets a queue pair. Call it before the pair is destroyed and its address reused. */
+  public void removeQueuePair(long qp) {
+    queuePairListeners.remove(qp);
+  }
+
+  /** Returns whether the device is known to have been reset or removed. */
+  public boolean isLost() {
+    return lost;
+  }
+
+  /**
+   * Passes on the asynchronous events that have arrived. Any thread may call it.
+   *
+   * @return false if this context's events are not ours to read
+   */
+  public boolean readAsyncEvents() {
+    if (asyncFd == NONE) {
+      return false;
+    }
+    synchronized (event) {
+      while (verbs_h.ibv_get_async_event(context, event) == 0) {
+        try {
+          dispatch(ibv_async_event.event_type(event), ibv_async_event.element(event));
+        } finally {
+          // Destroying an object waits until its events are acknowledged.
+          verbs_h.ibv_ack_async_event(event);
+        }
+      }
+    }
+    return true;
+  }
+
+  @Override
+  public void await(int timeoutMillis) {
+    // The descriptors of a lost device are always ready.
+    MemorySegment wakeups = watchFd(0, wakeupFd);
+    MemorySegment completions = watchFd(1, lost ? NONE : channelFd);
+    MemorySegment async = watchFd(2, lost ? NONE : asyncFd);
+    if (libc_h.poll(watched, 3, timeoutMillis) <= 0) {
+      return;
+    }
+    if (pollfd.revents(wakeups) != 0) {
+      var _ = libc_h.read(wakeupFd, counter, Long.BYTES);
+    }
+    if (pollfd.revents(async) != 0) {
+      var _ = readAsyncEvents();
+    }
+    if (((pollfd.revents(completions) | pollfd.revents(async)) & ~libc_h.POLLIN()) != 0) {
+      deviceLost();
+    } else if (pollfd.revents(completions) != 0) {
+      readCompletionEvents();
+    }
+  }
+
+  @Override
+  public void wakeUp() {
+    var _ = libc_h.write(wakeupFd, one, Long.BYTES);
+  }
+
+  void deviceLost() {
+    boolean known = lost;
+    lost = true;
+    DeviceEventSink current = sink;
+    if (current != null) {
+      current.deviceLost();
+    }
+    if (!known) {
+      queuePairListeners.values().forEach(each -> each.accept(verbs_h.IBV_EVENT_DEVICE_FATAL()));
+    }
+  }
+
+  synchronized void close() {
+    int wakeup = wakeupFd;
+    wakeupFd = NONE;
+    if (wakeup != NONE) {
+      Libc.close(wakeup);
+    }
+    // After a loss the library refuses, because it still counts the queues that the kernel freed.
+    if (channelFd != NONE && verbs_h.ibv_destroy_comp_channel(channel) != 0 && lost) {
+      Libc.close(channelFd);
+    }
+  }
+
+  /** A queue gives one event each time that it is armed, so this ends. */
+  private void readCompletionEvents() {
+    while (verbs_h.ibv_get_cq_event(channel, signalled, unused) == 0) {
+      MemorySegment cq = signalled.get(ADDRESS, 0);
+      try {
+        Runnable listener = completionListeners.get(cq.address());
+        if (listener != null) {
+          listener.run();
+        }
+      } finally {
+        verbs_h.ibv_ack_cq_events(cq, 1);
+      }
+    }
+  }
+
+  private void dispatch(int type, MemorySegment element) {
+    boolean active = type == verbs_h.IBV_EVENT_PORT_ACTIVE();
+    DeviceEventSink current = sink;
+    if (type == verbs_h.IBV_EVENT_DEVICE_FATAL()) {
+      deviceLost();
+    } else if ((active || type == verbs_h.IBV_EVENT_PORT_ERR()) && current != null) {
+      current.portChanged(ibv_async_event.element.port_num(element), active);
+    } else {
+      IntConsumer listener = queuePairListeners.get(ibv_async_event.element.qp(element).address());
+      if (listener != null) {
+        listener.accept(type);
+      }
+    }
+  }
+
+  private MemorySegment watchFd(int index, int fd) {
+    MemorySegment entry = pollfd.asSlice(watched, index);
+    pollfd.fd(entry, fd);
+    pollfd.events(entry, (short) libc_h.POLLIN());
+    return entry;
+  }
+
+  private void openWakeup() {
+    if (wakeupFd == NONE) {
+      wakeupFd = libc_h.eventfd(0, libc_h.EFD_CLOEXEC() | libc_h.EFD_NONBLOCK());
+      if (wakeupFd == NONE) {
+        throw new ErrnoException("eventfd", EMFILE);
+      }
+    }
+  }
+
+  /** Destroying an object withdraws its events, so a read may find none after poll saw one. */
+  private static int nonBlocking(int fd) {
+    var _ = Fcntl.WITH_INT.apply(fd, libc_h.F_SETFL(), libc_h.O_NONBLOCK());
+    return fd;
+  }
+
+  private static final class Fcntl {
+    static final libc_h.fcntl WITH_INT = libc_h.fcntl.makeInvoker(libc_h.C_INT);
+  }
+}

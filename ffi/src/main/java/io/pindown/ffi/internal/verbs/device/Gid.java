@@ -1,0 +1,85 @@
+package io.pindown.ffi.internal.verbs.device;
+
+import java.net.InetAddress;
+import java.net.UnknownHostException;
+import java.nio.ByteBuffer;
+
+/**
+ * A port's global address. On RoCE it is an IP address of the port's network interface.
+ *
+ * @param prefix the first 8 bytes
+ * @param suffix the last 8 bytes
+ * @param type the protocol that it is for
+ */
+public record Gid(long prefix, long suffix, Type type) {
+  /** The protocol of a GID. */
+  public enum Type {
+    /** InfiniBand. */
+    INFINIBAND("InfiniBand"),
+    /** RoCE in Ethernet frames, which no router forwards. */
+    ROCE_V1("RoCE v1"),
+    /** RoCE in UDP. */
+    ROCE_V2("RoCE v2"),
+    /** RoCE whose version sysfs does not give, as for an address of another network namespace. */
+    ROCE("RoCE"),
+    /** Neither InfiniBand nor RoCE, as on EFA. */
+    OTHER("GID");
+
+    private final String text;
+
+    Type(String text) {
+      this.text = text;
+    }
+  }
+
+  /** Reads 16 bytes. */
+  public static Gid read(ByteBuffer in, Type type) {
+    return new Gid(in.getLong(), in.getLong(), type);
+  }
+
+  /** Returns the 16 bytes. */
+  public byte[] bytes() {
+    return ByteBuffer.allocate(16).putLong(prefix).putLong(suffix).array();
+  }
+
+  /** Returns it as an IP address. */
+  public InetAddress address() {
+    try {
+      return InetAddress.getByAddress(bytes());
+    } catch (UnknownHostException e) {
+      throw new AssertionError("16 bytes are an address", e);
+    }
+  }
+
+  /** Returns whether packets can pass between the two, as far as their kinds show. */
+  public boolean reaches(Gid peer) {
+    if (type == Type.INFINIBAND || peer.type == Type.INFINIBAND) {
+      return type == peer.type;
+    }
+    return (type == peer.type || type == Type.ROCE || peer.type == Type.ROCE)
+        && isIpv4() == peer.isIpv4();
+  }
+
+  /** Returns whether this is an unused table entry, which on InfiniBand still has a prefix. */
+  boolean isEmpty() {
+    return suffix == 0 && (prefix == 0 || type == Type.INFINIBAND || prefix == 0xfe80L << 48);
+  }
+
+  /**
+   * Ranks a RoCE GID by how likely a peer is to reach it; higher is better. The version counts most
+   * (v2, unknown, v1), then routable before link-local, then IPv4 before IPv6.
+   */
+  int rank() {
+    int version = type == Type.ROCE_V2 ? 2 : type == Type.ROCE ? 1 : 0;
+    return 4 * version + (address().isLinkLocalAddress() ? 0 : 2) + (isIpv4() ? 1 : 0);
+  }
+
+  private boolean isIpv4() {
+    return prefix == 0 && suffix >>> 32 == 0xffff;
+  }
+
+  @Override
+  public String toString() {
+    return address().getHostAddress() + " (" + type.text + ")";
+  }
+}

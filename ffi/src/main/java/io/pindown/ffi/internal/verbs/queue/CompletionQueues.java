@@ -1,0 +1,87 @@
+package io.pindown.ffi.internal.verbs.queue;
+
+import io.pindown.ffi.internal.verbs.device.DeviceContext;
+import io.pindown.spi.ErrnoException;
+import io.pindown.spi.QueueRequest;
+import java.util.Arrays;
+
+/**
+ * The completion queues of one {@link VerbsQueue}. Not every provider can resize a queue, so when
+ * all are taken another is added, four times as large as the last. That keeps them few to poll.
+ */
+final class CompletionQueues {
+  private static final int FIRST_SIZE = 1024;
+
+  /** 4 MiB of pinned memory on mlx5. mthca's provider refuses more than twice this, in silence. */
+  private static final int LARGEST_SIZE = 1 << 16;
+
+  private final DeviceContext device;
+  private final QueueRequest request;
+  private CompletionQueue[] all = {};
+
+  CompletionQueues(DeviceContext device, QueueRequest request) {
+    this.device = device;
+    this.request = request;
+  }
+
+  /** Returns the queues. The array is never changed, and must not be. */
+  CompletionQueue[] all() {
+    return all;
+  }
+
+  /** Returns a queue with room for a connection's requests. The caller reserves that room. */
+  CompletionQueue withRoomFor(int requests) {
+    // All the shared receives may complete in any one of the queues.
+    int needed = requests + request.sharedReceiveDepth();
+    for (CompletionQueue queue : all) {
+      if (queue.hasRoomFor(needed)) {
+        return queue;
+      }
+    }
+    int grown =
+        all.length == 0 ? FIRST_SIZE + needed - requests : 4 * all[all.length - 1].entries();
+    int wanted =
+        request.maxConnections() == 1
+            ? needed
+            : Math.min(grown, Math.min(LARGEST_SIZE, device.limits().maxCompletions()));
+    CompletionQueue[] more = Arrays.copyOf(all, all.length + 1);
+    more[all.length] = create(Math.max(needed, wanted), needed);
+    all = more;
+    return all[all.length - 1];
+  }
+
+  /** Destroys a queue that no connection uses. One that the device keeps is tried again later. */
+  void destroyIfUnused(CompletionQueue queue) {
+    if (queue.isUnused()) {
+      CompletionQueue[] rest =
+          Arrays.stream(all).filter(each -> each != queue).toArray(CompletionQueue[]::new);
+      if (queue.destroy() == 0) {
+        all = rest;
+      }
+    }
+  }
+
+  /** Destroys them all, and returns 0 or the last error. */
+  int destroy() {
+    int error = 0;
+    for (CompletionQueue queue : all) {
+      int result = queue.destroy();
+      error = result == 0 ? error : result;
+    }
+    all = new CompletionQueue[0];
+    return error;
+  }
+
+  /** Settles for less room to grow where pinned memory is short. */
+  private CompletionQueue create(int wanted, int needed) {
+    for (int entries = wanted; ; entries = Math.max(needed, entries / 4)) {
+      try {
+        return new CompletionQueue(device, entries, request.onReady());
+      } catch (ErrnoException e) {
+        if (e.errno() != ErrnoException.ENOMEM || entries == needed) {
+          throw e;
+        }
+      }
+    }
+  }
+}

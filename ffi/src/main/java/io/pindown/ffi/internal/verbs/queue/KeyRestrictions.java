@@ -1,0 +1,159 @@
+package io.pindown.ffi.internal.verbs.queue;
+
+import io.pindown.Access;
+import io.pindown.PindownException;
+import io.pindown.PindownException.Reason;
+import io.pindown.ffi.internal.generated.verbs.verbs_h;
+import io.pindown.ffi.internal.os.Libc;
+import io.pindown.ffi.internal.verbs.device.DeviceContext;
+import io.pindown.spi.ErrnoException;
+import io.pindown.spi.Work;
+import java.util.Locale;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+
+/**
+ * Refuses the work that a device would get wrong on some of a domain's regions. Any thread may use
+ * it. There are two cases:
+ *
+ * <ul>
+ *   <li>A device has on-demand paging for each operation separately, and breaks the connection if
+ *       another operation meets a missing page.
+ *   <li>Some providers copy a short message by CPU to the address in its receive, which must then
+ *       be the virtual address of host memory.
+ * </ul>
+ */
+public final class KeyRestrictions {
+  private record Restriction(boolean paged, boolean notVirtual) {}
+
+  private final DeviceContext device;
+  private final boolean copiesReceives;
+  private final Map<Long, Restriction> byKey = new ConcurrentHashMap<>();
+
+  /** Whether a region was ever restricted. Until then, sends skip all checks. */
+  private volatile boolean any;
+
+  /** Starts with no region. */
+  public KeyRestrictions(DeviceContext device) {
+    this.device = device;
+    this.copiesReceives = device.mayCopyReceives();
+  }
+
+  /** Refuses remote rights that the device cannot serve on a region with on-demand paging. */
+  public void checkPagedRights(Access access) {
+    checkPagedRight(access, Access.REMOTE_READ, verbs_h.IBV_ODP_SUPPORT_READ(), "reads");
+    checkPagedRight(access, Access.REMOTE_WRITE, verbs_h.IBV_ODP_SUPPORT_WRITE(), "writes");
+    checkPagedRight(
+        access, Access.REMOTE_ATOMIC, verbs_h.IBV_ODP_SUPPORT_ATOMIC(), "atomic operations");
+  }
+
+  /**
+   * Notes a new region.
+   *
+   * @param paged whether it has on-demand paging
+   * @param notVirtual whether its keys know it by an IOVA, or by an offset in a dma-buf
+   */
+  public void add(long localKey, boolean paged, boolean notVirtual) {
+    if (paged || (notVirtual && copiesReceives)) {
+      any = true;
+      byKey.put(localKey, new Restriction(paged, notVirtual));
+    }
+  }
+
+  /** Forgets a region. Call it before the region is deregistered and its key given again. */
+  public void remove(long localKey) {
+    if (any) {
+      byKey.remove(localKey);
+    }
+  }
+
+  void checkSend(Work work) {
+    if (any) {
+      checkPaging(
+          work,
+          switch (work.opcode()) {
+            case READ -> verbs_h.IBV_ODP_SUPPORT_READ();
+            case WRITE -> verbs_h.IBV_ODP_SUPPORT_WRITE();
+            case SEND -> verbs_h.IBV_ODP_SUPPORT_SEND();
+            default -> verbs_h.IBV_ODP_SUPPORT_ATOMIC();
+          });
+    }
+  }
+
+  void checkReceive(Work work, boolean shared) {
+    if (any) {
+      checkPaging(
+          work, shared ? verbs_h.IBV_ODP_SUPPORT_SRQ_RECV() : verbs_h.IBV_ODP_SUPPORT_RECV());
+    }
+    if (copiesReceives && !work.mayInline()) {
+      for (int index = 0; index < work.buffers(); index++) {
+        Restriction known = any ? byKey.get(work.key(index)) : null;
+        if ((known != null && known.notVirtual())
+            || !HostMemoryProbe.isReadable(work.address(index))) {
+          throw new PindownException(
+              Reason.UNSUPPORTED,
+              "Cannot receive on %s into a region with an IOVA, a dma-buf or a device's memory: its provider may copy a short message to that address by CPU. Receive into host memory, or have the peer write to this region."
+                  .formatted(device.name()));
+        }
+      }
+    }
+  }
+
+  private void checkPaging(Work work, int operation) {
+    if (pages(operation)) {
+      return;
+    }
+    for (int index = 0; index < work.buffers(); index++) {
+      Restriction known = byKey.get(work.key(index));
+      if (known != null && known.paged()) {
+        String name = work.opcode().name().toLowerCase(Locale.ROOT).replace('_', '-');
+        throw noPagingFor(
+            operation == verbs_h.IBV_ODP_SUPPORT_SRQ_RECV() ? "a shared receive" : "a " + name);
+      }
+    }
+  }
+
+  private void checkPagedRight(Access access, Access right, int operation, String name) {
+    if (access.includes(right) && !pages(operation)) {
+      throw noPagingFor("a peer's " + name);
+    }
+  }
+
+  private boolean pages(int operation) {
+    return (device.limits().pagingOperations() & operation) != 0;
+  }
+
+  private PindownException noPagingFor(String operation) {
+    return new PindownException(
+        Reason.UNSUPPORTED,
+        "%s has no on-demand paging for %s. Register the memory without it."
+            .formatted(device.name(), operation));
+  }
+
+  /**
+   * Tells host memory from a device's pointer, which the CPU cannot follow. The kernel does the
+   * reading, so a bad address is an error and not a crash. Its one descriptor stays open.
+   */
+  private static final class HostMemoryProbe {
+    private static int scratch = -1;
+
+    static boolean isReadable(long address) {
+      try {
+        return Libc.pwrite(scratch(), address, 1, 0) == 1;
+      } catch (ErrnoException e) {
+        if (e.errno() != ErrnoException.EFAULT) {
+          throw new PindownException(
+              Reason.DEVICE_ERROR, "Cannot check a receive's buffer: " + e.getMessage() + ".", e);
+        }
+        return false;
+      }
+    }
+
+    private static synchronized int scratch() {
+      if (scratch < 0) {
+        scratch = Libc.memfdCreate("pindown-probe", Libc.MFD_CLOEXEC);
+      }
+      return scratch;
+    }
+  }
+}

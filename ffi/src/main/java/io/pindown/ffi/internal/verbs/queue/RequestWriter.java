@@ -1,0 +1,64 @@
+package io.pindown.ffi.internal.verbs.queue;
+
+import static io.pindown.ffi.internal.verbs.call.NativeMemory.putInt;
+import static io.pindown.ffi.internal.verbs.call.NativeMemory.putLong;
+
+import io.pindown.ffi.internal.generated.verbs.ibv_recv_wr;
+import io.pindown.ffi.internal.generated.verbs.ibv_sge;
+import io.pindown.ffi.internal.verbs.device.PortAttributes;
+import io.pindown.spi.Work;
+
+/** Writes scatter-gather lists and receive requests into native memory. */
+final class RequestWriter {
+  private static final long ENTRY_SIZE = ibv_sge.sizeof();
+  private static final long ENTRY_ADDRESS = ibv_sge.addr$offset();
+  private static final long ENTRY_LENGTH = ibv_sge.length$offset();
+  private static final long ENTRY_KEY = ibv_sge.lkey$offset();
+
+  private static final long RECEIVE_SIZE = ibv_recv_wr.sizeof();
+  private static final long RECEIVE_ID = ibv_recv_wr.wr_id$offset();
+  private static final long RECEIVE_LIST = ibv_recv_wr.sg_list$offset();
+  private static final long RECEIVE_ENTRIES = ibv_recv_wr.num_sge$offset();
+
+  private RequestWriter() {}
+
+  static long listSize(int buffers) {
+    return buffers * ENTRY_SIZE;
+  }
+
+  /** Returns the size of an {@code ibv_recv_wr} that is followed by its list. */
+  static long receiveSize(int buffers) {
+    return RECEIVE_SIZE + listSize(buffers);
+  }
+
+  /** Writes the work's buffers as a list with room for {@code most}, and returns their number. */
+  static int writeList(Work work, long list, int most) {
+    int buffers = work.buffers();
+    if (buffers == 1) {
+      writeEntry(work, 0, list);
+      return 1;
+    }
+    if (buffers > most) {
+      throw new IllegalArgumentException(buffers + " buffers are above the limit of " + most);
+    }
+    for (int index = 0; index < buffers; index++) {
+      writeEntry(work, index, list + listSize(index));
+    }
+    return buffers;
+  }
+
+  /** Writes a receive request into zeroed or reused memory of {@link #receiveSize}. */
+  static void writeReceive(Work work, long requestId, long request, int mostBuffers) {
+    long list = request + RECEIVE_SIZE;
+    putInt(request + RECEIVE_ENTRIES, writeList(work, list, mostBuffers));
+    putLong(request + RECEIVE_LIST, list);
+    putLong(request + RECEIVE_ID, requestId);
+  }
+
+  private static void writeEntry(Work work, int index, long entry) {
+    putLong(entry + ENTRY_ADDRESS, work.address(index));
+    // Only a receive's buffer can be longer, and no message fills it.
+    putInt(entry + ENTRY_LENGTH, (int) Math.min(work.length(index), PortAttributes.MAX_MESSAGE));
+    putInt(entry + ENTRY_KEY, (int) work.key(index));
+  }
+}

@@ -1,0 +1,184 @@
+package io.pindown.ffi.internal.verbs.queue;
+
+import static io.pindown.ffi.internal.verbs.call.NativeMemory.getInt;
+import static io.pindown.ffi.internal.verbs.call.NativeMemory.putInt;
+import static io.pindown.ffi.internal.verbs.call.NativeMemory.putLong;
+
+import io.pindown.ffi.internal.generated.verbs.ibv_send_wr;
+import io.pindown.ffi.internal.generated.verbs.verbs_h;
+import io.pindown.ffi.internal.verbs.call.DataPathCalls;
+import io.pindown.spi.Work;
+import io.pindown.spi.Work.Opcode;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteOrder;
+
+/**
+ * A chain of {@code ibv_send_wr} for one queue pair, which one {@code ibv_post_send} hands to the
+ * device with one doorbell.
+ *
+ * <p>Most requests ask for no completion, since a later one's completion covers them. A request is
+ * signalled if it is the last of the chain, or if the next one might keep it waiting: a send or a
+ * write with immediate data waits for the peer's receive, and a long transfer takes its time. Every
+ * sixteenth is signalled too, so that the queue gets room before it runs dry.
+ */
+final class SendBatch {
+  private static final int CAPACITY = 32;
+  private static final int SIGNAL_INTERVAL = 16;
+  private static final long LONG_TRANSFER = 16 << 10;
+
+  private static final long SIZE = ibv_send_wr.sizeof();
+  private static final long ID = ibv_send_wr.wr_id$offset();
+  private static final long NEXT = ibv_send_wr.next$offset();
+  private static final long LIST = ibv_send_wr.sg_list$offset();
+  private static final long ENTRIES = ibv_send_wr.num_sge$offset();
+  private static final long OPCODE = ibv_send_wr.opcode$offset();
+  private static final long FLAGS = ibv_send_wr.send_flags$offset();
+  private static final long IMMEDIATE = ibv_send_wr.imm_data$offset();
+  private static final long UNION = ibv_send_wr.wr$offset();
+  private static final long RDMA_ADDRESS = UNION + ibv_send_wr.wr.rdma.remote_addr$offset();
+  private static final long RDMA_KEY = UNION + ibv_send_wr.wr.rdma.rkey$offset();
+  private static final long ATOMIC_ADDRESS = UNION + ibv_send_wr.wr.atomic.remote_addr$offset();
+  private static final long ATOMIC_KEY = UNION + ibv_send_wr.wr.atomic.rkey$offset();
+  private static final long COMPARE_OR_ADD = UNION + ibv_send_wr.wr.atomic.compare_add$offset();
+  private static final long SWAP = UNION + ibv_send_wr.wr.atomic.swap$offset();
+
+  private final DataPathCalls calls;
+  private final int maxBuffers;
+
+  /** The distance between requests, each of which is followed by its scatter-gather list. */
+  private final long stride;
+
+  /** The requests, then the pointer in which a post returns the request that it rejects. */
+  @SuppressWarnings({"FieldCanBeLocal", "unused"}) // It keeps the memory alive.
+  private final MemorySegment memory;
+
+  private final long first;
+  private final long rejected;
+  private int count;
+
+  SendBatch(DataPathCalls calls, int maxBuffers) {
+    this.calls = calls;
+    this.maxBuffers = maxBuffers;
+    stride = SIZE + RequestWriter.listSize(maxBuffers);
+    memory = Arena.ofAuto().allocate(CAPACITY * stride + Long.BYTES, 64);
+    first = memory.address();
+    rejected = first + CAPACITY * stride;
+    for (long request = first; request < rejected; request += stride) {
+      putLong(request + LIST, request + SIZE);
+    }
+  }
+
+  /** Converts immediate data between a number and network byte order, in either direction. */
+  static int bigEndian(int immediate) {
+    return ByteOrder.nativeOrder() == ByteOrder.BIG_ENDIAN
+        ? immediate
+        : Integer.reverseBytes(immediate);
+  }
+
+  boolean isFull() {
+    return count == CAPACITY;
+  }
+
+  /**
+   * Appends a request. If it throws, the chain is as it was.
+   *
+   * @param requestId the {@link RequestId}, to which the kind is added here
+   * @param maxInline the most bytes that the queue pair takes inside a request
+   */
+  void add(Work work, long requestId, int maxInline) {
+    int index = count;
+    long request = first + index * stride;
+    putInt(request + ENTRIES, RequestWriter.writeList(work, request + SIZE, maxBuffers));
+    int flags = work.fenced() ? verbs_h.IBV_SEND_FENCE() : 0;
+    boolean slow = work.length() > LONG_TRANSFER;
+    Opcode opcode = work.opcode();
+    long kind = RequestId.READ_OR_WRITE;
+    if (opcode == Opcode.READ) {
+      writeRemote(work, request, verbs_h.IBV_WR_RDMA_READ());
+    } else if (opcode == Opcode.WRITE || opcode == Opcode.SEND) {
+      kind = writeOutgoing(work, request);
+      slow |= opcode == Opcode.SEND || work.hasImmediate();
+      // Inline data is copied when it is posted, which is too early if a read has yet to fill it.
+      if (flags == 0 && work.length() > 0 && work.length() <= maxInline && work.mayInline()) {
+        flags = verbs_h.IBV_SEND_INLINE();
+      }
+    } else {
+      kind = writeAtomicOrProbe(work, request);
+    }
+    putLong(request + ID, requestId | kind);
+    putInt(request + FLAGS, flags);
+    putLong(request + NEXT, 0);
+    if (index > 0) {
+      putLong(request - stride + NEXT, request);
+      if (slow || index % SIGNAL_INTERVAL == 0) {
+        signal(request - stride);
+      }
+    }
+    count = index + 1;
+  }
+
+  /** Posts the chain, if there is one, and starts a new one. Returns 0 or the provider's error. */
+  int post(long qp) {
+    if (count == 0) {
+      return 0;
+    }
+    signal(first + (count - 1) * stride);
+    count = 0;
+    return calls.postSend(qp, first, rejected);
+  }
+
+  void discard() {
+    count = 0;
+  }
+
+  private static void signal(long request) {
+    putInt(request + FLAGS, getInt(request + FLAGS) | verbs_h.IBV_SEND_SIGNALED());
+  }
+
+  private static void writeRemote(Work work, long request, int opcode) {
+    putInt(request + OPCODE, opcode);
+    putLong(request + RDMA_ADDRESS, work.remoteAddress());
+    putInt(request + RDMA_KEY, (int) work.remoteKey());
+  }
+
+  /** Writes a send or a write, and returns its kind. */
+  private static long writeOutgoing(Work work, long request) {
+    boolean immediate = work.hasImmediate();
+    putInt(request + IMMEDIATE, immediate ? bigEndian(work.immediate()) : 0);
+    if (work.opcode() == Opcode.SEND) {
+      putInt(request + OPCODE, immediate ? verbs_h.IBV_WR_SEND_WITH_IMM() : verbs_h.IBV_WR_SEND());
+      return RequestId.SEND;
+    }
+    writeRemote(
+        work,
+        request,
+        immediate ? verbs_h.IBV_WR_RDMA_WRITE_WITH_IMM() : verbs_h.IBV_WR_RDMA_WRITE());
+    return RequestId.READ_OR_WRITE;
+  }
+
+  /** Returns the kind. A probe is a write of no bytes, which needs no key and no receive. */
+  private static long writeAtomicOrProbe(Work work, long request) {
+    switch (work.opcode()) {
+      case FETCH_AND_ADD -> {
+        putInt(request + OPCODE, verbs_h.IBV_WR_ATOMIC_FETCH_AND_ADD());
+        putLong(request + COMPARE_OR_ADD, work.operand());
+      }
+      case COMPARE_AND_SWAP -> {
+        putInt(request + OPCODE, verbs_h.IBV_WR_ATOMIC_CMP_AND_SWP());
+        putLong(request + COMPARE_OR_ADD, work.expected());
+        putLong(request + SWAP, work.operand());
+      }
+      case PROBE -> {
+        putInt(request + OPCODE, verbs_h.IBV_WR_RDMA_WRITE());
+        putLong(request + RDMA_ADDRESS, 0);
+        putInt(request + RDMA_KEY, 0);
+        return RequestId.PROBE;
+      }
+      default -> throw new IllegalArgumentException(work.opcode() + " on the send queue");
+    }
+    putLong(request + ATOMIC_ADDRESS, work.remoteAddress());
+    putInt(request + ATOMIC_KEY, (int) work.remoteKey());
+    return RequestId.ATOMIC;
+  }
+}

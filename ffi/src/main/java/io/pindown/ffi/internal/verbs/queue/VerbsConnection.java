@@ -1,0 +1,368 @@
+package io.pindown.ffi.internal.verbs.queue;
+
+import io.pindown.EndpointAddress;
+import io.pindown.PindownException;
+import io.pindown.PindownException.Reason;
+import io.pindown.ffi.internal.generated.verbs.verbs_h;
+import io.pindown.ffi.internal.verbs.call.DataPathCalls;
+import io.pindown.ffi.internal.verbs.call.Verbs;
+import io.pindown.ffi.internal.verbs.device.DeviceContext;
+import io.pindown.ffi.internal.verbs.device.Route;
+import io.pindown.spi.CompletionSink;
+import io.pindown.spi.ConnectionLimits;
+import io.pindown.spi.ConnectionLimits.Ordering;
+import io.pindown.spi.DriverConnection;
+import io.pindown.spi.ErrnoException;
+import io.pindown.spi.Work;
+import io.pindown.spi.Work.Opcode;
+import java.lang.foreign.MemorySegment;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+
+/** A queue pair as a connection: it posts work, and reports the completions that it is given. */
+final class VerbsConnection implements DriverConnection {
+  /** How long a close waits for the device to hand back the shared receives that it has taken. */
+  private static final Duration LAST_RECEIVE_WAIT = Duration.ofMillis(20);
+
+  /** The same where no event can end the wait, because the context is borrowed. */
+  private static final Duration BLIND_WAIT = Duration.ofMillis(2);
+
+  /** Where a connection stands in its queue, and how much work it can hold. */
+  record Place(int number, int slot, CompletionQueue completions, int sends, int receives) {}
+
+  private final VerbsQueue queue;
+  private final QueueDomain domain;
+  private final DeviceContext device;
+  private final KeyRestrictions restrictions;
+  private final SendBatch batch;
+  private final Place place;
+  private final int slot;
+  private final Route route;
+  private final QueuePair pair;
+  private final QueuePairAddress address;
+  private final long qp;
+  private final int maxInline;
+
+  // Set by connect, which the caller orders before the next call on this connection.
+  private boolean connected;
+  private String peerInWords = "";
+  private boolean peerServesReads;
+  private long maxMessage;
+
+  /** The id of the newest work on the send queue, or -1 before the first. */
+  private long lastSend = -1;
+
+  /** The id of the newest send that was reported, or else of the one before the first. */
+  private long lastReported;
+
+  private long lastReceive;
+  private boolean sendFailed;
+
+  /**
+   * Whether sends are dropped instead of posted, because {@link #lastSend} has a remote key above
+   * 32 bits. Cut to size it might be a good key, so it fails in its turn, as any bad key does.
+   */
+  private boolean stoppedAtWideKey;
+
+  private boolean failureReported;
+  private boolean closed;
+
+  /** The first cause for which the connection broke with no work to blame. */
+  private volatile @Nullable Failure broken;
+
+  private volatile boolean lastReceiveReached;
+
+  /** Takes over a pair that has been created. */
+  VerbsConnection(
+      VerbsQueue queue, Place place, Route route, QueuePair pair, QueuePairAddress address) {
+    this.queue = queue;
+    this.domain = queue.domain();
+    this.device = domain.device();
+    this.restrictions = domain.restrictions();
+    this.batch = queue.batch();
+    this.place = place;
+    this.slot = place.slot();
+    this.route = route;
+    this.pair = pair;
+    this.address = address;
+    this.qp = pair.handle().address();
+    this.maxInline = pair.maxInline();
+    this.maxMessage = Math.min(domain.options().maxMessage(), address.maxMessage());
+  }
+
+  @Override
+  public EndpointAddress address() {
+    return address.encode();
+  }
+
+  @Override
+  public void connect(EndpointAddress encoded) {
+    QueuePairAddress peer = QueuePairAddress.decode(encoded);
+    address.requireReachable(peer);
+    Failure earlier = broken;
+    if (earlier != null) {
+      throw new PindownException(
+          Reason.CONNECTION_LOST, "Cannot connect a broken endpoint: " + earlier.why() + ".");
+    }
+    if (connected) {
+      throw new PindownException(Reason.INVALID_STATE, "The endpoint is connected already.");
+    }
+    String operation = "connect %s on %s to %s".formatted(address.gid(), device.name(), peer.gid());
+    Optional<String> changed = route.problem(device, address.mtu());
+    if (changed.isPresent()) {
+      throw new PindownException(
+          Reason.UNAVAILABLE,
+          "Cannot %s: %s. Create a new endpoint once the port is active."
+              .formatted(operation, changed.get()));
+    }
+    boolean halfWay = false;
+    try {
+      pair.readyToReceive(address, peer);
+      halfWay = true;
+      pair.readyToSend(address, peer);
+      peerServesReads = pair.reads(peer) > 0;
+      maxMessage = Math.min(maxMessage, peer.maxMessage());
+      peerInWords = ". The peer is " + peer.inWords();
+      connected = true;
+    } catch (ErrnoException e) {
+      throw device.isLostAfter(e.errno())
+          ? device.failure(operation, e)
+          : Verbs.failure(
+              Reason.CONNECTION_LOST,
+              operation,
+              e,
+              "Check that the peer's address can be reached from ours, or choose another with the port and gidIndex options.");
+    } finally {
+      if (halfWay && !connected) {
+        breakOff(Failure.lost("an attempt to connect it failed half-way"));
+      }
+    }
+  }
+
+  @Override
+  public ConnectionLimits limits() {
+    return new ConnectionLimits(
+        place.sends(),
+        place.receives(),
+        maxMessage,
+        // On Soft-RoCE a fenced request that is retried waits for the reads behind it, for ever.
+        device.limits().softRoce() ? Ordering.EXCEPT_AFTER_READS : Ordering.WITH_FENCE,
+        domain.options().heartbeat(),
+        domain.options().connectTimeout());
+  }
+
+  @Override
+  public void post(Work work) {
+    if (work.opcode() == Opcode.RECEIVE) {
+      postReceive(work);
+      return;
+    }
+    restrictions.checkSend(work);
+    boolean unusual =
+        lastSend < 0 || stoppedAtWideKey || !peerServesReads || work.remoteKey() >>> 32 != 0;
+    if (unusual && !admit(work)) {
+      return;
+    }
+    queue.gatherFor(this);
+    long id = work.id();
+    batch.add(work, RequestId.of(slot, id), maxInline);
+    lastSend = id;
+  }
+
+  @Override
+  public Optional<MemorySegment> nativeHandle() {
+    return closed ? Optional.empty() : Optional.of(pair.handle());
+  }
+
+  @Override
+  public void close() {
+    if (!closed) {
+      closed = true;
+      queue.destroy(this);
+    }
+  }
+
+  Place place() {
+    return place;
+  }
+
+  QueuePair pair() {
+    return pair;
+  }
+
+  int queuePairNumber() {
+    return address.number();
+  }
+
+  boolean isClosed() {
+    return closed;
+  }
+
+  /** Posts the queue's batch, which holds this connection's sends. */
+  void postBatch() {
+    int result = batch.post(qp);
+    if (result != 0) {
+      // Some providers fail after queueing a request, so the work cannot simply be refused.
+      callFailed("ibv_post_send", result);
+    }
+  }
+
+  /** Reports a completion of the send queue, and with it the unsignalled work before it. */
+  void sendSucceeded(long requestId, CompletionSink sink) {
+    long id = RequestId.workId(requestId, lastSend);
+    lastReported = id;
+    sink.succeededThrough(id);
+    if (stoppedAtWideKey) {
+      failWideKeyInItsTurn();
+    }
+  }
+
+  /** Reports a receive that has ended well, shared or not. */
+  void received(long workId, long completion, CompletionSink sink) {
+    sink.received(
+        workId,
+        place.number(),
+        NativeCompletion.receivedBytes(completion),
+        NativeCompletion.hasImmediate(completion),
+        NativeCompletion.immediate(completion));
+  }
+
+  /** Returns the id of the work of one of this connection's own requests. */
+  long workId(long requestId) {
+    return RequestId.workId(requestId, RequestId.isReceive(requestId) ? lastReceive : lastSend);
+  }
+
+  /** Reports a completion with an error, other than a flush. */
+  void failed(long requestId, long workId, int status, CompletionSink sink) {
+    if (!RequestId.isReceive(requestId)) {
+      // Every request that fails has a completion, so the unsignalled ones before it succeeded.
+      long previous = RequestId.workId(requestId - 1, lastSend);
+      if (!sendFailed && (int) previous != (int) lastReported) {
+        sink.succeededThrough(previous);
+      }
+      sendFailed = true;
+    }
+    Failure failure = explain(requestId, status);
+    failureReported = true;
+    sink.failed(workId, place.number(), failure.reason(), failure.why() + peerInWords);
+  }
+
+  /** Notes a flushed request. It is reported only if no other completion says why. */
+  void flushed(long requestId) {
+    sendFailed |= !RequestId.isReceive(requestId);
+    if (broken == null && !failureReported) {
+      breakOff(explain(requestId, verbs_h.IBV_WC_WR_FLUSH_ERR()));
+    }
+  }
+
+  /** Has the next poll report the connection as broken. Any thread may call it. */
+  void breakOff(Failure cause) {
+    if (broken == null) {
+      broken = cause;
+      queue.reportLater(this);
+    }
+  }
+
+  void callFailed(String call, int result) {
+    breakOff(
+        device.isLostAfter(result)
+            ? Failure.DEVICE_LOST
+            : Failure.lost(DataPathCalls.describeFailure(call, result)));
+  }
+
+  /** Reports what {@link #breakOff} was given, unless the sink knows of a failure already. */
+  void reportBroken(CompletionSink sink) {
+    Failure cause = broken;
+    if (cause == null || closed || failureReported) {
+      return;
+    }
+    failureReported = true;
+    if (cause.equals(Failure.WIDE_KEY)) {
+      sink.failed(lastSend, place.number(), cause.reason(), cause.why() + peerInWords);
+    } else {
+      sink.broken(place.number(), cause.reason(), cause.why() + peerInWords);
+    }
+  }
+
+  /** Takes an {@code ibv_event_type}, on any thread. */
+  void onEvent(int type) {
+    if (type == verbs_h.IBV_EVENT_QP_LAST_WQE_REACHED()) {
+      lastReceiveReached = true;
+    }
+    Failure.ofEvent(type).ifPresent(this::breakOff);
+  }
+
+  /**
+   * Stops the pair from taking shared receives, and waits until those that it took have their
+   * completions. Destroying it any sooner would lose them.
+   */
+  void returnSharedReceives() {
+    if (!connected || !pair.halt()) {
+      return;
+    }
+    long start = System.nanoTime();
+    long limit = (device.events().readAsyncEvents() ? LAST_RECEIVE_WAIT : BLIND_WAIT).toNanos();
+    while (!lastReceiveReached && System.nanoTime() - start < limit) {
+      LockSupport.parkNanos(50_000);
+      // This may be the very thread that would read the event.
+      var _ = device.events().readAsyncEvents();
+    }
+  }
+
+  private void postReceive(Work work) {
+    restrictions.checkReceive(work, false);
+    lastReceive = work.id();
+    int result = queue.postReceive(qp, work, RequestId.RECEIVE | RequestId.of(slot, lastReceive));
+    if (result != 0) {
+      callFailed("ibv_post_recv", result);
+    }
+  }
+
+  /** Deals with the rare cases of a send, and returns whether it goes to the device. */
+  private boolean admit(Work work) {
+    Opcode opcode = work.opcode();
+    boolean hasKey = opcode != Opcode.SEND && opcode != Opcode.PROBE;
+    if (!peerServesReads && hasKey && opcode != Opcode.WRITE) {
+      // The device would keep it waiting for ever.
+      throw new PindownException(
+          Reason.UNSUPPORTED,
+          "Cannot post a read or an atomic operation on %s: the peer's address says that it serves none. It must offer at least 1 (max_dest_rd_atomic)."
+              .formatted(device.name()));
+    }
+    if (lastSend < 0) {
+      lastReported = work.id() - 1;
+    }
+    if (!stoppedAtWideKey && hasKey && work.remoteKey() >>> 32 != 0) {
+      stoppedAtWideKey = true;
+      lastSend = work.id();
+      failWideKeyInItsTurn();
+    }
+    return !stoppedAtWideKey;
+  }
+
+  private void failWideKeyInItsTurn() {
+    if ((int) lastReported + 1 == (int) lastSend) {
+      breakOff(Failure.WIDE_KEY);
+    }
+  }
+
+  private Failure explain(long requestId, int status) {
+    return Failure.ofStatus(
+        status, RequestId.kind(requestId), device.limits().softRoce(), this::localCause);
+  }
+
+  private Optional<Failure> localCause() {
+    Optional<Failure> cause;
+    try {
+      cause =
+          route
+              .problem(device, address.mtu())
+              .map(why -> Failure.lost(why + ". Connect again once the port is active"));
+    } catch (PindownException _) {
+      cause = Optional.empty();
+    }
+    return device.events().isLost() ? Optional.of(Failure.DEVICE_LOST) : cause;
+  }
+}

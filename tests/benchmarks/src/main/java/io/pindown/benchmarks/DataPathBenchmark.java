@@ -1,0 +1,148 @@
+package io.pindown.benchmarks;
+
+import io.pindown.Access;
+import io.pindown.Connection;
+import io.pindown.Device;
+import io.pindown.Domain;
+import io.pindown.Endpoint;
+import io.pindown.Pindown;
+import io.pindown.Region;
+import io.pindown.RemoteRegion;
+import io.pindown.Transfer;
+import io.pindown.WorkCompletion;
+import io.pindown.WorkQueue;
+import java.lang.foreign.Arena;
+import java.lang.foreign.SymbolLookup;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.function.Consumer;
+import org.openjdk.jmh.annotations.Benchmark;
+import org.openjdk.jmh.annotations.OperationsPerInvocation;
+import org.openjdk.jmh.annotations.Param;
+import org.openjdk.jmh.annotations.Scope;
+import org.openjdk.jmh.annotations.Setup;
+import org.openjdk.jmh.annotations.State;
+import org.openjdk.jmh.annotations.TearDown;
+
+/** Reads 64 bytes on a libibverbs that completes at once, as {@code verbs_read.c} does. */
+@State(Scope.Thread)
+@SuppressWarnings({"restricted", "NullAway.Init"})
+public class DataPathBenchmark {
+  static final String DEVICE = "instant0";
+  static final int IN_FLIGHT = 32;
+
+  private static final int LENGTH = 64;
+  private static final Duration WAIT = Duration.ofSeconds(10);
+
+  /** The file of the libibverbs. */
+  @Param("")
+  public String library;
+
+  private final Consumer<WorkCompletion> handler = this::handle;
+  private final Transfer[] transfers = new Transfer[IN_FLIGHT];
+  private final RemoteRegion[] sourceSlices = new RemoteRegion[IN_FLIGHT];
+  private final Region[] targetSlices = new Region[IN_FLIGHT];
+
+  private Arena arena;
+  private Device device;
+  private Region source;
+  private Region target;
+  private RemoteRegion remote;
+  private WorkQueue queue;
+  private Connection connection;
+  private Endpoint endpoint;
+  private long tokens;
+
+  /** Opens the device, and connects a pair of connections and a pair of endpoints. */
+  @Setup
+  @SuppressWarnings("MustBeClosedChecker") // by the teardown
+  public void open() {
+    // Loaded first, it is what the dynamic linker then finds under the library's name.
+    var _ = SymbolLookup.libraryLookup(Path.of(library), Arena.global());
+    arena = Arena.ofShared();
+    device = Pindown.load().open(DEVICE);
+    Domain domain = device.newDomain();
+    source = domain.register(arena.allocate(IN_FLIGHT * LENGTH).fill((byte) 7), Access.REMOTE_READ);
+    target = domain.register(arena.allocate(IN_FLIGHT * LENGTH), Access.LOCAL_WRITE);
+    remote = source.remote();
+    for (int index = 0; index < IN_FLIGHT; index++) {
+      sourceSlices[index] = remote.slice((long) index * LENGTH, LENGTH);
+      targetSlices[index] = target.slice((long) index * LENGTH, LENGTH);
+    }
+    queue = domain.newWorkQueue();
+    connection = queue.newConnection();
+    Connection otherConnection = domain.newWorkQueue().newConnection();
+    connection.connect(otherConnection.address());
+    otherConnection.connect(connection.address());
+    endpoint = domain.newEndpoint();
+    Endpoint otherEndpoint = domain.newEndpoint();
+    endpoint.connect(otherEndpoint.address());
+    otherEndpoint.connect(endpoint.address());
+  }
+
+  /** Checks that the bytes came, and closes the device. */
+  @TearDown
+  public void close() {
+    long firstWrong = source.segment().mismatch(target.segment());
+    source.close();
+    target.close();
+    device.close();
+    arena.close();
+    if (firstWrong != -1 && firstWrong != LENGTH) {
+      throw new IllegalStateException("Byte " + firstWrong + " was not read.");
+    }
+  }
+
+  /** Posts one read, and polls until it is done. */
+  @Benchmark
+  public long queueOne() {
+    return readOnQueue(1);
+  }
+
+  /** Posts 32 reads, and polls until all are done. */
+  @Benchmark
+  @OperationsPerInvocation(IN_FLIGHT)
+  public long queueMany() {
+    return readOnQueue(IN_FLIGHT);
+  }
+
+  /** Starts one read, and awaits it. */
+  @Benchmark
+  public long endpointOne() {
+    return endpoint.read(sourceSlices[0], targetSlices[0]).await(WAIT);
+  }
+
+  /** Starts 32 reads, and awaits each. */
+  @Benchmark
+  @OperationsPerInvocation(IN_FLIGHT)
+  public long endpointMany() {
+    for (int index = 0; index < IN_FLIGHT; index++) {
+      transfers[index] = endpoint.read(sourceSlices[index], targetSlices[index]);
+    }
+    long bytes = 0;
+    for (Transfer transfer : transfers) {
+      bytes += transfer.await(WAIT);
+    }
+    return bytes;
+  }
+
+  private long readOnQueue(int reads) {
+    for (int index = 0; index < reads; index++) {
+      long offset = (long) index * LENGTH;
+      if (!connection.read(remote, offset, target, offset, LENGTH, index)) {
+        throw new IllegalStateException("The connection is full.");
+      }
+    }
+    for (int left = reads; left > 0; ) {
+      left -= queue.poll(handler, IN_FLIGHT);
+    }
+    return tokens;
+  }
+
+  private void handle(WorkCompletion done) {
+    if (!done.succeeded()) {
+      throw done.failure().orElseThrow();
+    }
+    tokens += done.token();
+  }
+}
