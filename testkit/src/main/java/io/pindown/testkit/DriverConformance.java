@@ -3,6 +3,7 @@ package io.pindown.testkit;
 import io.pindown.Pindown;
 import io.pindown.testkit.internal.Trial;
 import io.pindown.testkit.runner.Conformance;
+import java.util.Locale;
 import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.MethodOrderer;
 import org.junit.jupiter.api.Test;
@@ -10,12 +11,12 @@ import org.junit.jupiter.api.TestMethodOrder;
 import org.junit.jupiter.api.parallel.Isolated;
 
 /**
- * The conformance kit: one test for each rule of {@code docs/vendor/driver-rules.md}. A vendor extends it
- * and names a device. Tests for new rules may be added.
+ * The conformance kit: one test for each rule of {@code docs/vendor/driver-rules.md}. A vendor
+ * extends it and names a device. Tests for new rules may be added.
  *
  * <p>A driver declares what it supports in its {@link io.pindown.Capabilities}. For the rest the
  * kit asserts a clean refusal. A failure gives the rule, the seed and the smallest layout that
- * shows it.
+ * shows it. What was refused or not exercised is printed to standard output.
  */
 @Isolated("It watches the pinned memory of the whole process")
 @TestMethodOrder(MethodOrderer.MethodName.class)
@@ -136,10 +137,110 @@ public abstract class DriverConformance {
     check(20);
   }
 
+  @Test
+  final void rule21AQueueCompletesEachOperationOnce() {
+    check(21);
+  }
+
+  @Test
+  final void rule22WorkTakesEffectInTheOrderPosted() {
+    check(22);
+  }
+
+  @Test
+  final void rule23EveryReadEnds() {
+    check(23);
+  }
+
+  @Test
+  final void rule24AConnectionFailsAlone() {
+    check(24);
+  }
+
+  @Test
+  final void rule25ASleepingPollWakes() {
+    check(25);
+  }
+
+  @Test
+  final void rule26AtomicOperationsAreExact() {
+    check(26);
+  }
+
+  @Test
+  final void rule27ImmediateDataIsNeverTakenForAMessage() {
+    check(27);
+  }
+
+  @Test
+  final void rule28MessagesGatherScatterAndMayBeEmpty() {
+    check(28);
+  }
+
+  @Test
+  final void rule29SharedReceivesServeEveryConnection() {
+    check(29);
+  }
+
+  @Test
+  final void rule30AHeartbeatIsNeverSeen() {
+    check(30);
+  }
+
+  @Test
+  final void rule31PeersConnectByAddressAndThroughAListener() {
+    check(31);
+  }
+
+  @Test
+  final void rule32NoLateCopyReachesAClosedArena() {
+    check(32);
+  }
+
+  @Test
+  final void rule33ClosingAnArenaStopsTheTransfersOfPeers() {
+    check(33);
+  }
+
+  @Test
+  final void rule34AnIovaIsNeverTakenForAPointer() {
+    check(34);
+  }
+
+  @Test
+  final void rule35TheLongestReceiveTakesAMessage() {
+    check(35);
+  }
+
+  @Test
+  final void rule36PortsAndTheirEventsAreTrue() {
+    check(36);
+  }
+
+  @Test
+  final void rule37ALostDeviceCanBeClosed() {
+    check(37);
+  }
+
+  @Test
+  final void rule38ADmaBufMovesExactBytes() {
+    check(38);
+  }
+
   private void check(int rule) {
     Trial.Verdict verdict = Trial.run(pindown(), device(), seed(), rule);
     switch (verdict.outcome()) {
-      case PASSED, REFUSED -> {}
+      case PASSED, REFUSED ->
+          verdict
+              .notes()
+              .forEach(note ->
+                  System.out.printf(
+                      Locale.ROOT,
+                      "Rule %d on %s, %s: %s%n",
+                      rule,
+                      device(),
+                      note.kind(),
+                      note.text()));
       case NOT_APPLICABLE -> Assumptions.abort(verdict.message());
       case FAILED -> throw new AssertionError(verdict.message(), verdict.cause().orElse(null));
     }

@@ -19,6 +19,7 @@ import org.junit.jupiter.api.extension.ParameterResolver;
  * <p>Test methods and their {@code BeforeEach} and {@code AfterEach} methods may take a {@link
  * Device}, a {@link Domain} on it, or the {@link Pindown} that opened it. After the last of them
  * the extension closes every device of that Pindown, and reports where each leaked region was made.
+ * All {@code Domain} parameters are one object, unless {@link NamedDomain} tells them apart.
  *
  * {@snippet :
  * @ExtendWith(PindownExtension.class)
@@ -66,9 +67,11 @@ public final class PindownExtension implements ParameterResolver, AfterEachCallb
     Session session =
         store(context).getOrComputeIfAbsent(this, _ -> new Session(device), Session.class);
     Class<?> type = parameter.getParameter().getType();
-    return type == Pindown.class
-        ? session
-        : type == Device.class ? session.device() : session.domain();
+    if (type == Domain.class) {
+      return session.domain(
+          parameter.findAnnotation(NamedDomain.class).map(NamedDomain::value).orElse(""));
+    }
+    return type == Device.class ? session.device() : session;
   }
 
   @Override

@@ -19,7 +19,10 @@ import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.LockSupport;
 
-/** A simulated device that is right but for its defect. */
+/**
+ * A simulated device that is right except for its defect. It knows only the methods of the first
+ * release, so without a defect it stands for a plugin that was built against that.
+ */
 record BrokenDevice(Defect defect, DriverDevice real) implements DriverDevice {
   private static final long PAGE = 4096;
 
@@ -89,7 +92,7 @@ record BrokenDevice(Defect defect, DriverDevice real) implements DriverDevice {
             throw new ErrnoException("reg_mr", ErrnoException.EINVAL);
           }
         }
-        case F1_UNCOUNTED_ADVICE -> {
+        case FORK_ADVICE_UNCOUNTED -> {
           return advised(request);
         }
         default -> {}
@@ -102,7 +105,7 @@ record BrokenDevice(Defect defect, DriverDevice real) implements DriverDevice {
           new RegionRequest(request.address(), length, access, request.options()));
     }
 
-    /** F1 as it was: each registration sets and clears the flag, with no count. */
+    /** Each registration sets and clears the flag, with no count. */
     private DriverRegion advised(RegionRequest request) {
       long first = request.address() & -PAGE;
       long length = (request.address() + request.length() - first + PAGE - 1) & -PAGE;
@@ -196,8 +199,8 @@ record BrokenDevice(Defect defect, DriverDevice real) implements DriverDevice {
 
     @Override
     public boolean copiesPinnedPagesAtFork() {
-      return defect == Defect.F1_NO_PROTECTION
-          || defect == Defect.F1_UNCOUNTED_ADVICE
+      return defect == Defect.NO_FORK_PROTECTION
+          || defect == Defect.FORK_ADVICE_UNCOUNTED
           || real.copiesPinnedPagesAtFork();
     }
 
@@ -208,8 +211,8 @@ record BrokenDevice(Defect defect, DriverDevice real) implements DriverDevice {
 
     @Override
     public void breakCopyOnWrite(long address, long length) {
-      // F2 as it was: small pages were fine, and hugetlb pages were not.
-      if (defect != Defect.F2_COPY_ON_WRITE_LEFT || real.pageSizeAt(address) == PAGE) {
+      // Old kernels got small pages right, and hugetlb pages wrong.
+      if (defect != Defect.HUGE_PAGE_COPIED_AFTER_ITS_PIN || real.pageSizeAt(address) == PAGE) {
         real.breakCopyOnWrite(address, length);
       }
     }

@@ -48,6 +48,9 @@ record BrokenDriver(Defect defect) implements Driver {
 
   @Override
   public DriverDevice open(String device, DeviceOptions options, DriverContext context) {
-    return new BrokenDevice(defect, SIMULATOR.open(device, options, context));
+    DriverDevice real = SIMULATOR.open(device, options, context);
+    return defect.hasQueues()
+        ? new BrokenQueueDevice(defect, real)
+        : new BrokenDevice(defect, real);
   }
 }

@@ -20,7 +20,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.stream.LongStream;
 
-/** A model that is right but for its defect. */
+/** A model that is right except for its defect. */
 record BrokenModel(Defect defect, long maxRegions) implements Model {
   private static final long PAGE = 4096;
   private static final long SIZES = 0xffff_f000L;
@@ -31,14 +31,23 @@ record BrokenModel(Defect defect, long maxRegions) implements Model {
   @Override
   public Capabilities capabilities() {
     long declared = defect == Defect.UNDECLARED_PAGE_SIZE ? PAGE : SIZES;
-    return Capabilities.builder().pageSizeMask(declared).maxRegions(maxRegions).build();
+    return Capabilities.builder()
+        .pageSizeMask(declared)
+        .maxRegions(maxRegions)
+        .atomics(true)
+        .immediateData(true)
+        .emptyMessages(true)
+        .sharedReceives(true)
+        .maxMessageRegions(4)
+        .dmaBuf(true)
+        .build();
   }
 
   @Override
   public Table plan(PageMap pages, Access access) {
     return switch (defect) {
-      case F3_ORIGINAL, F3_PATCH_FROM_THE_LIST -> pinnedInPieces(pages);
-      case F4_FIRST_BREAK_UNCHECKED -> withPageSizeOf2019(pages);
+      case PIECES_END_INSIDE_A_PAGE, PIECES_ROUNDED_UP_TO_A_PAGE -> pinnedInPieces(pages);
+      case FIRST_BREAK_UNCHECKED -> withPageSizeOf2019(pages);
       default -> {
         Table table = right(pages, SIZES);
         long[] bus = table.bus;
@@ -64,11 +73,11 @@ record BrokenModel(Defect defect, long maxRegions) implements Model {
     return new Table(pages, plan.pageSize(), bus);
   }
 
-  /** F3: halves a piece until it can be locked, and joins the pieces' page lists end to end. */
+  /** Halves a piece until it can be locked, and joins the pieces' page lists end to end. */
   private Table pinnedInPieces(PageMap pages) {
     long[] frames = right(pages, PAGE).bus;
     List<Long> joined = new ArrayList<>();
-    boolean patched = defect == Defect.F3_PATCH_FROM_THE_LIST;
+    boolean patched = defect == Defect.PIECES_ROUNDED_UP_TO_A_PAGE;
     long end = pages.address() + pages.length();
     long size = pages.length();
     long excess = 0;
@@ -92,7 +101,7 @@ record BrokenModel(Defect defect, long maxRegions) implements Model {
         pages, PAGE, joined.stream().limit(frames.length).mapToLong(Long::longValue).toArray());
   }
 
-  /** F4: only interior extents must have aligned lengths, so the first break goes unchecked. */
+  /** Only interior extents must have aligned lengths, so the first break goes unchecked. */
   private static Table withPageSizeOf2019(PageMap pages) {
     long bits = Long.highestOneBit(Math.max(PAGE, pages.length()) - 1) << 1;
     long iova = pages.iova() & -PAGE;
@@ -131,7 +140,9 @@ record BrokenModel(Defect defect, long maxRegions) implements Model {
         length = (length + (iova & (PAGE - 1)) + PAGE - 1) & -PAGE;
         iova &= -PAGE;
       }
-      boolean widen = defect == Defect.WIDENED_RIGHT && access.isRemote();
+      boolean widen =
+          (defect == Defect.WIDENED_RIGHT || defect == Defect.ATOMIC_RIGHT_UNCHECKED)
+              && access.isRemote();
       boolean swap = defect == Defect.SWAPPED_BYTE_ORDER;
       MappedRegion region =
           new MappedRegion(
@@ -158,7 +169,8 @@ record BrokenModel(Defect defect, long maxRegions) implements Model {
 
     @Override
     public Extent translate(int domain, long key, Use use, long iova, long length) {
-      return regions.translate(seen(domain), key, use, iova, length);
+      boolean asWrite = defect == Defect.ATOMIC_RIGHT_UNCHECKED && use == Use.REMOTE_ATOMIC;
+      return regions.translate(seen(domain), key, asWrite ? Use.REMOTE_WRITE : use, iova, length);
     }
 
     private int seen(int domain) {

@@ -2,7 +2,10 @@ package io.pindown.testkit;
 
 /** One way to break a driver, and the rule that must catch it. */
 enum Defect {
+  // No defects: these drivers must pass.
   NONE(0, ""),
+  ONLY_THE_FIRST_SPI(0, ""),
+  DECLARED_DISORDER(0, ""),
 
   // Of a model: see BrokenModel.
   SWAPPED_BYTE_ORDER(1, "where nothing is pinned"),
@@ -17,9 +20,9 @@ enum Defect {
   KEY_REUSED_AT_ONCE(7, "by the key of the region before"),
   DOMAIN_IGNORED(8, "another domain"),
   SLOT_NEVER_RETURNED(11, "came back"),
-  F3_ORIGINAL(19, "entry 15072 "),
-  F3_PATCH_FROM_THE_LIST(19, "entry 15073 "),
-  F4_FIRST_BREAK_UNCHECKED(20, "pages of 8192 bytes"),
+  PIECES_END_INSIDE_A_PAGE(19, "entry 15072 "),
+  PIECES_ROUNDED_UP_TO_A_PAGE(19, "entry 15073 "),
+  FIRST_BREAK_UNCHECKED(20, "pages of 8192 bytes"),
 
   // Of a device: see BrokenDevice.
   PIN_LENGTH_OF_32_BITS(4, "must fail, but succeeded"),
@@ -30,17 +33,64 @@ enum Defect {
   RELAXED_ORDERING_REFUSED(14, "EINVAL"),
   RECEIVE_REPORTS_ITS_BUFFER(15, "received as 64"),
   FAILURE_REPORTED_AS_SUCCESS(16, "must fail, but succeeded"),
-  F1_NO_PROTECTION(17, "an old kernel forked"),
-  F1_UNCOUNTED_ADVICE(17, "an old kernel forked"),
-  F2_COPY_ON_WRITE_LEFT(18, "first written after");
+  NO_FORK_PROTECTION(17, "an old kernel forked"),
+  FORK_ADVICE_UNCOUNTED(17, "an old kernel forked"),
+  HUGE_PAGE_COPIED_AFTER_ITS_PIN(18, "first written after"),
+
+  // Of a queue and the device around it: see BrokenQueue and BrokenQueueDevice.
+  WORK_VIEW_KEPT(21, "has not come"),
+  INLINE_DATA_CUT_SHORT(21, "The target of operation"),
+  RECEIVE_BEFORE_CONNECT_LOST(21, "operation 1, of"),
+  WRITE_OVERTAKES_READ(22, "posted before a write"),
+  SEND_OVERTAKES_WRITE(22, "once the send after it has arrived"),
+  SERVES_ZERO_READS(23, "has not come"),
+  READS_BEYOND_SIXTEEN_LOST(23, "has not come"),
+  FAILURE_THROWN_FROM_POLL(24, "This failed"),
+  CLOSED_CONNECTION_STILL_REPORTED(24, "work was flushed"),
+  NEVER_SIGNALS(25, "Message 1 did not wake"),
+  SIGNALS_ONCE(25, "did not wake"),
+  OPERAND_BYTES_SWAPPED(26, "After adding"),
+  COMPARE_AND_SWAP_EXCHANGED(26, "a compare-and-swap that expects it"),
+  ATOMIC_RIGHT_UNCHECKED(26, "without REMOTE_ATOMIC"),
+  IMMEDIATE_BYTES_SWAPPED(27, "A send should end its receive"),
+  IMMEDIATE_ZERO_DROPPED(27, "OptionalInt\\[0], but"),
+  WRITE_TAKEN_FOR_A_MESSAGE(27, "A write should end its receive with 0 bytes"),
+  BUFFERS_REVERSED(28, "A message of 4 regions"),
+  EMPTY_SEND_SKIPPED(28, "TIMEOUT"),
+  SHARED_RECEIVE_NAMES_ONE_CONNECTION(29, "that a shared receive names"),
+  SHARED_RECEIVES_NOT_CANCELLED(29, "after an arena closed under another"),
+  HEARTBEAT_IS_A_SEND(30, "nothing but heartbeats"),
+  FOREIGN_ADDRESS_ACCEPTED(31, "another driver's address must fail"),
+  LATE_COPY_BY_CPU(32, "after its arena closed and the queue was polled"),
+  WRITE_UNDER_WAY_GOES_ON(33, "write landed after"),
+  READ_UNDER_WAY_GOES_ON(33, "read what was stored after"),
+  REVOCATION_BREAKS_ALL_CONNECTIONS(33, "on another connection"),
+  RECEIVE_COPIED_TO_THE_IOVA(34, "1 bytes at an IOVA"),
+  TOP_BIT_OF_A_LENGTH_LOST(35, "A receive of 2147483648 bytes failed"),
+  PORTS_COUNTED_FROM_ZERO(36, "counted from 1"),
+  PORT_EVENTS_DROPPED(36, "PORT_DOWN has not come"),
+  LOSS_NOT_REPORTED(37, "DEVICE_LOST has not come"),
+  DMA_BUF_OFFSET_DROPPED(38, "ACCESS_DENIED");
+
+  /** The rules after this one came with queues. */
+  private static final int LAST_RULE_OF_THE_FIRST_SPI = 20;
 
   final int rule;
 
-  /** Words that the report must have, so that the rule fails for this defect's own reason. */
+  /** A pattern that the report must have, so that the rule fails for this defect's own reason. */
   final String symptom;
 
   Defect(int rule, String symptom) {
     this.rule = rule;
     this.symptom = symptom;
+  }
+
+  boolean hasQueues() {
+    return rule > LAST_RULE_OF_THE_FIRST_SPI || this == NONE || this == DECLARED_DISORDER;
+  }
+
+  /** Returns whether the kit can see this only by waiting in vain. */
+  boolean hangs() {
+    return symptom.matches(".*(has not come|did not wake|TIMEOUT).*");
   }
 }

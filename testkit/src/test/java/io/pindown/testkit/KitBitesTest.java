@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.pindown.Pindown;
 import io.pindown.testkit.internal.Trial;
 import io.pindown.testkit.runner.Conformance;
+import io.pindown.testkit.runner.Note;
 import io.pindown.testkit.runner.Outcome;
 import io.pindown.testkit.runner.Result;
 import io.pindown.testkit.runner.Rule;
@@ -18,11 +19,15 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.MethodSource;
 
 class KitBitesTest {
+  private static final String TIMEOUT = "pindown.kit.timeoutSeconds";
+
   @Test
   void withoutItsDefectTheDriverPassesEveryRuleAndProgressIsReported() {
     Facilities.requireLinux();
@@ -42,22 +47,58 @@ class KitBitesTest {
     List<Result> results =
         Conformance.run(BrokenDriver.with(Defect.NONE), BrokenDriver.DEVICE, 1, listener);
     assertThat(results)
-        .allSatisfy(result -> assertThat(result.outcome()).isEqualTo(Outcome.PASSED));
+        .allSatisfy(
+            result -> assertThat(result.outcome()).as(result.message()).isEqualTo(Outcome.PASSED));
     assertThat(heard)
         .hasSize(2 * Conformance.rules().size())
         .startsWith(Conformance.rules().getFirst(), results.getFirst());
   }
 
+  @Test
+  void aPluginOfTheFirstReleasePassesAndRefusesWhatCameLater() {
+    Facilities.requireLinux();
+    List<Result> results =
+        Conformance.run(
+            BrokenDriver.with(Defect.ONLY_THE_FIRST_SPI),
+            BrokenDriver.DEVICE,
+            1,
+            new Conformance.Listener() {});
+    assertThat(results).filteredOn(result -> result.outcome() == Outcome.FAILED).isEmpty();
+    assertThat(results)
+        .filteredOn(result -> result.outcome() != Outcome.PASSED)
+        .extracting(result -> result.rule().number())
+        .containsExactly(26, 27, 29, 36, 37, 38);
+  }
+
+  @Test
+  void aDeviceMayReorderWorkIfItSaysSo() {
+    Trial.Verdict verdict =
+        Trial.run(BrokenDriver.with(Defect.DECLARED_DISORDER), BrokenDriver.DEVICE, 1, 22);
+    assertThat(verdict.outcome()).as(verdict.message()).isEqualTo(Outcome.PASSED);
+  }
+
+  static Stream<Defect> defects() {
+    return Arrays.stream(Defect.values()).filter(defect -> defect.rule > 0);
+  }
+
+  @AfterEach
+  void restoreTheTimeout() {
+    System.clearProperty(TIMEOUT);
+  }
+
   @ParameterizedTest
-  @EnumSource(names = "NONE", mode = EnumSource.Mode.EXCLUDE)
+  @MethodSource("defects")
   void aDefectFailsItsRule(Defect defect) {
     Facilities.requireLinux();
+    if (defect.hangs()) {
+      System.setProperty(TIMEOUT, "1");
+    }
     Trial.Verdict verdict =
         Trial.run(BrokenDriver.with(defect), BrokenDriver.DEVICE, 7, defect.rule);
     assertThat(verdict.outcome()).isEqualTo(Outcome.FAILED);
     assertThat(verdict.message())
         .startsWith("Rule " + defect.rule + " is broken on sim:broken")
-        .contains(defect.symptom)
+        .containsPattern(defect.symptom)
         .endsWith("Seed: 7");
   }
 
@@ -69,7 +110,6 @@ class KitBitesTest {
       assertThat(Arrays.stream(DriverConformance.class.getDeclaredMethods()).map(Method::getName))
           .anyMatch(name -> name.startsWith(String.format(Locale.ROOT, "rule%02d", rule.number())));
       assertThat(manual).contains(rule.number() + ". " + rule.title() + "\n");
-      assertThat(rule.title()).doesNotContainPattern("\\bF\\d");
     }
   }
 
@@ -84,7 +124,7 @@ class KitBitesTest {
 
           @Override
           protected Pindown pindown() {
-            return BrokenDriver.with(Defect.F4_FIRST_BREAK_UNCHECKED);
+            return BrokenDriver.with(Defect.FIRST_BREAK_UNCHECKED);
           }
         };
     assertThatThrownBy(test::rule20NoDevicePageCoversForeignMemory)
@@ -97,5 +137,24 @@ class KitBitesTest {
     Trial.Verdict verdict = Trial.run(Pindown.load(), "sim?endpoints=false", 1, 6);
     assertThat(verdict.outcome()).isEqualTo(Outcome.REFUSED);
     assertThat(verdict.message()).contains("no endpoints");
+  }
+
+  @Test
+  void aPassSaysWhatWasRefusedAndWhatWasNotExercised() {
+    Trial.Verdict rights = Trial.run(Pindown.load(), "sim?access=local-write+remote-read", 1, 5);
+    assertThat(rights.outcome()).isEqualTo(Outcome.PASSED);
+    assertThat(rights.notes()).contains(new Note(Note.Kind.REFUSED, "no LOCAL_WRITE+REMOTE_WRITE"));
+    Trial.Verdict plans = Trial.run(Pindown.load(), "sim", 1, 20);
+    assertThat(plans.outcome()).isEqualTo(Outcome.PASSED);
+    assertThat(plans.notes()).extracting(Note::kind).containsExactly(Note.Kind.NOT_EXERCISED);
+    assertThat(plans.message()).contains("no model");
+  }
+
+  @Test
+  void aModelIsPlannedWithItsOwnOptionsAlone() {
+    String device = BrokenDriver.DEVICE + "?delayMicros=1&maxRegions=99&atomics=false&fork=off";
+    Trial.Verdict verdict = Trial.run(BrokenDriver.with(Defect.NONE), device, 1, 20);
+    assertThat(verdict.outcome()).as(verdict.message()).isEqualTo(Outcome.PASSED);
+    assertThat(verdict.notes()).isEmpty();
   }
 }

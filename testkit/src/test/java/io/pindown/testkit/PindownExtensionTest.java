@@ -10,6 +10,7 @@ import io.pindown.Pindown;
 import java.lang.foreign.Arena;
 import java.lang.reflect.Method;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Optional;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -27,8 +28,13 @@ class PindownExtensionTest {
     assertThat(failureOf("tidy")).isEmpty();
   }
 
+  @Test
+  void namedDomainsAreDistinct() {
+    assertThat(failureOf("clientAndServer")).isEmpty();
+  }
+
   @ParameterizedTest
-  @ValueSource(strings = {"direct", "cached", "pooled", "onAnotherDevice"})
+  @ValueSource(strings = {"direct", "cached", "pooled", "onAnotherDevice", "inANamedDomain"})
   void aLeakFailsTheTestAndNamesItsPlace(String test) {
     assertThat(failureOf(test).orElseThrow())
         .hasMessageContainingAll("leaks registered memory", "Application." + test);
@@ -72,6 +78,21 @@ class PindownExtensionTest {
     void tidy(Device device, Domain domain) {
       assertThat(device.capabilities().maxRegions()).isEqualTo(9);
       assertThat(domain.stats().registrations()).isOne();
+    }
+
+    @Test
+    void clientAndServer(
+        @NamedDomain("client") Domain client,
+        @NamedDomain("server") Domain server,
+        @NamedDomain("server") Domain again,
+        Domain plain) {
+      assertThat(List.of(client, server, plain)).doesNotHaveDuplicates();
+      assertThat(again).isSameAs(server);
+    }
+
+    @Test
+    void inANamedDomain(@NamedDomain("server") Domain domain) {
+      domain.register(Arena.ofAuto().allocate(1), Access.LOCAL_READ);
     }
 
     @Test

@@ -3,9 +3,16 @@ package io.pindown.testkit.internal;
 import static io.pindown.testkit.internal.Violation.require;
 
 import io.pindown.Access;
+import io.pindown.Device;
+import io.pindown.Extent;
 import io.pindown.PageMap;
 import io.pindown.Pindown;
+import io.pindown.PindownException;
+import io.pindown.PindownException.Reason;
 import io.pindown.TablePlan;
+import io.pindown.core.internal.name.DeviceName;
+import java.util.List;
+import java.util.Optional;
 
 /**
  * Checks a model's plans against the layout alone, sharing no arithmetic with any driver.
@@ -13,6 +20,53 @@ import io.pindown.TablePlan;
  * @param declaredSizes the mask of page sizes that plans may use
  */
 record Planner(Pindown pindown, String model, long declaredSizes) {
+  private static final String SIMULATED = "sim:";
+  private static final PageMap ONE_PAGE =
+      PageMap.of(1L << 30, Probe.PAGE, List.of(new Extent(1L << 30, Probe.PAGE)));
+
+  /** Returns the planner of the model that a device runs, or else of its driver's, if any. */
+  static Optional<Planner> of(Pindown pindown, DeviceName name, Device device) {
+    boolean simulated = name.base().startsWith(SIMULATED);
+    String driver = simulated ? name.base().substring(SIMULATED.length()) : device.driver();
+    if (pindown.drivers().stream()
+        .noneMatch(each -> each.name().equals(driver) && each.hasModel())) {
+      return Optional.empty();
+    }
+    return Optional.of(
+        simulated
+            ? new Planner(
+                pindown,
+                withModelOptions(pindown, driver, name.pairs()),
+                device.capabilities().pageSizeMask())
+            : new Planner(pindown, driver, -1));
+  }
+
+  /**
+   * Keeps the options that the model takes, and leaves those of the core and the simulator. Only
+   * the model knows which are its own, so it is asked. One may be valid only with another, so the
+   * rest are offered again after each that it takes.
+   */
+  private static String withModelOptions(Pindown pindown, String driver, List<String> options) {
+    DeviceName model = new DeviceName(driver, List.of());
+    for (int i = 0; i < options.size(); i++) {
+      String option = options.get(i);
+      if (!model.pairs().contains(option) && isAccepted(pindown, model.with(option))) {
+        model = model.with(option);
+        i = -1;
+      }
+    }
+    return model.toString();
+  }
+
+  private static boolean isAccepted(Pindown pindown, DeviceName model) {
+    try {
+      var _ = pindown.plan(model.toString(), ONE_PAGE, Access.LOCAL_READ);
+      return true;
+    } catch (PindownException e) {
+      return e.reason() != Reason.INVALID_ARGUMENT;
+    }
+  }
+
   void requireExact(PageMap pages) {
     TablePlan plan = pindown.plan(model, pages, Access.LOCAL_WRITE);
     long size = plan.pageSize();

@@ -10,6 +10,8 @@ import io.pindown.Capabilities;
 import io.pindown.Device;
 import io.pindown.Domain;
 import io.pindown.Endpoint;
+import io.pindown.EndpointOptions;
+import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.Region;
 import io.pindown.RegisterOptions;
@@ -23,6 +25,13 @@ import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.Random;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -34,11 +43,17 @@ final class Probe implements AutoCloseable {
   /** The host's page, by which real memory is mapped and protected. */
   static final int HOST_PAGE = Libc.unavailable().isPresent() ? PAGE : (int) Libc.pageSize();
 
-  private static final Duration PATIENCE = Duration.ofSeconds(30);
+  /** The length of a short message. Adapters carry such a one inside a request or a completion. */
+  static final int SHORT = 32;
+
+  static final String NO_ENDPOINTS = "no endpoints, so no bytes were moved";
 
   final Capabilities capabilities;
   final Domain domain;
-  final Arena arena = Arena.ofConfined();
+
+  /** Shared, since a provider that pins nothing cannot let a peer reach a confined arena. */
+  final Arena arena = Arena.ofShared();
+
   private final Random random;
   private final Deque<Runnable> cleanup = new ArrayDeque<>();
   private @Nullable Link link;
@@ -70,8 +85,52 @@ final class Probe implements AutoCloseable {
     require(left == 0, "%d closed regions are still registered.", left);
   }
 
+  /** Returns how long the kit waits for anything before it calls that a hang. */
+  static Duration timeout() {
+    return Duration.ofSeconds(Long.getLong("pindown.kit.timeoutSeconds", 30));
+  }
+
   static long await(Transfer transfer) {
-    return transfer.await(PATIENCE);
+    return transfer.await(timeout());
+  }
+
+  /** Waits for what should happen by itself, and passes on what it throws. */
+  static <T> T await(Future<T> future, String what) {
+    try {
+      return future.get(timeout().toNanos(), TimeUnit.NANOSECONDS);
+    } catch (ExecutionException e) {
+      Throwable cause = e.getCause() == null ? e : e.getCause();
+      throw new Violation(what + " failed: " + Violation.describe(cause), cause);
+    } catch (TimeoutException e) {
+      throw new Violation("%s has not come in %d s.".formatted(what, timeout().toSeconds()), e);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new Violation("The check was interrupted.", e);
+    }
+  }
+
+  /** Runs a peer's side on a thread of its own. */
+  static <T> Future<T> inBackground(Callable<T> work) {
+    FutureTask<T> task = new FutureTask<>(work);
+    Thread.ofPlatform().daemon().name("pindown-rule-peer").start(task);
+    return task;
+  }
+
+  /** Gives what must not happen the time to happen. */
+  static void pause(long millis) {
+    long end = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(millis);
+    for (long left; (left = end - System.nanoTime()) > 0; ) {
+      LockSupport.parkNanos(left);
+    }
+  }
+
+  /** Names any bytes under a region's key, as a careless peer can. */
+  static RemoteRegion range(Region region, long offset, long length) {
+    RemoteRegion whole =
+        region.access().isRemote()
+            ? region.remote()
+            : new RemoteRegion(region.address(), region.length(), region.remoteKey());
+    return new RemoteRegion(whole.address() + offset, length, whole.key());
   }
 
   static byte[] bytes(MemorySegment segment) {
@@ -133,19 +192,74 @@ final class Probe implements AutoCloseable {
     return register(allocate(length), Access.LOCAL_WRITE);
   }
 
-  /** Connects new endpoints. A device without any must refuse cleanly, which ends the part. */
-  Link connect(Domain farDomain) {
+  /** Registers random bytes with all of the rights to read and write that the device has. */
+  Region exposed(long length) {
+    return register(allocate(length), widest());
+  }
+
+  /** Has the probe close something at the latest, before what it made earlier. */
+  void onClose(Runnable close) {
+    cleanup.push(close);
+  }
+
+  /** Ends the part, after a clean refusal, if the device has no endpoints. */
+  void needEndpoints() {
     if (!capabilities.endpoints()) {
       requireRefusal("A new endpoint", domain::newEndpoint, Reason.UNSUPPORTED);
-      throw new Refusal("no endpoints, so no bytes were moved");
+      throw new Refusal(NO_ENDPOINTS);
     }
-    Endpoint near = domain.newEndpoint();
-    cleanup.push(near::close);
-    Endpoint far = farDomain.newEndpoint();
-    cleanup.push(far::close);
+  }
+
+  /** Ends the part, after a clean refusal, if the device lacks these rights. */
+  void needRights(Access access) {
+    if (!grants(access)) {
+      requireRefusal(
+          "Registering for " + access + ", which is not declared,",
+          () -> register(allocate(1), access),
+          Reason.UNSUPPORTED);
+      throw new Refusal("no " + access);
+    }
+  }
+
+  /** Ends the part if the device does not declare a feature, which the attempt must then refuse. */
+  static void need(boolean declared, String feature, Runnable attempt) {
+    if (!declared) {
+      requireRefusal("Undeclared, " + feature, attempt, Reason.UNSUPPORTED);
+      throw new Refusal("no " + feature);
+    }
+  }
+
+  Endpoint endpoint(Domain of, EndpointOptions options) {
+    needEndpoints();
+    Endpoint endpoint = of.newEndpoint(options);
+    cleanup.push(endpoint::close);
+    return endpoint;
+  }
+
+  Link connect(Domain farDomain) {
+    return connect(farDomain, EndpointOptions.defaults());
+  }
+
+  /** Connects new endpoints. A device without any must refuse cleanly, which ends the part. */
+  Link connect(Domain farDomain, EndpointOptions options) {
+    Endpoint near = endpoint(domain, options);
+    Endpoint far = endpoint(farDomain, options);
     near.connect(far.address());
     far.connect(near.address());
     return new Link(near, far);
+  }
+
+  /** Requires that a message gets from one endpoint to another. */
+  void requireDelivers(Endpoint from, Endpoint to, String what) {
+    try (Region source = buffer(SHORT);
+        Region target = buffer(SHORT)) {
+      Transfer receive = to.receive(target);
+      await(from.send(source));
+      await(receive);
+      requireSame(bytes(source.segment()), bytes(target.segment()), what);
+    } catch (PindownException e) {
+      throw new Violation(what + " failed: " + Violation.describe(e), e);
+    }
   }
 
   /** Returns the connection for transfers that should succeed. */

@@ -6,6 +6,7 @@ import static io.pindown.Access.REMOTE_ATOMIC;
 import static io.pindown.Access.REMOTE_READ;
 import static io.pindown.Access.REMOTE_WRITE;
 import static io.pindown.testkit.internal.Probe.HOST_PAGE;
+import static io.pindown.testkit.internal.Probe.range;
 import static io.pindown.testkit.internal.Violation.require;
 import static io.pindown.testkit.internal.Violation.requireRefusal;
 
@@ -28,17 +29,8 @@ final class ProtectionRules {
     Access both = REMOTE_READ.and(REMOTE_WRITE);
     for (Access access :
         List.of(LOCAL_READ, LOCAL_WRITE, REMOTE_READ, REMOTE_WRITE, both, REMOTE_ATOMIC)) {
-      if (!trial.capabilities().access().includes(access)) {
-        trial.onDevice(probe -> {
-          requireRefusal(
-              "Registering for " + access + ", which is not declared,",
-              () -> probe.register(probe.allocate(1), access),
-              Reason.UNSUPPORTED);
-          throw new Refusal("no " + access);
-        });
-        continue;
-      }
       trial.onDevice(probe -> {
+        probe.needRights(access);
         MemorySegment memory = probe.allocate(512);
         // Wider keys for the same bytes, before and after, must lend it nothing.
         probe.register(memory, probe.widest());
@@ -89,12 +81,18 @@ final class ProtectionRules {
       Region first = probe.register(memory, probe.widest());
       stale = range(first, 0, first.length());
       first.close();
-      probe.requireTrue(probe.register(memory, probe.widest()), "The memory's next region");
-      probe.requireDenied(
-          probe.domain, stale, probe.widest(), memory, "by the key of the region before");
+      Region next = probe.register(memory, probe.widest());
+      probe.requireTrue(next, "The memory's next region");
+      if (probe.capabilities.reusesKeys() && stale.equals(range(next, 0, next.length()))) {
+        trial.shortfall(
+            "the adapter gave a closed key to the next region, so a peer's old RemoteRegion opens the memory's next use");
+      } else {
+        probe.requireDenied(
+            probe.domain, stale, probe.widest(), memory, "by the key of the region before");
+      }
 
       // A view, so that the memory is still ours if the key does survive.
-      try (Arena brief = Arena.ofConfined()) {
+      try (Arena brief = Arena.ofShared()) {
         MemorySegment view = RawMemory.view(memory.address(), memory.byteSize(), brief);
         stale = range(probe.register(view, probe.widest()), 0, view.byteSize());
       }
@@ -105,7 +103,7 @@ final class ProtectionRules {
 
   static void domains(Trial trial) {
     trial.onDevice(probe -> {
-      Region region = probe.register(probe.allocate(512), probe.widest());
+      Region region = probe.exposed(512);
       try (Domain other = trial.device().newDomain()) {
         probe.requireDenied(
             other,
@@ -155,14 +153,9 @@ final class ProtectionRules {
             Reason.READ_ONLY);
       }
       Region region = probe.register(memory, probe.readable());
-      if (probe.capabilities.endpoints()) {
+      if (trial.hasEndpoints()) {
         probe.requireReads(region, "Read-only memory");
       }
     });
-  }
-
-  /** Names any bytes under a region's key, as a careless or hostile peer can. */
-  private static RemoteRegion range(Region region, long offset, long length) {
-    return new RemoteRegion(region.address() + offset, length, region.remoteKey());
   }
 }

@@ -55,15 +55,14 @@ final class ResourceRules {
           require(room > 0, "An idle device has no room for one page.");
           int again = room(probe, page);
           require(again >= room, "Of room for %d regions, only %d came back.", room, again);
-          if (probe.capabilities.endpoints()) {
+          if (trial.hasEndpoints()) {
             probe.requireTrue(probe.register(page, probe.widest()), "A region after the limit");
           }
         });
   }
 
   static void failures(Trial trial) {
-    if (Libc.unavailable().isPresent()) {
-      trial.note("no failure can be caused, because " + Libc.unavailable().get());
+    if (!trial.hasNativeCalls()) {
       return;
     }
     withFewKeys(
@@ -96,6 +95,7 @@ final class ResourceRules {
 
   static void concurrency(Trial trial) {
     long seed = trial.random().nextLong();
+    boolean transfers = trial.hasEndpoints();
     trial.onDevice(probe -> {
       Set<Long> liveKeys = ConcurrentHashMap.newKeySet();
       Phaser together = new Phaser(THREADS);
@@ -107,7 +107,7 @@ final class ResourceRules {
           long own = seed + i;
           workers.add(
               CompletableFuture.runAsync(
-                  () -> churn(probe.domain, own, liveKeys, together),
+                  () -> churn(probe.domain, own, transfers, liveKeys, together),
                   i % 2 == 0 ? platform : virtual));
         }
       }
@@ -130,14 +130,11 @@ final class ResourceRules {
     trial.onDevice(probe -> {
       MemorySegment memory = probe.allocate(3L * HOST_PAGE);
       RegisterOptions onDemand = RegisterOptions.defaults().withOnDemandPaging(true);
-      if (probe.capabilities.onDemandPaging()) {
-        probe.requireTrue(probe.register(memory, probe.widest(), onDemand), "A paged region");
-      } else {
-        requireRefusal(
-            "On-demand paging, which is not declared,",
-            () -> probe.register(memory, probe.widest(), onDemand),
-            Reason.UNSUPPORTED);
-      }
+      Probe.need(
+          probe.capabilities.onDemandPaging(),
+          "on-demand paging",
+          () -> probe.register(memory, probe.widest(), onDemand));
+      probe.requireTrue(probe.register(memory, probe.widest(), onDemand), "A paged region");
     });
   }
 
@@ -153,7 +150,7 @@ final class ResourceRules {
       }
     } else {
       if (trial.capabilities().maxRegions() >= MOST_REGIONS) {
-        trial.note("the keys are too many to use up, so " + MOST_REGIONS + " were tried");
+        trial.notExercised("the keys are too many to use up, so " + MOST_REGIONS + " were tried");
       }
       trial.onDevice(part);
     }
@@ -198,14 +195,15 @@ final class ResourceRules {
     }
   }
 
-  private static void churn(Domain domain, long seed, Set<Long> liveKeys, Phaser together) {
+  private static void churn(
+      Domain domain, long seed, boolean transfers, Set<Long> liveKeys, Phaser together) {
     try (Probe probe = new Probe(domain, seed)) {
       MemorySegment memory = probe.allocate(2L * HOST_PAGE);
       for (int round = 0; round < ROUNDS; round++) {
         together.arriveAndAwaitAdvance();
         try (Region region = probe.register(memory.asSlice(round), probe.widest())) {
           require(liveKeys.add(region.remoteKey()), "Two live regions have one key.");
-          if (probe.capabilities.endpoints()) {
+          if (transfers) {
             probe.requireTrue(region, "A thread's own region");
           }
           liveKeys.remove(region.remoteKey());

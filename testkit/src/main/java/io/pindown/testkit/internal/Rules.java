@@ -30,7 +30,26 @@ public final class Rules {
           new Entry("Keys stay true across a fork", HostRules::fork),
           new Entry("Untouched memory does not move", HostRules::copyOnWrite),
           new Entry("A pin in pieces repeats no page", SizeRules::segmentedPin),
-          new Entry("No device page covers foreign memory", TranslationRules::foreignMemory));
+          new Entry("No device page covers foreign memory", TranslationRules::foreignMemory),
+          new Entry("A queue completes each operation once", QueueRules::completions),
+          new Entry("Work takes effect in the order posted", QueueRules::order),
+          new Entry("Every read ends", QueueRules::manyReads),
+          new Entry("A connection fails alone", QueueRules::isolation),
+          new Entry("A sleeping poll wakes", QueueRules::wakeUps),
+          new Entry("Atomic operations are exact", OperationRules::atomics),
+          new Entry("Immediate data is never taken for a message", OperationRules::immediateData),
+          new Entry("Messages gather, scatter and may be empty", OperationRules::gatherAndScatter),
+          new Entry("Shared receives serve every connection", SharedReceiveRules::sharedReceives),
+          new Entry("A heartbeat is never seen", EndpointRules::heartbeat),
+          new Entry("Peers connect by address and through a listener", EndpointRules::connecting),
+          new Entry("No late copy reaches a closed arena", LifetimeRules::lateCopies),
+          new Entry(
+              "Closing an arena stops the transfers of peers", LifetimeRules::transfersUnderWay),
+          new Entry("An IOVA is never taken for a pointer", TranslationRules::iovaOfShortMessages),
+          new Entry("The longest receive takes a message", SizeRules::longestReceive),
+          new Entry("Ports and their events are true", DeviceRules::ports),
+          new Entry("A lost device can be closed", DeviceRules::loss),
+          new Entry("A dma-buf moves exact bytes", DeviceRules::dmaBuf));
 
   private Rules() {}
 

@@ -11,7 +11,9 @@ import io.pindown.Pindown;
 import io.pindown.TablePlan;
 import io.pindown.core.PindownBuilder;
 import java.lang.foreign.MemorySegment;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.jspecify.annotations.Nullable;
 
@@ -21,9 +23,9 @@ public final class Session implements Pindown {
   private final List<Runnable> closers = new CopyOnWriteArrayList<>();
   private final Pindown pindown =
       PindownBuilder.create().leakTracking(true).onLeak(leaks::add).build();
+  private final Map<String, Domain> domains = new HashMap<>();
   private final String name;
   private @Nullable Device device;
-  private @Nullable Domain domain;
 
   /** Creates a session that opens this device when it is first asked for. */
   public Session(String name) {
@@ -38,12 +40,9 @@ public final class Session implements Pindown {
     return device;
   }
 
-  /** Returns the test's domain. */
-  public synchronized Domain domain() {
-    if (domain == null) {
-      domain = device().newDomain();
-    }
-    return domain;
+  /** Returns the test's domain of this name. */
+  public synchronized Domain domain(String domainName) {
+    return domains.computeIfAbsent(domainName, _ -> device().newDomain());
   }
 
   /** Closes all that was opened, and returns the reports of regions that were not closed. */

@@ -5,6 +5,7 @@ import static io.pindown.testkit.internal.Probe.bytes;
 import static io.pindown.testkit.internal.Violation.require;
 import static io.pindown.testkit.internal.Violation.requireSame;
 
+import io.pindown.Access;
 import io.pindown.Device;
 import io.pindown.Extent;
 import io.pindown.PindownException;
@@ -13,6 +14,7 @@ import io.pindown.Region;
 import io.pindown.RegisterOptions;
 import io.pindown.RemoteRegion;
 import io.pindown.driver.sim.ScriptedMemory;
+import io.pindown.spi.Sizes;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
@@ -54,6 +56,58 @@ final class TranslationRules {
     }
   }
 
+  /**
+   * A driver may copy a short message by CPU. The IOVA here is the address of other memory, so a
+   * driver that takes it for a pointer moves wrong bytes instead of crashing the JVM.
+   */
+  static void iovaOfShortMessages(Trial trial) {
+    trial.onDevice(probe -> {
+      probe.needEndpoints();
+      MemorySegment decoy = probe.allocate(Probe.HOST_PAGE);
+      byte[] untouched = bytes(decoy);
+      MemorySegment memory = probe.allocate(Probe.HOST_PAGE);
+      // Without remote rights the bytes are sent and received, and with them read and written.
+      for (Access access : List.of(Access.LOCAL_WRITE, probe.widest())) {
+        Region region = registerAt(probe, memory, access, decoy.address());
+        for (int length : new int[] {1, 8, 32, 64, 200}) {
+          Region part = region.slice(length, length);
+          String what = "%d bytes at an IOVA".formatted(length);
+          try {
+            probe.requireTrue(part, what);
+            requireOwnReadAndWrite(probe, part, what);
+          } catch (PindownException e) {
+            throw e.reason() == Reason.UNSUPPORTED
+                ? new Refusal("no short transfers at an IOVA")
+                : e;
+          }
+          requireSame(untouched, bytes(decoy), "The memory whose address is a region's IOVA");
+        }
+      }
+    });
+  }
+
+  private static void requireOwnReadAndWrite(Probe probe, Region local, String what) {
+    Region far = probe.register(probe.allocate(local.length()), probe.widest());
+    if (probe.grants(Access.REMOTE_READ)) {
+      Probe.await(probe.link().near().read(far.remote(), local));
+      requireSame(bytes(far.segment()), bytes(local.segment()), what + ", as a read's target");
+    }
+    if (probe.grants(Access.REMOTE_WRITE)) {
+      byte[] expected = probe.fill(local.segment());
+      Probe.await(probe.link().near().write(local, far.remote()));
+      requireSame(expected, bytes(far.segment()), what + ", as a write's source");
+    }
+    far.close();
+  }
+
+  private static Region registerAt(Probe probe, MemorySegment memory, Access access, long iova) {
+    try {
+      return probe.register(memory, access, RegisterOptions.defaults().withIova(iova));
+    } catch (PindownException e) {
+      throw e.reason() == Reason.UNSUPPORTED ? new Refusal("no choice of IOVA") : e;
+    }
+  }
+
   static void pageSizes(Trial trial) {
     List<Layout> runs = new ArrayList<>();
     for (long size = PAGE; size <= 256 * 1024; size *= 2) {
@@ -68,6 +122,11 @@ final class TranslationRules {
       }
       for (int shift = 16; shift <= 24; shift += 4) {
         long size = 1L << shift;
+        if (2 * size > trial.capabilities().maxRegionLength()) {
+          trial.notExercised(
+              "no huge pages of %s, above the longest region".formatted(Sizes.format(size)));
+          break;
+        }
         List<Extent> huge = List.of(new Extent(9 * size, size), new Extent(size, size));
         planner.requireExact(new Layout(0, 1, 1, huge).pageMap().withHugetlb(true));
       }
@@ -128,12 +187,7 @@ final class TranslationRules {
   private static void moveByIova(Probe probe, MemorySegment pages, long base) {
     MemorySegment memory = pages.asSlice(100, pages.byteSize() - 200);
     long iova = base + 100;
-    Region region;
-    try {
-      region = probe.register(memory, probe.widest(), RegisterOptions.defaults().withIova(iova));
-    } catch (PindownException e) {
-      throw e.reason() == Reason.UNSUPPORTED ? new Refusal("no choice of IOVA") : e;
-    }
+    Region region = registerAt(probe, memory, probe.widest(), iova);
     require(region.address() == iova, "The region does not have the IOVA 0x%x.", iova);
     probe.requireTrue(region, "A region at IOVA 0x%x".formatted(iova));
     if (probe.widest().isRemote()) {

@@ -5,27 +5,33 @@ import io.pindown.Device;
 import io.pindown.Pindown;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
+import io.pindown.core.internal.name.DeviceName;
 import io.pindown.driver.sim.ScriptedMemory;
 import io.pindown.ffi.internal.os.Libc;
 import io.pindown.ffi.internal.os.Memlock;
 import io.pindown.spi.Sizes;
+import io.pindown.testkit.runner.Note;
 import io.pindown.testkit.runner.Outcome;
-import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Random;
+import java.util.Set;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
  * One rule's check of one device. A check is made of parts, each of which needs something: the
- * device alone, scripted memory, a model or Linux. The rule passes if a part ran and none failed.
+ * device alone, scripted memory, a model or Linux. The rule passes if a part ran and none failed,
+ * and notes tell of the parts that did not run.
  */
 public final class Trial {
   private static final long LIMIT_SECONDS = 240;
@@ -33,7 +39,7 @@ public final class Trial {
   /** The memlock limit under which a sound driver passes. */
   private static final long MEMLOCK_NEEDED = 8 << 20;
 
-  /** Ends the search through causes that form a ring. */
+  /** Ends the search through the causes of an exception if they form a cycle. */
   private static final int MOST_CAUSES = 32;
 
   /**
@@ -42,14 +48,16 @@ public final class Trial {
    * @param outcome the verdict
    * @param message the report of a failure, or what could not be checked
    * @param cause what a failed check threw
+   * @param notes what the outcome alone does not tell
    */
-  public record Verdict(Outcome outcome, String message, Optional<Throwable> cause) {}
+  public record Verdict(
+      Outcome outcome, String message, Optional<Throwable> cause, List<Note> notes) {}
 
   private final Pindown pindown;
   private final DeviceName name;
   private final Device device;
   private final Random random;
-  private final List<String> notes = new ArrayList<>();
+  private final Set<Note> notes = new LinkedHashSet<>();
   private boolean checked;
   private boolean refused;
 
@@ -117,7 +125,7 @@ public final class Trial {
     String report =
         "Rule %d is broken on %s: %s.\n%s\nSeed: %d"
             .formatted(rule, device, Rules.rule(rule).title(), symptom, seed);
-    return new Verdict(Outcome.FAILED, report, Optional.of(failure));
+    return new Verdict(Outcome.FAILED, report, Optional.of(failure), List.of());
   }
 
   private static boolean isMemlockLimit(Throwable failure) {
@@ -139,11 +147,14 @@ public final class Trial {
     return device.capabilities();
   }
 
-  /** Notes what could not be checked. */
-  void note(String note) {
-    if (!notes.contains(note)) {
-      notes.add(note);
-    }
+  /** Notes a part that could not run, and why. */
+  void notExercised(String what) {
+    notes.add(new Note(Note.Kind.NOT_EXERCISED, what));
+  }
+
+  /** Notes where the adapter does less than the rule asks, as its driver declares. */
+  void shortfall(String what) {
+    notes.add(new Note(Note.Kind.SHORTFALL, what));
   }
 
   /** Runs a part. One that ends in a clean refusal counts as that. */
@@ -153,7 +164,7 @@ public final class Trial {
       checked = true;
     } catch (Refusal refusal) {
       refused = true;
-      note(String.valueOf(refusal.getMessage()));
+      notes.add(new Note(Note.Kind.REFUSED, String.valueOf(refusal.getMessage())));
     }
   }
 
@@ -162,32 +173,60 @@ public final class Trial {
     part(() -> Probe.use(device, random.nextLong(), part));
   }
 
+  /** Returns whether bytes can be moved, and notes it if not. */
+  boolean hasEndpoints() {
+    if (!capabilities().endpoints()) {
+      notExercised(Probe.NO_ENDPOINTS);
+    }
+    return capabilities().endpoints();
+  }
+
+  /** Returns whether the kit can map memory itself, and notes it if not. */
+  boolean hasNativeCalls() {
+    Optional<String> problem = Libc.unavailable();
+    problem.ifPresent(why -> notExercised("no mappings of its own, because " + why));
+    return problem.isEmpty();
+  }
+
   /** Runs a part that maps memory itself. */
   void onLinux(Consumer<Probe> part) {
-    Libc.unavailable()
-        .ifPresentOrElse(
-            why -> note("no mappings of its own, because " + why), () -> onDevice(part));
+    if (hasNativeCalls()) {
+      onDevice(part);
+    }
   }
 
   /** Runs a part on the same device over scripted memory, which only a simulated one can do. */
   void onScripted(ScriptedMemory memory, BiConsumer<Device, ScriptedMemory> part) {
-    reopen(name.without("pinning").with(memory.option()))
-        .ifPresent(scripted -> {
-          try (scripted) {
-            part(() -> part.accept(scripted, memory));
-          }
-        });
+    onReopened(
+        reopenOn(memory),
+        "no scripted memory, which needs a simulated device",
+        scripted -> part.accept(scripted, memory));
+  }
+
+  /**
+   * Runs a part on a device that was opened for it, and closes that; or notes that there is none.
+   */
+  void onReopened(Optional<Device> reopened, String otherwise, Consumer<Device> part) {
+    if (reopened.isEmpty()) {
+      notExercised(otherwise);
+      return;
+    }
+    try (Device other = reopened.get()) {
+      part(() -> part.accept(other));
+    }
   }
 
   /** Runs a part on the driver's model, if it has one. */
   void onModel(Consumer<Planner> part) {
-    String model = name.model(device.driver());
-    String driver = DeviceName.parse(model).device();
-    if (pindown.drivers().stream()
-        .anyMatch(each -> each.name().equals(driver) && each.hasModel())) {
-      long sizes = name.isModelled() ? capabilities().pageSizeMask() : -1;
-      part(() -> part.accept(new Planner(pindown, model, sizes)));
-    }
+    Planner.of(pindown, name, device)
+        .ifPresentOrElse(
+            planner -> part(() -> part.accept(planner)),
+            () -> notExercised("no plan was checked, because the driver has no model"));
+  }
+
+  /** Opens the device again over scripted memory, if it is simulated. */
+  Optional<Device> reopenOn(ScriptedMemory memory) {
+    return reopen(name.without("pinning"::equalsIgnoreCase).with(memory.option()));
   }
 
   /** Opens the device again with another option, if it is simulated and has that option. */
@@ -195,27 +234,27 @@ public final class Trial {
     return reopen(name.with(option));
   }
 
+  /** Returns whether the device's keys are real. */
+  boolean isHardware() {
+    return pindown.devices().stream()
+        .anyMatch(each -> each.name().equals(device.name()) && each.isHardware());
+  }
+
   private Optional<Device> reopen(DeviceName other) {
-    if (pindown.devices().stream()
-        .anyMatch(each -> each.name().equals(device.name()) && each.isHardware())) {
-      return Optional.empty();
-    }
     try {
-      return Optional.of(pindown.open(other.toString()));
+      return isHardware() ? Optional.empty() : Optional.of(pindown.open(other.toString()));
     } catch (PindownException e) {
       if (e.reason() != Reason.INVALID_ARGUMENT) {
         throw e;
       }
-      note("cannot open " + other);
       return Optional.empty();
     }
   }
 
   private Verdict verdict() {
-    if (!checked && notes.isEmpty()) {
-      note("the kernel builds this device's table, and its driver has no model");
-    }
     Outcome outcome = checked ? Outcome.PASSED : refused ? Outcome.REFUSED : Outcome.NOT_APPLICABLE;
-    return new Verdict(outcome, String.join("; ", notes), Optional.empty());
+    List<Note> sorted = notes.stream().sorted(Comparator.comparing(Note::kind)).toList();
+    String message = sorted.stream().map(Note::text).distinct().collect(Collectors.joining("; "));
+    return new Verdict(outcome, message, Optional.empty(), sorted);
   }
 }

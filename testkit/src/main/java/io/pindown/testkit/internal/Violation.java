@@ -4,6 +4,7 @@ import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.Supplier;
 
 /** A driver did what a rule forbids. The kit's assertions are its static methods. */
 final class Violation extends AssertionError {
@@ -45,6 +46,15 @@ final class Violation extends AssertionError {
       return;
     }
     throw new Violation(what + " must fail, but succeeded.");
+  }
+
+  /** Returns the result of an attempt, and says what was tried if it fails. */
+  static <T> T requireSuccess(String what, Supplier<T> attempt) {
+    try {
+      return attempt.get();
+    } catch (PindownException e) {
+      throw new Violation(what + " failed: " + describe(e), e);
+    }
   }
 
   static String describe(Throwable failure) {

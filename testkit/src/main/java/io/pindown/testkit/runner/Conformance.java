@@ -33,7 +33,8 @@ public final class Conformance {
       long start = System.nanoTime();
       Trial.Verdict verdict = Trial.run(pindown, device, seed, rule.number());
       Duration duration = Duration.ofNanos(System.nanoTime() - start);
-      results.add(new Result(rule, verdict.outcome(), verdict.message(), duration));
+      results.add(
+          new Result(rule, verdict.outcome(), verdict.message(), duration, verdict.notes()));
       listener.finished(results.getLast());
     }
     return List.copyOf(results);

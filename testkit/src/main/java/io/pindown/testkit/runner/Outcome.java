@@ -2,7 +2,7 @@ package io.pindown.testkit.runner;
 
 /** How a device fared under one rule. */
 public enum Outcome {
-  /** It keeps the rule. */
+  /** It keeps the rule, as far as that was checked: see {@link Result#notes()}. */
   PASSED,
   /** It declares that it lacks what the rule is about, and refuses that cleanly. */
   REFUSED,

@@ -19,12 +19,15 @@ class SimulatorConformanceTest extends DriverConformance {
 
   static Stream<String> devices() {
     Stream<String> installed =
-        Pindown.load().devices().stream().filter(each -> !each.isHardware()).map(DeviceInfo::name);
+        Pindown.load().devices().stream()
+            .map(DeviceInfo::name)
+            .filter(name -> name.startsWith("sim"));
     return Stream.concat(
         installed,
         Stream.of(
             "sim?pinning=none&delayMicros=1&onDemandPaging&maxMessageLength=64K&maxRegionLength=64M",
-            "sim?table=false&access=local-write&maxRegionLength=64M",
+            "sim:efa?delayMicros=1&maxRegionLength=16M",
+            "sim?table=false&access=local-write&maxRegionLength=64M&immediateData=false&emptyMessages=false&sharedReceives=false&maxMessageRegions=1&dmaBuf=false",
             "sim?endpoints=false&maxRegionLength=64M"));
   }
 

@@ -56,7 +56,7 @@ class SimulatedWaitsTest {
   }
 
   @Test
-  void aPosterRunsOnlyTheWorkThatWasThereWhenItCame() throws InterruptedException {
+  void aHookThatPostsRunsOnAThreadOfItsOwn() throws InterruptedException {
     near.connect(far.address());
     far.connect(near.address());
     CountDownLatch refills = new CountDownLatch(100);
@@ -69,9 +69,9 @@ class SimulatedWaitsTest {
             refills.countDown();
           }
         };
-    near.write(region, region.remote()).await(Duration.ZERO);
+    near.write(region, region.remote()).await(Duration.ofSeconds(30));
 
     assertThat(refills.await(30, TimeUnit.SECONDS)).isTrue();
-    assertThat(runners).containsOnlyOnce(Thread.currentThread());
+    assertThat(runners).doesNotContain(Thread.currentThread());
   }
 }

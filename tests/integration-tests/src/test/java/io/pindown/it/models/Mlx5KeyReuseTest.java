@@ -1,0 +1,78 @@
+package io.pindown.it.models;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.pindown.Access;
+import io.pindown.Device;
+import io.pindown.Domain;
+import io.pindown.Endpoint;
+import io.pindown.Pindown;
+import io.pindown.PindownException;
+import io.pindown.PindownException.Reason;
+import io.pindown.Region;
+import io.pindown.RegisterOptions;
+import io.pindown.RemoteRegion;
+import io.pindown.testkit.internal.Trial;
+import io.pindown.testkit.runner.Note;
+import io.pindown.testkit.runner.Outcome;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.time.Duration;
+import org.junit.jupiter.api.Test;
+
+/** The model of a ConnectX whose kernel driver gives closed keys out again. */
+class Mlx5KeyReuseTest {
+  private static final String DEVICE = "sim:mlx5?reuseKeys&pinning=none";
+
+  @Test
+  void aLateWriteLandsInTheMemorysNextUse() {
+    assertThat(lateWrite(DEVICE, RegisterOptions.defaults())).containsOnly(1);
+  }
+
+  @Test
+  void aFreshIovaKeepsTheOldRemoteRegionDead() {
+    assertDenied(DEVICE, RegisterOptions.defaults().withFreshIova(true));
+  }
+
+  @Test
+  void withoutTheOptionNoKeyComesBack() {
+    assertDenied("sim:mlx5?pinning=none", RegisterOptions.defaults());
+  }
+
+  @Test
+  void theKitNotesItAndDoesNotFail() {
+    Trial.Verdict verdict = Trial.run(Pindown.load(), DEVICE, 1, 7);
+    assertThat(verdict.outcome()).as(verdict.message()).isEqualTo(Outcome.PASSED);
+    assertThat(verdict.notes()).extracting(Note::kind).containsExactly(Note.Kind.SHORTFALL);
+  }
+
+  private static void assertDenied(String device, RegisterOptions options) {
+    assertThatThrownBy(() -> lateWrite(device, options))
+        .isInstanceOfSatisfying(
+            PindownException.class, e -> assertThat(e.reason()).isEqualTo(Reason.ACCESS_DENIED));
+  }
+
+  /** Writes ones through a closed region's key, and returns what the memory's next region holds. */
+  private static byte[] lateWrite(String name, RegisterOptions options) {
+    try (Arena arena = Arena.ofShared();
+        Device device = Pindown.load().open(name);
+        Domain domain = device.newDomain();
+        Endpoint near = domain.newEndpoint();
+        Endpoint far = domain.newEndpoint();
+        Region ones = domain.register(arena.allocate(64).fill((byte) 1), Access.LOCAL_READ)) {
+      near.connect(far.address());
+      far.connect(near.address());
+      MemorySegment memory = arena.allocate(64, 64);
+      RemoteRegion stale;
+      try (Region first = domain.register(memory, Access.REMOTE_WRITE, options)) {
+        stale = first.remote();
+      }
+      try (var _ = domain.register(memory, Access.REMOTE_WRITE, options)) {
+        near.write(ones, stale).await(Duration.ofSeconds(30));
+        return memory.toArray(ValueLayout.JAVA_BYTE);
+      }
+    }
+  }
+}
