@@ -4,6 +4,7 @@ import static io.pindown.Access.LOCAL_READ;
 import static io.pindown.Access.LOCAL_WRITE;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.pindown.Disconnect;
 import io.pindown.Endpoint;
 import io.pindown.EndpointOptions;
 import io.pindown.PindownException;
@@ -109,5 +110,15 @@ class EndpointTest extends OnRecordingDriver {
     driverIsBack.complete(true);
 
     assertThat(callback).succeedsWithin(Duration.ofSeconds(30)).isEqualTo(5L);
+  }
+
+  @Test
+  void anIdleConnectionEndsWithItsDevice() {
+    driver.sink.deviceLost();
+
+    assertThat(endpoint.closed().thenApply(Disconnect::message))
+        .succeedsWithin(Duration.ofSeconds(30))
+        .asString()
+        .contains("reset or removed");
   }
 }

@@ -33,8 +33,8 @@ public interface DriverConnection extends AutoCloseable {
    * <p>A send, or a write with immediate data, that finds no receive waits for one for as long as
    * the peer lives, and holds up what was posted after it.
    *
-   * @throws PindownException if the work was refused and nothing has changed. Any other exception
-   *     breaks the connection.
+   * @throws io.pindown.PindownException if the work was refused and nothing has changed. Any other
+   *     exception breaks the connection.
    */
   void post(Work work);
 

@@ -20,7 +20,7 @@ public final class Waits {
   public static long nanos(Duration timeout) {
     return timeout.isNegative()
         ? 0
-        : timeout.getSeconds() >= LONGEST / 1_000_000_000 ? LONGEST : timeout.toNanos();
+        : timeout.toSeconds() >= LONGEST / 1_000_000_000 ? LONGEST : timeout.toNanos();
   }
 
   /** Returns any duration in milliseconds, for a message. */

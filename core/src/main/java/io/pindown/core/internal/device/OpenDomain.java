@@ -152,6 +152,7 @@ final class OpenDomain implements Domain {
   /** Revokes every key, and so fails the transfers that use one. */
   void deviceLost() {
     registrations.deviceLost();
+    dataPath.deviceLost();
   }
 
   @Override

@@ -10,6 +10,7 @@ import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.WorkQueue;
 import io.pindown.WorkQueueOptions;
+import io.pindown.core.internal.call.Cleanup;
 import io.pindown.core.internal.call.Gate;
 import io.pindown.core.internal.connect.Dialer;
 import io.pindown.core.internal.queue.OpenWorkQueue;
@@ -21,8 +22,8 @@ import io.pindown.spi.internal.queue.QueueOverEndpoints;
 import io.pindown.spi.internal.queue.QueueOwner;
 import java.net.InetSocketAddress;
 import java.time.Duration;
+import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -34,7 +35,9 @@ public final class DataPath implements QueueDomain {
   private final boolean hasQueues;
   private final Gate gate;
   private final DomainRegistrations registrations;
-  private final Set<AutoCloseable> open = ConcurrentHashMap.newKeySet();
+
+  /** What is open, each with what to run if the device is lost. */
+  private final Map<Part, Runnable> open = new ConcurrentHashMap<>();
 
   /**
    * Serves a domain whose calls into the driver pass this gate.
@@ -101,7 +104,7 @@ public final class DataPath implements QueueDomain {
     }
   }
 
-  private <T extends AutoCloseable> T start(
+  private <T extends Part> T start(
       int sharedReceiveDepth,
       int maxConnections,
       Function<QueueEngine, T> build,
@@ -120,7 +123,7 @@ public final class DataPath implements QueueDomain {
     try {
       T part = build.apply(engine);
       engine.start(owner.apply(part));
-      open.add(part);
+      open.put(part, engine::deviceLost);
       return part;
     } catch (Throwable e) {
       engine.destroy();
@@ -139,7 +142,7 @@ public final class DataPath implements QueueDomain {
           OpenListener listener =
               new OpenListener(
                   this, device, address, options, () -> openEndpoint(options.endpointOptions()));
-          listener.acceptor.start(() -> open.add(listener));
+          listener.acceptor.start(() -> open.put(listener, () -> {}));
           return listener;
         });
   }
@@ -164,18 +167,17 @@ public final class DataPath implements QueueDomain {
   }
 
   @Override
-  public void forget(AutoCloseable part) {
+  public void forget(Part part) {
     open.remove(part);
   }
 
   /** Closes them all, whatever one of them throws. The gate is closed. */
   public void close() {
-    for (AutoCloseable part : open) {
-      try {
-        part.close();
-      } catch (Throwable e) {
-        QueueEngine.logFailure("Cannot close an endpoint, a queue or a listener.", e);
-      }
-    }
+    Cleanup.forEach("close an endpoint, a queue or a listener", open.keySet(), Part::close);
+  }
+
+  /** Breaks every connection, also one that has no work for the device to fail. */
+  public void deviceLost() {
+    Cleanup.forEach("break the connections of a lost device", open.values(), Runnable::run);
   }
 }

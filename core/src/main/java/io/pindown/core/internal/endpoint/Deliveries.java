@@ -89,7 +89,7 @@ final class Deliveries implements QueueOwner {
       try {
         deliverAndUnlock(false);
       } catch (OutOfMemoryError _) {
-        // The work is posted, so its caller must get the transfer. Whoever looks next delivers it.
+        // The work is posted, so its caller must get the transfer. The progress thread delivers it.
       }
     }
   }
@@ -115,6 +115,12 @@ final class Deliveries implements QueueOwner {
       if (engine.peekReady() != null) {
         engine.removeReady(connection);
       }
+    } catch (Throwable e) {
+      // Somebody may be asleep until the rest is delivered.
+      if (!onProgressThread) {
+        engine.requestVisit();
+      }
+      throw e;
     } finally {
       if (room != null && (first != null || connection.hasEnded())) {
         room.countDown();

@@ -33,7 +33,7 @@ import java.util.function.BooleanSupplier;
 /**
  * An endpoint: an engine with one connection, whose operations start at once and end in transfers.
  */
-final class OpenEndpoint implements Endpoint, Connectable {
+final class OpenEndpoint implements Endpoint, Connectable, QueueDomain.Part {
   final Deliveries deliveries;
 
   private final QueueDomain domain;

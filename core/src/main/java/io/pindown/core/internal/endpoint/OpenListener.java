@@ -18,7 +18,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 
 /** A listener whose connected endpoints wait for {@link #accept}. */
-final class OpenListener implements Listener {
+final class OpenListener implements Listener, QueueDomain.Part {
   /** An endpoint, and what frees its place at the acceptor. */
   private record Arrival(OpenEndpoint endpoint, Runnable onTaken) {}
 

@@ -30,7 +30,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** A work queue: an engine whose completions wait until the user polls. */
-public final class OpenWorkQueue implements WorkQueue, QueueOwner {
+public final class OpenWorkQueue implements WorkQueue, QueueOwner, QueueDomain.Part {
   private static final long RELEASE_NAP_NANOS = 100_000;
 
   private final QueueDomain domain;

@@ -17,5 +17,14 @@ public interface QueueDomain {
   <T> T create(String operation, Supplier<T> call);
 
   /** Stops closing this part with the domain, because it has closed. */
-  void forget(AutoCloseable part);
+  void forget(Part part);
+
+  /**
+   * An endpoint, a queue or a listener. If an Error cuts its close short, the next call finishes
+   * it.
+   */
+  interface Part {
+    /** Closes it. */
+    void close();
+  }
 }

@@ -4,6 +4,7 @@ import io.pindown.Access;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.Region;
+import io.pindown.core.internal.call.Cleanup;
 import io.pindown.core.internal.region.AbstractRegion;
 import io.pindown.core.internal.region.DomainRegistrations;
 import io.pindown.core.internal.region.KeyUser;
@@ -319,12 +320,7 @@ public final class RegionHolds {
     } finally {
       engine.unlock();
     }
-    try {
-      owner.completionsArrived();
-    } catch (Throwable e) {
-      // The revocation must go on, and the failed work is delivered when somebody next looks.
-      QueueEngine.logFailure("Cannot deliver the transfers of a closed arena.", e);
-    }
+    Cleanup.run("deliver the transfers of a closed arena", owner, QueueOwner::completionsArrived);
   }
 
   /** Returns false if it has to wait for a connection that is connecting. */

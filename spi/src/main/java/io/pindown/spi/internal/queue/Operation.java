@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
  * reads the outcome when it takes it back. To the driver it shows one piece at a time, as a {@link
  * Work}.
  */
+@SuppressWarnings("EnumOrdinal") // Storing a reference costs more.
 public final class Operation implements Work {
   private static final Opcode[] OPCODES = Opcode.values();
 

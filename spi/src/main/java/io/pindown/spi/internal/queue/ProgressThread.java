@@ -3,7 +3,6 @@ package io.pindown.spi.internal.queue;
 import io.pindown.spi.EventSource;
 import io.pindown.spi.internal.queue.QueueProgress.Next;
 import java.util.IdentityHashMap;
-import java.util.Map;
 import java.util.TreeSet;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.LockSupport;
@@ -24,7 +23,8 @@ public final class ProgressThread {
    */
   private static final long SLOWEST_TICK = 4 * MILLISECOND;
 
-  private static final Map<@Nullable EventSource, ProgressThread> THREADS = new IdentityHashMap<>();
+  private static final IdentityHashMap<@Nullable EventSource, ProgressThread> THREADS =
+      new IdentityHashMap<>();
 
   private final @Nullable EventSource source;
   private final Thread thread;

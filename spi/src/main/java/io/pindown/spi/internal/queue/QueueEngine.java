@@ -25,6 +25,11 @@ public final class QueueEngine {
           "it was aborted, as happens when memory is freed under a transfer",
           null);
 
+  private static final Failure DEVICE_LOST =
+      new Failure(
+          Reason.DEVICE_ERROR,
+          "the device was reset or removed. Close it, and open it again",
+          null);
   private static final System.Logger LOG = System.getLogger("io.pindown");
   private static final int MAX_CONNECTIONS = (1 << 24) - 1;
 
@@ -255,6 +260,26 @@ public final class QueueEngine {
    */
   public void requestSignal() {
     progress.armAndAdvance();
+  }
+
+  /**
+   * Has the progress thread visit soon, and tell the owner of what is done. It needs no lock and no
+   * memory.
+   */
+  public void requestVisit() {
+    progress.requestVisit();
+  }
+
+  /** Breaks every connection, because the device is gone. The caller does not hold the lock. */
+  public void deviceLost() {
+    lock();
+    try {
+      breakAll(DEVICE_LOST);
+      flush();
+    } finally {
+      unlock();
+    }
+    requestVisit();
   }
 
   private boolean poll() {

@@ -50,8 +50,8 @@ final class QueueProgress {
   /** Whether a caller has polled since the last visit. A stale value only costs a tick. */
   private boolean polled;
 
-  /** Whether the owner threw when it was last told of completions, and so must be told again. */
-  private boolean retry;
+  /** Whether the owner must be told of completions even if none is new, as after it threw. */
+  private volatile boolean tellOwner;
 
   private int lockFailures;
   private long nextHeartbeat = System.nanoTime();
@@ -83,6 +83,11 @@ final class QueueProgress {
   /** The driver's signal. */
   void signalled() {
     armed = false;
+    schedule();
+  }
+
+  void requestVisit() {
+    tellOwner = true;
     schedule();
   }
 
@@ -150,7 +155,7 @@ final class QueueProgress {
     boolean beat = heartbeatNanos > 0 && now - nextHeartbeat >= 0;
     boolean standBy = polled && !served.needsSignal();
     polled = false;
-    if (tick && standBy && !beat) {
+    if (tick && standBy && !beat && !tellOwner) {
       return Next.STAND_BY;
     }
     if (!engine.tryLock()) {
@@ -178,10 +183,14 @@ final class QueueProgress {
     } finally {
       engine.unlock();
     }
-    if (arrived || retry) {
-      retry = true;
-      served.completionsArrived();
-      retry = false;
+    if (arrived || tellOwner) {
+      tellOwner = false;
+      try {
+        served.completionsArrived();
+      } catch (Throwable e) {
+        tellOwner = true;
+        throw e;
+      }
     }
     return next;
   }

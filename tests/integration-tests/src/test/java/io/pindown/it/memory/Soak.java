@@ -56,7 +56,14 @@ final class Soak {
     System.out.println(counts + "\nbefore " + before + "\nafter  " + after);
 
     assertThat(counts.get("highest VmPin")).isGreaterThan(before.pinned);
-    assertThat(counts).containsKeys("verified transfers", "arenas closed", "overtaken by a close");
+    assertThat(counts)
+        .containsKeys(
+            "verified transfers",
+            "arenas closed",
+            "overtaken by a close",
+            "atomic operations",
+            "with immediate data",
+            "through a work queue");
     assertThat(after.pinned).isEqualTo(before.pinned).isZero();
     assertThat(after.descriptors).isEqualTo(before.descriptors);
     assertThat(after.flagged).isEqualTo(before.flagged).isZero();

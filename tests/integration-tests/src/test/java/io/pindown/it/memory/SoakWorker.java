@@ -3,8 +3,10 @@ package io.pindown.it.memory;
 import static io.pindown.Access.LOCAL_READ;
 import static io.pindown.Access.REMOTE_READ;
 import static io.pindown.it.memory.Loopback.WAIT;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pindown.Access;
+import io.pindown.Connection;
 import io.pindown.Domain;
 import io.pindown.Endpoint;
 import io.pindown.PindownException;
@@ -13,9 +15,12 @@ import io.pindown.Region;
 import io.pindown.RegionCache;
 import io.pindown.RegionPool;
 import io.pindown.Transfer;
+import io.pindown.WorkQueue;
+import io.pindown.WorkQueueOptions;
 import io.pindown.ffi.internal.os.RawMemory;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashMap;
@@ -47,6 +52,17 @@ final class SoakWorker {
   private Endpoint near;
   private Endpoint far;
 
+  /** A second way to move the bytes: two connections of one work queue with shared receives. */
+  private WorkQueue queue;
+
+  private Connection polledNear;
+  private Connection polledFar;
+
+  /** The word that this worker alone counts up by atomic operations, and what it should hold. */
+  private Region word;
+
+  private long counted;
+
   /** An arena with a mapping and a piece of the C heap, each holding {@code contents}. */
   record Block(Arena arena, List<MemorySegment> allocations, MemorySegment contents) {
     static Block create(int shift) {
@@ -77,14 +93,17 @@ final class SoakWorker {
   }
 
   Map<String, Long> run(int operations) {
+    Arena own = Arena.ofShared();
+    word = domain.register(own.allocate(Long.BYTES, Long.BYTES), Access.REMOTE_ATOMIC);
     connect();
     for (int i = 0; i < operations; i++) {
       step();
       count("operations");
     }
     open.forEach(Region::close);
-    near.close();
-    far.close();
+    disconnect();
+    word.close();
+    own.close();
     return counts;
   }
 
@@ -102,6 +121,8 @@ final class SoakWorker {
         use(domain.register(slice, access), expected);
       } else if (die < 800) {
         use(cache.acquire(slice, access), expected);
+      } else if (die < 850) {
+        countAtomically();
       } else if (die < 975) {
         use(pool.allocate(length), expected, true);
       } else if (die < 985) {
@@ -122,8 +143,7 @@ final class SoakWorker {
     }
     // A close that meets a transfer breaks the connection, even if that transfer still succeeds.
     if (!block.arena.scope().isAlive()) {
-      near.close();
-      far.close();
+      disconnect();
       connect();
     }
   }
@@ -142,7 +162,11 @@ final class SoakWorker {
     }
     try (Region target = pool.allocate(expected.byteSize())) {
       target.segment().fill((byte) 0);
-      move(source, target).await(WAIT);
+      switch (random.nextInt(4)) {
+        case 0 -> movePolled(source, target);
+        case 1 -> moveInParts(source, target);
+        default -> move(source, target).await(WAIT);
+      }
       long wrong = target.segment().mismatch(expected);
       if (wrong != -1) {
         throw new AssertionError("Byte " + wrong + " of " + source + " arrived wrong");
@@ -163,7 +187,83 @@ final class SoakWorker {
     return receive;
   }
 
+  /** Gathers the source from two parts and scatters it into two others, with immediate data. */
+  private void moveInParts(Region source, Region target) {
+    int immediate = random.nextInt();
+    if (source.access().includes(REMOTE_READ)) {
+      near.readScattered(source.remote(), inParts(target)).await(WAIT);
+      return;
+    }
+    boolean write = random.nextBoolean();
+    List<Region> sources = inParts(source);
+    Transfer receive = far.receiveScattered(write ? List.of() : inParts(target));
+    (write
+            ? near.writeGathered(sources, target.remote(), immediate)
+            : near.sendGathered(sources, immediate))
+        .await(WAIT);
+    assertThat(receive.await(WAIT)).isEqualTo(write ? 0 : source.length());
+    assertThat(receive.immediate()).hasValue(immediate);
+    count("with immediate data");
+  }
+
+  private List<Region> inParts(Region region) {
+    long cut = random.nextLong(region.length());
+    return cut == 0
+        ? List.of(region)
+        : List.of(region.slice(0, cut), region.slice(cut, region.length() - cut));
+  }
+
+  private void movePolled(Region source, Region target) {
+    long length = source.length();
+    int due = 1;
+    if (source.access().includes(REMOTE_READ)) {
+      assertThat(polledNear.read(source.remote(), 0, target, 0, length, 1)).isTrue();
+    } else if (random.nextBoolean()) {
+      assertThat(polledNear.write(source, 0, target.remote(), 0, length, 1)).isTrue();
+    } else {
+      assertThat(polledNear.send(source, 0, length, 1)).isTrue();
+      assertThat(queue.receive(target, 0, length, 2)).isTrue();
+      due++;
+    }
+    while (due > 0) {
+      int count =
+          queue.poll(
+              done -> {
+                if (!done.succeeded()) {
+                  throw done.failure().orElseThrow();
+                }
+              },
+              1,
+              WAIT);
+      assertThat(count).isOne();
+      due--;
+    }
+    count("through a work queue");
+  }
+
+  private void countAtomically() {
+    try (Region previous = pool.allocate(Long.BYTES)) {
+      (random.nextBoolean()
+              ? near.fetchAndAdd(word.remote(), 1, previous)
+              : near.compareAndSwap(word.remote(), counted, counted + 1, previous))
+          .await(WAIT);
+      assertThat(previous.segment().get(ValueLayout.JAVA_LONG, 0)).isEqualTo(counted++);
+      count("atomic operations");
+    }
+  }
+
+  private void disconnect() {
+    near.close();
+    far.close();
+    queue.close();
+  }
+
   private void connect() {
+    queue = domain.newWorkQueue(WorkQueueOptions.defaults().withSharedReceiveDepth(4));
+    polledNear = queue.newConnection();
+    polledFar = queue.newConnection();
+    polledNear.connect(polledFar.address());
+    polledFar.connect(polledNear.address());
     near = domain.newEndpoint();
     far = domain.newEndpoint();
     near.connect(far.address());
