@@ -62,7 +62,7 @@ final class QueueRace {
       for (int turn = 0; turn < MOST_TURNS; turn++) {
         boolean late = done;
         started = true;
-        if (receives && turn % 64 == 63
+        if ((receives && turn % 64 == 63)
             ? far.receive(contested, 0, 64, turn)
             : near.read(remote, 0, contested, 0, 64, turn)) {
           posted++;
@@ -89,7 +89,7 @@ final class QueueRace {
 
   void closeOnceStarted(Runnable close) {
     while (!started) {
-      Thread.yield();
+      Thread.onSpinWait();
     }
     close.run();
     done = true;

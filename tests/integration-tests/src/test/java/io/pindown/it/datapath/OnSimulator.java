@@ -24,6 +24,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
 import org.junit.jupiter.api.AfterEach;
 
@@ -94,7 +95,7 @@ abstract class OnSimulator {
         CompletableFuture.supplyAsync(
             call, task -> thread.set(Thread.ofPlatform().daemon().start(task)));
     while (thread.get().getState() != Thread.State.TIMED_WAITING && !result.isDone()) {
-      Thread.yield();
+      LockSupport.parkNanos(100_000);
     }
     return result;
   }
