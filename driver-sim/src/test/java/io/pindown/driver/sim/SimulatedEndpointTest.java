@@ -10,12 +10,14 @@ import static io.pindown.spi.WorkRequest.Operation.WRITE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.sun.management.ThreadMXBean;
 import io.pindown.EndpointAddress;
 import io.pindown.EndpointOptions;
 import io.pindown.PindownException.Reason;
 import io.pindown.driver.sim.Rig.Buffer;
 import io.pindown.driver.sim.Rig.Outcome;
 import io.pindown.spi.DriverEndpoint;
+import java.lang.management.ManagementFactory;
 import java.time.Duration;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicReference;
@@ -95,6 +97,27 @@ class SimulatedEndpointTest {
       resume.release();
       assertThat(runner.get().join(Duration.ofSeconds(30))).isTrue();
       assertThat(bytes(target.segment())).containsOnly(0);
+    }
+  }
+
+  @Test
+  void anEndpointAllocatesNoBufferOfItsOwn() {
+    ThreadMXBean threads = (ThreadMXBean) ManagementFactory.getThreadMXBean();
+    try (Rig rig = new Rig("")) {
+      Buffer source = rig.allocate(256 * 1024);
+      Buffer target = rig.allocate(256 * 1024);
+      long least = Long.MAX_VALUE;
+      for (int i = 0; i < 5; i++) {
+        long before = threads.getCurrentThreadAllocatedBytes();
+        try (DriverEndpoint a = rig.domain.newEndpoint(EndpointOptions.defaults());
+            DriverEndpoint b = rig.domain.newEndpoint(EndpointOptions.defaults())) {
+          a.connect(b.address());
+          b.connect(a.address());
+          post(a, READ, target, source).succeeds();
+        }
+        least = Math.min(least, threads.getCurrentThreadAllocatedBytes() - before);
+      }
+      assertThat(least).isLessThan(100_000);
     }
   }
 

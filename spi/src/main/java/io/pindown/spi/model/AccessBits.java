@@ -5,7 +5,7 @@ import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 
 /**
- * How an adapter spells rights: one mask for each, or 0 for a right that it does not have.
+ * How an adapter encodes rights: one mask for each, or 0 for a right that it does not have.
  *
  * @param localWrite the mask for local write
  * @param remoteWrite the mask for remote write
@@ -23,7 +23,7 @@ public record AccessBits(long localWrite, long remoteWrite, long remoteRead, lon
   }
 
   /**
-   * Spells a set of rights.
+   * Encodes a set of rights.
    *
    * @throws PindownException {@code UNSUPPORTED} if the adapter lacks one of them
    */
@@ -43,7 +43,7 @@ public record AccessBits(long localWrite, long remoteWrite, long remoteRead, lon
   }
 
   /**
-   * Reads the rights in a word, passing over its other bits.
+   * Reads the rights in a word, ignoring its other bits.
    *
    * @throws PindownException {@code DEVICE_ERROR} if a peer may write and the owner may not
    */

@@ -25,7 +25,8 @@ final class BlockWalk {
     long offset = pages.address() & (pages.hostPageSize() - 1);
     entries[0] = inOrder(((pages.extentBusAddress(0) + offset) & -pageSize) | flags, swapped);
     int extent = 0;
-    // Where the latest page starts, from the start of that extent; the first may lie before it.
+    // The offset of the latest device page in that extent. It is negative if the first page starts
+    // before the extent.
     long cursor = offset - (pages.iova() & (pageSize - 1));
     for (int i = 1; i < count; i++) {
       cursor += pageSize;

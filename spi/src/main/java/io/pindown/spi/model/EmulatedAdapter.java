@@ -5,8 +5,8 @@ import io.pindown.Extent;
 import io.pindown.PageMap;
 
 /**
- * A model at work: the driver's encoder, joined to an emulator that sees only the encoded bytes.
- * The simulator calls it from one thread at a time. Vendors implement it.
+ * A running instance of a model: the driver's encoder, joined to an emulator that sees only the
+ * encoded bytes. The simulator calls it from one thread at a time. Vendors implement it.
  */
 public interface EmulatedAdapter {
   /**

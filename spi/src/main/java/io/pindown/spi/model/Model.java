@@ -5,7 +5,10 @@ import io.pindown.Capabilities;
 import io.pindown.PageMap;
 import io.pindown.TablePlan;
 
-/** An adapter on paper: its limits, its table and an emulator. Immutable; vendors implement it. */
+/**
+ * A description of an adapter that needs no hardware: its limits, its table and an emulator.
+ * Immutable; vendors implement it.
+ */
 public interface Model {
   /** Returns the adapter's limits. The simulator fills in how memory is pinned. */
   Capabilities capabilities();

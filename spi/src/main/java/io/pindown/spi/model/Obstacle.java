@@ -8,7 +8,7 @@ import io.pindown.spi.Sizes;
  *
  * @param extent the extent at whose start it lies; 0 stands for the region's first byte
  * @param iova the address there
- * @param misalignment bits of which a legal page's offset may contain none
+ * @param misalignment a page size is legal only if none of these bits lies below it
  */
 record Obstacle(int extent, long iova, long misalignment) {
   /** Finds the worst obstacle to pages of a size, or a harmless place if there is none. */
@@ -17,7 +17,8 @@ record Obstacle(int extent, long iova, long misalignment) {
     long iova = pages.iova() & -hostPage;
     long end = pages.extentBusAddress(0);
     Obstacle worst = new Obstacle(0, pages.iova(), iova ^ end);
-    // The offset bits still in question. Extents are whole host pages, so those below are safe.
+    // The offset bits that may still be misaligned. Extents are whole host pages, so lower bits
+    // never are.
     long open = (size - 1) & (worst.alignment() - 1) & -hostPage;
     for (int i = 0, count = pages.extentCount(); i < count && open != 0; i++) {
       long start = pages.extentBusAddress(i);

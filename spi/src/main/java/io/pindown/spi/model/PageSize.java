@@ -12,8 +12,8 @@ import java.util.StringJoiner;
  * A device page size, and why it was chosen.
  *
  * <p>A size is <em>legal</em> for a layout if the first byte has the same offset in such a page by
- * IOVA and on the bus, and the memory jumps only from one page border to another. Extents that
- * touch are no jump. No size up to the host's page is ever illegal.
+ * IOVA and on the bus, and the memory jumps only from one page border to another. There is no jump
+ * between extents that touch. No size up to the host's page is ever illegal.
  *
  * @param bytes a power of two; unsigned
  * @param reason why no larger size is used, as a sentence
@@ -76,17 +76,24 @@ public record PageSize(long bytes, String reason) {
     for (String each : text.get().split("[,+|]", -1)) {
       long size = each.isBlank() ? 0 : Sizes.parse(each);
       if (Long.bitCount(size) != 1 || (size & all) == 0) {
-        StringJoiner valid = new StringJoiner(", ");
-        for (long rest = all; rest != 0; rest &= rest - 1) {
-          valid.add(Sizes.format(Long.lowestOneBit(rest)));
-        }
         throw new PindownException(
             Reason.INVALID_ARGUMENT,
-            "Option 'pageSizes' takes some of %s, not '%s'.".formatted(valid, text.get()));
+            "Option 'pageSizes' takes %s, not '%s'.".formatted(describe(all), text.get()));
       }
       mask |= size;
     }
     return mask;
+  }
+
+  private static String describe(long mask) {
+    if (mask == -Long.lowestOneBit(mask)) {
+      return "powers of two from %s up".formatted(Sizes.format(Long.lowestOneBit(mask)));
+    }
+    StringJoiner sizes = new StringJoiner(", ", "some of ", "");
+    for (long rest = mask; rest != 0; rest &= rest - 1) {
+      sizes.add(Sizes.format(Long.lowestOneBit(rest)));
+    }
+    return sizes.toString();
   }
 
   /** Returns why this size is not legal for a layout, as a sentence, or nothing if it is. */

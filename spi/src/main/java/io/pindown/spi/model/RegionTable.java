@@ -15,7 +15,8 @@ import java.util.Map;
 public final class RegionTable {
   private static final long KEY_SPACE = 1L << 32;
 
-  private record Slot(Keys keys, MappedRegion region) {}
+  /** The keys are boxed once, so that removing a slot allocates nothing. */
+  private record Slot(Long localKey, Long remoteKey, MappedRegion region) {}
 
   private final long capacity;
   private final Map<Long, Slot> byLocalKey = new HashMap<>();
@@ -56,9 +57,14 @@ public final class RegionTable {
       throw new PindownException(
           Reason.DEVICE_ERROR, "Malformed command: key 0x%x is in use.".formatted(keys.local()));
     }
-    Slot slot = new Slot(keys, region);
-    byLocalKey.put(keys.local(), slot);
-    byRemoteKey.put(keys.remote(), slot);
+    Slot slot = new Slot(keys.local(), keys.remote(), region);
+    try {
+      byLocalKey.put(slot.localKey, slot);
+      byRemoteKey.put(slot.remoteKey, slot);
+    } catch (Error e) {
+      remove(slot);
+      throw e;
+    }
   }
 
   /** Returns keys as {@link #add(MappedRegion)} chooses them, for a region that is added later. */
@@ -78,13 +84,18 @@ public final class RegionTable {
    * @throws PindownException {@code DEVICE_ERROR} if there is no such region
    */
   public MappedRegion remove(long localKey) {
-    Slot slot = byLocalKey.remove(localKey);
+    Slot slot = byLocalKey.get(localKey);
     if (slot == null) {
       throw new PindownException(
           Reason.DEVICE_ERROR, "Malformed command: no region has key 0x%x.".formatted(localKey));
     }
-    byRemoteKey.remove(slot.keys().remote());
+    remove(slot);
     return slot.region();
+  }
+
+  private void remove(Slot slot) {
+    byRemoteKey.remove(slot.remoteKey);
+    byLocalKey.remove(slot.localKey);
   }
 
   /** Does all that {@link EmulatedAdapter#translate} promises. */

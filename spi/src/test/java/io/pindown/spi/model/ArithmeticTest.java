@@ -78,7 +78,9 @@ class ArithmeticTest {
 
   @Test
   void theReasonNamesTheNextSizeAndWhatStopsIt() {
-    assertThat(PageSize.best(TestVector.named("generic", "F4").pages(), 0xffff_f000L).reason())
+    assertThat(
+            PageSize.best(TestVector.named("generic", "jump-after-12KiB").pages(), 0xffff_f000L)
+                .reason())
         .contains("8 KiB", "0x7f0000003000", "0x103dd5d000", "extent 2");
     assertThat(PageSize.best(contiguous(0x1000, 0x4000), 0x201000).reason())
         .contains("2 MiB", "first byte");

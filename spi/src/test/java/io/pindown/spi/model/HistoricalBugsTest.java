@@ -28,12 +28,12 @@ class HistoricalBugsTest {
   private static final EntryFormat PLAIN = new EntryFormat(ByteOrder.LITTLE_ENDIAN, 0);
 
   @Test
-  void b1AJumpMustBeOnAPageBorderEvenBetweenTwoExtents() {
-    TestVector f4 = TestVector.named("generic", "F4");
-    assertThat(extentWalk(f4.pages(), sizeBefore2020(f4.pages())))
-        .isEqualTo(f4.numbers("historical_wrong.blocks"));
-    for (TestVector row : TestVector.all("F4_by_va")) {
-      PageMap pages = PageMap.of(row.number("va"), 32_768, f4.pages().extents());
+  void aJumpMustBeOnAPageBorderEvenBetweenTwoExtents() {
+    TestVector jump = TestVector.named("generic", "jump-after-12KiB");
+    assertThat(extentWalk(jump.pages(), sizeBefore2020(jump.pages())))
+        .isEqualTo(jump.numbers("historical_wrong.blocks"));
+    for (TestVector row : TestVector.all("jump_after_12KiB_by_va")) {
+      PageMap pages = PageMap.of(row.number("va"), 32_768, jump.pages().extents());
       assertThat(sizeBefore2020(pages)).isEqualTo(row.number("page_size_before_jan_2020"));
       assertThat(best(pages, MASK).pageSize()).isEqualTo(row.number("right_page_size"));
       assertThat(best(pages, MASK).entryCount()).isEqualTo(row.number("right_entry_count"));
@@ -41,7 +41,7 @@ class HistoricalBugsTest {
   }
 
   @Test
-  void b2ThePageMayBeLargerThanTheLength() {
+  void thePageMayBeLargerThanTheLength() {
     TestVector vector = TestVector.named("generic", "crosses-boundary");
     assertThat(extentWalk(vector.pages(), sizeBefore2020(vector.pages())))
         .isEqualTo(vector.numbers("historical_wrong.blocks"));
@@ -49,7 +49,7 @@ class HistoricalBugsTest {
   }
 
   @Test
-  void b3PagesBelowTheHostsCoverOnlyTheRegion() {
+  void pagesBelowTheHostsCoverOnlyTheRegion() {
     TestVector vector = TestVector.named("generic", "device-page-below-host-page");
     assertThat(extentWalk(vector.pages(), 4096))
         .hasSize((int) vector.number("historical_wrong.blocks_emitted"))
@@ -59,14 +59,14 @@ class HistoricalBugsTest {
   }
 
   @Test
-  void b4NoLegalSizeIsARefusalAndNotTheSmallestSize() {
+  void noLegalSizeIsARefusalAndNotTheSmallestSize() {
     PageMap pages = TestVector.named("generic", "no-legal-size").pages();
     assertThat(extentWalk(pages, 0x10000)).doesNotContain(pages.extentBusAddress(0));
     assertRefused(Reason.UNSUPPORTED, "Pages of 64 KiB are not legal", () -> best(pages, 0x10000));
   }
 
   @Test
-  void b5PagesAreCountedFromTheIova() {
+  void pagesAreCountedFromTheIova() {
     TestVector vector = TestVector.named("generic", "iova-differs-from-va");
     PageMap pages = vector.pages();
     assertThat(PageSize.best(pages, MASK).count(pages.address(), pages.length()))
@@ -75,7 +75,7 @@ class HistoricalBugsTest {
   }
 
   @Test
-  void b6TheWalkEndsOnAnExtentOf3GiB() {
+  void theWalkEndsOnAnExtentOf3GiB() {
     long start = 0x1_5850_2000L;
     long length = 3L << 30;
     List<Long> cursors =
@@ -91,14 +91,14 @@ class HistoricalBugsTest {
   }
 
   @Test
-  void b7PagesBelowTheHostsAreNotRefused() {
+  void pagesBelowTheHostsAreNotRefused() {
     PageMap pages = TestVector.named("generic", "device-page-below-host-page").pages();
     assertRefused(Reason.UNSUPPORTED, "2 MiB", () -> best(pages, 0x201000 & -pages.hostPageSize()));
     assertThat(best(pages, 0x201000).pageSize()).isEqualTo(4096);
   }
 
   @Test
-  void b8ExtentsThatTouchAreNoJump() {
+  void extentsThatTouchAreNoJump() {
     TestVector vector = TestVector.named("generic", "16GiB-contiguous-split-at-4GiB");
     long borders =
         vector.pages().extents().stream().mapToLong(Extent::busAddress).reduce(0, (a, b) -> a | b);
@@ -107,7 +107,7 @@ class HistoricalBugsTest {
   }
 
   @Test
-  void b9PagesOf8GiBAdvanceTheWalk() {
+  void pagesOf8GiBAdvanceTheWalk() {
     TestVector vector = TestVector.named("generic", "8GiB-pages");
     TablePlan plan = best(vector.pages(), 0x3_ffff_f000L);
     assertThat(List.of(plan.busAddress(0), plan.busAddress(0) + (int) plan.pageSize()))
@@ -116,7 +116,7 @@ class HistoricalBugsTest {
   }
 
   @Test
-  void b10TheEndsOfTheAddressSpaceAreExact() {
+  void theEndsOfTheAddressSpaceAreExact() {
     PageMap pages = contiguous(0x2000_0000, 0x2000);
     assertRefused(Reason.INVALID_ARGUMENT, "wraps", () -> pages.withIova(0xffff_ffff_ffff_f000L));
     assertThat(blocks(best(pages.withIova(0xffff_ffff_ffff_e000L), MASK))).hasSize(1);

@@ -25,7 +25,7 @@ import java.util.Map;
 
 /** An Elastic Fabric Adapter as Linux drives it. */
 final class EfaModel implements Model {
-  /** What one real device reported, and all that the command can express above 4 KiB. */
+  /** Every size from 4 KiB up that the command can express. One real device reported these. */
   private static final long PAGE_SIZES = 0xffff_f000L;
 
   /** Above 4 MiB the kernel's allocator never returns contiguous memory. */
@@ -36,7 +36,7 @@ final class EfaModel implements Model {
   /** A send request has descriptors for two buffers. */
   private static final int MESSAGE_REGIONS = 2;
 
-  /** What the kernel's allocator is taken to return for a list that is not inline. */
+  /** Which kind of memory the kernel is assumed to get for a list that is not inline. */
   enum ListMemory {
     AUTO,
     CONTINUOUS,

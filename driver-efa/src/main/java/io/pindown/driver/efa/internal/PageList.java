@@ -13,7 +13,7 @@ import java.util.List;
  * The page buffer list (PBL), in the form in which the device fetches it.
  *
  * @param inCommand what goes into the command: the entries themselves, or a {@link BufferInfo}
- * @param buffers the host memory that this leads to
+ * @param buffers the host memory that the device fetches by following {@code inCommand}
  */
 record PageList(Mode mode, MemorySegment inCommand, List<Buffer> buffers) {
   static final EntryFormat ENTRY = new EntryFormat(ByteOrder.LITTLE_ENDIAN, 0);

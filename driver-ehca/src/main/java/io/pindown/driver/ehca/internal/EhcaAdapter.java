@@ -47,6 +47,7 @@ final class EhcaAdapter implements EmulatedAdapter {
         Reply reply = call(Hcall.registerPages(region.handle(), table, batch), batch);
         expect(EhcaModel.resultAfter(first, table), reply, "H_REGISTER_RPAGES", Reason.TABLE_LIMIT);
       }
+      handles.put(region.keys(), region.handle());
     } catch (RuntimeException | Error e) {
       try {
         free(region.handle());
@@ -55,7 +56,6 @@ final class EhcaAdapter implements EmulatedAdapter {
       }
       throw e;
     }
-    handles.put(region.keys(), region.handle());
     return region.keys();
   }
 

@@ -27,7 +27,7 @@ final class Hcall {
   static final int MEMORY_REGION = 5;
   static final AccessBits RIGHTS = new AccessBits(0x80_0000, 0x40_0000, 0x20_0000, 0x10_0000);
 
-  // Made up: the firmware hands out the one, and the kernel's allocator the other.
+  // Both are made up. Really the firmware chooses the handle, and the kernel the list's address.
   static final long ADAPTER_HANDLE = 0x1000_0000_0000_0001L;
   static final long LIST_ADDRESS = 0x7_f000_0000L;
 

@@ -5,7 +5,7 @@ import java.lang.foreign.MemorySegment;
 
 /** What the driver hands to the device. Of a UMR work request only the payload is modelled. */
 sealed interface Mlx5Command extends TablePlan.Command {
-  /** Creates a key, with its list or free. */
+  /** Creates a key: a working one with its list, or a free one for UMR requests to fill. */
   record CreateMkey(MemorySegment bytes) implements Mlx5Command {
     @Override
     public String name() {

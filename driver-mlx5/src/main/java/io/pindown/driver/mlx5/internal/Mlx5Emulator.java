@@ -53,7 +53,12 @@ final class Mlx5Emulator {
     long key = cache.next(entries, () -> regions.newKeys().local());
     regions.add(new Keys(key, key), region);
     if (limits.reusesKeys()) {
-      cache.opened(key, entries);
+      try {
+        cache.opened(key, entries);
+      } catch (Error e) {
+        revoke(key);
+        throw e;
+      }
     }
     return key;
   }

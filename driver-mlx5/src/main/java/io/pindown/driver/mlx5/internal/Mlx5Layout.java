@@ -13,7 +13,7 @@ import java.nio.ByteOrder;
 
 /** The data sheet: the MTT entry, the key context and CREATE_MKEY, all big-endian. */
 final class Mlx5Layout {
-  /** An entry with the read and write bits, which a read-only region has too. */
+  /** An entry with both the read and the write bit. They are set even in a read-only region. */
   static final EntryFormat ENTRY = new EntryFormat(ByteOrder.BIG_ENDIAN, 3);
 
   /** An entry in CREATE_MKEY on a device that cannot page. */

@@ -55,7 +55,7 @@ final class Mt23108Model extends TavorModel {
     return 0;
   }
 
-  /** Each slot has a prefix of its own, which moves on before each use. */
+  /** Each slot has a key prefix of its own, which is advanced before each use. */
   @Override
   protected Generations newGenerations() {
     Map<Integer, Integer> uses = new HashMap<>();

@@ -98,7 +98,7 @@ class Mt23108ModelTest {
       long target = bus(to, receiver + offset);
       sourceOfBlock.put(target / 512, bus(from, F3_ADDRESS + offset) - (target - 512));
     }
-    List<TestVector> runs = TestVector.all("F3_read_with_512_skew");
+    List<TestVector> runs = TestVector.all("pieces_read_with_512_skew");
     for (int i = 0; i < runs.size(); i++) {
       TestVector run = runs.get(i);
       long end =

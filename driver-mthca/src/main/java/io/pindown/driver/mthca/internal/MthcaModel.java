@@ -69,7 +69,7 @@ final class MthcaModel extends TavorModel {
     return SOFTWARE_OWNS;
   }
 
-  /** One counter serves the whole table, and moves on at every free. */
+  /** One generation counter serves the whole table. Every deregistration advances it. */
   @Override
   protected Generations newGenerations() {
     return new Generations() {

@@ -15,7 +15,7 @@ enum Variant {
     return this != TAVOR;
   }
 
-  /** Returns the index that the hardware gets for one from the allocator. */
+  /** Converts the allocator's index into the one that the hardware gets. */
   int hardwareIndex(int index, int mptEntries) {
     if (this != SINAI || mptEntries > 1 << SINAI_BIT) {
       return index;

@@ -26,7 +26,7 @@ public final class Area {
     return index.busAddress(page - start);
   }
 
-  /** Notes that a page is known from now on, and returns whether it was not before. */
+  /** Marks a page as touched, and returns whether this is the first time. */
   boolean claimUntouched(long page) {
     boolean untouched = !touched.get(number(page));
     touched.set(number(page));

@@ -11,9 +11,12 @@ import io.pindown.spi.model.EmulatedAdapter;
 import io.pindown.spi.model.EmulatedAdapter.Keys;
 import io.pindown.spi.model.EmulatedAdapter.Use;
 import java.lang.foreign.MemorySegment;
+import java.util.Arrays;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -34,7 +37,11 @@ final class Bus {
   private final long maxRegions;
   private final Map<Long, Mapping> byLocalKey = new HashMap<>();
   private final Map<Long, Mapping> byRemoteKey = new HashMap<>();
-  private final Map<Integer, Integer> regionsByDomain = new HashMap<>();
+
+  /** Keys that the adapter may still know, because an {@link Error} cut its unmapping short. */
+  private final Set<Long> deadKeys = new HashSet<>();
+
+  private int[] regionsByDomain = {};
   private long regions;
 
   Bus(EmulatedAdapter adapter, long maxRegions) {
@@ -42,20 +49,34 @@ final class Bus {
     this.maxRegions = maxRegions;
   }
 
+  /** Gets keys for the pages. Any failure leaves nothing behind. */
   synchronized Mapping map(int domain, PageMap layout, Access access, Memory.Pages pages) {
+    if (domain >= regionsByDomain.length) {
+      regionsByDomain = Arrays.copyOf(regionsByDomain, 2 * domain);
+    }
     // The adapter is asked first, so that a model meets its own limit and the kit sees how.
     Keys keys = adapter.map(domain, layout, access);
-    if (regions >= maxRegions) {
+    Mapping mapping = null;
+    try {
+      if (regions >= maxRegions) {
+        throw new PindownException(
+            Reason.KEY_LIMIT,
+            "The device has no free key: all %d are in use. Close regions, or register fewer and larger ones."
+                .formatted(maxRegions));
+      }
+      mapping = new Mapping(domain, keys, layout, pages);
+      deadKeys.remove(mapping.localKey);
+      deadKeys.remove(mapping.remoteKey);
+      byLocalKey.put(mapping.localKey, mapping);
+      byRemoteKey.put(mapping.remoteKey, mapping);
+    } catch (RuntimeException | Error e) {
+      if (mapping != null) {
+        removeKeys(mapping);
+      }
       adapter.unmap(keys);
-      throw new PindownException(
-          Reason.KEY_LIMIT,
-          "The device has no free key: all %d are in use. Close regions, or register fewer and larger ones."
-              .formatted(maxRegions));
+      throw e;
     }
-    Mapping mapping = new Mapping(domain, keys, layout, pages);
-    byLocalKey.put(mapping.keys.local(), mapping);
-    byRemoteKey.put(mapping.keys.remote(), mapping);
-    regionsByDomain.merge(domain, 1, Integer::sum);
+    regionsByDomain[domain]++;
     regions++;
     return mapping;
   }
@@ -64,11 +85,31 @@ final class Bus {
   void unmap(Mapping mapping) {
     synchronized (this) {
       if (mapping.live) {
-        adapter.unmap(mapping.keys);
+        unmapAtAdapter(mapping);
         forget(mapping);
       }
     }
     mapping.release();
+  }
+
+  private void unmapAtAdapter(Mapping mapping) {
+    if (!mapping.unmapBegun) {
+      mapping.unmapBegun = true;
+      try {
+        adapter.unmap(mapping.keys);
+      } catch (RuntimeException e) {
+        mapping.unmapBegun = false;
+        throw e;
+      }
+    } else if (mapping.equals(byLocalKey.get(mapping.localKey))) {
+      deadKeys.add(mapping.localKey);
+      deadKeys.add(mapping.remoteKey);
+      try {
+        adapter.unmap(mapping.keys);
+      } catch (PindownException _) {
+        // The first attempt got far enough for the adapter to forget the region.
+      }
+    }
   }
 
   /** Takes the device off the bus: nothing is reached any more, whatever the adapter thinks. */
@@ -80,15 +121,19 @@ final class Bus {
   }
 
   private void forget(Mapping mapping) {
+    removeKeys(mapping);
     mapping.live = false;
-    byLocalKey.remove(mapping.keys.local(), mapping);
-    byRemoteKey.remove(mapping.keys.remote(), mapping);
-    regionsByDomain.computeIfPresent(mapping.domain, (_, count) -> count == 1 ? null : count - 1);
+    regionsByDomain[mapping.domain]--;
     regions--;
   }
 
+  private void removeKeys(Mapping mapping) {
+    byLocalKey.remove(mapping.localKey, mapping);
+    byRemoteKey.remove(mapping.remoteKey, mapping);
+  }
+
   synchronized boolean hasMappings(int domain) {
-    return regionsByDomain.containsKey(domain);
+    return domain < regionsByDomain.length && regionsByDomain[domain] > 0;
   }
 
   /**
@@ -101,6 +146,10 @@ final class Bus {
     long key = range.key();
     long iova = range.iova();
     Mapping own = (use.right().isRemote() ? byRemoteKey : byLocalKey).get(key);
+    if (own == null && deadKeys.contains(key)) {
+      throw new PindownException(
+          Reason.ACCESS_DENIED, "Key 0x%x is that of a closed region.".formatted(key));
+    }
     // Neighbouring pages are gathered into one copy, which may be a system call.
     Place run = null;
     long runStart = 0;
@@ -120,8 +169,8 @@ final class Bus {
   }
 
   /**
-   * The key's own pins come first. An assumed bus address, or that of a page which is only mapped,
-   * may by now stand for other memory in a later registration.
+   * Finds the page at a bus address, among the key's own pages first. The address may be an assumed
+   * one, or that of an unpinned page, and then a later registration may have it too.
    */
   private Place find(long bus, @Nullable Mapping own, long iova) {
     if (own != null) {
@@ -177,15 +226,23 @@ final class Bus {
   static final class Mapping {
     private final int domain;
     private final Keys keys;
+
+    // Boxed once, so that removing the mapping allocates nothing.
+    private final Long localKey;
+    private final Long remoteKey;
+
     private final PageMap layout;
     private final Memory.Pages pages;
     private boolean live = true;
+    private boolean unmapBegun;
     private boolean released;
     private @Nullable BusIndex index;
 
     private Mapping(int domain, Keys keys, PageMap layout, Memory.Pages pages) {
       this.domain = domain;
       this.keys = keys;
+      localKey = keys.local();
+      remoteKey = keys.remote();
       this.layout = layout;
       this.pages = pages;
     }

@@ -3,11 +3,10 @@ package io.pindown.driver.sim.internal;
 import io.pindown.Access;
 import io.pindown.Capabilities;
 import io.pindown.PindownException;
-import io.pindown.PindownException.Reason;
 import io.pindown.spi.DeviceOptions;
-import io.pindown.spi.Sizes;
 import io.pindown.spi.model.EmulatedAdapter;
 import io.pindown.spi.model.Model;
+import io.pindown.spi.model.PageSize;
 
 /**
  * The adapter that a device simulates, as its options shape it.
@@ -25,7 +24,7 @@ public record Hardware(String title, Capabilities limits, EmulatedAdapter adapte
   public static Hardware ideal(DeviceOptions options) {
     Capabilities.Builder limits =
         Capabilities.builder()
-            .pageSizeMask(options.text("pageSizes").map(Hardware::pageSizes).orElse(-MIN_PAGE))
+            .pageSizeMask(PageSize.mask(options, -MIN_PAGE))
             .atomics(true)
             .immediateData(true)
             .emptyMessages(true)
@@ -65,21 +64,6 @@ public record Hardware(String title, Capabilities limits, EmulatedAdapter adapte
 
   private static long atMost(long limit, DeviceOptions options, String name) {
     return Math.min(limit, options.number(name, limit, 1, Long.MAX_VALUE));
-  }
-
-  private static long pageSizes(String text) {
-    long mask = 0;
-    for (String each : text.split("[,+|]", -1)) {
-      long size = each.isBlank() ? 0 : Sizes.parse(each);
-      if (size < MIN_PAGE || Long.bitCount(size) != 1) {
-        throw new PindownException(
-            Reason.INVALID_ARGUMENT,
-            "Option 'pageSizes' takes powers of two from 4K up, such as 4K,2M, not '%s'."
-                .formatted(text));
-      }
-      mask |= size;
-    }
-    return mask;
   }
 
   private static Access rights(String text) {

@@ -19,7 +19,7 @@ public final class KernelMemory implements Memory {
   private KernelMemory() {
     try {
       realFrames = probe();
-    } catch (RuntimeException e) {
+    } catch (RuntimeException | Error e) {
       pins.close();
       throw e;
     }
@@ -85,7 +85,7 @@ public final class KernelMemory implements Memory {
   @Override
   public Pages pin(long address, long length, boolean writable) {
     try {
-      return new Pinned(pins.pin(address, length));
+      return pinForWriting(address, length);
     } catch (ErrnoException e) {
       // io_uring pins only for writing. What is at least readable is read through its mapping.
       boolean refused =
@@ -94,6 +94,16 @@ public final class KernelMemory implements Memory {
         throw e;
       }
       return onDemand(address);
+    }
+  }
+
+  private Pages pinForWriting(long address, long length) {
+    KernelPins.Pin pin = pins.pin(address, length);
+    try {
+      return new Pinned(pin);
+    } catch (Error e) {
+      pin.release();
+      throw e;
     }
   }
 

@@ -51,7 +51,7 @@ public final class ScriptedKernel {
     return modern;
   }
 
-  /** Returns the view of one device, which closes the process memory with itself. */
+  /** Returns this memory as one device sees it. Closing the result closes {@code process}. */
   public Memory open(HostMemory host, AddressSpace process) {
     return new ScriptedPins(this, host, process);
   }
@@ -96,7 +96,7 @@ public final class ScriptedKernel {
     return pinnedPages;
   }
 
-  /** Arms one failure of {@link #advise}. */
+  /** Makes one later call of {@link #advise} fail. */
   public synchronized void failAdvice(int after, int errno) {
     adviceBeforeFailure = after;
     adviceError = errno;
@@ -212,7 +212,8 @@ public final class ScriptedKernel {
       return frame;
     }
     Area area = areaAt(page);
-    // Doubling keeps neighbours apart, and the bit keeps them clear of newFrames.
+    // Doubling the address leaves a gap between neighbouring pages. The high bit keeps them apart
+    // from the addresses that newFrames returns.
     long bus = area == null ? (2 * page) | (1L << 50) : area.busAddress(page);
     frame = new Frame(page, (int) pageSizeAt(page), moved.getOrDefault(page, bus));
     if (area != null && area.claimUntouched(page) && !exclusive) {

@@ -12,7 +12,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 
-/** One device's hold on a scripted memory. */
+/** A scripted memory as one device sees it. */
 record ScriptedPins(ScriptedKernel kernel, HostMemory hostMemory, AddressSpace process)
     implements Memory {
   @Override
@@ -43,7 +43,13 @@ record ScriptedPins(ScriptedKernel kernel, HostMemory hostMemory, AddressSpace p
   @Override
   public Pages pin(long address, long length, boolean writable) {
     AddressSpace.require(address, length, writable);
-    return new Held(address, length, kernel.pin(process, address, length, writable));
+    List<Frame> frames = kernel.pin(process, address, length, writable);
+    try {
+      return new Held(address, length, frames);
+    } catch (Error e) {
+      kernel.unpin(frames, length);
+      throw e;
+    }
   }
 
   @Override

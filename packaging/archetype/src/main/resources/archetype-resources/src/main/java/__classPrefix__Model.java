@@ -14,7 +14,7 @@ import io.pindown.spi.model.PageSize;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 
-/** The adapter on paper: its limits, its page-size rule, and the encoder joined to the emulator. */
+/** The adapter's model: its limits, its page-size rule, and the encoder joined to the emulator. */
 final class ${classPrefix}Model implements Model {
   private static final int PLANNED_DOMAIN = 1;
 
@@ -26,6 +26,12 @@ final class ${classPrefix}Model implements Model {
             .access(${classPrefix}Layout.RIGHTS.all())
             .pageSizeMask(${classPrefix}Layout.PAGE_SIZES)
             .maxRegions(options.number("maxRegions", 1 << 16, 1, 1 << 24))
+            // The simulator offers the operations that are declared here, and refuses the others.
+            .atomics(true)
+            .immediateData(true)
+            .emptyMessages(true)
+            .sharedReceives(true)
+            .maxMessageRegions(4)
             .build();
   }
 

@@ -31,7 +31,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** The models as an application meets them. */
 class PublicPlanTest {
   private static final Duration WAIT = Duration.ofMinutes(1);
-  private static final List<Extent> F4 =
+  private static final List<Extent> JUMP_AFTER_12_KIB =
       List.of(new Extent(0x10_3dcb_2000L, 12 << 10), new Extent(0x10_3dd5_d000L, 20 << 10));
 
   private final Pindown pindown = Pindown.load();
@@ -82,8 +82,9 @@ class PublicPlanTest {
 
   @Test
   void noPageCoversForeignMemoryAtAnyVirtualAddress() {
-    for (TestVector row : TestVector.all("F4_by_va")) {
-      TablePlan plan = pindown.plan("efa", PageMap.of(row.number("va"), 32 << 10, F4));
+    for (TestVector row : TestVector.all("jump_after_12KiB_by_va")) {
+      TablePlan plan =
+          pindown.plan("efa", PageMap.of(row.number("va"), 32 << 10, JUMP_AFTER_12_KIB));
       assertThat(plan.pageSize()).isEqualTo(4096);
       assertThat(addresses(plan))
           .hasSize(8)
@@ -100,7 +101,7 @@ class PublicPlanTest {
     try (Arena arena = Arena.ofConfined()) {
       assertReadIsExact(
           "sim:" + driver + "?" + memory.option(),
-          memory.allocate(arena, F4),
+          memory.allocate(arena, JUMP_AFTER_12_KIB),
           memory.allocate(arena, 32 << 10));
       assertThat(memory.pinnedPages()).isZero();
     }

@@ -4,35 +4,36 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Map;
 
-/** The emulator's MTT. Most of its 64 MiB is never written, so it keeps only sheets in use. */
+/** The emulator's MTT. Most of its 64 MiB is never written, so it keeps only the chunks in use. */
 final class MttMemory {
-  private static final int SHEET = 512;
+  private static final int CHUNK_ENTRIES = 512;
 
-  private final Map<Long, long[]> sheets = new HashMap<>();
+  private final Map<Long, long[]> chunks = new HashMap<>();
 
   long get(long entry) {
-    long[] sheet = sheets.get(entry / SHEET);
-    return sheet == null ? 0 : sheet[(int) (entry % SHEET)];
+    long[] chunk = chunks.get(entry / CHUNK_ENTRIES);
+    return chunk == null ? 0 : chunk[(int) (entry % CHUNK_ENTRIES)];
   }
 
   void write(long first, long[] entries) {
     for (int done = 0; done < entries.length; ) {
-      long[] sheet = sheets.computeIfAbsent((first + done) / SHEET, _ -> new long[SHEET]);
-      int start = (int) ((first + done) % SHEET);
-      int count = Math.min(SHEET - start, entries.length - done);
-      System.arraycopy(entries, done, sheet, start, count);
+      long[] chunk =
+          chunks.computeIfAbsent((first + done) / CHUNK_ENTRIES, _ -> new long[CHUNK_ENTRIES]);
+      int start = (int) ((first + done) % CHUNK_ENTRIES);
+      int count = Math.min(CHUNK_ENTRIES - start, entries.length - done);
+      System.arraycopy(entries, done, chunk, start, count);
       done += count;
     }
   }
 
   void clear(long first, long count) {
-    for (long base = first - first % SHEET; base < first + count; base += SHEET) {
-      long[] sheet = sheets.get(base / SHEET);
-      if (sheet != null) {
+    for (long base = first - first % CHUNK_ENTRIES; base < first + count; base += CHUNK_ENTRIES) {
+      long[] chunk = chunks.get(base / CHUNK_ENTRIES);
+      if (chunk != null) {
         int from = (int) Math.max(0, first - base);
-        Arrays.fill(sheet, from, (int) Math.min(SHEET, first + count - base), 0);
-        if (Arrays.stream(sheet).allMatch(entry -> entry == 0)) {
-          sheets.remove(base / SHEET);
+        Arrays.fill(chunk, from, (int) Math.min(CHUNK_ENTRIES, first + count - base), 0);
+        if (Arrays.stream(chunk).allMatch(entry -> entry == 0)) {
+          chunks.remove(base / CHUNK_ENTRIES);
         }
       }
     }

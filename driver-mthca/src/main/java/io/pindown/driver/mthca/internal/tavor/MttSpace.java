@@ -6,7 +6,7 @@ import io.pindown.PindownException.Reason;
 import io.pindown.spi.Sizes;
 import io.pindown.spi.model.PageSize;
 
-/** The driver's account of the MTT: which segments are whose. */
+/** The driver's allocator of MTT segments. */
 final class MttSpace {
   /** 2<sup>order</sup> segments, starting at {@code first}. */
   record Block(int first, int order) {}

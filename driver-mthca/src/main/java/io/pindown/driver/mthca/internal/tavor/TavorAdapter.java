@@ -43,23 +43,22 @@ final class TavorAdapter implements EmulatedAdapter {
               .formatted(geometry.maxRegions()));
     }
     PageSize size = TavorModel.pageSize(pages);
-    MttSpace.Block block = space.allocate(pages, size);
     int slot = slots.nextClearBit(Geometry.RESERVED_SLOTS);
-    int index;
+    MttSpace.Block block = space.allocate(pages, size);
     try {
       EncodedTable table = EncodedTable.of(pages, size, Mtt.ENTRY);
-      index = generations.index(slot);
+      int index = generations.index(slot);
       Placement placement = new Placement(domain, index, geometry.address(block.first()));
       model.commands(table, access, placement).forEach(chip::execute);
+      long key = Integer.toUnsignedLong(model.key(index));
+      Keys keys = new Keys(key, key);
+      slots.set(slot);
+      held.put(keys, new Held(slot, block));
+      return keys;
     } catch (RuntimeException | Error e) {
-      space.free(block);
+      release(slot, block);
       throw e;
     }
-    long key = Integer.toUnsignedLong(model.key(index));
-    Keys keys = new Keys(key, key);
-    slots.set(slot);
-    held.put(keys, new Held(slot, block));
-    return keys;
   }
 
   @Override
@@ -69,10 +68,16 @@ final class TavorAdapter implements EmulatedAdapter {
       throw new PindownException(
           Reason.DEVICE_ERROR, "No region has key 0x%x.".formatted(keys.local()));
     }
-    chip.hw2swMpt(region.slot());
-    space.free(region.block());
-    slots.clear(region.slot());
+    release(region.slot(), region.block());
     generations.freed();
+  }
+
+  private void release(int slot, MttSpace.Block block) {
+    if (chip.owns(slot)) {
+      chip.hw2swMpt(slot);
+    }
+    space.free(block);
+    slots.clear(slot);
   }
 
   @Override

@@ -51,6 +51,11 @@ public final class TavorEmulator {
     }
   }
 
+  /** Returns whether an MPT entry is the hardware's, and so has a key that works. */
+  boolean owns(int slot) {
+    return mpt.containsKey(slot);
+  }
+
   /** Opcode 0x0f: takes an MPT entry back, which revokes its key. */
   public void hw2swMpt(int slot) {
     Owned owned = mpt.remove(slot);
@@ -58,7 +63,8 @@ public final class TavorEmulator {
       throw malformed("the hardware does not own MPT slot 0x%x".formatted(slot));
     }
     regions.remove(owned.key());
-    // A card leaves them; here a later region that lacks an entry must not find an old one.
+    // A real card leaves the entries. They are cleared here, so that a driver which forgets to
+    // write one is caught.
     mtt.clear(owned.firstEntry(), owned.entries());
   }
 
@@ -84,7 +90,8 @@ public final class TavorEmulator {
     }
     long first = entryAt(address, bytes / EntryFormat.BYTES);
     if (geometry.memFree()) {
-      // The chip is not told the host's page size, so it takes the least that could hold the store.
+      // The chip is not told the host's page size, so this assumes the smallest page that could
+      // hold the store.
       long hostPage = Math.max(LEAST_HOST_PAGE, Long.highestOneBit(bytes - 1) << 1);
       if (first % geometry.entriesPerSegment() != 0
           || first * EntryFormat.BYTES % hostPage + bytes > hostPage) {
@@ -132,7 +139,12 @@ public final class TavorEmulator {
             length,
             pageSize,
             page -> mtt.get(first + page) & ~Mtt.ENTRY.flags()));
-    mpt.put(slot, new Owned(key, first, count));
+    try {
+      mpt.put(slot, new Owned(key, first, count));
+    } catch (Error e) {
+      regions.remove(key);
+      throw e;
+    }
   }
 
   /** Returns the number of the entry at an address, where this many must fit. */

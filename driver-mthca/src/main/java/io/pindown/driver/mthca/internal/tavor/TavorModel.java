@@ -17,7 +17,10 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** The model of an InfiniHost. A subclass says what one operating system's driver does its way. */
+/**
+ * The model of an InfiniHost. A subclass supplies what differs between the drivers of operating
+ * systems.
+ */
 public abstract class TavorModel implements Model {
   private static final int PLANNED_DOMAIN = 1;
 
@@ -51,7 +54,7 @@ public abstract class TavorModel implements Model {
   /** Returns the commands that put a table's entries at an MTT address. */
   protected abstract List<TavorCommand> writeTable(EncodedTable table, long address);
 
-  /** Returns how many segments all regions together may take beyond one each. */
+  /** Returns how many segments are left to share once each region has one. */
   protected long surplusSegments() {
     return geometry.segments();
   }
