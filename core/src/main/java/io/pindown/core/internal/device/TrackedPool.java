@@ -38,12 +38,7 @@ record TrackedPool(RegionPool pool, Leaks leaks) implements RegionPool {
   }
 
   private Region track(Region buffer) {
-    try {
-      return leaks.track((AbstractRegion) buffer);
-    } catch (Throwable e) {
-      buffer.close();
-      throw e;
-    }
+    return leaks.track((AbstractRegion) buffer);
   }
 
   @Override

@@ -1,6 +1,7 @@
 package io.pindown.core.internal.pool;
 
 import io.pindown.Region;
+import io.pindown.core.internal.call.Cleanup;
 import io.pindown.ffi.internal.os.RawMemory;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -60,23 +61,10 @@ final class PoolArena implements Arena {
         lifetime.close();
       }
     }
-    closeBuffers();
-    openArenas.remove(this);
-  }
-
-  /** Closes every buffer even if one throws, as nobody calls a failed close again. */
-  private void closeBuffers() {
-    Error failure = null;
     for (Region buffer = takeBuffer(); buffer != null; buffer = takeBuffer()) {
-      try {
-        buffer.close();
-      } catch (Error e) {
-        failure = e;
-      }
+      Cleanup.run("return an arena's segment to its pool", buffer, Region::close);
     }
-    if (failure != null) {
-      throw failure;
-    }
+    openArenas.remove(this);
   }
 
   private @Nullable Region takeBuffer() {

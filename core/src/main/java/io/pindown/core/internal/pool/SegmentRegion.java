@@ -56,9 +56,8 @@ final class SegmentRegion extends BlockRegion {
   @Override
   public AbstractRegion retain() {
     AbstractRegion buffer = new PooledRegion(block, segment.address(), segment.byteSize());
-    AbstractRegion second = segment.isReadOnly() ? buffer.asReadOnly() : buffer;
     hold();
-    return second;
+    return segment.isReadOnly() ? buffer.asReadOnly() : buffer;
   }
 
   @Override

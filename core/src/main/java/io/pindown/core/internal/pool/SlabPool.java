@@ -23,6 +23,8 @@ import org.jspecify.annotations.Nullable;
  * The pool of registered buffers. The package's documentation shows how its parts work together.
  */
 public final class SlabPool implements RegionPool, Reclaimable {
+  private static final long LONG_AGO_NANOS = Duration.ofDays(1).toNanos();
+
   private final Waiters waiters = new Waiters();
   private final PoolArenas arenas = new PoolArenas();
   private final SlabRegistrar registrar;
@@ -96,12 +98,12 @@ public final class SlabPool implements RegionPool, Reclaimable {
     }
   }
 
-  private static void zero(Block block, long length) {
+  private void zero(Block block, long length) {
     try {
       block.slab.slice(block.address, length).fill((byte) 0);
     } catch (IllegalStateException _) {
       // Only the pool's close frees a slab that has a held block.
-      throw PoolErrors.closed("allocate from");
+      throw slabs.closedFailure("allocate from");
     }
   }
 
@@ -122,17 +124,18 @@ public final class SlabPool implements RegionPool, Reclaimable {
     long start = System.nanoTime();
     long waitNanos = NANOSECONDS.convert(wait);
     Waiters.Waiter waiter = null;
-    PindownException refusal = null;
     try {
-      for (boolean expired = false; ; ) {
-        if (waiter == null || waiters.isCallerFirst() || expired) {
+      while (true) {
+        boolean lastTry = waitNanos == 0 || System.nanoTime() - start >= waitNanos;
+        if (lastTry || waiter == null || waiters.isCallerFirst()) {
+          // A call fails only on a refusal from after its start. To wait, an older one is enough.
+          long since = lastTry || !waiters.any() ? start : start - LONG_AGO_NANOS;
+          PindownException refusal = null;
           try {
-            long since = waiter == null ? start : System.nanoTime() - Slabs.RETRY_GROWTH_NANOS;
             Block block = cutOrGrow(size, since);
             if (block != null) {
               return block;
             }
-            refusal = null;
           } catch (PindownException e) {
             // With no slab there is no buffer to wait for.
             if (!SlabFactory.isLimit(e.reason()) || allocator.registeredBytes() == 0) {
@@ -140,9 +143,9 @@ public final class SlabPool implements RegionPool, Reclaimable {
             }
             refusal = e;
           }
-        }
-        if (expired || waitNanos == 0) {
-          throw PoolErrors.exhausted(length, wait, sizes, allocator, refusal);
+          if (lastTry) {
+            throw PoolErrors.exhausted(length, wait, sizes, allocator, refusal);
+          }
         }
         if (waiter == null) {
           // Try again before parking: until now, freed blocks went to free lists and woke nobody.
@@ -150,7 +153,6 @@ public final class SlabPool implements RegionPool, Reclaimable {
         } else {
           park(waitNanos - (System.nanoTime() - start));
         }
-        expired = System.nanoTime() - start >= waitNanos;
       }
     } finally {
       if (waiter != null) {
@@ -178,7 +180,7 @@ public final class SlabPool implements RegionPool, Reclaimable {
       block = slabs.grow(size, since);
     }
     if (block == null && allocator.isClosed()) {
-      throw PoolErrors.closed("allocate from");
+      throw slabs.closedFailure("allocate from");
     }
     return block;
   }
@@ -204,7 +206,7 @@ public final class SlabPool implements RegionPool, Reclaimable {
     arenas.add(arena);
     if (allocator.isClosed()) {
       arena.close();
-      throw PoolErrors.closed("open an arena on");
+      throw slabs.closedFailure("open an arena on");
     }
     return arena;
   }
@@ -216,7 +218,7 @@ public final class SlabPool implements RegionPool, Reclaimable {
 
   private SegmentRegion viewOf(MemorySegment segment) {
     if (allocator.isClosed()) {
-      throw PoolErrors.closed("look up a segment in");
+      throw slabs.closedFailure("look up a segment in");
     }
     if (!segment.scope().isAlive()) {
       throw PoolErrors.noKeys(

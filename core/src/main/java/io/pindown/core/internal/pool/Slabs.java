@@ -40,13 +40,22 @@ final class Slabs {
 
   private volatile boolean growing;
 
+  /** Keys that died without the pool's doing, which means that the device is lost. */
+  private volatile @Nullable Registration lostKeys;
+
   /** Whether the pool is closed and no slab is being made; under the release lock. */
   private boolean closing;
 
   /** The buffers that were open at the close and are not yet reported; under the release lock. */
   private long unreported;
 
-  private record Refusal(long began, long slabSize, PindownException cause) {}
+  private record Refusal(long began, long ended, long slabSize, PindownException cause) {
+    boolean appliesTo(long size, long since) {
+      return slabSize <= size
+          && began - since >= 0
+          && System.nanoTime() - ended < RETRY_GROWTH_NANOS;
+    }
+  }
 
   Slabs(
       SlabFactory factory,
@@ -67,8 +76,8 @@ final class Slabs {
    * Returns a block from a new slab, or from one that another thread has just added. Returns null
    * if {@code maxBytes} is reached or the pool is closed.
    *
-   * @param since a refusal that another thread met from this time on counts as this call's too. A
-   *     failed registration is slow, so thousands of threads must not each repeat it in turn.
+   * @param since a recent refusal counts as this call's too, if its attempt began at this time or
+   *     later. A failed registration is slow, so thousands of threads must not each repeat it.
    * @throws PindownException if the domain refuses a slab
    */
   @Nullable Block grow(long blockSize, long since) {
@@ -79,7 +88,7 @@ final class Slabs {
       }
       long smallest = sizes.smallestSlab(blockSize);
       Refusal known = refusal;
-      if (known != null && known.began - since >= 0 && known.slabSize <= smallest) {
+      if (known != null && known.appliesTo(smallest, since)) {
         throw new PindownException(known.cause.reason(), messageOf(known.cause), known.cause);
       }
       long poolSize = makeRoom(blockSize);
@@ -125,6 +134,12 @@ final class Slabs {
     }
   }
 
+  /** Explains why the allocator is closed; {@code operation} completes "Cannot ... a pool". */
+  PindownException closedFailure(String operation) {
+    Registration lost = lostKeys;
+    return lost != null ? lost.death() : PoolErrors.closed(operation);
+  }
+
   /** Releases the empty slabs that are in the way of a new one, and returns the pool's size. */
   private long makeRoom(long blockSize) {
     long smallest = sizes.smallestSlab(blockSize);
@@ -148,7 +163,7 @@ final class Slabs {
       return allocator.addAndCut(slab, blockSize);
     } catch (PindownException e) {
       if (SlabFactory.isLimit(e.reason())) {
-        refusal = new Refusal(began, sizes.smallestSlab(blockSize), e);
+        refusal = new Refusal(began, System.nanoTime(), sizes.smallestSlab(blockSize), e);
       }
       throw e;
     } finally {
@@ -163,8 +178,23 @@ final class Slabs {
   private Slab adopt(SlabMemory memory, Registration registration) {
     Objects.requireNonNull(registration.watch()).lentBy(findBuffer);
     Slab slab = new Slab(memory, registration, this::unmapKept);
+    Runnable onRevoke = () -> noticeLoss(slab);
     slabs.add(slab);
+    registration.onRevoke(onRevoke);
+    if (!registration.isLive()) {
+      noticeLoss(slab);
+    }
     return slab;
+  }
+
+  /** Stops handing out buffers whose keys are dead, and has the empty slabs freed. */
+  private void noticeLoss(Slab revoked) {
+    State state = revoked.state;
+    if ((state == State.NEW || state == State.IN_USE) && !allocator.isClosed()) {
+      lostKeys = revoked.registration;
+      allocator.close();
+      sweeper.wake();
+    }
   }
 
   /**
@@ -174,7 +204,8 @@ final class Slabs {
   private Outcome sweep() {
     synchronized (releaseLock) {
       boolean wasGrowing = growing;
-      allocator.retireEmpty(slabs, slab -> System.nanoTime() - slab.emptySince >= idleTimeoutNanos);
+      long timeout = allocator.isClosed() ? 0 : idleTimeoutNanos;
+      allocator.retireEmpty(slabs, slab -> System.nanoTime() - slab.emptySince >= timeout);
       var _ = disposeRetired();
       if (has(State.RETIRED)) {
         return Outcome.RETRY;
@@ -219,7 +250,9 @@ final class Slabs {
     long unpinned = slab.registration.isLive() ? slab.size() : 0;
     if (!slab.registration.revoke()) {
       // Memory that the device may still reach is never unmapped.
+      Runnable retry = () -> retireAgain(slab);
       slab.state = State.STUCK;
+      slab.registration.whenDeregistered(retry);
       return 0;
     }
     if (slab.memory.endScope()) {
@@ -230,6 +263,19 @@ final class Slabs {
     return unpinned;
   }
 
+  private void retireAgain(Slab slab) {
+    leaveToSweeper(slab);
+    if (!Thread.holdsLock(releaseLock)) {
+      var _ = release(_ -> false);
+    }
+  }
+
+  private void leaveToSweeper(Slab slab) {
+    slab.state = State.RETIRED;
+    sweeper.ensureRunning();
+    sweeper.wake();
+  }
+
   /** It takes none of the pool's locks, since the data path may call it as a transfer ends. */
   private void unmapKept(Slab slab) {
     if (slab.state == State.KEPT_MAPPED && !slab.isMappingHeld()) {
@@ -237,9 +283,7 @@ final class Slabs {
         slab.memory.free();
         slab.state = State.FREED;
       } catch (Throwable e) {
-        slab.state = State.RETIRED;
-        sweeper.ensureRunning();
-        sweeper.wake();
+        leaveToSweeper(slab);
         throw e;
       }
     }

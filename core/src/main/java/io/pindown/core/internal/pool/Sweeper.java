@@ -84,17 +84,9 @@ final class Sweeper {
       return round.run();
     } catch (Throwable e) {
       if (logFailure) {
-        log(e);
+        Telemetry.cannot("give back a pool's memory, and will try again", e);
       }
       return Outcome.RETRY;
-    }
-  }
-
-  private static void log(Throwable failure) {
-    try {
-      Telemetry.cannot("give back a pool's memory, and will try again", failure);
-    } catch (Throwable _) {
-      // Without heap the log fails too, and the thread must go on.
     }
   }
 }

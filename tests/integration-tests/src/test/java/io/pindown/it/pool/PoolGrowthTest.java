@@ -137,7 +137,7 @@ class PoolGrowthTest {
   }
 
   @Test
-  void memoryWhoseKeyCannotBeRevokedStaysMapped() {
+  void memoryWhoseKeyCannotBeRevokedStaysMappedUntilItCan() {
     try (PoolRig rig = new PoolRig("sim?failDeregister=1")) {
       RegionPool pool = rig.pool(64 * KIB);
       MemorySegment kept;
@@ -147,6 +147,9 @@ class PoolGrowthTest {
       pool.close();
       assertThat(rig.domain.stats().registrations()).isOne();
       assertThat(kept.get(JAVA_BYTE, 0)).isEqualTo((byte) 5);
+
+      rig.domain.close();
+      assertThat(kept.scope().isAlive()).as("mapped after the second try succeeded").isFalse();
     }
   }
 }

@@ -17,6 +17,7 @@ import io.pindown.testsupport.ChildJvm;
 import io.pindown.testsupport.Command;
 import io.pindown.testsupport.Facilities;
 import java.io.IOException;
+import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -26,10 +27,17 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** A pool's pages and pins, as the real kernel sees them. */
 class PoolKernelTest {
+  private static final String HUGE_SLAB = "VmFlags:.*( hg| ht)";
+
   private static PoolRig pinned() {
     PoolRig rig = new PoolRig("sim");
     Facilities.require(rig.device.capabilities().pinning() == Pinning.KERNEL, "io_uring");
     return rig;
+  }
+
+  private static void requireTransparentHugePages() {
+    Facilities.require(
+        Files.exists(Path.of("/sys/kernel/mm/transparent_hugepage")), "transparent huge pages");
   }
 
   /** Returns the lines of smaps on the mapping that holds an address; empty if none does. */
@@ -48,15 +56,14 @@ class PoolKernelTest {
   @ParameterizedTest
   @CsvSource({"true, ' hg| ht'", "false, ' nh'"})
   void slabsAskForHugePagesUnlessToldNotTo(boolean huge, String flag) throws IOException {
-    Facilities.require(
-        Files.exists(Path.of("/sys/kernel/mm/transparent_hugepage")), "transparent huge pages");
+    requireTransparentHugePages();
     try (PoolRig rig = pinned()) {
       RegionPool pool = rig.domain.newPool(ALL, NO_WAIT.withHugePages(huge));
       long address = pool.allocate(2 * MIB).address();
       assertThat(address % (huge ? 2 * MIB : 4096)).isZero();
       assertThat(mappingOf(address)).containsPattern("VmFlags:.*(" + flag + ")");
       pool.close();
-      assertThat(mappingOf(address)).doesNotContainPattern("VmFlags:.*( hg| ht)");
+      assertThat(mappingOf(address)).doesNotContainPattern(HUGE_SLAB);
     }
   }
 
@@ -66,6 +73,34 @@ class PoolKernelTest {
         PoolRig rig = pinned();
         Region buffer = rig.pool(2 * MIB).allocate(100)) {
       assertThat(mappingOf(buffer.address())).containsPattern("KernelPageSize: +2048 kB");
+    }
+  }
+
+  @Test
+  void aBufferThatIsKeptMappedOutlivesItsPoolButALaterOneInItsPlaceDoesNot() throws IOException {
+    requireTransparentHugePages();
+    try (PoolRig rig = pinned()) {
+      RegionPool pool = rig.pool(4 * MIB);
+      Region kept = pool.allocate(2 * MIB);
+      Region earlier = pool.allocate(8 * KIB);
+      pool.keepMapped(kept.slice(8, 8));
+      pool.keepMapped(earlier);
+      earlier.close();
+      long reused = pool.allocate(8 * KIB).address();
+      MemorySegment segment = kept.segment();
+      Region second = kept.retain();
+      assertFails(Reason.CLOSED, () -> pool.keepMapped(earlier));
+      assertFails(Reason.INVALID_ARGUMENT, () -> rig.pool(MIB).keepMapped(kept));
+
+      pool.close();
+      kept.close();
+
+      assertThat(rig.domain.stats().registrations()).isZero();
+      assertThat(segment.scope().isAlive()).isFalse();
+      assertThat(mappingOf(reused)).doesNotContainPattern(HUGE_SLAB);
+      assertThat(mappingOf(segment.address())).containsPattern(HUGE_SLAB);
+      second.close();
+      assertThat(mappingOf(segment.address())).doesNotContainPattern(HUGE_SLAB);
     }
   }
 
