@@ -29,6 +29,22 @@
       <artifactId>pindown-netty</artifactId>
     </dependency>
     <dependency>
+      <groupId>io.pindown</groupId>
+      <artifactId>pindown-arrow</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.arrow</groupId>
+      <artifactId>arrow-vector</artifactId>
+      <version>19.0.0</version>
+    </dependency>
+    <!-- Arrow logs through SLF4J, which warns if it has nowhere to write. -->
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-nop</artifactId>
+      <version>2.0.17</version>
+      <scope>runtime</scope>
+    </dependency>
+    <dependency>
       <groupId>info.picocli</groupId>
       <artifactId>picocli</artifactId>
       <version>4.7.7</version>

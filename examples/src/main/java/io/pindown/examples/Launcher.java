@@ -1,6 +1,7 @@
 package io.pindown.examples;
 
 import io.pindown.PindownException;
+import io.pindown.examples.arrow.ArrowExample;
 import io.pindown.examples.blocks.Blocks;
 import io.pindown.examples.kv.KeyValue;
 import java.util.Arrays;
@@ -14,6 +15,7 @@ public final class Launcher {
     String name = args[0];
     String[] rest = Arrays.copyOfRange(args, 1, args.length);
     switch (name) {
+      case "arrow" -> ArrowExample.main(rest);
       case "blocks" -> Blocks.main(rest);
       case "kv" -> KeyValue.main(rest);
       default -> System.exit(runShort(name, rest));

@@ -1,0 +1,148 @@
+package io.pindown.examples.arrow;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.pindown.Access;
+import io.pindown.Device;
+import io.pindown.Domain;
+import io.pindown.Endpoint;
+import io.pindown.Listener;
+import io.pindown.RegionPool;
+import io.pindown.arrow.RegisteredBufferAllocator;
+import io.pindown.examples.common.Console;
+import io.pindown.examples.common.Link;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.List;
+import java.util.zip.CRC32;
+import org.apache.arrow.memory.ArrowBuf;
+import org.apache.arrow.memory.OutOfMemoryException;
+import org.apache.arrow.vector.BigIntVector;
+import org.apache.arrow.vector.FieldVector;
+import org.apache.arrow.vector.VarCharVector;
+import org.apache.arrow.vector.VectorSchemaRoot;
+import org.apache.arrow.vector.types.Types.MinorType;
+import org.apache.arrow.vector.types.pojo.Field;
+import org.apache.arrow.vector.types.pojo.Schema;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ScopeType;
+import picocli.CommandLine.Spec;
+
+/** The command line of the two processes. Each prints the same line about the batch. */
+@Command(
+    name = "bin/example arrow",
+    description = "Moves an Arrow record batch between two processes, with no copy.",
+    showDefaultValues = true,
+    scope = ScopeType.INHERIT)
+@SuppressWarnings("NullAway.Init") // picocli sets the fields
+public final class ArrowExample {
+  private static final int MOST_ROWS = 10_000_000;
+  private static final Duration TIMEOUT = Duration.ofSeconds(60);
+  private static final Schema SCHEMA =
+      new Schema(
+          List.of(
+              Field.notNullable("id", MinorType.BIGINT.getType()),
+              Field.nullable("name", MinorType.VARCHAR.getType())));
+
+  @Spec CommandSpec spec;
+
+  @Option(
+      names = {"-h", "--help"},
+      usageHelp = true,
+      scope = ScopeType.INHERIT,
+      description = "Shows this help.")
+  boolean help;
+
+  ArrowExample() {}
+
+  public static void main(String[] args) {
+    System.exit(Console.commandLine(new ArrowExample()).execute(args));
+  }
+
+  @Command(description = "Builds a batch, and waits for one receiver to take it.")
+  void send(
+      @Mixin Link link,
+      @Option(
+              names = "--rows",
+              defaultValue = "100000",
+              paramLabel = "N",
+              description = "The rows.")
+          int rows)
+      throws IOException {
+    link.require(rows >= 0 && rows <= MOST_ROWS, "--rows must be from 0 to " + MOST_ROWS + ".");
+    InetSocketAddress address = link.address();
+    // The receiver could read all of this pool's memory, since its buffers share their keys.
+    try (Device device = link.open();
+        Domain domain = device.newDomain();
+        RegionPool pool = domain.newPool(Access.REMOTE_READ.and(Access.LOCAL_WRITE));
+        RegisteredBufferAllocator allocator = new RegisteredBufferAllocator(pool);
+        VectorSchemaRoot vectors = VectorSchemaRoot.create(SCHEMA, allocator);
+        Listener listener = domain.listen(address)) {
+      fill(vectors, rows);
+      print("Waiting on port " + listener.address().getPort());
+      try (Endpoint receiver = listener.accept(Duration.ofDays(1))) {
+        new BatchTransfer(receiver, allocator, TIMEOUT).send(vectors);
+      }
+      print("Sent " + describe(vectors, allocator));
+    } catch (OutOfMemoryException e) {
+      throw new IOException(e.getMessage(), e);
+    }
+  }
+
+  @Command(description = "Takes the sender's batch.")
+  void receive(@Mixin Link link) throws IOException {
+    InetSocketAddress address = link.address();
+    try (Device device = link.open();
+        Domain domain = device.newDomain();
+        RegionPool pool = domain.newPool(Access.LOCAL_WRITE);
+        RegisteredBufferAllocator allocator = new RegisteredBufferAllocator(pool);
+        Endpoint sender = domain.connect(address, TIMEOUT);
+        VectorSchemaRoot vectors = new BatchTransfer(sender, allocator, TIMEOUT).receive()) {
+      print("Received " + describe(vectors, allocator));
+    } catch (OutOfMemoryException e) {
+      throw new IOException(e.getMessage(), e);
+    }
+  }
+
+  private static void fill(VectorSchemaRoot vectors, int rows) {
+    BigIntVector ids = (BigIntVector) vectors.getVector("id");
+    VarCharVector names = (VarCharVector) vectors.getVector("name");
+    ids.allocateNew(rows);
+    names.allocateNew(12L * rows, rows);
+    for (int row = 0; row < rows; row++) {
+      ids.set(row, row);
+      if (row % 10 != 0) {
+        names.setSafe(row, ("name " + row).getBytes(UTF_8));
+      }
+    }
+    vectors.setRowCount(rows);
+  }
+
+  /** Asking each vector for its keys shows that it lies in registered memory, and is no copy. */
+  private static String describe(VectorSchemaRoot vectors, RegisteredBufferAllocator allocator) {
+    CRC32 crc = new CRC32();
+    long bytes = 0;
+    int rows = vectors.getRowCount();
+    for (FieldVector vector : vectors.getFieldVectors()) {
+      List<ArrowBuf> buffers = vector.getFieldBuffers();
+      for (var region : allocator.regionsOf(buffers)) {
+        crc.update(region.segment().asByteBuffer());
+        bytes += region.length();
+      }
+    }
+    List<Object> last =
+        vectors.getFieldVectors().stream()
+            .map(vector -> rows == 0 ? null : vector.getObject(rows - 1))
+            .toList();
+    return "%d rows in %d registered bytes, CRC-32 %08x, the last row %s"
+        .formatted(rows, bytes, crc.getValue(), last);
+  }
+
+  private void print(String line) {
+    spec.commandLine().getOut().println(Console.printable(line));
+  }
+}
