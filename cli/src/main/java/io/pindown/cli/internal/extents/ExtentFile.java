@@ -27,6 +27,7 @@ import java.util.stream.Stream;
  */
 final class ExtentFile {
   private static final int HEADER_WITHIN_ROWS = 50;
+  private static final int MAX_LINE = 65_536;
   private static final Pattern FULL_WIDTH = Pattern.compile("[\\uff01-\\uff5e]+");
 
   /** Excel's first line, a terminal's colour codes, and the fence of a Markdown code block. */
@@ -54,6 +55,12 @@ final class ExtentFile {
   private Optional<Extents> read(long pageSize) {
     if (ExtentList.startsAsList(text)) {
       return Optional.of(Extents.of(ExtentList.parse(text)));
+    }
+    if (text.lines().anyMatch(line -> line.length() > MAX_LINE)) {
+      throw Failures.mistake(
+          "A line has more than "
+              + Words.number(MAX_LINE)
+              + " characters. Put one extent on each.");
     }
     return csvUnder(Columns::ofHeader)
         .or(() -> spacedUnder(Columns::ofHeader))
@@ -147,7 +154,7 @@ final class ExtentFile {
   }
 
   private PindownException unrecognised(String name) {
-    String line = firstLine().length() > 60 ? firstLine().substring(0, 60) + "..." : firstLine();
+    String line = Words.abbreviate(firstLine());
     return Failures.mistake(
         name
             + (text.isBlank()

@@ -6,6 +6,7 @@ import io.pindown.Extent;
 import io.pindown.PindownException;
 import io.pindown.cli.internal.command.Failures;
 import io.pindown.cli.internal.command.UserFiles;
+import io.pindown.cli.internal.output.Words;
 import io.pindown.spi.Sizes;
 import java.io.IOException;
 import java.io.InputStream;
@@ -60,7 +61,8 @@ public final class ExtentList {
   static List<Extent> parse(String list) {
     List<Extent> extents = new ArrayList<>();
     for (String item : SEPARATOR.splitAsStream(list.strip()).toList()) {
-      String where = "Extent %d, '%s'".formatted(extents.size() + 1, item.strip());
+      String where =
+          "Extent %d, '%s'".formatted(extents.size() + 1, Words.abbreviate(item.strip()));
       String[] parts = item.split("\\+", -1);
       if (parts.length != 2) {
         throw Failures.mistake(where + ", is not ADDRESS+LENGTH, such as 0x103dcb2000+12K.");

@@ -24,6 +24,11 @@ public final class Words {
     return constant.name().toLowerCase(Locale.ROOT).replace('_', '-');
   }
 
+  /** Shortens a piece of the user's input that a message quotes. */
+  public static String abbreviate(String text) {
+    return text.length() > 60 ? text.substring(0, 60) + "..." : text;
+  }
+
   /** Ends a clause with one full stop, whether or not it came with one. */
   public static String sentence(String clause) {
     return clause.endsWith(".") ? clause : clause + ".";

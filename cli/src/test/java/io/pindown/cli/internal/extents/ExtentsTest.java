@@ -155,6 +155,14 @@ class ExtentsTest {
     assertThat(read("address,length\n0x1000,4K").notes()).isEmpty();
   }
 
+  @Test
+  void aHugeLineIsRefusedInFewWords() {
+    assertThatThrownBy(() -> read("a ".repeat(100_000))).hasMessageContaining("65,536 characters");
+    assertThatThrownBy(() -> read("0x1000+4K " + "1 ".repeat(100_000)))
+        .message()
+        .hasSizeLessThan(300);
+  }
+
   private static Extents read(String text) {
     return ExtentFile.parse("a.csv", text.getBytes(UTF_8), 4096);
   }
