@@ -6,23 +6,29 @@ import io.pindown.cli.internal.output.Table.Cell;
 import io.pindown.cli.internal.output.Terminal;
 import io.pindown.cli.internal.output.Terminal.Style;
 import io.pindown.cli.internal.output.Words;
+import io.pindown.testkit.runner.Note;
 import io.pindown.testkit.runner.Outcome;
 import io.pindown.testkit.runner.Result;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /** The result of {@code conform}. The seed is text, since a JSON number cannot hold 64 bits. */
 record ConformReport(String seed, List<DeviceRun> devices, boolean complete, boolean passed)
     implements Report {
-  record RuleRun(int rule, String title, Outcome outcome, String message, double seconds) {
+  record RuleRun(
+      int rule, String title, Outcome outcome, String message, double seconds, List<Note> notes) {
     RuleRun(Result result) {
       this(
           result.rule().number(),
           result.rule().title(),
           result.outcome(),
           result.message(),
-          (double) result.duration().toMillis() / 1000);
+          (double) result.duration().toMillis() / 1000,
+          result.notes());
     }
   }
 
@@ -63,6 +69,7 @@ record ConformReport(String seed, List<DeviceRun> devices, boolean complete, boo
   @Override
   public void print(Terminal terminal) {
     printTable(terminal);
+    printNotes(terminal);
     for (DeviceRun run : devices) {
       if (run.error() != null) {
         terminal.line("");
@@ -93,6 +100,11 @@ record ConformReport(String seed, List<DeviceRun> devices, boolean complete, boo
           devices.stream().filter(run -> !run.passed()).map(DeviceRun::device).toList();
       String repeat = count(Outcome.FAILED) > 0 ? " Repeat it with --seed " + seed + "." : "";
       terminal.line(Style.BAD, "FAILED on " + String.join(", ", failed) + "." + repeat);
+    } else if (complete && partialPasses() > 0) {
+      terminal.line(
+          Style.GOOD,
+          "Passed on %s, with seed %s; %s with notes."
+              .formatted(tested, seed, Words.count(partialPasses(), "check")));
     } else if (complete) {
       terminal.line(Style.GOOD, "Passed on %s, with seed %s.".formatted(tested, seed));
     } else {
@@ -106,6 +118,13 @@ record ConformReport(String seed, List<DeviceRun> devices, boolean complete, boo
                   Words.count(count(Outcome.PASSED), "check"),
                   count(Outcome.REFUSED) + count(Outcome.NOT_APPLICABLE)));
     }
+  }
+
+  private long partialPasses() {
+    return devices.stream()
+        .flatMap(run -> run.results().stream())
+        .filter(result -> result.outcome() == Outcome.PASSED && !result.notes().isEmpty())
+        .count();
   }
 
   private long count(Outcome outcome) {
@@ -126,22 +145,53 @@ record ConformReport(String seed, List<DeviceRun> devices, boolean complete, boo
       List<Cell> row =
           new ArrayList<>(List.of(new Cell(Style.PLAIN, Integer.toString(rule.rule()))));
       for (DeviceRun run : ran) {
-        row.add(cell(run.results().get(index).outcome()));
+        row.add(cell(run.results().get(index)));
       }
       row.add(new Cell(Style.PLAIN, rule.title()));
       table.row(row);
     }
     table.print(terminal);
-    if (!ran.stream().allMatch(DeviceRun::complete)) {
-      terminal.line("");
-      terminal.line(
-          "refused: not supported, and refused cleanly. n/a: cannot be tested there; --json says why.");
-    }
   }
 
-  private static Cell cell(Outcome outcome) {
-    return switch (outcome) {
-      case PASSED -> new Cell(Style.GOOD, "ok");
+  /** Prints each note once, with the devices that have it if several were tested. */
+  private void printNotes(Terminal terminal) {
+    Map<Integer, Map<Note, List<String>>> byRule = new TreeMap<>();
+    for (DeviceRun run : devices) {
+      for (RuleRun result : run.results()) {
+        for (Note note : result.notes()) {
+          byRule
+              .computeIfAbsent(result.rule(), _ -> new LinkedHashMap<>())
+              .computeIfAbsent(note, _ -> new ArrayList<>())
+              .add(run.device());
+        }
+      }
+    }
+    if (byRule.isEmpty()) {
+      return;
+    }
+    Table table = new Table().heading("RULE", "NOTE", "");
+    byRule.forEach((rule, notes) ->
+        notes.forEach((note, names) ->
+            table.row(
+                rule,
+                cell(note.kind()),
+                (devices.size() > 1 ? String.join(", ", names) + ": " : "") + note.text())));
+    terminal.line("");
+    table.print(terminal);
+    terminal.line("");
+    terminal.line(
+        "ok*: passed, apart from its notes. refused: not supported, and refused cleanly. n/a: not tested.");
+  }
+
+  private static Cell cell(Note.Kind kind) {
+    return kind == Note.Kind.SHORTFALL
+        ? new Cell(Style.WARNING, "falls short")
+        : new Cell(Style.PLAIN, Words.of(kind).replace('-', ' '));
+  }
+
+  private static Cell cell(RuleRun result) {
+    return switch (result.outcome()) {
+      case PASSED -> new Cell(Style.GOOD, result.notes().isEmpty() ? "ok" : "ok*");
       case REFUSED -> new Cell(Style.PLAIN, "refused");
       case NOT_APPLICABLE -> new Cell(Style.PLAIN, "n/a");
       case FAILED -> new Cell(Style.BAD, "FAILED");

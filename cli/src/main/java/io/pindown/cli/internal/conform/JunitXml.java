@@ -53,7 +53,11 @@ final class JunitXml {
           xml.leaf("failure", message, "message", message.lines().findFirst().orElse(""));
       case NOT_APPLICABLE -> xml.leaf("skipped", "", "message", message);
       case REFUSED -> xml.leaf("system-out", "Refused cleanly. " + message);
-      case PASSED -> {}
+      case PASSED -> {
+        if (!result.notes().isEmpty()) {
+          xml.leaf("system-out", "Passed with notes. " + message);
+        }
+      }
     }
     xml.close("testcase");
   }

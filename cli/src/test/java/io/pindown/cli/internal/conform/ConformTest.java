@@ -7,11 +7,15 @@ import io.pindown.cli.internal.Documents;
 import io.pindown.cli.internal.Main;
 import io.pindown.cli.internal.Run;
 import io.pindown.cli.internal.conform.ConformReport.DeviceRun;
+import io.pindown.cli.internal.output.Terminal;
 import io.pindown.testkit.runner.Conformance;
+import io.pindown.testkit.runner.Note;
 import io.pindown.testkit.runner.Outcome;
 import io.pindown.testkit.runner.Result;
 import io.pindown.testsupport.ChildJvm;
 import io.pindown.testsupport.Command;
+import java.io.PrintWriter;
+import java.io.StringWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -79,6 +83,33 @@ class ConformTest {
     assertThat(text.out()).contains("Passed on 1 device as far as it can be checked");
     assertThat(json.json().get("complete").getAsBoolean()).isFalse();
     assertThat(json.rows("devices").getFirst().get("complete").getAsBoolean()).isFalse();
+  }
+
+  @Test
+  void aPartialPassIsMarkedAndItsNotesAreShown() throws Exception {
+    List<Note> notes =
+        List.of(
+            new Note(Note.Kind.SHORTFALL, "keys return"),
+            new Note(Note.Kind.NOT_EXERCISED, "no fork"));
+    Result partial =
+        new Result(Conformance.rules().getFirst(), Outcome.PASSED, "no fork", Duration.ZERO, notes);
+    ConformReport report =
+        ConformReport.of(
+            1, List.of(DeviceRun.of("a", List.of(partial)), DeviceRun.of("b", List.of(partial))));
+    StringWriter out = new StringWriter();
+    Terminal terminal = new Terminal(new PrintWriter(out), new PrintWriter(out), false, false);
+
+    report.print(terminal);
+    terminal.json(report.json());
+
+    assertThat(out.toString().replaceAll("\\s+", " "))
+        .contains(
+            "1 ok* ok*",
+            "1 falls short a, b: keys return",
+            "1 not exercised a, b: no fork",
+            "2 checks with notes",
+            "{ \"kind\": \"not-exercised\", \"text\": \"no fork\" }");
+    assertThat(JunitXml.of(report)).contains("Passed with notes. no fork");
   }
 
   @Test
