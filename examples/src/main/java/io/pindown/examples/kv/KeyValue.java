@@ -2,6 +2,8 @@ package io.pindown.examples.kv;
 
 import io.pindown.Device;
 import io.pindown.Domain;
+import io.pindown.PindownException;
+import io.pindown.PindownException.Reason;
 import io.pindown.examples.common.Console;
 import io.pindown.examples.common.Link;
 import java.io.IOException;
@@ -116,6 +118,14 @@ public final class KeyValue {
         Domain domain = device.newDomain();
         KeyValueClient client = new KeyValueClient(domain, address, name, timeout)) {
       print(Long.toString(action.applyAsLong(client)));
+    } catch (PindownException e) {
+      if (e.reason() != Reason.TIMEOUT) {
+        throw e;
+      }
+      throw new IOException(
+          "The server at %s port %d did not answer within %d s."
+              .formatted(address.getHostString(), address.getPort(), request.seconds),
+          e);
     }
   }
 

@@ -4,6 +4,7 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import io.pindown.ConnectOptions;
 import io.pindown.Connection;
+import io.pindown.Disconnect;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.Region;
@@ -131,7 +132,8 @@ final class PingConnection {
   }
 
   private PindownException lost(PindownException cause) {
-    return new PindownException(
-        cause.reason(), "Lost the server at " + server + ". " + Failures.message(cause), cause);
+    // The end of the connection says more than the operation that it happened to break.
+    String how = connection.disconnect().map(Disconnect::message).orElse(Failures.message(cause));
+    return new PindownException(cause.reason(), "Lost the server at " + server + ". " + how, cause);
   }
 }

@@ -178,7 +178,7 @@ class PingTest {
   @ParameterizedTest
   @CsvSource({
     "fabric:tcp, 10.0.0.5, fabric:tcp?address=10.0.0.5",
-    "fabric:tcp?timeoutMs=5, 10.0.0.5, fabric:tcp?timeoutMs=5&address=10.0.0.5",
+    "fabric:tcp?peerTimeoutMs=5, 10.0.0.5, fabric:tcp?peerTimeoutMs=5&address=10.0.0.5",
     "fabric:tcp?interface=eth1, 0.0.0.0, fabric:tcp?interface=eth1",
     "fabric:tcp, localhost, fabric:tcp",
     "mlx5_0, 10.0.0.5, mlx5_0"
