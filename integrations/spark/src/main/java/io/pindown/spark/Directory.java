@@ -1,0 +1,98 @@
+package io.pindown.spark;
+
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import org.apache.spark.SparkContext;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.rpc.RpcAddress;
+import org.apache.spark.rpc.RpcCallContext;
+import org.apache.spark.rpc.RpcEnv;
+import org.apache.spark.rpc.ThreadSafeRpcEndpoint;
+import org.jspecify.annotations.Nullable;
+import scala.PartialFunction;
+import scala.runtime.BoxedUnit;
+
+/**
+ * The driver's part: it knows the control port of each live executor, and owns the accumulators.
+ *
+ * <p>A message is a {@code String[]} that starts with its verb. It holds no class of ours, because
+ * Spark's RPC layer does not see classes that came with {@code --jars}.
+ */
+final class Directory implements ThreadSafeRpcEndpoint {
+  static final String NAME = "PindownDirectory";
+
+  /** Takes an executor id, and then its entry: a host and a port, or why it has none. */
+  static final String PUBLISH = "publish";
+
+  /** Takes an executor id, and returns its entry, which is empty if there is no such executor. */
+  static final String LOOK_UP = "lookUp";
+
+  /** Returns the serialized {@link ByteAccumulators}. */
+  static final String ACCUMULATORS = "accumulators";
+
+  private record Entry(RpcAddress sender, List<String> fields) {}
+
+  private final RpcEnv rpcEnv;
+  private final Map<String, Entry> executors = new ConcurrentHashMap<>();
+  private volatile @Nullable ByteAccumulators accumulators;
+
+  private Directory(RpcEnv rpcEnv) {
+    this.rpcEnv = rpcEnv;
+  }
+
+  /** Starts a directory, which ends with the RPC environment. */
+  static Directory start(RpcEnv rpcEnv) {
+    Directory directory = new Directory(rpcEnv);
+    rpcEnv.setupEndpoint(NAME, directory);
+    return directory;
+  }
+
+  /** Registers the accumulators, once. The context does not exist yet when the directory starts. */
+  synchronized void registerAccumulators(SparkContext context) {
+    if (accumulators == null) {
+      accumulators = ByteAccumulators.register(context);
+    }
+  }
+
+  /** Returns the application's totals, if it has had a shuffle. */
+  Optional<ByteAccumulators> totals() {
+    return Optional.ofNullable(accumulators);
+  }
+
+  @Override
+  public RpcEnv rpcEnv() {
+    return rpcEnv;
+  }
+
+  @Override
+  public PartialFunction<Object, BoxedUnit> receiveAndReply(RpcCallContext call) {
+    return PartialFunction.fromFunction(message -> {
+      call.reply(answer(List.of((String[]) message), call.senderAddress()));
+      return BoxedUnit.UNIT;
+    });
+  }
+
+  private Object answer(List<String> message, RpcAddress sender) {
+    return switch (message.getFirst()) {
+      case PUBLISH -> {
+        executors.put(message.get(1), new Entry(sender, message.subList(2, message.size())));
+        yield new String[0];
+      }
+      case LOOK_UP -> {
+        Entry entry = executors.get(message.get(1));
+        yield entry == null ? new String[0] : entry.fields().toArray(String[]::new);
+      }
+      case ACCUMULATORS ->
+          totals().orElseThrow().serialize(SparkEnv.get().closureSerializer().newInstance());
+      default -> throw new IllegalArgumentException("Unknown request: " + message);
+    };
+  }
+
+  @Override
+  public void onDisconnected(RpcAddress sender) {
+    executors.values().removeIf(entry -> Objects.equals(entry.sender(), sender));
+  }
+}

@@ -1,0 +1,178 @@
+package io.pindown.spark;
+
+import io.pindown.Pindown;
+import java.util.List;
+import org.apache.spark.ShuffleDependency;
+import org.apache.spark.SparkConf;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.TaskContext;
+import org.apache.spark.shuffle.BaseShuffleHandle;
+import org.apache.spark.shuffle.BlockStoreShuffleReader;
+import org.apache.spark.shuffle.ShuffleHandle;
+import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
+import org.apache.spark.shuffle.ShuffleReader;
+import org.apache.spark.shuffle.sort.SortShuffleManager;
+import org.apache.spark.storage.BlockManager;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Spark's sort-based shuffle, with remote blocks fetched by RDMA read. Choose it with {@code
+ * spark.shuffle.manager=io.pindown.spark.PindownShuffleManager}; Spark creates and stops it.
+ *
+ * <p>It extends Spark's manager instead of wrapping it, because Spark SQL tests for that class.
+ */
+public final class PindownShuffleManager extends SortShuffleManager {
+  private static final Logger LOG = LoggerFactory.getLogger(PindownShuffleManager.class);
+
+  /** The versions whose internal classes the tests have checked. */
+  private static final List<String> SUPPORTED_VERSIONS = List.of("4.2", "4.3");
+
+  /** Null on executors. */
+  private final @Nullable Directory directory;
+
+  /** Null on the driver, whose tasks, in local mode, have no remote block. */
+  private final @Nullable OnExecutor executor;
+
+  private record OnExecutor(ShuffleNode node, DirectoryClient directory) {}
+
+  /**
+   * Called by Spark, on the driver and on each executor.
+   *
+   * @throws IllegalArgumentException if a {@code spark.pindown} setting is wrong, or if strict mode
+   *     is on and no block could ever go by RDMA
+   */
+  public PindownShuffleManager(SparkConf conf, boolean isDriver) {
+    super(conf);
+    Settings settings = Settings.from(conf);
+    SparkEnv env = SparkEnv.get();
+    boolean supported = checkVersion(org.apache.spark.package$.MODULE$.SPARK_VERSION(), settings);
+    if (supported && isDriver) {
+      checkEncryption(settings, env);
+    }
+    directory = supported && isDriver ? Directory.start(env.rpcEnv()) : null;
+    executor = supported && !isDriver ? startExecutor(conf, settings, env) : null;
+  }
+
+  /** Returns whether this Spark is supported. If not, Spark's shuffle is left as it is. */
+  static boolean checkVersion(String version, Settings settings) {
+    if (SUPPORTED_VERSIONS.stream().anyMatch(known -> version.startsWith(known + "."))) {
+      return true;
+    }
+    settings.warnOrRefuse(
+        "this plugin supports Spark %s, and this is Spark %s."
+            .formatted(String.join(" and ", SUPPORTED_VERSIONS), version));
+    return false;
+  }
+
+  private static void checkEncryption(Settings settings, SparkEnv env) {
+    try {
+      settings.requireEncryptionIsKept(env.securityManager());
+    } catch (RdmaFailure conflict) {
+      settings.warnOrRefuse(conflict.detail());
+    }
+  }
+
+  private OnExecutor startExecutor(SparkConf conf, Settings settings, SparkEnv env) {
+    BlockManager blocks = env.blockManager();
+    DirectoryClient directory = new DirectoryClient(conf, env.rpcEnv());
+    ControlChannel.Config control =
+        new ControlChannel.Config(
+            conf.getAppId(),
+            env.executorId(),
+            blocks.blockManagerId().host(),
+            ControlChannel.transportConf(conf, settings, env.securityManager()),
+            env.securityManager());
+    ShuffleNode node =
+        ShuffleNode.start(
+            settings,
+            control,
+            directory,
+            new SparkBlocks(conf, blocks, shuffleBlockResolver()),
+            () -> settings.device().map(Pindown.load()::open).orElseGet(Pindown.load()::open));
+    env.metricsSystem().registerSource(node.metrics());
+    return new OnExecutor(node, directory);
+  }
+
+  @Override
+  public <K, V, C> ShuffleHandle registerShuffle(
+      int shuffleId, ShuffleDependency<K, V, C> dependency) {
+    if (directory != null) {
+      directory.registerAccumulators(dependency.rdd().context());
+    }
+    return super.registerShuffle(shuffleId, dependency);
+  }
+
+  @Override
+  public <K, C> ShuffleReader<K, C> getReader(
+      ShuffleHandle handle,
+      int startMapIndex,
+      int endMapIndex,
+      int startPartition,
+      int endPartition,
+      TaskContext context,
+      ShuffleReadMetricsReporter metrics) {
+    if (executor == null) {
+      return super.getReader(
+          handle, startMapIndex, endMapIndex, startPartition, endPartition, context, metrics);
+    }
+    SparkEnv env = SparkEnv.get();
+    TaskClient client = executor.node().newClient(env.blockManager().blockStoreClient());
+    ByteAccumulators accumulators = executor.directory().accumulatorsOfThisTask();
+    // Listeners run last to first, so Spark's reader has released its blocks before this one runs.
+    context.addTaskCompletionListener((TaskContext ended) -> {
+      client.endTask(ended.isInterrupted() || ended.isFailed());
+      accumulators.add(client.rdmaBytes(), client.fallbackBytes());
+    });
+
+    @SuppressWarnings("unchecked")
+    BaseShuffleHandle<K, ?, C> base = (BaseShuffleHandle<K, ?, C>) handle;
+    var tracker = env.mapOutputTracker();
+    int id = handle.shuffleId();
+    var merged =
+        base.dependency().isShuffleMergeFinalizedMarked()
+            ? tracker.getPushBasedShuffleMapSizesByExecutorId(
+                id, startMapIndex, endMapIndex, startPartition, endPartition)
+            : null;
+    return new BlockStoreShuffleReader<>(
+        base,
+        merged != null
+            ? merged.iter()
+            : tracker.getMapSizesByExecutorId(
+                id, startMapIndex, endMapIndex, startPartition, endPartition),
+        context,
+        metrics,
+        env.serializerManager(),
+        ForwardingBlockManager.of(env.blockManager(), client),
+        tracker,
+        (merged == null || merged.enableBatchFetch())
+            && canUseBatchFetch(startPartition, endPartition, context));
+  }
+
+  @Override
+  public boolean unregisterShuffle(int shuffleId) {
+    try {
+      // The files go first, so that a late request cannot map one again.
+      return super.unregisterShuffle(shuffleId);
+    } finally {
+      if (executor != null) {
+        executor.node().removeShuffle(shuffleId);
+      }
+    }
+  }
+
+  @Override
+  public void stop() {
+    try {
+      if (directory != null) {
+        directory.totals().ifPresent(totals -> LOG.info("Remote shuffle bytes: {}.", totals));
+      }
+      if (executor != null) {
+        executor.node().close();
+      }
+    } finally {
+      super.stop();
+    }
+  }
+}

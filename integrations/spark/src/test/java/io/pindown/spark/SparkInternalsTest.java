@@ -1,0 +1,76 @@
+package io.pindown.spark;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.lang.classfile.ClassFile;
+import java.lang.classfile.constantpool.MemberRefEntry;
+import java.lang.classfile.constantpool.PoolEntry;
+import java.lang.invoke.MethodType;
+import java.net.URISyntaxException;
+import java.nio.file.Path;
+import java.util.Collections;
+import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.stream.Stream;
+import java.util.zip.ZipEntry;
+import java.util.zip.ZipFile;
+import org.apache.spark.network.shuffle.BlockStoreClient;
+import org.apache.spark.storage.BlockManager;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+/**
+ * Reads the bytecode of Spark's reader, to fail when a new version calls what we do not forward.
+ */
+@Tag("version")
+class SparkInternalsTest {
+  private static final String READER_CLASSES =
+      ".*/(BlockStoreShuffleReader|ShuffleBlockFetcherIterator|PushBasedFetchHelper"
+          + "|BufferReleasingInputStream)[^/]*\\.class";
+
+  @Test
+  void everyMethodThatTheReaderCallsOnItsBlockManagerIsForwarded() throws Exception {
+    assertThat(usedByTheReader(BlockManager.class))
+        .isNotEmpty()
+        .isSubsetOf(declaredBy(ForwardingBlockManager.class));
+  }
+
+  @Test
+  void everyMethodThatTheReaderCallsOnItsClientIsImplemented() throws Exception {
+    assertThat(usedByTheReader(BlockStoreClient.class))
+        .isNotEmpty()
+        .isSubsetOf(declaredBy(TaskClient.class));
+  }
+
+  private static Set<String> usedByTheReader(Class<?> type) throws IOException, URISyntaxException {
+    String owner = type.getName().replace('.', '/');
+    Path jar =
+        Path.of(BlockManager.class.getProtectionDomain().getCodeSource().getLocation().toURI());
+    Set<String> used = new TreeSet<>();
+    try (ZipFile core = new ZipFile(jar.toFile())) {
+      for (ZipEntry file : Collections.list(core.entries())) {
+        if (file.getName().matches(READER_CLASSES)) {
+          byte[] bytes = core.getInputStream(file).readAllBytes();
+          for (PoolEntry entry : ClassFile.of().parse(bytes).constantPool()) {
+            if (entry instanceof MemberRefEntry member
+                && member.owner().asInternalName().equals(owner)) {
+              used.add(member.name().stringValue() + member.type().stringValue());
+            }
+          }
+        }
+      }
+    }
+    return used;
+  }
+
+  private static List<String> declaredBy(Class<?> type) {
+    return Stream.of(type.getDeclaredMethods())
+        .map(method ->
+            method.getName()
+                + MethodType.methodType(method.getReturnType(), method.getParameterTypes())
+                    .descriptorString())
+        .toList();
+  }
+}
