@@ -35,7 +35,7 @@ final class Mlx5Emulator {
   }
 
   /** Runs the commands for one key, and returns it. It is both the local and the remote key. */
-  long register(List<Mlx5Command> commands) {
+  Keys register(List<Mlx5Command> commands) {
     if (!(commands.getFirst() instanceof CreateMkey(MemorySegment create))) {
       throw malformed("a key begins with CREATE_MKEY");
     }
@@ -51,7 +51,8 @@ final class Mlx5Emulator {
             : filledByUmr(context, commands.subList(1, commands.size()));
     long entries = MappedRegion.entryCount(region.iova(), region.length(), region.pageSize());
     long key = cache.next(entries, () -> regions.newKeys().local());
-    regions.add(new Keys(key, key), region);
+    Keys keys = new Keys(key, key);
+    regions.add(keys, region);
     if (limits.reusesKeys()) {
       try {
         cache.opened(key, entries);
@@ -60,7 +61,7 @@ final class Mlx5Emulator {
         throw e;
       }
     }
-    return key;
+    return keys;
   }
 
   void revoke(long key) {

@@ -78,8 +78,7 @@ final class Mlx5Model implements Model {
     return new EmulatedAdapter() {
       @Override
       public Keys map(int domain, PageMap pages, Access access) {
-        long key = device.register(commands(domain, table(pages), access));
-        return new Keys(key, key);
+        return device.register(commands(domain, table(pages), access));
       }
 
       @Override
