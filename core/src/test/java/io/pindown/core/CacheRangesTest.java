@@ -19,9 +19,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.Test;
 
-/**
- * Ranges of a segment, managed memory, reused slots, and what a close or invalidation waits for.
- */
+/** Ranges of a segment, managed memory, and what a close or invalidation waits for. */
 @SuppressWarnings("restricted")
 class CacheRangesTest extends OnRecordingDriver {
   private final MemorySegment raw = MemorySegment.ofAddress(1L << 40).reinterpret(1L << 30);
@@ -119,7 +117,7 @@ class CacheRangesTest extends OnRecordingDriver {
   }
 
   @Test
-  void aClosedRegionKnowsNothingOfTheEntryThatTookItsSlot() {
+  void aClosedRegionHasNoHoldOnALaterEntryOverItsBytes() {
     RegionCache small = domain.newCache(CacheOptions.defaults().withMaxEntries(1));
     Region closed = small.acquire(memory, 0, PAGE, REMOTE_READ);
     closed.close();

@@ -8,6 +8,7 @@ import io.pindown.PindownException.Reason;
 import io.pindown.Region;
 import io.pindown.RegionCache;
 import io.pindown.core.internal.region.AbstractRegion;
+import io.pindown.core.internal.region.ArenaWatch;
 import io.pindown.core.internal.region.DomainRegistrations;
 import io.pindown.core.internal.region.Reclaimable;
 import io.pindown.core.internal.region.Requests;
@@ -29,9 +30,13 @@ import org.jspecify.annotations.Nullable;
 public final class Cache implements RegionCache, Reclaimable {
   private final DomainRegistrations registrations;
   private final EntryIndex index;
-  private final PageTable pages;
-  private final SlotTable slots;
   private final Loader loader;
+
+  /**
+   * The page table's root, as of the last acquisition that it did not serve. A hit is one chain of
+   * loads that each wait for the one before, and this copy shortens the chain by two.
+   */
+  private @Nullable Slot[] @Nullable [] leaves;
 
   /**
    * {@link #searchOrLoad}, behind a handle that is not a constant and so is never inlined. A
@@ -43,11 +48,12 @@ public final class Cache implements RegionCache, Reclaimable {
   public Cache(DomainRegistrations registrations, CacheOptions options) {
     this.registrations = registrations;
     this.index = new EntryIndex(options, registrations.device().name());
-    this.pages = index.pages;
-    this.slots = index.slots;
+    this.leaves = index.pages.leaves();
     this.loader = new Loader(registrations, index, options);
     try {
-      MethodType type = MethodType.methodType(Entry.class, MemorySegment.class, Access.class);
+      MethodType type =
+          MethodType.methodType(
+              Slot.class, MemorySegment.class, long.class, long.class, Access.class);
       this.searchOrLoad = MethodHandles.lookup().findVirtual(Cache.class, "searchOrLoad", type);
     } catch (ReflectiveOperationException e) {
       throw new LinkageError("The cache's own method is missing", e);
@@ -61,52 +67,35 @@ public final class Cache implements RegionCache, Reclaimable {
 
   @Override
   public Region acquire(MemorySegment segment, long offset, long length, Access access) {
-    if ((offset | length) < 0 || length > segment.byteSize() - offset) {
-      throw outOfBounds(segment.byteSize(), offset, length);
-    }
-    long start = segment.address() + offset;
-    int number = pages.get(start, access);
-    SlotChunk chunk = slots.chunkOf(number);
-    int slot = SlotTable.slotOf(number);
+    Slot slot = PageTable.get(leaves, segment.address() + offset, access);
     int counter =
-        mayHit(segment, length, access)
-            ? chunk.tryHold(slot, segment, start, length, access)
-            : SlotChunk.NO_COUNTER;
+        slot != null && mayHit(segment, access)
+            ? slot.tryHold(segment, offset, length, access)
+            : Slot.NO_COUNTER;
     AbstractRegion poolBuffer = null;
-    if (counter == SlotChunk.NO_COUNTER) {
-      // Only this new slice leaves the method, so the compiler can remove one that the caller made.
-      MemorySegment slice = segment.asSlice(offset, length);
-      Entry entry = searchOrLoadOutOfLine(slice, access);
-      chunk = entry.chunk;
-      slot = entry.slot;
-      counter = chunk.counterOf(slot);
-      poolBuffer = entry.pooled ? holdPoolBuffer(entry, slice) : null;
+    if (slot == null || counter == Slot.NO_COUNTER) {
+      slot = searchOrLoadOutOfLine(segment, offset, length, access);
+      counter = Slot.BASE_COUNTER;
+      poolBuffer = slot.isPooled() ? holdPoolBuffer(slot.entry(), segment, offset, length) : null;
     }
     try {
-      return new CachedRegion(chunk, slot, counter, poolBuffer, segment, offset, length);
+      return new CachedRegion(slot, counter, poolBuffer, segment, offset, length);
     } catch (Throwable e) {
-      CachedRegion.release(chunk, slot, counter, poolBuffer);
+      CachedRegion.release(slot, counter, poolBuffer);
       throw e;
     }
   }
 
-  private static PindownException outOfBounds(long size, long offset, long length) {
-    return new PindownException(
-        Reason.OUT_OF_BOUNDS,
-        "Cannot acquire %d bytes at offset %d of a segment of %d bytes."
-            .formatted(length, offset, size));
-  }
-
   /** What a registration would refuse must not hit: it goes on to the miss, which says why. */
-  private static boolean mayHit(MemorySegment segment, long length, Access access) {
-    return length > 0
-        && !(segment.isReadOnly() && access.includes(Access.LOCAL_WRITE))
+  private static boolean mayHit(MemorySegment segment, Access access) {
+    return !(segment.isReadOnly() && access.includes(Access.LOCAL_WRITE))
         && segment.isAccessibleBy(Thread.currentThread());
   }
 
-  private Entry searchOrLoadOutOfLine(MemorySegment segment, Access access) {
+  private Slot searchOrLoadOutOfLine(
+      MemorySegment segment, long offset, long length, Access access) {
     try {
-      return (Entry) searchOrLoad.invokeExact(this, segment, access);
+      return (Slot) searchOrLoad.invokeExact(this, segment, offset, length, access);
     } catch (RuntimeException | Error e) {
       throw e;
     } catch (Throwable e) {
@@ -114,25 +103,40 @@ public final class Cache implements RegionCache, Reclaimable {
     }
   }
 
-  /** Returns an entry that contains the segment, with a hold for the calling thread. */
+  /** Returns the slot of an entry that contains the range, with a hold in its base counter. */
   @SuppressWarnings("UnusedMethod") // called through the handle
-  private Entry searchOrLoad(MemorySegment segment, Access access) {
-    long start = segment.address();
-    long end = start + segment.byteSize();
+  private Slot searchOrLoad(MemorySegment segment, long offset, long length, Access access) {
+    if (offset < 0 || length < 0 || length > segment.byteSize() - offset) {
+      throw new PindownException(
+          Reason.OUT_OF_BOUNDS,
+          "Cannot acquire %d bytes at offset %d of a segment of %d bytes."
+              .formatted(length, offset, segment.byteSize()));
+    }
+    long start = segment.address() + offset;
+    long end = start + length;
     Entry entry =
-        segment.isNative() && 0 <= start && start < end && mayHit(segment, end - start, access)
+        segment.isNative() && 0 <= start && start < end && mayHit(segment, access)
             ? index.hold(start, end, segment.scope(), access)
             : null;
-    return entry != null ? entry : loader.load(segment, access);
+    if (entry == null) {
+      entry = loader.load(segment.asSlice(offset, length), access);
+    }
+    var present = index.pages.leaves();
+    // A write that changed nothing would still take this object from other processors' caches.
+    if (leaves != present) {
+      leaves = present;
+    }
+    return entry.slot();
   }
 
   /**
    * Keeps the pool from giving the bytes to another user. If it cannot, this releases the entry.
    */
-  private static @Nullable AbstractRegion holdPoolBuffer(Entry entry, MemorySegment segment) {
+  private static @Nullable AbstractRegion holdPoolBuffer(
+      Entry entry, MemorySegment segment, long offset, long length) {
     try {
-      return (AbstractRegion)
-          Objects.requireNonNull(entry.registration.watch()).holdPoolBuffer(segment);
+      ArenaWatch slab = Objects.requireNonNull(entry.registration.watch());
+      return (AbstractRegion) slab.holdPoolBuffer(segment.asSlice(offset, length));
     } catch (Throwable e) {
       entry.release();
       throw e;

@@ -8,11 +8,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A range of a segment, with one hold on the cache entry that contains it. */
 final class CachedRegion extends AbstractRegion {
-  private final Entry entry;
-
-  // The entry has these two as well, but a hit must not wait for it to be loaded from memory.
-  private final SlotChunk chunk;
-  private final int slot;
+  private final Slot slot;
 
   /** Where this handle's hold is counted, and those of its transfers. */
   private final int counter;
@@ -32,15 +28,12 @@ final class CachedRegion extends AbstractRegion {
   private boolean closed;
 
   CachedRegion(
-      SlotChunk chunk,
-      int slot,
+      Slot slot,
       int counter,
       @Nullable AbstractRegion poolBuffer,
       MemorySegment whole,
       long offset,
       long length) {
-    this.entry = chunk.entry(slot);
-    this.chunk = chunk;
     this.slot = slot;
     this.counter = counter;
     this.poolBuffer = poolBuffer;
@@ -56,7 +49,7 @@ final class CachedRegion extends AbstractRegion {
 
   @Override
   public long address() {
-    return entry.registration.remoteAddressOf(localAddress());
+    return registration().remoteAddressOf(localAddress());
   }
 
   @Override
@@ -76,20 +69,16 @@ final class CachedRegion extends AbstractRegion {
 
   @Override
   public long localKey() {
-    // The key comes first: once this handle is closed, the slot may be another entry's.
-    long key = chunk.localKey(slot);
-    if (closed) {
-      throw closed();
+    // A cached slot's key is live, which saves a look at the registration.
+    if (closed || (!slot.isCached() && !registration().isLive())) {
+      throw dead();
     }
-    if (chunk.tagOf(slot) == SlotChunk.NO_TAG && !entry.registration.isLive()) {
-      throw entry.registration.death();
-    }
-    return key;
+    return slot.localKey;
   }
 
   @Override
   public Registration registration() {
-    return entry.registration;
+    return slot.entry().registration;
   }
 
   @Override
@@ -103,9 +92,9 @@ final class CachedRegion extends AbstractRegion {
     AbstractRegion buffer = null;
     try {
       buffer = poolBuffer == null ? null : poolBuffer.retain();
-      return new CachedRegion(chunk, slot, counter, buffer, whole, offset, length);
+      return new CachedRegion(slot, counter, buffer, whole, offset, length);
     } catch (Throwable e) {
-      release(chunk, slot, counter, buffer);
+      release(slot, counter, buffer);
       throw e;
     }
   }
@@ -117,28 +106,23 @@ final class CachedRegion extends AbstractRegion {
       try {
         poolBuffer.hold();
       } catch (Throwable e) {
-        chunk.release(slot, counter);
+        slot.release(counter);
         throw e;
       }
     }
   }
 
-  /** If another thread closes this handle meanwhile, the slot can be idle or another entry's. */
-  @SuppressWarnings("ReferenceEquality")
+  /** If another thread has just closed this handle, the counter may have no hold left to add to. */
   private void holdEntry() {
     alive();
-    if (!chunk.tryRetain(counter)) {
-      throw closed();
-    }
-    if (chunk.entryIfAny(slot) != entry) {
-      chunk.release(slot, counter);
+    if (!slot.tryRetain(counter)) {
       throw closed();
     }
   }
 
   @Override
   public void releaseHold() {
-    chunk.release(slot, counter);
+    slot.release(counter);
     if (poolBuffer != null) {
       poolBuffer.releaseHold();
     }
@@ -146,7 +130,7 @@ final class CachedRegion extends AbstractRegion {
 
   @Override
   public boolean releaseMayDeregister() {
-    return (closed && chunk.tagOf(slot) == SlotChunk.NO_TAG)
+    return (closed && !slot.isCached())
         || (poolBuffer != null && poolBuffer.releaseMayDeregister());
   }
 
@@ -154,7 +138,7 @@ final class CachedRegion extends AbstractRegion {
   @SuppressWarnings("ReachabilityFenceUsage") // if the release throws, the memory is not needed
   public void close() {
     if (markClosed()) {
-      release(chunk, slot, counter, poolBuffer);
+      release(slot, counter, poolBuffer);
     }
     // The entry holds its arena weakly, so it is this handle that keeps the memory until now.
     Reference.reachabilityFence(whole);
@@ -169,8 +153,8 @@ final class CachedRegion extends AbstractRegion {
   /**
    * Ends a handle's holds: the entry's first, so that its key is gone before a pool's next user.
    */
-  static void release(SlotChunk chunk, int slot, int counter, @Nullable AbstractRegion poolBuffer) {
-    chunk.release(slot, counter);
+  static void release(Slot slot, int counter, @Nullable AbstractRegion poolBuffer) {
+    slot.release(counter);
     if (poolBuffer != null) {
       poolBuffer.close();
     }

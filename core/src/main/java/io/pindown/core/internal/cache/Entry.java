@@ -4,9 +4,10 @@ import io.pindown.core.internal.region.ArenaWatch;
 import io.pindown.core.internal.region.Registration;
 import java.lang.foreign.MemorySegment.Scope;
 import java.lang.ref.WeakReference;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** A registration in a cache. Its holders are counted in its slot: see {@link SlotChunk}. */
+/** A registration in a cache. Its holders are counted in its {@link Slot}. */
 final class Entry extends IntervalTree.Node<Entry> {
   /** The package's description shows how these follow each other. */
   enum State {
@@ -17,24 +18,21 @@ final class Entry extends IntervalTree.Node<Entry> {
   }
 
   final Registration registration;
-  final SlotChunk chunk;
-  final int slot;
 
-  /** The slot's number in the table, or {@link SlotTable#NO_SLOT} if its chunk is private. */
-  final int slotNumber;
-
-  /** The slot's tag while the entry is cached. */
-  final long tag;
-
-  /** The arena that the entry serves, or {@link SlotChunk#MANAGED}. */
-  final WeakReference<Scope> scope;
-
-  /** Whether the bytes are a pool's, so that each region must also hold the pool's buffer. */
-  final boolean pooled;
+  /** The arena that the entry serves, or {@link Slot#MANAGED}. */
+  private final WeakReference<Scope> scope;
 
   private final EntryIndex index;
 
-  /** Written under the index's monitor, and only after the slot's tag has been cleared. */
+  /** Has the slot while the entry is cached; null if it never was. */
+  private final @Nullable SlotBlock block;
+
+  private final int indexInBlock;
+
+  /** The slot, once the block does not have it. */
+  private volatile @Nullable Slot ownSlot;
+
+  /** Written under the index's monitor. */
   volatile State state;
 
   // The rest is guarded by the index's monitor.
@@ -44,52 +42,78 @@ final class Entry extends IntervalTree.Node<Entry> {
   /** The slot's hits when the eviction last looked at this entry. */
   long hitsSeen;
 
-  boolean slotFreed;
+  /** The slot's hits that the index has added to its own total. */
+  long hitsCounted;
 
+  /** Makes an entry for a slot. Nothing else changes until {@link #occupySlot()}. */
   Entry(
       EntryIndex index,
       Registration registration,
       WeakReference<Scope> scope,
-      SlotChunk chunk,
-      int slotNumber,
-      long tag) {
+      @Nullable SlotBlock block) {
     super(
         registration.request().address(),
         registration.request().address() + registration.request().length());
-    ArenaWatch watch = registration.watch();
     this.index = index;
     this.registration = registration;
     this.scope = scope;
-    this.pooled = watch != null && watch.isPooled();
-    this.chunk = chunk;
-    this.slot = SlotTable.slotOf(slotNumber);
-    this.slotNumber = slotNumber;
-    this.tag = tag;
-    this.state = tag == SlotChunk.NO_TAG ? State.SHARED : State.CACHED;
-    this.hitsSeen = chunk.hits(slot);
+    this.block = block;
+    this.indexInBlock = block == null ? 0 : block.nextSlot().indexInBlock;
+    this.ownSlot = block == null ? new Slot(0) : null;
+    this.state = block == null ? State.SHARED : State.CACHED;
+  }
+
+  /** Takes the slot, with one hold for the caller. */
+  void occupySlot() {
+    if (block != null) {
+      block.add(this);
+    }
+    ArenaWatch watch = registration.watch();
+    slot().occupy(this, watch != null && watch.isPooled() ? Slot.POOLED : scope, block);
+  }
+
+  /** Takes the slot out of its block, and stops it from giving new holds. */
+  void uncacheSlot() {
+    Slot slot = slot();
+    ownSlot = slot;
+    slot.uncache(this);
+    Objects.requireNonNull(block).remove(indexInBlock);
+  }
+
+  Slot slot() {
+    Slot slot = block == null ? null : block.slot(indexInBlock);
+    return slot != null ? slot : Objects.requireNonNull(ownSlot);
   }
 
   @SuppressWarnings("ReferenceEquality") // a marker
   boolean serves(Scope candidate) {
     // A direct buffer has a new but equal scope each time that it is asked.
-    return scope == SlotChunk.MANAGED
+    return scope == Slot.MANAGED
         ? !ArenaWatch.isWatchable(candidate)
         : scope.refersTo(candidate) || candidate.equals(scope.get());
   }
 
-  /** Takes a hold for the calling thread and counts a hit, if the entry still serves this scope. */
+  /** Takes a hold in the base counter and counts a hit, if the entry still serves this scope. */
   boolean tryHold(Scope candidate) {
     State now = state;
-    return serves(candidate)
-        && registration.isLive()
-        && (now == State.CACHED
-            ? chunk.tryHold(slot, chunk.counterOf(slot), tag)
-            : now == State.SHARED && chunk.tryHoldIfInUse(slot));
+    if (!serves(candidate) || !registration.isLive()) {
+      return false;
+    }
+    if (now == State.SHARED && slot().tryRetain(Slot.BASE_COUNTER)) {
+      countHits(1);
+      return true;
+    }
+    return now == State.CACHED && slot().tryHoldInBase();
   }
 
-  /** Ends a hold that the calling thread took. */
+  /** Ends a hold in the base counter. */
   void release() {
-    chunk.release(slot, chunk.counterOf(slot));
+    slot().release(Slot.BASE_COUNTER);
+  }
+
+  /** Counts hits that the slot does not. */
+  void countHits(long hits) {
+    index.countHits(hits);
   }
 
   boolean isCached() {
@@ -97,17 +121,17 @@ final class Entry extends IntervalTree.Node<Entry> {
   }
 
   boolean isIdle() {
-    return chunk.isIdle(slot);
+    return slot().isIdle();
   }
 
   /**
-   * Revokes the entry unless it is cached or held. If another thread is revoking it, this waits for
-   * that. Call it with no lock held.
+   * Revokes an entry that is not cached, unless it is held. If another thread is revoking it, this
+   * waits for that. Call it with no lock held.
    */
   void revokeIfIdle() {
-    if (!isCached() && isIdle()) {
+    if (isIdle()) {
       registration.revoke();
-      index.removeRevoked(this);
+      index.remove(this);
     }
   }
 }

@@ -11,6 +11,7 @@ import java.lang.ref.WeakReference;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BiPredicate;
 import org.jspecify.annotations.Nullable;
 
@@ -21,16 +22,18 @@ import org.jspecify.annotations.Nullable;
  */
 final class EntryIndex {
   /** The number of values of {@link Access#bits()}. */
-  static final int RIGHTS = 16;
+  private static final int RIGHTS = 16;
 
   /** How many entries in use an insertion looks at before it stops trying to make room. */
   private static final int MAX_BUSY_SCAN = 256;
 
+  /** The page table may keep this many stale slots on the heap, and two for each cached entry. */
+  private static final int SPARE_STALE_SLOTS = 8;
+
   private static final BiPredicate<Entry, Scope> TRY_HOLD = Entry::tryHold;
 
   final PageTable pages = new PageTable();
-  final SlotTable slots = new SlotTable();
-  final PageHints hints = new PageHints(pages, slots);
+  final PageHints hints = new PageHints(pages);
 
   private final CacheOptions bounds;
   private final String deviceName;
@@ -46,9 +49,16 @@ final class EntryIndex {
   /** The cached entries that count against the {@link MappingBudget}, which reads this unlocked. */
   private volatile int splittingEntries;
 
+  /** The hits that no cached slot counts. */
+  private final AtomicLong otherHits = new AtomicLong();
+
+  private SlotBlock block = new SlotBlock(0);
+
+  /** The slots that have been uncached since the page table was emptied. It may still name them. */
+  private long staleSlots;
+
   private long bytes;
   private long misses;
-  private long missesAtClear;
   private long evictions;
 
   EntryIndex(CacheOptions bounds, String deviceName) {
@@ -71,7 +81,7 @@ final class EntryIndex {
     entry = treeOf(access).containing(start, end, scope, TRY_HOLD);
     if (entry != null && entry.isCached()) {
       try {
-        hints.correct(entry, start);
+        hints.correct(entry.slot(), start);
       } catch (Throwable e) {
         entry.release();
         throw e;
@@ -99,20 +109,18 @@ final class EntryIndex {
     Access access = registration.access();
     IntervalTree<Entry> tree = treeOf(access);
     boolean caches = wanted == State.CACHED && makeRoom(registration.request().length(), evicted);
-    int number = caches ? slots.peek() : SlotTable.NO_SLOT;
-    SlotChunk chunk = caches ? slots.chunkOf(number) : slots.newPrivateChunk();
-    long tag = caches ? SlotChunk.tag(misses, access) : SlotChunk.NO_TAG;
-    Entry entry = new Entry(this, registration, scope, chunk, number, tag);
+    if (caches && block.isFull()) {
+      block = new SlotBlock(Math.clamp(cached.size(), 4, SlotBlock.MAX_SIZE));
+    }
+    Entry entry = new Entry(this, registration, scope, caches ? block : null);
     registration.onRevoke(() -> revocationBegan(entry));
 
     misses++;
+    entry.occupySlot();
     if (caches) {
-      slots.take();
       cached.addLast(entry);
       count(entry, 1);
-      forgetStaleHints();
     }
-    chunk.occupy(entry.slot, entry, entry.pooled ? null : scope);
     if (wanted == State.REMOVED) {
       entry.state = State.REMOVED;
     } else {
@@ -131,25 +139,31 @@ final class EntryIndex {
       splittingEntries += change;
       MappingBudget.count(change);
     }
-    pages.boundFor(cached.size(), bytes);
   }
 
-  /**
-   * Empties a page table that departed entries have filled; seldom, as hits must then refill it.
-   */
-  private void forgetStaleHints() {
-    if (pages.isFull() && misses - missesAtClear > cached.size()) {
-      missesAtClear = misses;
-      pages.clear();
-    }
+  void countHits(long hits) {
+    otherHits.addAndGet(hits);
+  }
+
+  /** Brings the total up to date with a slot that is not cached, where a late hit may be undone. */
+  private void takeOverHits(Entry entry) {
+    long hits = entry.slot().hits();
+    countHits(hits - entry.hitsCounted);
+    entry.hitsCounted = hits;
   }
 
   /** Stops an entry from serving, if it still does. Its holders keep it. */
   synchronized void drop(Entry entry) {
     if (entry.state == State.CACHED) {
-      entry.chunk.clearTag(entry.slot);
+      entry.uncacheSlot();
       cached.remove(entry);
       count(entry, -1);
+      takeOverHits(entry);
+      // Seldom, as each cached entry must then be searched for once.
+      if (++staleSlots > 2L * cached.size() + SPARE_STALE_SLOTS) {
+        staleSlots = 0;
+        pages.clear();
+      }
     } else if (entry.state != State.SHARED) {
       return;
     }
@@ -165,9 +179,6 @@ final class EntryIndex {
     }
     for (int i = 0; i < found.size(); i++) {
       drop(found.get(i));
-    }
-    if (start == 0 && end == Long.MAX_VALUE && !found.isEmpty()) {
-      pages.clear();
     }
     return found;
   }
@@ -212,20 +223,13 @@ final class EntryIndex {
     return length;
   }
 
-  private synchronized void remove(Entry entry) {
+  /** Takes an entry out of the index, if it is dropped and still there. */
+  synchronized void remove(Entry entry) {
+    takeOverHits(entry);
     if (entry.state == State.DROPPED) {
       treeOf(entry.registration.access()).remove(entry);
       dropped.remove(entry);
       entry.state = State.REMOVED;
-    }
-  }
-
-  /** Removes an idle entry that has been revoked, and frees its slot. */
-  synchronized void removeRevoked(Entry entry) {
-    remove(entry);
-    if (entry.slotNumber != SlotTable.NO_SLOT && !entry.slotFreed) {
-      entry.slotFreed = true;
-      slots.free(entry.slotNumber);
     }
   }
 
@@ -234,11 +238,7 @@ final class EntryIndex {
     // The thread that dropped an entry also removes it.
     if (entry.state == State.CACHED || entry.state == State.SHARED) {
       drop(entry);
-      if (entry.isIdle()) {
-        removeRevoked(entry);
-      } else {
-        remove(entry);
-      }
+      remove(entry);
     }
   }
 
@@ -292,7 +292,7 @@ final class EntryIndex {
     // On the second lap no idle entry is spared.
     for (long looked = 0, busy = 0; looked < 2L * size; looked++) {
       Entry entry = Objects.requireNonNull(cached.first());
-      long hits = entry.chunk.hits(entry.slot);
+      long hits = entry.slot().hits();
       boolean idle = entry.isIdle();
       if (idle && (hits == entry.hitsSeen || looked >= size)) {
         evicted.add(entry);
@@ -315,7 +315,11 @@ final class EntryIndex {
   }
 
   synchronized CacheStats stats() {
-    return new Stats(slots.hits(), misses, evictions, cached.size(), bytes);
+    long hits = otherHits.get();
+    for (Entry entry = cached.first(); entry != null; entry = entry.next) {
+      hits += entry.slot().hits();
+    }
+    return new Stats(hits, misses, evictions, cached.size(), bytes);
   }
 
   private IntervalTree<Entry> treeOf(Access access) {

@@ -112,7 +112,7 @@ final class Loader {
       try {
         registration = register(miss, segment, request);
         entry = add(miss, registration, segment);
-        index.hints.add(entry);
+        index.hints.add(entry.slot());
       } finally {
         synchronized (index) {
           pending.remove(miss);
@@ -155,9 +155,7 @@ final class Loader {
       boolean inManagedRange = watch == null && isManaged(start, end);
       // Without a watch the registration keeps the segment, so a weak reference to its scope stays.
       WeakReference<Scope> scope =
-          watch != null
-              ? watch
-              : inManagedRange ? SlotChunk.MANAGED : new WeakReference<>(miss.scope);
+          watch != null ? watch : inManagedRange ? Slot.MANAGED : new WeakReference<>(miss.scope);
       if (miss.invalidated) {
         return index.add(registration, scope, State.REMOVED, miss.evicted);
       }
