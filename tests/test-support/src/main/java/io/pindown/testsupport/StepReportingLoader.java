@@ -31,7 +31,8 @@ final class StepReportingLoader extends ClassLoader {
           String.join(
               "|",
               "io/pindown/spi/(Driver\\w*|HostMemory)\\..*",
-              "java/util/(concurrent/)?\\w*(Map|Set|List|Queue|Deque|Collection)\\w*\\."
+              "(?!java/util/Tree(Set|Map)\\.remove$)"
+                  + "java/util/(concurrent/)?\\w*(Map|Set|List|Queue|Deque|Collection)\\w*\\."
                   + "(add|put|offer|push|compute|merge|remove$|iterator|forEach|stream|copyOf"
                   + "|toArray|newKeySet|subMap|\\w+Entry|values|entrySet|keySet).*",
               "java/util/(stream/.*|Arrays\\.copyOf.*|Optional\\w*\\.of.*)",

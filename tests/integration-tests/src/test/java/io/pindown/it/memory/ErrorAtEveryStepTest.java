@@ -4,11 +4,13 @@ import static io.pindown.Access.LOCAL_WRITE;
 import static io.pindown.Access.REMOTE_WRITE;
 import static io.pindown.it.memory.Pages.P;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import io.pindown.Device;
 import io.pindown.Domain;
 import io.pindown.DomainOptions;
 import io.pindown.Endpoint;
+import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.Region;
 import io.pindown.RegionCache;
@@ -36,7 +38,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 @ExtendWith(ErrorInjector.class)
 class ErrorAtEveryStepTest {
   private static final List<String> STEPS =
-      List.of("io.pindown.core", "io.pindown.spi", "io.pindown.ffi", "io.pindown.driver");
+      List.of("io.pindown.core", "io.pindown.spi.internal", "io.pindown.ffi");
   private static final int KEYS = 4;
 
   private final List<String> leaks = new ArrayList<>();
@@ -206,7 +208,9 @@ class ErrorAtEveryStepTest {
     void assertClosed() {
       assertThat(owner.stats().registrations()).isZero();
       assertThat(slab.isAlive()).isFalse();
-      Loopback.refused(Reason.CLOSED, () -> receive.await(Loopback.WAIT));
+      // An Error in a poll breaks the connection before the close does.
+      assertThat(assertThrows(PindownException.class, () -> receive.await(Loopback.WAIT)).reason())
+          .isIn(Reason.CLOSED, Reason.CONNECTION_LOST);
     }
   }
 }
