@@ -130,7 +130,10 @@ public final class Capabilities {
     return pinning;
   }
 
-  /** Returns whether the device's table holds real frames, not assumed ones. */
+  /**
+   * Returns whether the device's table holds real physical addresses, not ones that a simulator
+   * made up.
+   */
   public boolean realBusAddresses() {
     return realBusAddresses;
   }

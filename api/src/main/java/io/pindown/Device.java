@@ -13,7 +13,9 @@ public interface Device extends AutoCloseable {
   /** Returns the name of the driver that serves it. */
   String driver();
 
-  /** Returns one line for people; a simulated device says here why it pins as it does. */
+  /**
+   * Returns a one-line description. That of a simulated device says how it pins memory, and why.
+   */
   String description();
 
   /** Returns what {@link DeviceInfo#isHardware()} says of this device. */

@@ -23,7 +23,7 @@ public interface DeviceEvent {
   /** Returns the port's number, unless the event concerns the whole device. */
   OptionalInt port();
 
-  /** A listener's place on a device. Closing it, or the device, ends the calls. */
+  /** Stands for one listener. Once it or the device is closed, no further call begins. */
   interface Subscription extends AutoCloseable {
     @Override
     void close();

@@ -10,10 +10,10 @@ public interface DeviceInfo {
   /** Returns the name of the driver that serves it. */
   String driver();
 
-  /** Returns one line for people. */
+  /** Returns a one-line description. */
   String description();
 
-  /** Returns whether its keys are real: true for every kernel device, Soft-RoCE included. */
+  /** Returns whether it is one of the kernel's RDMA devices, Soft-RoCE included. */
   boolean isHardware();
 
   /** Returns the ports as they were at the listing, or none if the driver does not tell them. */

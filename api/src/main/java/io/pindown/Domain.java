@@ -21,11 +21,13 @@ public interface Domain extends AutoCloseable {
   }
 
   /**
-   * Registers exactly these bytes with exactly these rights. The key dies at once with the
-   * segment's arena, or when the region is closed and its transfers are done. A peer decides when a
-   * receive is done, so to shut a peer out close its endpoint too. Memory that is freed behind its
-   * scope's back, as by {@code munmap}, must be deregistered first. Call it on the owner thread of
-   * a confined arena.
+   * Registers exactly these bytes with exactly these rights. The caller closes the region. For a
+   * confined arena, call this on the arena's own thread.
+   *
+   * <p>The keys are revoked at once when the segment's arena closes. Otherwise they are revoked
+   * when the region is closed and its transfers are done. A posted receive is done only when the
+   * peer sends, so to shut a peer out, close its endpoint too. Close the region before you free its
+   * memory in a way that no arena sees, such as {@code munmap}.
    */
   Region register(MemorySegment segment, Access access, RegisterOptions options);
 
@@ -41,7 +43,8 @@ public interface Domain extends AutoCloseable {
 
   /**
    * Registers a range of a dma-buf, such as GPU memory. The region has keys, slices and transfers,
-   * but no segment. It needs {@link Capabilities#dmaBuf()}.
+   * but no segment. It needs {@link Capabilities#dmaBuf()}. The caller closes the region, and does
+   * so before it frees the memory.
    */
   default Region register(DmaBuf buffer, Access access) {
     throw Checks.notImplemented(this, "register");

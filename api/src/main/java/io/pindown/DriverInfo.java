@@ -7,7 +7,7 @@ public interface DriverInfo {
   /** Returns the driver's name, or its class name if it did not load far enough to have one. */
   String name();
 
-  /** Returns one line for people. */
+  /** Returns a one-line description. */
   String description();
 
   /** Returns false for a broken or duplicate plugin, or one built for a newer SPI version. */

@@ -19,7 +19,9 @@ public final class PageMap {
 
   private final Extents extents;
 
-  /** Planners walk millions of extents, often only the addresses, several in one instruction. */
+  /**
+   * Two plain arrays, so that the compiler can vectorize a planner's walk over millions of extents.
+   */
   private static final class Extents {
     final long[] addresses;
     final long[] lengths;

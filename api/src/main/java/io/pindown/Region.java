@@ -15,10 +15,18 @@ import java.util.Optional;
  * <p>Only mocks implement this: an {@link Endpoint} takes no region that Pindown did not make.
  */
 public interface Region extends AutoCloseable {
-  /** Returns the bytes. */
+  /**
+   * Returns the bytes.
+   *
+   * @throws PindownException with {@code UNSUPPORTED} for a dma-buf, which has no segment
+   */
   MemorySegment segment();
 
-  /** Returns the address that goes with the keys: the segment's, unless an IOVA was chosen. */
+  /**
+   * Returns the address by which peers know the first byte. It is the segment's own address, except
+   * with an IOVA, for a dma-buf (where it is the offset), and on devices that address a
+   * registration by offset.
+   */
   long address();
 
   /** Returns the length in bytes. */
@@ -27,7 +35,7 @@ public interface Region extends AutoCloseable {
   /** Returns the key for local work requests. */
   long localKey();
 
-  /** Returns the key for peers. It opens only what {@link #access()} grants them. */
+  /** Returns the key for peers. It gives them only the rights of {@link #access()}. */
   long remoteKey();
 
   /** Returns the rights that the keys carry. */
@@ -36,22 +44,32 @@ public interface Region extends AutoCloseable {
   /** Returns what a peer needs to reach these bytes. */
   RemoteRegion remote();
 
-  /** Returns false once this handle, the memory's arena or the domain is closed. */
+  /**
+   * Returns false once this handle, the memory's arena or the domain is closed, or the device is
+   * lost.
+   */
   boolean isAlive();
 
-  /** Returns a view that owns nothing: it lives while this region does, and its close is idle. */
+  /**
+   * Returns a view of some of the bytes. It is alive while this region is, and closing it does
+   * nothing.
+   */
   Region slice(long offset, long length);
 
   /**
-   * Returns a second handle, which the caller closes. It holds off deregistration and reuse, for
-   * transfers that Pindown cannot see. It does not hold off the closing of an arena or domain.
+   * Returns a second handle, which the caller closes. While it is open the bytes stay registered
+   * and no pool reuses them, which transfers on your own queue pairs need. Closing the arena or the
+   * domain still revokes the keys.
    */
   Region retain();
 
   /** Returns the {@code struct ibv_mr*} behind the keys on a verbs device, valid while alive. */
   Optional<MemorySegment> nativeHandle();
 
-  /** Gives up this handle. The bytes are let go when the last handle and transfer are done. */
+  /**
+   * Closes this handle. When the last handle is closed and the last transfer is done, the bytes are
+   * deregistered, or go back to their cache or pool.
+   */
   @Override
   void close();
 }

@@ -3,7 +3,9 @@ package io.pindown.core;
 import static io.pindown.Access.LOCAL_READ;
 import static io.pindown.Access.REMOTE_WRITE;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assertions.assertThrows;
 
+import io.pindown.Access;
 import io.pindown.Device;
 import io.pindown.Domain;
 import io.pindown.PindownException.Reason;
@@ -31,6 +33,25 @@ class LifetimeTest extends OnRecordingDriver {
   private MemorySegment allocation(Arena owner, long address, List<Integer> keysAtFree) {
     return MemorySegment.ofAddress(address)
         .reinterpret(PAGE, owner, _ -> keysAtFree.add(driver.live.size()));
+  }
+
+  @Test
+  void anArenaKeepsItsMemoryWhileAnErrorKeepsAKeyAlive() {
+    List<String> freed = new ArrayList<>();
+    Arena doomed = Arena.ofShared();
+    MemorySegment memory = arena.allocate(PAGE).reinterpret(doomed, _ -> freed.add("memory"));
+    Region region = domain.register(memory, Access.REMOTE_WRITE);
+    driver.beforeDeregister =
+        () -> {
+          throw new OutOfMemoryError("a failure that this test injects");
+        };
+    assertThrows(OutOfMemoryError.class, doomed::close);
+    assertThat(freed).isEmpty();
+    assertThat(region.isAlive()).isFalse();
+
+    driver.beforeDeregister = () -> {};
+    domain.register(arena.allocate(8), Access.LOCAL_READ).close();
+    assertThat(driver.live).isEmpty();
   }
 
   @Test

@@ -8,7 +8,7 @@ import java.util.List;
  * driver whose name sorts first. The user's {@code driver=} option overrides both.
  *
  * @param device the name that users open it by, without {@code ?}
- * @param description one line for people
+ * @param description a one-line description
  * @param rank how well the driver knows the device
  * @param ports the device's ports as they are now, or none if the driver cannot tell. {@code
  *     Pindown.open()} passes over a device that has ports and no active one.

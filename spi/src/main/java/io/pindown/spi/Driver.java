@@ -25,7 +25,7 @@ public interface Driver {
   /** Returns a unique name of lower-case letters, digits, hyphens and underscores. */
   String name();
 
-  /** Returns one line for people. */
+  /** Returns a one-line description. */
   String description();
 
   /**
@@ -43,8 +43,9 @@ public interface Driver {
   }
 
   /**
-   * Opens a device that {@link #discover} claimed. Read every option that exists, also one that
-   * will not matter: the core refuses those that were not read, and lists those that were.
+   * Opens a device that {@link #discover} claimed. Read every option that the driver has, even one
+   * that will not matter this time. The core refuses an option that was given and not read, and its
+   * message lists those that were read.
    */
   default DriverDevice open(String device, DeviceOptions options, DriverContext context) {
     throw new PindownException(
@@ -62,7 +63,10 @@ public interface Driver {
     throw new PindownException(Reason.UNSUPPORTED, "Driver " + name() + " cannot adopt a domain.");
   }
 
-  /** Returns the adapter's model, if it has one; cheaply, and reading every option that exists. */
+  /**
+   * Returns the adapter's model, if it has one. It must be cheap, and read every option as {@link
+   * #open} does.
+   */
   default Optional<Model> model(DeviceOptions options) {
     return Optional.empty();
   }

@@ -8,7 +8,7 @@ import java.util.Optional;
 
 /** An open device, as a driver implements it. {@link Driver} gives the threading rules. */
 public interface DriverDevice extends AutoCloseable {
-  /** Returns one line for people. */
+  /** Returns a one-line description. */
   String description();
 
   /**

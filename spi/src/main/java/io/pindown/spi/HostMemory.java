@@ -13,7 +13,7 @@ public interface HostMemory {
   long pageSizeAt(long address);
 
   /**
-   * Returns whether fork gives the child a copy of pinned pages, so that keys stay true unaided.
+   * Returns whether fork gives the child a copy of pinned pages, so that a fork makes no key stale.
    */
   boolean copiesPinnedPagesAtFork();
 

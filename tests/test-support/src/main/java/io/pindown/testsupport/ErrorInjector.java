@@ -101,6 +101,7 @@ public final class ErrorInjector implements InvocationInterceptor {
     private final List<String> packages;
     private final OutOfMemoryError error = new OutOfMemoryError("injected");
     private int stepsLeft;
+    private boolean lasting;
     private Thread thread;
     private String place;
 
@@ -133,9 +134,18 @@ public final class ErrorInjector implements InvocationInterceptor {
       }
     }
 
-    private void step(String place) {
-      if (packages.stream().anyMatch(place::startsWith) && stepsLeft-- == 0) {
-        this.place = place;
+    /**
+     * Runs it as {@link #inject} does, with the Error at every later step too, as on a full heap.
+     */
+    public boolean injectToTheEnd(Operation operation) throws Exception {
+      lasting = true;
+      return inject(operation);
+    }
+
+    private void step(String here) {
+      if (packages.stream().anyMatch(here::startsWith)
+          && (stepsLeft-- == 0 || (lasting && place != null))) {
+        place = place == null ? here : place;
         throw error;
       }
     }

@@ -35,15 +35,21 @@ public final class Cleanup {
     }
   }
 
-  /** Runs a step as {@link #run} does for each member of a concurrent collection. */
-  public static <T> void forEach(
+  /**
+   * Runs a step as {@link #run} does for each member of a concurrent collection. It throws only if
+   * there is no heap for an iterator.
+   *
+   * @return whether the step completed for all
+   */
+  public static <T> boolean forEach(
       String operation, Collection<T> members, Consumer<? super T> step) {
-    for (int attempt = 1; attempt <= ATTEMPTS; attempt++) {
+    for (int attempt = 1; ; attempt++) {
       try {
+        boolean all = true;
         for (T member : members) {
-          run(operation, member, step);
+          all &= run(operation, member, step);
         }
-        return;
+        return all;
       } catch (Error e) {
         if (attempt == ATTEMPTS) {
           throw e;

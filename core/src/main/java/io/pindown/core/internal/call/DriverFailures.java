@@ -6,7 +6,9 @@ import io.pindown.core.internal.telemetry.Telemetry;
 import io.pindown.spi.ErrnoException;
 import java.util.function.Supplier;
 
-/** Keeps a driver's own exceptions from reaching users as anything but a cause. */
+/**
+ * Wraps a driver's own exceptions, so that users see them only as the cause of a PindownException.
+ */
 public final class DriverFailures {
   private DriverFailures() {}
 

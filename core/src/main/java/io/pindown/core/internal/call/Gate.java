@@ -5,7 +5,10 @@ import io.pindown.PindownException.Reason;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 
-/** Lets many threads call into a driver's object, and keeps its close away from all of them. */
+/**
+ * Lets many threads call a driver's object at once, and makes its close wait until all have
+ * returned.
+ */
 public final class Gate {
   private static final int CLOSED = Integer.MIN_VALUE;
 
@@ -21,7 +24,10 @@ public final class Gate {
     return true;
   }
 
-  /** Calls the driver from inside, or says that this owner, such as "the domain", is closed. */
+  /**
+   * Enters, calls the driver and leaves. If closed it throws, naming the owner, such as "the
+   * domain".
+   */
   public <T> T call(String operation, String owner, Supplier<T> call) {
     if (!enter()) {
       throw new PindownException(

@@ -81,7 +81,7 @@ public final class Diagnosis {
         : explained;
   }
 
-  /** Explains a refused MADV_DONTFORK, in the process's own memory or in a made-up one. */
+  /** Explains a refused MADV_DONTFORK, in the process's own memory or in a simulated one. */
   public static PindownException explainAdvice(
       int errno, long address, long length, boolean ownMemory) {
     ErrnoException failure = new ErrnoException("madvise(MADV_DONTFORK)", errno);

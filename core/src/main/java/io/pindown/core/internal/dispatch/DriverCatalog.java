@@ -29,7 +29,7 @@ public final class DriverCatalog implements DriverContext {
   /** The SPI only grows, by methods with defaults, so a plugin of any earlier release works. */
   private static final int OLDEST_SPI_VERSION = 1;
 
-  /** A service iterator only tries to go on after an error, so it may repeat one for ever. */
+  /** A service iterator is not sure to advance after an error, and could repeat it for ever. */
   private static final int MAX_FAILURES = 100;
 
   private final Map<String, Loaded> loaded = new TreeMap<>();

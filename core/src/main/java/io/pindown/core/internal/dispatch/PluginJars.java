@@ -20,14 +20,17 @@ import java.util.jar.JarEntry;
 import java.util.jar.JarFile;
 import java.util.stream.Stream;
 
-/** Looks through a plugin folder for what a class loader would pass over in silence. */
+/** Finds the problems of a plugin folder that a class loader would silently ignore. */
 final class PluginJars {
   private static final String SERVICES = "META-INF/services/" + Driver.class.getName();
   private static final int LONGEST_SERVICES = 1 << 20;
 
   private PluginJars() {}
 
-  /** Returns the readable jars, and tells the name and the trouble of each other or doubled one. */
+  /**
+   * Returns the readable jars. Each unreadable or duplicate one is reported with its name and
+   * problem.
+   */
   static List<URL> in(Path folder, BiConsumer<String, String> problems) {
     List<Path> jars = list(folder);
     if (jars.isEmpty()) {
@@ -55,7 +58,7 @@ final class PluginJars {
     return urls;
   }
 
-  /** A jar of sources names the drivers too, and does not hold them. */
+  /** Counts only drivers whose class is in the jar: a jar of sources has the service file too. */
   private static List<String> driversIn(JarFile jar) throws IOException {
     JarEntry services = jar.getJarEntry(SERVICES);
     if (services == null) {

@@ -155,13 +155,20 @@ public final class ArenaWatch extends WeakReference<Scope> {
     poolBuffers = null;
     Cleanup.forEach(
         "revoke a key", registrations, each -> each.revoke(Registration.Death.ARENA_CLOSED));
+    for (Registration left = UnfinishedRevocations.retry();
+        left != null;
+        left = left.olderUnfinished) {
+      throwIfBlocked(left);
+    }
     if (!registrations.isEmpty()) {
-      for (Registration left : registrations) {
-        Error error = left.blockingError();
-        if (error != null) {
-          throw error;
-        }
-      }
+      registrations.forEach(this::throwIfBlocked);
+    }
+  }
+
+  private void throwIfBlocked(Registration registration) {
+    Error error = equals(registration.watch()) ? registration.blockingError() : null;
+    if (error != null) {
+      throw error;
     }
   }
 

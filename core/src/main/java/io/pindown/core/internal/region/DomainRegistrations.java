@@ -157,6 +157,7 @@ public final class DomainRegistrations implements SlabRegistrar {
   }
 
   private Registration registerOrEvict(MemorySegment segment, RegionRequest request, Owner owner) {
+    UnfinishedRevocations.retry();
     try {
       if (device.pinnedBytes(request) > budget) {
         // No eviction can help.
@@ -379,6 +380,13 @@ public final class DomainRegistrations implements SlabRegistrar {
     reclaimers.closeAll();
     Cleanup.run("report leaks", this, DomainRegistrations::reportLeaks);
     Cleanup.forEach("revoke a key", live, DomainRegistrations::revokeForGood);
+    for (Registration left = UnfinishedRevocations.retry();
+        left != null;
+        left = left.olderUnfinished) {
+      if (left.isOf(this)) {
+        revokeForGood(left);
+      }
+    }
   }
 
   private void reportLeaks() {

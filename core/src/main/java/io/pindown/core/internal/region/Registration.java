@@ -78,11 +78,17 @@ public final class Registration {
   private volatile @Nullable Death death;
   private volatile @Nullable Runnable listener;
 
+  /** Whether the last revocation ran out of heap; see {@link UnfinishedRevocations}. */
+  volatile boolean unfinished;
+
+  @Nullable Registration olderUnfinished;
+
   // Guarded by this.
+  private boolean listedAsUnfinished;
   private boolean deregistered;
   private boolean forgotten;
   private boolean driverDomainClosed;
-  private @Nullable Throwable driverFailure;
+  private @Nullable Throwable failure;
   private @Nullable Runnable whenDeregistered;
 
   Registration(
@@ -215,24 +221,51 @@ public final class Registration {
     if (death == null) {
       death = domain.device().isLost() ? Death.DEVICE_LOST : cause;
     }
-    // Outside the monitor: failing a transfer releases regions, which may revoke others.
-    Runnable toRun = listener;
-    if (toRun != null) {
-      Cleanup.run("drop a revoked key from its cache", toRun, Runnable::run);
+    try {
+      // Outside the monitor: failing a transfer releases regions, which may revoke others.
+      boolean told = tellCacheAndQueues();
+      boolean gone = deregister(cause);
+      boolean finished =
+          gone
+              ? Cleanup.run("release what a registration held", this, Registration::forget)
+              : !isWorthRetrying();
+      if (told && finished) {
+        unfinished = false;
+      } else {
+        finishLater(null);
+      }
+      return gone;
+    } catch (Error e) {
+      // Even the first use of a lambda or of a string constant needs heap.
+      return finishLater(e);
     }
-    if (users != null) {
-      Cleanup.run("fail the transfers of a revoked key", this, Registration::tellUsers);
-    }
-    if (!deregister(cause)) {
-      return false;
-    }
-    Cleanup.run("release what a registration held", this, Registration::forget);
-    return true;
   }
 
-  private void tellUsers() {
-    Cleanup.forEach(
-        "fail the transfers of a revoked key", Objects.requireNonNull(users), KeyUser::keysRevoked);
+  private boolean tellCacheAndQueues() {
+    Runnable cache = listener;
+    Set<KeyUser> queues = users;
+    boolean told =
+        cache == null || Cleanup.run("drop a revoked key from its cache", cache, Runnable::run);
+    return (queues == null
+            || Cleanup.forEach("fail the transfers of a revoked key", queues, KeyUser::keysRevoked))
+        && told;
+  }
+
+  private synchronized boolean isWorthRetrying() {
+    return failure instanceof VirtualMachineError && !driverDomainClosed;
+  }
+
+  /** Returns whether the keys are gone all the same. */
+  private synchronized boolean finishLater(@Nullable Error cause) {
+    if (cause != null) {
+      failure = cause;
+    }
+    unfinished = true;
+    if (!listedAsUnfinished) {
+      listedAsUnfinished = true;
+      UnfinishedRevocations.add(this);
+    }
+    return deregistered;
   }
 
   private synchronized boolean deregister(Death cause) {
@@ -243,14 +276,14 @@ public final class Registration {
     }
     DeviceState device = domain.device();
     // A driver that has refused is not asked again for each repeated close of a handle.
-    boolean refusedBefore = driverFailure instanceof RuntimeException && cause == Death.RELEASED;
+    boolean refusedBefore = failure instanceof RuntimeException && cause == Death.RELEASED;
     boolean ask = !driverDomainClosed && (!refusedBefore || device.isLost());
     for (int attempt = 0; ask && attempt < Cleanup.ATTEMPTS && !deregistered; attempt++) {
       try {
         region.deregister();
         deregistered = true;
       } catch (Throwable e) {
-        driverFailure = e;
+        failure = e;
         if (!(e instanceof Error)) {
           break;
         }
@@ -258,7 +291,7 @@ public final class Registration {
     }
     deregistered |= device.isLost();
     if (ask && !deregistered) {
-      Telemetry.staysPinned(this, Objects.requireNonNull(driverFailure));
+      Telemetry.staysPinned(this, Objects.requireNonNull(failure));
     }
     return deregistered;
   }
@@ -294,7 +327,7 @@ public final class Registration {
 
   /** Returns the Error, such as a shortage of heap, that has kept the keys from being revoked. */
   synchronized @Nullable Error blockingError() {
-    return !deregistered && driverFailure instanceof Error error ? error : null;
+    return !deregistered && failure instanceof Error error ? error : null;
   }
 
   DeviceState device() {

@@ -21,7 +21,7 @@ public interface SlabRegistrar {
   /** Returns the most bytes that the domain may pin. */
   long budget();
 
-  /** Reports that a number of handles, described in the plural, were still open at a close. */
+  /** Reports handles that were still open at a close; {@code what} names them in the plural. */
   void reportOpen(long count, String what);
 
   /** Stops asking an owner for memory, because it has closed. */

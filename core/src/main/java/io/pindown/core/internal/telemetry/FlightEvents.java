@@ -17,7 +17,10 @@ import jdk.jfr.StackTrace;
 final class FlightEvents {
   private FlightEvents() {}
 
-  /** Loading an event class starts up much of the recorder, so that waits until somebody has. */
+  /**
+   * Loading an event class starts up much of the recorder, so none is loaded until the recorder
+   * runs.
+   */
   static boolean isRecorderStarted() {
     return FlightRecorder.isInitialized();
   }

@@ -49,12 +49,6 @@ public final class Frames {
         .withHugetlb(covers(hugetlb, address, length));
   }
 
-  /** Makes up a layout of small pages, with no native call and no look at the process. */
-  public static PageMap assumed(long address, long length) {
-    check(address, length);
-    return madeUp(address, length, List.of());
-  }
-
   /**
    * Faults a segment's pages in, with their contents unchanged, and returns their layout. Nothing
    * holds them in place afterwards.
@@ -173,8 +167,11 @@ public final class Frames {
     return Optional.of(PageMap.of(address, length, extents, PAGE));
   }
 
-  /** A page of any size at v gets a frame inside [2v, 2v + twice its size), so none collide. */
-  private static PageMap madeUp(long address, long length, List<Span> huge) {
+  /**
+   * Makes up frames. A page of size s at address v gets the frame at 2v + s, so no two pages
+   * overlap or are neighbours on the bus.
+   */
+  static PageMap madeUp(long address, long length, List<Span> huge) {
     Extents extents = new Extents();
     long end = (address + length + PAGE - 1) & -PAGE;
     int span = 0;
@@ -226,7 +223,7 @@ public final class Frames {
         "Cannot list the pages of %s at 0x%x: %s".formatted(Sizes.format(length), address, why));
   }
 
-  /** Joins neighbours, and holds no object per extent. */
+  /** A list that merges adjacent extents, and stores them as numbers to save heap. */
   private static final class Extents extends AbstractList<Extent> {
     private long[] pairs = new long[16];
     private int used;

@@ -27,11 +27,8 @@ public final class Libc {
   public static final int MAP_FIXED = 0x10;
   public static final int MAP_ANONYMOUS = 0x20;
   public static final int MAP_NORESERVE = 0x4000;
-  public static final int MAP_POPULATE = 0x8000;
   public static final int MAP_HUGETLB = 0x40000;
-  public static final int MAP_FIXED_NOREPLACE = 0x100000;
   public static final int MAP_HUGE_SHIFT = 26;
-  public static final int MADV_NORMAL = 0;
   public static final int MADV_DONTNEED = 4;
   public static final int MADV_DONTFORK = 10;
   public static final int MADV_DOFORK = 11;
@@ -42,7 +39,6 @@ public final class Libc {
   public static final int MREMAP_MAYMOVE = 1;
   public static final int MREMAP_FIXED = 2;
   public static final int MFD_CLOEXEC = 1;
-  public static final int MFD_HUGETLB = 4;
   public static final int O_RDONLY = 0;
   public static final int O_RDWR = 2;
   public static final int O_CLOEXEC = 0x80000;
@@ -283,7 +279,8 @@ public final class Libc {
     return result;
   }
 
-  // One holder each: linking takes milliseconds, and most programs call few of these.
+  // Each handle has a class of its own, so that it is linked only when used: linking takes
+  // milliseconds.
 
   private static final class PageSize {
     static final long BYTES = libc_h.getpagesize();

@@ -26,7 +26,7 @@ final class PageSizes {
 
   private static final long AT_PAGESZ = 6;
 
-  /** A file system has one page size. Forgotten with the file's name, as numbers are reused. */
+  /** Page sizes by device and file name. The device alone would not do, as its number is reused. */
   private static final Map<String, Long> BY_FILE = new ConcurrentHashMap<>();
 
   private static final int MAX_FILES = 1024;

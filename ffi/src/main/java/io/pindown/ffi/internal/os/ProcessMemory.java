@@ -7,7 +7,7 @@ import io.pindown.spi.HostMemory;
 public final class ProcessMemory implements HostMemory {
   private static final int ENOSYS = 38;
 
-  /** From this length the cost of reading the memlock limit is lost in that of the faults. */
+  /** From this length on, reading the memlock limit costs little beside faulting the pages in. */
   private static final long LARGE = 64L << 20;
 
   private static final ProcessMemory INSTANCE = new ProcessMemory();
@@ -53,7 +53,7 @@ public final class ProcessMemory implements HostMemory {
 
   /**
    * The kernel stops at a mapping whose flag it will not clear: device memory, and on Linux 7.3
-   * hugetlb too. What lies behind that must not keep its flag.
+   * hugetlb too. The mappings after that one must still lose their flag.
    */
   private static void clearMappingByMapping(long start, long end) {
     for (PageSizes.Span huge : PageSizes.hugetlb(start, 1)) {
@@ -82,7 +82,9 @@ public final class ProcessMemory implements HostMemory {
     }
   }
 
-  /** The kernel takes the faults and stores nothing, so no writer or unmapper can be raced. */
+  /**
+   * The kernel takes the faults and writes nothing, so other threads may write or unmap meanwhile.
+   */
   static void faultInForWrite(long address, long length) {
     long start = address & -PageSizes.BASE;
     long end = address + length;

@@ -105,10 +105,11 @@ class ProcessMemoryTest {
 
   @Test
   void madeUpFramesAreScatteredAndTheSameEveryTime() {
-    PageMap layout = Frames.assumed(100 * P + 1, 3 * P);
+    PageMap layout = Frames.madeUp(100 * P + 1, 3 * P, List.of());
     assertThat(layout.assumed()).isTrue();
     assertThat(layout.extentCount()).isEqualTo(4);
-    assertThat(Frames.assumed(102 * P, 1).extents()).containsExactly(layout.extents().get(2));
+    assertThat(Frames.madeUp(102 * P, 1, List.of()).extents())
+        .containsExactly(layout.extents().get(2));
   }
 
   @Test

@@ -63,6 +63,17 @@ class ErrorAtEveryStepTest {
   }
 
   @Test
+  void registerAndCloseWhileTheHeapStaysFull() throws Exception {
+    atEveryStep(trial -> {
+      MemorySegment bytes = memory.asSlice(1, P);
+      trial.injectToTheEnd(() -> domain.register(bytes, REMOTE_WRITE).close());
+      // The next registration finishes what could not be undone.
+      useEveryKeyAndAllOfTheBudget();
+      assertNothingIsHeld();
+    });
+  }
+
+  @Test
   void registerAtALimitWithIdleEntries() throws Exception {
     atEveryStep(trial -> {
       try (RegionCache cache = domain.newCache()) {
