@@ -20,6 +20,11 @@ final class PingClient {
   private static final int MAX_IN_FLIGHT = 16;
   private static final long MAX_BYTES_IN_FLIGHT = 16 << 20;
 
+  private static final int WARM_UP_ROUNDS = 50_000;
+
+  /** The warm-up may take as long as this many rows of the result. */
+  private static final int WARM_UP_ROWS = 10;
+
   private final PingConnection connection;
   private final List<Long> sizes;
   private final long maxMessage;
@@ -66,11 +71,7 @@ final class PingClient {
     // From here on all three buffers hold one pattern, so any transfer can be checked.
     contents.fill(connection.outgoing(sizes.getLast()));
     connection.run(Operation.WRITE, sizes.getLast());
-    terminal.progress("Warming up");
-    for (Operation operation : Operation.values()) {
-      // Without this, the first row would time the JIT compiler.
-      sizesOf(operation).stream().findFirst().ifPresent(size -> measure(operation, size, each));
-    }
+    warmUp(each.multipliedBy(WARM_UP_ROWS));
     int rows = Stream.of(Operation.values()).mapToInt(all -> sizesOf(all).size()).sum();
     for (Operation operation : Operation.values()) {
       for (long size : sizesOf(operation)) {
@@ -90,6 +91,19 @@ final class PingClient {
         .map(operation ->
             new Check(operation, !wrongBytes.containsKey(operation), wrongBytes.get(operation)))
         .toList();
+  }
+
+  /** Runs small operations until the JIT compilers of both sides are done, or the time is up. */
+  private void warmUp(Duration limit) {
+    terminal.progress("Warming up");
+    long start = System.nanoTime();
+    for (int round = 0;
+        round < WARM_UP_ROUNDS && System.nanoTime() - start < limit.toNanos();
+        round++) {
+      for (Operation operation : Operation.values()) {
+        connection.run(operation, 1);
+      }
+    }
   }
 
   private Measurement measure(Operation operation, long size, Duration time) {

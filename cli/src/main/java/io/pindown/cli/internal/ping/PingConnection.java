@@ -97,7 +97,7 @@ final class PingConnection {
   /** Waits until no more than this many requests are in flight. */
   void awaitAtMost(int requests) {
     while (inFlight > requests) {
-      if (!Polling.poll(queue, handler, timeout)) {
+      if (queue.poll(handler, Integer.MAX_VALUE, timeout) == 0) {
         throw new PindownException(
             Reason.TIMEOUT,
             ("The server at %s has not answered for %s s. If it still runs, then TCP reaches it but"

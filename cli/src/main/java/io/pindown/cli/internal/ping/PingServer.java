@@ -58,7 +58,7 @@ final class PingServer implements AutoCloseable {
     Consumer<WorkCompletion> handler = this::handle;
     lastEnded = null;
     while (lastEnded == null) {
-      var _ = Polling.poll(queue, handler, Duration.ofHours(1));
+      var _ = queue.poll(handler, Integer.MAX_VALUE, Duration.ofHours(1));
     }
     return lastEnded;
   }

@@ -6,6 +6,7 @@ import io.pindown.examples.arrow.ArrowExample;
 import io.pindown.testsupport.ChildJvm;
 import io.pindown.testsupport.Command;
 import io.pindown.testsupport.Facilities;
+import io.pindown.testsupport.RunningProcess;
 import java.util.List;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;

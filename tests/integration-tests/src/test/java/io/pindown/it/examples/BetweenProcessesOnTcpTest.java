@@ -8,6 +8,7 @@ import io.pindown.examples.kv.KeyValue;
 import io.pindown.testsupport.ChildJvm;
 import io.pindown.testsupport.Command;
 import io.pindown.testsupport.Facilities;
+import io.pindown.testsupport.RunningProcess;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -10,6 +10,7 @@ import io.pindown.examples.AdoptDomain;
 import io.pindown.examples.blocks.BlockClient;
 import io.pindown.examples.blocks.Blocks;
 import io.pindown.testsupport.ChildJvm;
+import io.pindown.testsupport.RunningProcess;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.PrintStream;

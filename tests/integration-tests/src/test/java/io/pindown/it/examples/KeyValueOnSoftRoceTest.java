@@ -7,6 +7,7 @@ import io.pindown.Pindown;
 import io.pindown.examples.kv.KeyValueClient;
 import io.pindown.examples.kv.KeyValueServer;
 import io.pindown.testsupport.ChildJvm;
+import io.pindown.testsupport.RunningProcess;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.pindown.cli.internal.Main;
 import io.pindown.testsupport.ChildJvm;
 import io.pindown.testsupport.Command;
+import io.pindown.testsupport.RunningProcess;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 

@@ -1,8 +1,7 @@
-package io.pindown.it.examples;
+package io.pindown.testsupport;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.pindown.testsupport.Command;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -13,15 +12,15 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** A child process that a test talks to while it runs. Closing it kills it. */
-final class RunningProcess implements AutoCloseable {
-  private static final Duration LIMIT = Duration.ofSeconds(100);
+public final class RunningProcess implements AutoCloseable {
+  private static final Duration LIMIT = Duration.ofMinutes(4);
 
   private final Process process;
   private final List<String> lines = new ArrayList<>();
 
-  RunningProcess(List<String> command) throws IOException {
+  /** Starts a command, and kills it if it runs for too long. */
+  public RunningProcess(List<String> command) throws IOException {
     process = new ProcessBuilder(command).redirectErrorStream(true).start();
-    // Ends the reading of a process that hangs.
     var _ =
         process
             .onExit()
@@ -33,7 +32,7 @@ final class RunningProcess implements AutoCloseable {
    * Reads on until a line holds the pattern, and returns the pattern's last group. Between calls
    * nothing is read, so a process that writes much has to wait.
    */
-  String await(String regex) throws IOException {
+  public String await(String regex) throws IOException {
     Pattern pattern = Pattern.compile(regex);
     for (Optional<String> line; (line = nextLine()).isPresent(); ) {
       Matcher matcher = pattern.matcher(line.get());
@@ -45,28 +44,30 @@ final class RunningProcess implements AutoCloseable {
   }
 
   /** Reads to the end of its output. */
-  Command awaitEnd() throws InterruptedException {
+  public Command awaitEnd() throws InterruptedException {
     process.inputReader().lines().forEach(lines::add);
     process.waitFor();
     return new Command(process.exitValue(), String.join("\n", lines));
   }
 
-  void tell(String line) throws IOException {
+  /** Writes a line to its standard input. */
+  public void tell(String line) throws IOException {
     process.getOutputStream().write((line + "\n").getBytes(UTF_8));
     process.getOutputStream().flush();
   }
 
   /** Sends a signal, such as KILL or STOP. */
-  void signal(String name) {
+  public void signal(String name) {
     Command.run(List.of("sh", "-c", "kill -" + name + " " + process.pid())).succeeded();
   }
 
-  long pid() {
+  /** Returns its process id. */
+  public long pid() {
     return process.pid();
   }
 
   /** Kills it, and waits until it is gone. */
-  void kill() {
+  public void kill() {
     process.destroyForcibly().onExit().join();
   }
 
