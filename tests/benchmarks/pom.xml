@@ -31,6 +31,11 @@
       <artifactId>netty-buffer</artifactId>
       <version>${netty.version}</version>
     </dependency>
+    <dependency>
+      <groupId>org.openucx</groupId>
+      <artifactId>jucx</artifactId>
+      <version>1.19.1-rc2</version>
+    </dependency>
   </dependencies>
 
   <build>
