@@ -20,5 +20,10 @@
       <groupId>io.pindown</groupId>
       <artifactId>pindown-ffi</artifactId>
     </dependency>
+    <dependency>
+      <groupId>io.pindown</groupId>
+      <artifactId>pindown-test-support</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 </project>

@@ -2,6 +2,7 @@
  * The C peer of FabricSuite: libfabric's own reads and sends on tcp, with both sides spinning.
  * It is run as TcpPeer describes.
  */
+#define _GNU_SOURCE
 #include <netinet/in.h>
 #include <rdma/fabric.h>
 #include <rdma/fi_cm.h>
@@ -9,6 +10,7 @@
 #include <rdma/fi_endpoint.h>
 #include <rdma/fi_errno.h>
 #include <rdma/fi_rma.h>
+#include <sched.h>
 #include <string.h>
 
 #include "rounds.h"
@@ -113,6 +115,10 @@ int main(int argc, char **argv) {
   setvbuf(stdout, NULL, _IOLBF, 0);
   blocks = aligned_alloc(4096, IN_FLIGHT * BLOCK);
   memset(blocks, 0, IN_FLIGHT * BLOCK);
+  cpu_set_t cpu;
+  CPU_ZERO(&cpu);
+  CPU_SET(argc == 1 ? 0 : 1, &cpu);
+  sched_setaffinity(0, sizeof cpu, &cpu);
   if (argc == 1) {
     serve();
     return 0;

@@ -65,6 +65,7 @@ final class JucxTcpPeer implements TcpPeer {
   /** Runs until the process is killed. */
   private void serve() throws Exception {
     blocks.fill((byte) 1);
+    TcpPeer.pinThread(0);
     while (true) {
       worker.progressRequest(worker.recvTaggedNonBlocking(messages, MESSAGE, 0, 0, null));
       worker.progressRequest(peer.sendTaggedNonBlocking(messages + MESSAGE, MESSAGE, 0, null));

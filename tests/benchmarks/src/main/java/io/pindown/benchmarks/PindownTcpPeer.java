@@ -13,6 +13,7 @@ import io.pindown.Region;
 import io.pindown.RemoteRegion;
 import io.pindown.WorkCompletion;
 import io.pindown.WorkQueue;
+import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -55,7 +56,7 @@ final class PindownTcpPeer implements TcpPeer {
     }
   }
 
-  private static void serve(WorkQueue queue, Region blocks, Region messages) {
+  private static void serve(WorkQueue queue, Region blocks, Region messages) throws IOException {
     blocks.segment().fill((byte) 1);
     ListenOptions options =
         ListenOptions.defaults().withAdmission(_ -> Admission.accept(blocks.remote().toBytes()));
@@ -72,6 +73,7 @@ final class PindownTcpPeer implements TcpPeer {
             exchange(completion.connection(), messages);
           }
         };
+    TcpPeer.pinThread(0);
     while (!ended[0]) {
       queue.poll(echo, 16);
     }

@@ -2,6 +2,8 @@ package io.pindown.benchmarks;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.io.IOException;
+import java.nio.file.Path;
 import java.util.Scanner;
 
 /**
@@ -27,8 +29,21 @@ interface TcpPeer {
   /** Sends a message and waits for the reply, so often. */
   void roundTrips(int count) throws Exception;
 
+  /**
+   * Keeps this thread on one processor, where that is allowed: 0 for a server and 1 for a client.
+   * Two spinning threads that share one take milliseconds for each round trip.
+   */
+  static void pinThread(int processor) throws IOException {
+    String thread = Path.of("/proc/thread-self").toRealPath().getFileName().toString();
+    new ProcessBuilder("taskset", "-pc", Integer.toString(processor), thread)
+        .start()
+        .onExit()
+        .join();
+  }
+
   /** Obeys the input until it ends. */
   default void obey() throws Exception {
+    pinThread(1);
     Scanner input = new Scanner(System.in, UTF_8);
     while (input.hasNext()) {
       Work work = Work.valueOf(input.next());

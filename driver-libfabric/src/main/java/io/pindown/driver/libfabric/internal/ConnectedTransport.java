@@ -78,7 +78,8 @@ final class ConnectedTransport implements Transport {
     events = resources.add(fabric.openEventQueue(true));
     domain = resources.add(fabric.openDomain());
     completions = resources.add(domain.openWaitableQueue());
-    listener = resources.add(fabric.openListener());
+    completions.signalOnlySockets();
+ listener = resources.add(fabric.openListener());
     name = listener.listen(events);
   }
 
@@ -151,7 +152,7 @@ final class ConnectedTransport implements Transport {
   public boolean progress(boolean drained, boolean readEvents) {
     boolean found = false;
     while (drained && !hungUp.isEmpty()) {
-      hungUp.remove().end(Reason.CONNECTION_LOST, FabricConnection.PEER_GONE);
+      hungUp.remove().peerGone();
       found = true;
     }
     if (readEvents || underWay > 0) {

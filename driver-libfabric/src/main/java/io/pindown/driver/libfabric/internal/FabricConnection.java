@@ -21,7 +21,7 @@ final class FabricConnection implements DriverConnection {
   static final String BAD_LOCAL_PAGE =
       "the local buffer was unmapped, protected or truncated after it was registered";
 
-  static final String PEER_GONE = "the peer has closed the connection, or its process has ended";
+  
 
   /** EPIPE, ECONNRESET, ENOTCONN and ECANCELED: how tcp says that its socket has closed. */
   private static final Set<Integer> DISCONNECTED = Set.of(32, 104, 107, 125);
@@ -40,6 +40,7 @@ final class FabricConnection implements DriverConnection {
   private final Requester requester;
   private final Responder responder;
   private final FabricAddress address;
+  private final Silence silence;
 
   /** The kind and length of the piece that the peer has announced, or 0. */
   private int pieceKind;
@@ -49,12 +50,10 @@ final class FabricConnection implements DriverConnection {
   private boolean responderGoesFirst;
   private boolean sendingResultPiece;
 
-  private boolean connected;
-  private boolean everHeard;
-  private boolean heard;
+  private @Nullable FabricAddress peer;
   private boolean pingDue;
   private boolean pongDue;
-  private long silentNanos;
+  
 
   private boolean ended;
   private @Nullable Failure unreported;
@@ -66,7 +65,8 @@ final class FabricConnection implements DriverConnection {
     this.number = number;
     this.context = context;
     settings = domain.settings();
-    link = new Link(domain, context);
+    silence = new Silence(settings);
+ link = new Link(domain, context);
     requester = new Requester(link, queue.spare);
     responder = new Responder(link, domain.keys(), queue.sharedReceives);
     try {
@@ -95,12 +95,11 @@ final class FabricConnection implements DriverConnection {
   }
 
   @Override
-  public void connect(EndpointAddress peer) {
-    FabricAddress other = address.decodePeer(peer);
+  public void connect(EndpointAddress to) { FabricAddress other = address.decodePeer(to);
     queue.lock.lock();
     try {
       queue.transport.connect(this, other);
-      connected = true;
+      peer = other;
       queue.schedule(this);
       queue.wakeUp();
     } finally {
@@ -148,7 +147,7 @@ final class FabricConnection implements DriverConnection {
     if (!DISCONNECTED.contains(error)) {
       end(Reason.CONNECTION_LOST, "libfabric reported: " + FabricLibrary.errorText(error));
     } else if (receive || !settings.provider().connected) {
-      end(Reason.CONNECTION_LOST, PEER_GONE);
+      peerGone();
     }
     // After a send fails, the peer's last answers may still be in the socket. A receive fails next.
   }
@@ -168,7 +167,8 @@ final class FabricConnection implements DriverConnection {
       do {
         fill();
       } while (link.isWritable() && hasMessage(acknowledge) && send(0));
-      if (pieceKind == Wire.REQUEST_PIECE && !piecePosted) {
+      requester.checkTargets();
+ if (pieceKind == Wire.REQUEST_PIECE && !piecePosted) {
         piecePosted = responder.receivePiece(pieceLength);
         if (link.isWritable() && responder.isAnswerDue()) {
           send(0);
@@ -237,7 +237,7 @@ final class FabricConnection implements DriverConnection {
   private void readMessage(long size) {
     MemorySegment message = link.inbox;
     Wire.require(size >= Wire.HEADER_BYTES && size <= Wire.MAX_MESSAGE, "a malformed message");
-    heard = true;
+    heard();
     long position = Wire.HEADER_BYTES;
     while (position < size) {
       Wire.require(pieceKind == 0 && size - position >= Wire.FRAME_BYTES, "a malformed message");
@@ -251,7 +251,7 @@ final class FabricConnection implements DriverConnection {
       requester.refused();
       end(new Failure(requester.culprit(), Refusal.of(refusal).reason, Refusal.of(refusal).text));
     } else if ((flags & Wire.GOODBYE) != 0) {
-      end(Reason.CONNECTION_LOST, PEER_GONE);
+      peerGone();
     } else if (pieceKind == 0) {
       link.receiveMessage();
     } else if (pieceKind == Wire.RESULT_PIECE) {
@@ -283,7 +283,7 @@ final class FabricConnection implements DriverConnection {
 
   private void pieceArrived(long length) {
     Wire.require(length == pieceLength, "a piece of another length than it announced");
-    heard = true;
+    heard();
     if (pieceKind == Wire.RESULT_PIECE) {
       requester.pieceReceived();
     } else {
@@ -302,31 +302,32 @@ final class FabricConnection implements DriverConnection {
   boolean tick(long elapsedNanos) {
     boolean refused = responder.refusal() != null;
     boolean waiting =
-        connected
+        peer != null
             && !ended
             && (requester.isWaiting() || responder.isBusy() || link.isSending() || refused);
-    everHeard |= heard;
-    if (!waiting || (heard && !refused)) {
-      silentNanos = 0;
-    } else if (silentNanos >= settings.peerTimeout().toNanos()) {
-      end(Reason.CONNECTION_LOST, silence());
-    } else {
-      pingDue = silentNanos > 0 && !refused;
-      silentNanos += elapsedNanos;
-      advance(true);
+    switch (silence.tick(elapsedNanos, waiting)) {
+      case SHORT -> {}
+      case LONG -> {
+        pingDue = !refused;
+        advance(true);
+      }
+      case TOO_LONG -> end(Reason.CONNECTION_LOST, silence.explain(peer));
     }
-    heard = false;
     return waiting;
   }
 
-  private String silence() {
-    long millis = settings.peerTimeout().toMillis();
-    return everHeard
-        ? ("the peer has not answered for %d ms: it is stopped, unreachable or in a long pause"
-                + " (the device's option peerTimeoutMs sets how long to wait)")
-            .formatted(millis)
-        : "the peer has not answered in %d ms: it has not connected, or cannot be reached%s"
-            .formatted(millis, settings.reachabilityHint());
+  /** After a refusal we wait only for the peer to close, however much more it sends. */
+  private void heard() {
+    if (responder.refusal() == null) {
+      silence.heard();
+    }
+  }
+
+  /** Ends the connection because its other end has closed. */
+  void peerGone() {
+    end(
+        Reason.CONNECTION_LOST,
+        "the peer at %s has closed the connection, or its process has ended".formatted(peer));
   }
 
   /** Ends the connection if the provider has a piece of the region, which stops it at once. */

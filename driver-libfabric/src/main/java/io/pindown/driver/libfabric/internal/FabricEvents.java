@@ -139,8 +139,11 @@ final class FabricEvents implements EventSource, AutoCloseable {
       return true;
     }
 
-    void wakeUp() {
-      armed = false;
+    boolean isArmed() {
+ return armed;
+}
+
+ void wakeUp() { armed = false;
       onReady.run();
     }
 

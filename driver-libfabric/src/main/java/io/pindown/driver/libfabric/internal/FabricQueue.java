@@ -102,7 +102,8 @@ final class FabricQueue implements DriverQueue, FiCompletionQueue.Handler {
     lock.lock();
     try {
       advanceScheduled(false);
-      if (hasWork()) {
+ // A send may have completed already, or need the provider to wait for room in its socket.
+ if (hasWork() || (watch.isArmed() && !watch.arm(domain.fabric()))) {
         watch.wakeUpIfArmed();
       }
     } finally {

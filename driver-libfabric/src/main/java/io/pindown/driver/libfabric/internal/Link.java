@@ -21,6 +21,7 @@ final class Link implements AutoCloseable {
    */
   private static final int MAX_INJECTED = 256;
 
+  final Provider provider;
   final MemorySegment outbox;
   final MemorySegment inbox;
 
@@ -49,6 +50,7 @@ final class Link implements AutoCloseable {
   Link(FabricDomain domain, long context) {
     this.domain = domain;
     this.context = context;
+    provider = domain.settings().provider();
     injectSize = domain.fabric().info().injectSize();
     buffer = domain.newBuffer(2L * Wire.MAX_MESSAGE);
     outbox = buffer.memory().asSlice(0, Wire.MAX_MESSAGE);

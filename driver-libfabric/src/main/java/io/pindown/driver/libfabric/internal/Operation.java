@@ -68,38 +68,41 @@ final class Operation {
     return kind == Wire.SEND || (kind == Wire.WRITE && hasImmediate);
   }
 
-  /** Copies all of the buffers' bytes into a message, unless they can no longer be read. */
-  boolean copyTo(MemorySegment message, long position) {
+  /** Copies all of the buffers' bytes into a message. */
+  void copyTo(MemorySegment message, long position) {
     for (int i = 0; i < buffers; i++) {
-      if (!PageAccess.stillAllows(addresses[i], lengths[i], false)) {
-        return false;
-      }
       MemorySegment.copy(Heap.ALL, addresses[i], message, position, lengths[i]);
       position += lengths[i];
+    }
+  }
+
+  /** Returns whether the buffers' first bytes can still be written. */
+  boolean isWritable(long count) {
+    for (int i = 0; i < buffers && count > 0; i++) {
+      if (!PageAccess.stillAllows(addresses[i], Math.min(count, lengths[i]), true)) {
+        return false;
+      }
+      count -= lengths[i];
     }
     return true;
   }
 
-  /** Fills the buffers' first bytes from a message, unless they can no longer be written. */
-  boolean copyFrom(MemorySegment message, long position, long count) {
+  /** Fills the buffers' first bytes from a message. */
+  void copyFrom(MemorySegment message, long position, long count) {
     for (int i = 0; i < buffers && count > 0; i++) {
       long part = Math.min(count, lengths[i]);
-      if (!PageAccess.stillAllows(addresses[i], part, true)) {
-        return false;
-      }
       MemorySegment.copy(message, position, Heap.ALL, addresses[i], part);
       position += part;
       count -= part;
     }
-    return true;
   }
 
   /** Lists a range of the buffers' bytes, unless they can no longer be read or written. */
-  boolean slice(long offset, long count, boolean write, IoVector into) {
+  boolean slice(long offset, long count, boolean write, Provider provider, IoVector into) {
     for (int i = 0; i < buffers && count > 0; i++) {
       long part = Math.min(count, lengths[i] - offset);
       if (part > 0) {
-        if (!PageAccess.stillAllows(addresses[i] + offset, part, write)) {
+        if (!provider.mayMove(addresses[i] + offset, part, write)) {
           return false;
         }
         into.add(addresses[i] + offset, part, descriptors[i]);

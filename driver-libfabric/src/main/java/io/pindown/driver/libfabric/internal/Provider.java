@@ -1,5 +1,8 @@
 package io.pindown.driver.libfabric.internal;
 
+import io.pindown.ffi.internal.fabric.FabricLibrary;
+import io.pindown.ffi.internal.fabric.PageAccess;
+
 /** A provider of libfabric that the driver can use. */
 public enum Provider {
   /** TCP sockets. */
@@ -28,5 +31,20 @@ public enum Provider {
     this.code = (byte) code;
     this.connected = connected;
     this.overIp = overIp;
+  }
+
+  /**
+   * Returns whether the provider can send or receive these bytes without a signal. The tcp provider
+   * copies only the end of what it sends, and both ends of what it receives. The kernel moves the
+   * rest, and at a bad page it fails the connection. To check every page would cost a tenth of the
+   * throughput.
+   */
+  boolean mayMove(long address, long length, boolean receive) {
+    long edge = FabricLibrary.TCP_BUFFER_BYTES;
+    if (this != TCP || length <= 8 * edge) {
+      return PageAccess.stillAllows(address, length, receive);
+    }
+    return PageAccess.stillAllows(address + length - edge, edge, receive)
+        && (!receive || PageAccess.stillAllows(address, edge, true));
   }
 }

@@ -18,6 +18,7 @@ final class Requester {
   private final Operations pending = new Operations();
 
   private @Nullable Operation firstUnsent;
+  private @Nullable Operation firstUnchecked;
 
   /** The write or send that has pieces left to send. Nothing later is sent before them. */
   private @Nullable Operation streaming;
@@ -66,7 +67,10 @@ final class Requester {
         return;
       }
       addRequest(operation, inline);
-      firstUnsent = operation.next;
+      if (firstUnchecked == null) {
+ firstUnchecked = operation;
+}
+ firstUnsent = operation.next;
       creditsNeeded += operation.endsReceive() ? 1 : 0;
       resultsAwaited += operation.awaitsResult ? 1 : 0;
       if (Wire.hasPieces(operation.kind, operation.length)) {
@@ -89,7 +93,7 @@ final class Requester {
       message.set(Wire.LONG, frame + Wire.OPERAND, operation.operand);
       message.set(Wire.LONG, frame + Wire.EXPECTED, operation.expected);
     } else if (inline > 0) {
-      checkPages(operation, operation.copyTo(message, frame + Wire.FRAME_BYTES));
+      operation.copyTo(message, frame + Wire.FRAME_BYTES);
     }
   }
 
@@ -99,13 +103,24 @@ final class Requester {
       checkPages(
           operation,
           operation.slice(
-              operation.moved, length, false, link.addPiece(Wire.REQUEST_PIECE, length)));
+              operation.moved, length, false, link.provider, link.addPiece(Wire.REQUEST_PIECE, length)));
       operation.moved += length;
       pieceOwner = operation;
       if (operation.moved == operation.length) {
         streaming = null;
       }
     }
+  }
+
+  /** Checks the targets of the short reads that have just left, while their results are on the way. */
+  @SuppressWarnings("ReferenceEquality")
+  void checkTargets() {
+    for (Operation each = firstUnchecked; each != null && each != firstUnsent; each = each.next) {
+      if (each.awaitsResult && each.length <= Wire.MAX_INLINE) {
+        checkPages(each, each.isWritable(each.length));
+      }
+    }
+    firstUnchecked = null;
   }
 
   void pieceSent() {
@@ -133,7 +148,7 @@ final class Requester {
   void result(MemorySegment message, long position, long length) {
     Operation operation = nextToAnswer();
     Wire.require(length == operation.length, "a result of the wrong length");
-    checkPages(operation, operation.copyFrom(message, position, length));
+    operation.copyFrom(message, position, length);
     answered(operation);
   }
 
@@ -141,7 +156,7 @@ final class Requester {
   void receivePiece(long length) {
     Operation operation = nextToAnswer();
     Wire.require(length <= operation.length - operation.moved, "too long a result");
-    checkPages(operation, operation.slice(operation.moved, length, true, link.receivePiece()));
+    checkPages(operation, operation.slice(operation.moved, length, true, link.provider, link.receivePiece()));
     operation.moved += length;
     arriving = operation;
   }

@@ -4,7 +4,7 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.pindown.Access;
 import io.pindown.ffi.internal.fabric.Heap;
-import io.pindown.ffi.internal.fabric.PageAccess;
+
 import io.pindown.spi.CompletionSink;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
@@ -112,9 +112,7 @@ final class Responder implements AutoCloseable {
     return switch (kind) {
       case Wire.READ -> length <= Wire.MAX_INLINE ? readInline() : readPiece();
       case Wire.WRITE -> writeInline();
-      case Wire.SEND ->
-          Objects.requireNonNull(receive).copyFrom(backlog.frames(), inlineData(), length)
-              || refuse(Refusal.BAD_PAGE);
+      case Wire.SEND -> sendInline(Objects.requireNonNull(receive));
       case Wire.FETCH_AND_ADD, Wire.COMPARE_AND_SWAP -> atomic();
       default -> true;
     };
@@ -175,6 +173,14 @@ final class Responder implements AutoCloseable {
     }
   }
 
+  private boolean sendInline(Operation target) {
+    if (!target.isWritable(length)) {
+      return refuse(Refusal.BAD_PAGE);
+    }
+    target.copyFrom(backlog.frames(), inlineData(), length);
+    return true;
+  }
+
   private boolean atomic() {
     Wire.require(length == Long.BYTES, "an atomic operation that is not on 8 bytes");
     FabricRegion region = link.hasRoom(Long.BYTES) ? acquire(Access.REMOTE_ATOMIC, length) : null;
@@ -220,7 +226,7 @@ final class Responder implements AutoCloseable {
           held = region;
           link.receivePiece().add(region.hostAddress(address + moved), piece, region.descriptor);
         }
-      } else if (!Objects.requireNonNull(receive).slice(moved, piece, true, link.receivePiece())) {
+      } else if (!Objects.requireNonNull(receive).slice(moved, piece, true, link.provider, link.receivePiece())) {
         refuse(Refusal.BAD_PAGE);
       }
     }
@@ -254,7 +260,7 @@ final class Responder implements AutoCloseable {
       refuse(Refusal.OUT_OF_BOUNDS);
     } else if (!region.acquire()) {
       refuse(Refusal.UNKNOWN_KEY);
-    } else if (PageAccess.stillAllows(
+    } else if (link.provider.mayMove(
         region.hostAddress(address + moved), bytes, kind != Wire.READ)) {
       return region;
     } else {

@@ -4,8 +4,10 @@ import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
 import io.pindown.ffi.internal.os.Libc;
+import io.pindown.ffi.internal.os.Proc;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.List;
 import java.util.function.LongConsumer;
 
 /**
@@ -48,6 +50,18 @@ public final class Epoll implements AutoCloseable {
       throw e;
     }
     control(ADD, wakeUp, READABLE, WAKE_UP);
+  }
+
+  /** Empties another's epoll set, if the kernel shows that it has exactly one member. */
+  static void removeOnlyMember(int set) {
+    List<String> members =
+        Proc.lines("/proc/self/fdinfo/" + set).stream()
+            .filter(line -> line.startsWith("tfd:"))
+            .toList();
+    if (members.size() == 1) {
+      int member = Integer.parseInt(members.getFirst().split("\\s+", 3)[1]);
+      var _ = Native.call(CONTROL, set, DELETE, member, 0);
+    }
   }
 
   /** Adds a descriptor, which is not armed yet. */

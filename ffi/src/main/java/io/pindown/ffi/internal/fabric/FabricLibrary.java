@@ -15,6 +15,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Loads libfabric at the first call of any method, once, and never unloads it. */
 public final class FabricLibrary {
+  /** The size of the tcp provider's buffers, and so the most that it copies with the CPU at once. */
+  public static final int TCP_BUFFER_BYTES = 9000;
+
   private static final String PROPERTY = "pindown.libfabric";
   private static final String VARIABLE = "PINDOWN_LIBFABRIC";
   private static final String DEFAULT_NAME = "libfabric.so.1";
@@ -37,7 +40,13 @@ public final class FabricLibrary {
           // The efa provider would open an shm endpoint, which installs signal handlers.
           "FI_EFA_ENABLE_SHM_TRANSFER=0",
           // 2.x would take 16 MiB in each domain for tagged messages, which we never send.
-          "FI_TCP_MAX_RX_SIZE=128");
+          "FI_TCP_MAX_RX_SIZE=128",
+          // The driver relies on these defaults. With the last two the kernel would go on using a
+          // buffer after the call that gave it.
+          "FI_TCP_STAGING_SBUF_SIZE=" + TCP_BUFFER_BYTES,
+          "FI_TCP_PREFETCH_RBUF_SIZE=" + TCP_BUFFER_BYTES,
+          "FI_TCP_ZEROCOPY_SIZE=-1",
+          "FI_TCP_IO_URING=0");
 
   private static final String NAME =
       Stream.of(System.getProperty(PROPERTY), System.getenv(VARIABLE))
@@ -64,6 +73,11 @@ public final class FabricLibrary {
   /** Returns libfabric's words for an error number of either sign. */
   public static String errorText(long error) {
     return Heap.ALL.getString(Native.call(function("fi_strerror"), Math.abs(error)));
+  }
+
+  /** Returns whether it is 1.17, whose tcp provider was replaced in 1.18. */
+  static boolean isOldest() {
+    return version == OLDEST_VERSION;
   }
 
   /** Returns the version of the interface to ask for. */

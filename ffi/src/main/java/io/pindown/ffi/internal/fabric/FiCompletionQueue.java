@@ -28,6 +28,20 @@ public final class FiCompletionQueue extends FiQueue {
     super(address, Math.max(BATCH * ENTRY_BYTES, STRUCT_BYTES));
   }
 
+  /**
+   * Stops the descriptor from signalling completions, and leaves it to signal the sockets. It is for
+   * a new queue of the tcp provider, whose owner reads it after each call that may complete a send.
+   *
+   * <p>Version 1.17 writes to a socket pair for each completion, and its next poll reads that byte
+   * back: an eighth of a round trip. With the pair out of its epoll set, the byte stays, and no other
+   * is written. Later versions behave so by themselves.
+   */
+  public void signalOnlySockets() {
+    if (FabricLibrary.isOldest()) {
+      Epoll.removeOnlyMember(descriptor());
+    }
+  }
+
   /** Hands over one batch without waiting, and returns whether there was any. */
   public boolean read(Handler handler) {
     long count = Native.call(read, address, entries.address(), BATCH);
