@@ -77,9 +77,9 @@ final class ConnectedTransport implements Transport {
     this.settings = settings;
     events = resources.add(fabric.openEventQueue(true));
     domain = resources.add(fabric.openDomain());
-    completions = resources.add(domain.openWaitableQueue());
+    completions = resources.add(domain.openCompletionQueue(true));
     completions.signalOnlySockets();
- listener = resources.add(fabric.openListener());
+    listener = resources.add(fabric.openListener());
     name = listener.listen(events);
   }
 

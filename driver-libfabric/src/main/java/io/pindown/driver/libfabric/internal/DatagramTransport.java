@@ -12,7 +12,6 @@ import io.pindown.ffi.internal.fabric.FiQueue;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 
 /**
  * Reliable datagram endpoints, which are all that EFA has. Each has one peer in its address vector.
@@ -36,9 +35,9 @@ final class DatagramTransport implements Transport {
     this.domain = domain;
     this.provider = provider;
     events = resources.add(fabric.openEventQueue(false));
-    Optional<FiCompletionQueue> waitable = domain.tryOpenWaitableQueue();
-    signals = waitable.isPresent();
-    completions = resources.add(waitable.orElseGet(domain::openPolledQueue));
+    // efa had no descriptor before. That of ofi_rxm goes on using an endpoint that was closed.
+    signals = provider == Provider.EFA && FabricLibrary.isAtLeast(2, 5);
+    completions = resources.add(domain.openCompletionQueue(signals));
   }
 
   @Override

@@ -21,8 +21,6 @@ final class FabricConnection implements DriverConnection {
   static final String BAD_LOCAL_PAGE =
       "the local buffer was unmapped, protected or truncated after it was registered";
 
-  
-
   /** EPIPE, ECONNRESET, ENOTCONN and ECANCELED: how tcp says that its socket has closed. */
   private static final Set<Integer> DISCONNECTED = Set.of(32, 104, 107, 125);
 
@@ -53,9 +51,9 @@ final class FabricConnection implements DriverConnection {
   private @Nullable FabricAddress peer;
   private boolean pingDue;
   private boolean pongDue;
-  
 
   private boolean ended;
+  private boolean closed;
   private @Nullable Failure unreported;
 
   private record Failure(@Nullable Operation work, Reason reason, String why) {}
@@ -66,7 +64,7 @@ final class FabricConnection implements DriverConnection {
     this.context = context;
     settings = domain.settings();
     silence = new Silence(settings);
- link = new Link(domain, context);
+    link = new Link(domain, context);
     requester = new Requester(link, queue.spare);
     responder = new Responder(link, domain.keys(), queue.sharedReceives);
     try {
@@ -95,7 +93,8 @@ final class FabricConnection implements DriverConnection {
   }
 
   @Override
-  public void connect(EndpointAddress to) { FabricAddress other = address.decodePeer(to);
+  public void connect(EndpointAddress to) {
+    FabricAddress other = address.decodePeer(to);
     queue.lock.lock();
     try {
       queue.transport.connect(this, other);
@@ -168,7 +167,7 @@ final class FabricConnection implements DriverConnection {
         fill();
       } while (link.isWritable() && hasMessage(acknowledge) && send(0));
       requester.checkTargets();
- if (pieceKind == Wire.REQUEST_PIECE && !piecePosted) {
+      if (pieceKind == Wire.REQUEST_PIECE && !piecePosted) {
         piecePosted = responder.receivePiece(pieceLength);
         if (link.isWritable() && responder.isAnswerDue()) {
           send(0);
@@ -369,6 +368,7 @@ final class FabricConnection implements DriverConnection {
     }
   }
 
+  /** Makes the provider let go of every buffer. It may be repeated. */
   private void shutDown() {
     ended = true;
     try {
@@ -404,20 +404,18 @@ final class FabricConnection implements DriverConnection {
   public void close() {
     queue.lock.lock();
     try {
-      if (!ended) {
+      if (!closed) {
         shutDown();
-      }
-    } finally {
-      try {
+        closed = true;
         if (unreported != null && unreported.work != null && unreported.work.isReceive()) {
           responder.giveBack(unreported.work);
         }
         responder.close();
-        link.close();
         queue.remove(this);
-      } finally {
-        queue.lock.unlock();
+        link.close();
       }
+    } finally {
+      queue.lock.unlock();
     }
   }
 }

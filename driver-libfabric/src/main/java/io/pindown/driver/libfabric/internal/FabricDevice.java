@@ -17,6 +17,7 @@ final class FabricDevice implements DriverDevice {
   private final FabricSettings settings;
   private final FiFabric fabric;
   private final FabricEvents events;
+  private boolean closed;
 
   /** Takes over the offer, unless it throws. */
   FabricDevice(FabricSettings settings, FiInfo offer) {
@@ -80,6 +81,10 @@ final class FabricDevice implements DriverDevice {
 
   @Override
   public void close() {
+    if (closed) {
+      return;
+    }
+    closed = true;
     try (events;
         var _ = fabric.info()) {
       fabric.close();

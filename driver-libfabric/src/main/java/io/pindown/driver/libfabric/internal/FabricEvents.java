@@ -140,10 +140,11 @@ final class FabricEvents implements EventSource, AutoCloseable {
     }
 
     boolean isArmed() {
- return armed;
-}
+      return armed;
+    }
 
- void wakeUp() { armed = false;
+    void wakeUp() {
+      armed = false;
       onReady.run();
     }
 

@@ -102,8 +102,8 @@ final class FabricQueue implements DriverQueue, FiCompletionQueue.Handler {
     lock.lock();
     try {
       advanceScheduled(false);
- // A send may have completed already, or need the provider to wait for room in its socket.
- if (hasWork() || (watch.isArmed() && !watch.arm(domain.fabric()))) {
+      // A send may have completed already, or need the provider to wait for room in its socket.
+      if (hasWork() || (watch.isArmed() && !watch.arm(domain.fabric()))) {
         watch.wakeUpIfArmed();
       }
     } finally {
@@ -311,10 +311,12 @@ final class FabricQueue implements DriverQueue, FiCompletionQueue.Handler {
   public void close() {
     lock.lock();
     try {
-      closed = true;
-      domain.remove(this);
-      watch.close();
-      transport.close();
+      if (!closed) {
+        closed = true;
+        domain.remove(this);
+        watch.close();
+        transport.close();
+      }
     } finally {
       lock.unlock();
     }

@@ -68,9 +68,9 @@ final class Requester {
       }
       addRequest(operation, inline);
       if (firstUnchecked == null) {
- firstUnchecked = operation;
-}
- firstUnsent = operation.next;
+        firstUnchecked = operation;
+      }
+      firstUnsent = operation.next;
       creditsNeeded += operation.endsReceive() ? 1 : 0;
       resultsAwaited += operation.awaitsResult ? 1 : 0;
       if (Wire.hasPieces(operation.kind, operation.length)) {
@@ -103,7 +103,11 @@ final class Requester {
       checkPages(
           operation,
           operation.slice(
-              operation.moved, length, false, link.provider, link.addPiece(Wire.REQUEST_PIECE, length)));
+              operation.moved,
+              length,
+              false,
+              link.provider,
+              link.addPiece(Wire.REQUEST_PIECE, length)));
       operation.moved += length;
       pieceOwner = operation;
       if (operation.moved == operation.length) {
@@ -112,7 +116,9 @@ final class Requester {
     }
   }
 
-  /** Checks the targets of the short reads that have just left, while their results are on the way. */
+  /**
+   * Checks the targets of the short reads that have just left, while their results are on the way.
+   */
   @SuppressWarnings("ReferenceEquality")
   void checkTargets() {
     for (Operation each = firstUnchecked; each != null && each != firstUnsent; each = each.next) {
@@ -156,7 +162,9 @@ final class Requester {
   void receivePiece(long length) {
     Operation operation = nextToAnswer();
     Wire.require(length <= operation.length - operation.moved, "too long a result");
-    checkPages(operation, operation.slice(operation.moved, length, true, link.provider, link.receivePiece()));
+    checkPages(
+        operation,
+        operation.slice(operation.moved, length, true, link.provider, link.receivePiece()));
     operation.moved += length;
     arriving = operation;
   }

@@ -4,7 +4,6 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.pindown.Access;
 import io.pindown.ffi.internal.fabric.Heap;
-
 import io.pindown.spi.CompletionSink;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
@@ -226,7 +225,8 @@ final class Responder implements AutoCloseable {
           held = region;
           link.receivePiece().add(region.hostAddress(address + moved), piece, region.descriptor);
         }
-      } else if (!Objects.requireNonNull(receive).slice(moved, piece, true, link.provider, link.receivePiece())) {
+      } else if (!Objects.requireNonNull(receive)
+          .slice(moved, piece, true, link.provider, link.receivePiece())) {
         refuse(Refusal.BAD_PAGE);
       }
     }

@@ -15,7 +15,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Loads libfabric at the first call of any method, once, and never unloads it. */
 public final class FabricLibrary {
-  /** The size of the tcp provider's buffers, and so the most that it copies with the CPU at once. */
+  /**
+   * The size of the tcp provider's buffers, and so the most that it copies with the CPU at once.
+   */
   public static final int TCP_BUFFER_BYTES = 9000;
 
   private static final String PROPERTY = "pindown.libfabric";
@@ -75,9 +77,9 @@ public final class FabricLibrary {
     return Heap.ALL.getString(Native.call(function("fi_strerror"), Math.abs(error)));
   }
 
-  /** Returns whether it is 1.17, whose tcp provider was replaced in 1.18. */
-  static boolean isOldest() {
-    return version == OLDEST_VERSION;
+  /** Returns whether the library has this version or a later one. */
+  public static boolean isAtLeast(int major, int minor) {
+    return version >= (major << 16 | minor);
   }
 
   /** Returns the version of the interface to ask for. */

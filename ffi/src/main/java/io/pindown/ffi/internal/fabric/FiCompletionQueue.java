@@ -29,15 +29,16 @@ public final class FiCompletionQueue extends FiQueue {
   }
 
   /**
-   * Stops the descriptor from signalling completions, and leaves it to signal the sockets. It is for
-   * a new queue of the tcp provider, whose owner reads it after each call that may complete a send.
+   * Stops the descriptor from signalling completions, and leaves it to signal the sockets. It is
+   * for a new queue of the tcp provider, whose owner reads it after each call that may complete a
+   * send.
    *
    * <p>Version 1.17 writes to a socket pair for each completion, and its next poll reads that byte
-   * back: an eighth of a round trip. With the pair out of its epoll set, the byte stays, and no other
-   * is written. Later versions behave so by themselves.
+   * back: an eighth of a round trip. With the pair out of its epoll set, the byte stays, and no
+   * other is written. Later versions behave so by themselves.
    */
   public void signalOnlySockets() {
-    if (FabricLibrary.isOldest()) {
+    if (!FabricLibrary.isAtLeast(1, 18)) {
       Epoll.removeOnlyMember(descriptor());
     }
   }

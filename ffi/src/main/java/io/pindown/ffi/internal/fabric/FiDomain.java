@@ -1,6 +1,5 @@
 package io.pindown.ffi.internal.fabric;
 
-import io.pindown.PindownException;
 import io.pindown.ffi.internal.generated.fabric.fabric_h;
 import io.pindown.ffi.internal.generated.fabric.fi_av_attr;
 import io.pindown.ffi.internal.generated.fabric.fi_cq_attr;
@@ -11,7 +10,6 @@ import io.pindown.spi.ErrnoException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
-import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
 
 /** A {@code struct fid_domain}. */
@@ -23,22 +21,13 @@ public final class FiDomain extends Fid {
     super(address);
   }
 
-  /** Opens a completion queue that can only be polled. */
-  public FiCompletionQueue openPolledQueue() {
-    return openQueue(fabric_h.FI_WAIT_NONE());
-  }
-
-  /** Opens a completion queue that has a descriptor. */
-  public FiCompletionQueue openWaitableQueue() {
-    return openQueue(fabric_h.FI_WAIT_FD());
-  }
-
-  /** The same, or nothing if the provider refuses, as efa does before libfabric 2.5. */
-  public Optional<FiCompletionQueue> tryOpenWaitableQueue() {
-    try {
-      return Optional.of(openWaitableQueue());
-    } catch (PindownException _) {
-      return Optional.empty();
+  /** Opens a completion queue, which has a descriptor if it is to be waited for. */
+  public FiCompletionQueue openCompletionQueue(boolean waitable) {
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment attributes = newStruct(arena);
+      fi_cq_attr.format(attributes, fabric_h.FI_CQ_FORMAT_MSG());
+      fi_cq_attr.wait_obj(attributes, waitable ? fabric_h.FI_WAIT_FD() : fabric_h.FI_WAIT_NONE());
+      return new FiCompletionQueue(open("fi_cq_open", fi_ops_domain.cq_open$offset(), attributes));
     }
   }
 
@@ -75,15 +64,6 @@ public final class FiDomain extends Fid {
         throw new ErrnoException("fi_mr_reg", Math.abs(result));
       }
       return new FiMemoryRegion(Heap.pointer(out));
-    }
-  }
-
-  private FiCompletionQueue openQueue(int waitObject) {
-    try (Arena arena = Arena.ofConfined()) {
-      MemorySegment attributes = newStruct(arena);
-      fi_cq_attr.format(attributes, fabric_h.FI_CQ_FORMAT_MSG());
-      fi_cq_attr.wait_obj(attributes, waitObject);
-      return new FiCompletionQueue(open("fi_cq_open", fi_ops_domain.cq_open$offset(), attributes));
     }
   }
 

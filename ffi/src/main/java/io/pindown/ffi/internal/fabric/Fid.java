@@ -18,6 +18,7 @@ public abstract class Fid implements AutoCloseable {
   static final long STRUCT_BYTES = 512;
 
   final long address;
+  private boolean closed;
 
   Fid(long address) {
     this.address = address;
@@ -77,9 +78,14 @@ public abstract class Fid implements AutoCloseable {
     }
   }
 
+  /** Closes it, unless that has been done. After an exception it is still open. */
   @Override
   public void close() {
-    long close = function(fid.ops$offset(), fi_ops.close$offset());
-    FabricLibrary.check("fi_close", Native.call(close, address));
+    if (!closed) {
+      long close = function(fid.ops$offset(), fi_ops.close$offset());
+      long result = Native.call(close, address);
+      closed = (int) result == 0;
+      FabricLibrary.check("fi_close", result);
+    }
   }
 }

@@ -1,0 +1,128 @@
+package io.pindown.it.fabric;
+
+import static io.pindown.it.fabric.Pair.failure;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+
+import io.pindown.Access;
+import io.pindown.PindownException;
+import io.pindown.PindownException.Reason;
+import io.pindown.Region;
+import io.pindown.Transfer;
+import io.pindown.driver.libfabric.internal.Provider;
+import io.pindown.ffi.internal.os.Libc;
+import io.pindown.ffi.internal.os.RawMemory;
+import io.pindown.testsupport.Facilities;
+import java.lang.foreign.Arena;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Nothing is pinned on tcp, so the CPU meets whatever has become of a page. */
+class BadPagesTest {
+  private static final long LENGTH = 8 << 20;
+
+  private int file;
+  private long address;
+
+  @BeforeEach
+  void map() {
+    Facilities.requireLibfabric();
+    file = Libc.memfdCreate("pages", Libc.MFD_CLOEXEC);
+    Libc.ftruncate(file, LENGTH);
+    address = Libc.mmap(0, LENGTH, Libc.PROT_READ | Libc.PROT_WRITE, Libc.MAP_SHARED, file, 0);
+    Facilities.require(
+        Libc.madvise(address, 1, Libc.MADV_POPULATE_READ) == 0, "Linux 5.14 or later");
+  }
+
+  @AfterEach
+  void unmap() {
+    if (address != 0) {
+      Libc.munmap(address, LENGTH);
+      Libc.close(file);
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(longs = {65536, LENGTH})
+  void readOnlyPagesGetNoWriteRight(long length) {
+    Libc.mprotect(address + length - Libc.pageSize(), Libc.pageSize(), Libc.PROT_READ);
+    try (Pair pair = new Pair(Provider.TCP)) {
+      var memory = RawMemory.view(address, length);
+
+      var refusal =
+          assertThrows(
+              PindownException.class, () -> pair.domain.register(memory, Access.REMOTE_WRITE));
+
+      assertThat(refusal.reason()).isEqualTo(Reason.READ_ONLY);
+      assertThat(pair.domain.register(memory, Access.REMOTE_READ).length()).isEqualTo(length);
+    }
+  }
+
+  @Test
+  void aConfinedArenaGetsNoRemoteRight() {
+    try (Pair pair = new Pair(Provider.TCP);
+        Arena confined = Arena.ofConfined()) {
+      var refusal =
+          assertThrows(
+              PindownException.class,
+              () -> pair.domain.register(confined.allocate(8), Access.REMOTE_READ));
+
+      assertThat(refusal).hasMessageContaining("Arena.ofShared");
+    }
+  }
+
+  /** Where the kernel meets the page, in the middle of a piece, the socket fails. */
+  @ParameterizedTest
+  @CsvSource({
+    "write, 8, 0, ACCESS_DENIED",
+    "write, 20000, 0, ACCESS_DENIED",
+    "write, 1048576, 0, ACCESS_DENIED",
+    "write, 1048576, 1048575, ACCESS_DENIED",
+    "write, 1048576, 500000, CONNECTION_LOST",
+    "read, 8, 0, ACCESS_DENIED",
+    "read, 1048576, 1048575, ACCESS_DENIED",
+    "read, 1048576, 500000, CONNECTION_LOST",
+    "add, 8, 0, ACCESS_DENIED",
+    "send, 8, 0, ACCESS_DENIED",
+    "send, 1048576, 0, ACCESS_DENIED",
+    "readInto, 8, 0, ACCESS_DENIED",
+    "readInto, 1048576, 0, ACCESS_DENIED"
+  })
+  void aPageThatIsProtectedUnderItsKeyFailsTheTransfer(
+      String work, long length, long bad, Reason reason) {
+    try (Pair pair = new Pair(Provider.TCP)) {
+      Region region = pair.domain.register(RawMemory.view(address, length), Pair.ALL);
+      Region other = pair.region(length);
+      if (work.equals("send")) {
+        var _ = pair.far.receive(region);
+      }
+      Libc.mprotect((address + bad) & -Libc.pageSize(), Libc.pageSize(), Libc.PROT_NONE);
+
+      Transfer transfer =
+          switch (work) {
+            case "write" -> pair.near.write(other, region.remote());
+            case "read" -> pair.near.read(region.remote(), other);
+            case "add" -> pair.near.fetchAndAdd(region.remote(), 1, other);
+            case "send" -> pair.near.send(other);
+            default -> pair.near.read(other.remote(), region);
+          };
+
+      assertThat(failure(transfer).reason()).isEqualTo(reason);
+    }
+  }
+
+  @Test
+  void aFileThatIsTruncatedUnderItsKeyFailsTheRead() {
+    try (Pair pair = new Pair(Provider.TCP)) {
+      Region region = pair.domain.register(RawMemory.view(address, 64), Access.REMOTE_READ);
+      Libc.ftruncate(file, 0);
+
+      assertThat(failure(pair.near.read(region.remote(), pair.region(64))))
+          .hasMessageContaining("unmapped, protected or truncated");
+    }
+  }
+}

@@ -1,0 +1,148 @@
+package io.pindown.it.fabric;
+
+import static io.pindown.it.fabric.Pair.WAIT;
+import static io.pindown.it.fabric.Pair.failure;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+
+import io.pindown.Device;
+import io.pindown.Endpoint;
+import io.pindown.EndpointAddress;
+import io.pindown.PindownException;
+import io.pindown.PindownException.Reason;
+import io.pindown.Region;
+import io.pindown.Transfer;
+import io.pindown.driver.libfabric.internal.Provider;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.parallel.Isolated;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Opening {@code fabric:tcp}, and connecting its endpoints. */
+@Isolated("It counts the descriptors of the whole process")
+class ConnectTest {
+  @ParameterizedTest
+  @ValueSource(strings = {"", "address=127.0.0.1", "address=localhost", "interface=lo"})
+  void theDeviceUsesLoopbackByDefaultAndByName(String options) {
+    try (Pair pair = new Pair(Provider.TCP, options)) {
+      assertThat(pair.device.description()).contains("TCP on 127.0.0.1");
+      assertThat(pair.device.ports().getFirst().addresses()).containsExactly("127.0.0.1");
+      assertThat(pair.near.read(pair.region(8).remote(), pair.region(8)).await(WAIT)).isEqualTo(8);
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "fabric:tcp?address=0.0.0.0, INVALID_ARGUMENT, 127.0.0.1 on lo",
+    "fabric:tcp?address=192.0.2.77, INVALID_ARGUMENT, one address of this host",
+    "fabric:tcp?interface=nosuch0, INVALID_ARGUMENT, 127.0.0.1 on lo",
+    "fabric:tcp?interface=lo&address=127.0.0.1, INVALID_ARGUMENT, not both",
+    "fabric:tcp?timeout=1, INVALID_ARGUMENT, peerTimeoutMs",
+    "fabric:shm, UNSUPPORTED, use fabric:tcp",
+    "fabric:verbs, UNSUPPORTED, by its own name",
+    "fabric:udp, NOT_FOUND, fabric:tcp and fabric:efa",
+    "fabric, NOT_FOUND, fabric:tcp and fabric:efa",
+    "fabric:efa?adapter=nosuch0, UNAVAILABLE, finds no EFA adapter nosuch0"
+  })
+  void whatCannotBeOpenedSaysWhatCan(String name, Reason reason, String remedy) {
+    var pindown = Pair.pindown(Provider.TCP);
+
+    var refusal = assertThrows(PindownException.class, () -> pindown.open(name));
+
+    assertThat(refusal.reason()).isEqualTo(reason);
+    assertThat(refusal).hasMessageContaining(remedy);
+  }
+
+  @Test
+  void aDamagedAddressIsRefusedAndTheEndpointStillConnects() {
+    try (Pair pair = new Pair(Provider.TCP);
+        Endpoint one = pair.domain.newEndpoint();
+        Endpoint two = pair.domain.newEndpoint()) {
+      byte[] good = two.address().payload();
+      byte[] otherFamily = good.clone();
+      otherFamily[13] = 10;
+      for (byte[] bad : new byte[][] {{1}, Arrays.copyOf(good, good.length - 1), otherFamily}) {
+        var refusal =
+            assertThrows(PindownException.class, () -> one.connect(EndpointAddress.ofPayload(bad)));
+        assertThat(refusal.reason()).isEqualTo(Reason.INVALID_ARGUMENT);
+      }
+
+      one.connect(two.address());
+      two.connect(one.address());
+      assertThat(one.read(pair.region(8).remote(), pair.region(8)).await(WAIT)).isEqualTo(8);
+    }
+  }
+
+  /** Which side dials depends on random tokens, so each of these is tried several times. */
+  @Test
+  void workWaitsForAPeerThatConnectsLater() throws InterruptedException {
+    try (Pair pair = new Pair(Provider.TCP)) {
+      for (int i = 0; i < 8; i++) {
+        try (Endpoint early = pair.domain.newEndpoint();
+            Endpoint late = pair.domain.newEndpoint()) {
+          early.connect(late.address());
+          Transfer read = early.read(pair.region(8).remote(), pair.region(8));
+          Thread.sleep(20);
+          assertThat(read.isDone()).isFalse();
+
+          late.connect(early.address());
+
+          assertThat(read.await(WAIT)).isEqualTo(8);
+        }
+      }
+    }
+  }
+
+  @Test
+  void anEndpointThatIsConnectedToAnotherServesNoThirdParty() {
+    try (Pair pair = new Pair(Provider.TCP);
+        Device impatient = Pair.pindown(Provider.TCP).open("fabric:tcp?peerTimeoutMs=100")) {
+      var domain = impatient.newDomain();
+      Region secret = pair.region(8);
+      for (int i = 0; i < 8; i++) {
+        try (Endpoint third = domain.newEndpoint()) {
+          Region target = domain.register(pair.arena.allocate(8), Pair.ALL);
+          third.connect(pair.far.address());
+
+          var lost = failure(third.read(secret.remote(), target));
+
+          assertThat(lost.reason()).isEqualTo(Reason.CONNECTION_LOST);
+          assertThat(lost).hasMessageContainingAll("127.0.0.1 port", "uses loopback");
+        }
+      }
+      assertThat(pair.near.read(secret.remote(), pair.region(8)).await(WAIT)).isEqualTo(8);
+    }
+  }
+
+  @Test
+  void closingLeavesNoDescriptorBehind() throws IOException {
+    useAndClose();
+    long before = descriptors();
+
+    for (int i = 0; i < 20; i++) {
+      useAndClose();
+    }
+
+    // Other tests' leftovers may be collected meanwhile.
+    assertThat(descriptors()).isLessThanOrEqualTo(before);
+  }
+
+  private static void useAndClose() {
+    try (Pair pair = new Pair(Provider.TCP)) {
+      pair.near.read(pair.region(8).remote(), pair.region(8)).await(WAIT);
+      pair.domain.newEndpoint().connect(pair.domain.newEndpoint().address());
+    }
+  }
+
+  private static long descriptors() throws IOException {
+    try (Stream<Path> open = Files.list(Path.of("/proc/self/fd"))) {
+      return open.count();
+    }
+  }
+}

@@ -1,0 +1,223 @@
+package io.pindown.it.fabric;
+
+import static io.pindown.it.fabric.Pair.WAIT;
+import static io.pindown.it.fabric.Pair.assertSame;
+import static io.pindown.it.fabric.Pair.failure;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.pindown.Endpoint;
+import io.pindown.PindownException.Reason;
+import io.pindown.Region;
+import io.pindown.RemoteRegion;
+import io.pindown.Transfer;
+import io.pindown.driver.libfabric.internal.Provider;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** The driver's protocol, over connected and datagram endpoints. */
+@ParameterizedClass
+@EnumSource(names = {"TCP", "TCP_DATAGRAMS"})
+class TransferTest {
+  /** On both sides of what is injected, what travels inline, a message and a piece. */
+  private static final int[] LENGTHS = {
+    1, 8, 80, 81, 8192, 8193, 32768, 100_000, 1 << 20, (1 << 20) + 1, 2_500_000
+  };
+
+  private static final int SPAN = 3 << 20;
+
+  private final Provider provider;
+
+  TransferTest(Provider provider) {
+    this.provider = provider;
+  }
+
+  @Test
+  void mixedWorkInBothDirectionsActsAsIfItRanInOrder() {
+    try (Pair pair = new Pair(provider)) {
+      for (int seed = 1; seed <= 3; seed++) {
+        Script out = new Script(pair, pair.near, pair.far, seed);
+        Script back = new Script(pair, pair.far, pair.near, -seed);
+        for (int step = 0; step < 60; step++) {
+          out.step();
+          back.step();
+        }
+        out.postReceives();
+        back.postReceives();
+        out.verify();
+        back.verify();
+      }
+    }
+  }
+
+  /** Random work from one side, and what it must come to. Receives come early, or at the end. */
+  private static final class Script {
+    private final Pair pair;
+    private final Endpoint from;
+    private final Endpoint to;
+    private final Random random;
+    private final Region source;
+    private final Region remote;
+    private final MemorySegment model = MemorySegment.ofArray(new long[SPAN / Long.BYTES]);
+    private final List<Runnable> unposted = new ArrayList<>();
+    private final List<Runnable> checks = new ArrayList<>();
+
+    Script(Pair pair, Endpoint from, Endpoint to, long seed) {
+      this.pair = pair;
+      this.from = from;
+      this.to = to;
+      random = new Random(seed);
+      byte[] bytes = new byte[SPAN];
+      random.nextBytes(bytes);
+      source = pair.region(SPAN);
+      source.segment().copyFrom(MemorySegment.ofArray(bytes));
+      remote = pair.region(SPAN);
+    }
+
+    void step() {
+      int length = LENGTHS[random.nextInt(LENGTHS.length)];
+      // Most work overlaps at the start of the region, so that any overtaking shows.
+      int offset = random.nextInt(3) * Long.BYTES;
+      Region bytes = source.slice(random.nextInt(SPAN - length), length);
+      RemoteRegion there = remote.remote().slice(offset, length);
+      switch (random.nextInt(6)) {
+        case 0 -> read(there, offset);
+        case 1 -> {
+          model.asSlice(offset).copyFrom(bytes.segment());
+          expect(from.writeGathered(split(bytes), there));
+        }
+        case 2 -> {
+          model.asSlice(offset).copyFrom(bytes.segment());
+          expect(from.write(bytes, there, length));
+          unposted.add(() -> expectImmediate(to.receiveScattered(List.of()), 0, length));
+        }
+        case 3 -> send(bytes);
+        case 4 -> add(offset);
+        default -> postReceives();
+      }
+    }
+
+    private void read(RemoteRegion there, int offset) {
+      Region target = pair.region(there.length());
+      MemorySegment expected =
+          pair.arena.allocate(there.length()).copyFrom(model.asSlice(offset, there.length()));
+      expect(from.readScattered(there, split(target)));
+      checks.add(() -> assertSame(target.segment(), expected));
+    }
+
+    private void send(Region bytes) {
+      Region target = pair.region(bytes.length() + 5);
+      expect(from.sendGathered(split(bytes), 7));
+      unposted.add(() -> {
+        expectImmediate(to.receiveScattered(split(target)), bytes.length(), 7);
+        checks.add(() -> assertSame(target.segment().asSlice(0, bytes.length()), bytes.segment()));
+      });
+    }
+
+    private void add(int offset) {
+      Region previous = pair.region(Long.BYTES);
+      long before = model.get(JAVA_LONG, offset);
+      model.set(JAVA_LONG, offset, before + 3);
+      expect(from.fetchAndAdd(remote.remote().slice(offset, Long.BYTES), 3, previous));
+      checks.add(() -> assertThat(previous.segment().get(JAVA_LONG, 0)).isEqualTo(before));
+    }
+
+    private List<Region> split(Region whole) {
+      List<Region> parts = new ArrayList<>();
+      long start = 0;
+      for (int cuts = random.nextInt(4); cuts > 0 && whole.length() - start > 1; cuts--) {
+        long length = random.nextLong(1, whole.length() - start);
+        parts.add(whole.slice(start, length));
+        start += length;
+      }
+      parts.add(whole.slice(start, whole.length() - start));
+      return parts;
+    }
+
+    private void expect(Transfer transfer) {
+      checks.add(() -> transfer.await(WAIT));
+    }
+
+    private void expectImmediate(Transfer receive, long bytes, int immediate) {
+      checks.add(() -> {
+        assertThat(receive.await(WAIT)).isEqualTo(bytes);
+        assertThat(receive.immediate()).hasValue(immediate);
+      });
+    }
+
+    void postReceives() {
+      unposted.forEach(Runnable::run);
+      unposted.clear();
+    }
+
+    void verify() {
+      checks.forEach(Runnable::run);
+      assertSame(remote.segment(), model);
+    }
+  }
+
+  @Test
+  void aSendWaitsForItsReceiveLongerThanThePeerTimeoutAndHoldsUpNothingThatComesBack()
+      throws InterruptedException {
+    try (Pair pair = new Pair(provider, "peerTimeoutMs=1000&heartbeatMs=0")) {
+      Region message = pair.region(100_000);
+      Transfer send = pair.near.send(message);
+      pair.far.read(message.remote(), pair.region(100_000)).await(WAIT);
+      Thread.sleep(1_400);
+
+      assertThat(send.isDone()).isFalse();
+      pair.far.receive(pair.region(100_000)).await(WAIT);
+      send.await(WAIT);
+    }
+  }
+
+  @Test
+  void aLongWriteThatIsRefusedFailsWithTheReasonAndLandsNothing() {
+    try (Pair pair = new Pair(provider)) {
+      Region source = pair.region(16 << 20);
+      source.segment().fill((byte) 1);
+      Region target = pair.region((16 << 20) - 1);
+      Transfer before = pair.near.write(source.slice(0, 1), pair.region(1).remote());
+      RemoteRegion tooLong = new RemoteRegion(target.address(), 16 << 20, target.remoteKey());
+
+      var refused = failure(pair.near.write(source, tooLong));
+
+      assertThat(refused.reason()).isEqualTo(Reason.ACCESS_DENIED);
+      assertThat(refused).hasMessageContaining("outside the target's region");
+      assertThat(before.await(WAIT)).isEqualTo(1);
+      assertSame(target.segment(), pair.arena.allocate(target.length()));
+    }
+  }
+
+  @Test
+  void aLongMessageAboveItsReceiveFailsOnBothSides() {
+    try (Pair pair = new Pair(provider)) {
+      Transfer receive = pair.far.receive(pair.region(3 << 20));
+
+      Transfer send = pair.near.send(pair.region((3 << 20) + 1));
+
+      assertThat(failure(send).reason()).isEqualTo(Reason.TOO_LARGE);
+      assertThat(failure(receive).reason()).isEqualTo(Reason.TOO_LARGE);
+    }
+  }
+
+  @Test
+  void anEndpointCanConnectToItself() {
+    try (Pair pair = new Pair(provider);
+        Endpoint alone = pair.domain.newEndpoint()) {
+      Region source = pair.region(2 << 20);
+      Region target = pair.region(2 << 20);
+      source.segment().fill((byte) 9);
+      alone.connect(alone.address());
+
+      alone.read(source.remote(), target).await(WAIT);
+
+      assertSame(target.segment(), source.segment());
+    }
+  }
+}
