@@ -216,6 +216,7 @@
                   jdk.jfr.*;resolution:=optional, org.junit.*;resolution:=optional, org.opentest4j.*;resolution:=optional, *
                 DynamicImport-Package: ${bundle.dynamicImports}
                 -noimportjava: true
+                -noclassforname: true
                 -noextraheaders: true
                 -removeheaders: Private-Package, Bundle-DocURL, Bundle-SCM
                 -fixupmessages: "Unused (Import|Export)-Package instructions", "The JAR is empty"

@@ -104,7 +104,7 @@ public final class Cache implements RegionCache, Reclaimable {
   }
 
   /** Returns the slot of an entry that contains the range, with a hold in its base counter. */
-  @SuppressWarnings("UnusedMethod") // called through the handle
+  @SuppressWarnings({"UnusedMethod", "ReferenceEquality"}) // called through the handle
   private Slot searchOrLoad(MemorySegment segment, long offset, long length, Access access) {
     if (offset < 0 || length < 0 || length > segment.byteSize() - offset) {
       throw new PindownException(
