@@ -7,8 +7,8 @@ import java.util.ServiceLoader;
 /** The entry point: lists and opens devices. It holds nothing that needs closing. */
 public interface Pindown {
   /**
-   * Returns a Pindown over every driver on the module path or class path, or in OSGi, in a resolved
-   * bundle.
+   * Returns a Pindown over every driver on the module path or class path, or in OSGi, in an
+   * installed bundle.
    *
    * @throws PindownException if {@code pindown-core} is absent
    */

@@ -22,6 +22,8 @@ import org.osgi.framework.FrameworkUtil;
 
 /** The jars as Maven built them, as bundles in Equinox. */
 class EquinoxTest {
+  private static final String SERVICES = "META-INF/services/io.pindown.spi.Driver";
+
   private Equinox equinox;
   private Bundle application;
 
@@ -60,7 +62,6 @@ class EquinoxTest {
     assertThat(drivers()).doesNotContain("acme");
 
     Bundle vendor = installVendor(AcmeDriver.class.getName());
-    vendor.start();
     assertThat(drivers()).contains("acme");
 
     vendor.uninstall();
@@ -74,6 +75,14 @@ class EquinoxTest {
 
     assertThat(drivers()).anyMatch(driver -> driver.contains("com.example.Missing"));
     assertThat(move("sim", "hello")).isEqualTo("hello");
+  }
+
+  @Test
+  void aDriverBundleThatDoesNotResolveIsListedWithItsProblem() throws Exception {
+    installPindown();
+    equinox.install(AcmeDriver.class, "com.example.absent", Map.of(SERVICES, "any"));
+
+    assertThat(drivers()).anyMatch(driver -> driver.matches("io.pindown.osgi.vendor: .*resolve.*"));
   }
 
   @Test
@@ -104,10 +113,7 @@ class EquinoxTest {
   }
 
   private Bundle installVendor(String driverClass) throws IOException, BundleException {
-    return equinox.install(
-        AcmeDriver.class,
-        "io.pindown.spi",
-        Map.of("META-INF/services/io.pindown.spi.Driver", driverClass));
+    return equinox.install(AcmeDriver.class, "io.pindown.spi", Map.of(SERVICES, driverClass));
   }
 
   private static List<String> driversOfTheClassPath() {

@@ -57,7 +57,7 @@ public final class DriverCatalog implements DriverContext {
       if (application != null && !application.equals(DriverCatalog.class.getClassLoader())) {
         catalog.addAll(application);
       }
-      Bundles.loadersWiredTo(Driver.class).forEach(catalog::addAll);
+      Bundles.providing(Driver.class, catalog::refuse).forEach(catalog::addAll);
     }
     plugins.stream()
         .map(path -> path.toAbsolutePath().normalize())
