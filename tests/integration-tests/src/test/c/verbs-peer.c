@@ -20,6 +20,7 @@ static struct ibv_context *context;
 static struct ibv_pd *pd;
 static struct ibv_cq *cq;
 static struct ibv_qp *qp;
+static int qp_access = IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE;
 
 #define MUST(condition) do { if (!(condition)) { perror(#condition); exit(1); } } while (0)
 
@@ -39,7 +40,7 @@ struct ibv_pd *peer_open(struct address *own) {
 
 void peer_connect(const struct address *other) {
   struct ibv_qp_attr attr = {
-      .qp_state = IBV_QPS_INIT, .port_num = 1, .qp_access_flags = IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE,
+      .qp_state = IBV_QPS_INIT, .port_num = 1, .qp_access_flags = qp_access,
       .path_mtu = IBV_MTU_1024, .dest_qp_num = be32toh(other->number), .rq_psn = be32toh(other->first_packet),
       .max_dest_rd_atomic = 1, .min_rnr_timer = 12, .sq_psn = 77, .timeout = 18, .retry_cnt = 6, .max_rd_atomic = 1,
       .ah_attr = {.port_num = 1, .is_global = 1, .grh = {.sgid_index = 1, .hop_limit = 1}}};
@@ -53,17 +54,24 @@ void peer_connect(const struct address *other) {
                                      IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC));
 }
 
-/* Returns the ibv_wc_status. */
-int peer_move(int opcode, uint64_t local, uint32_t length, uint32_t lkey, uint64_t remote, uint32_t rkey) {
-  struct ibv_sge sge = {local, length, lkey};
-  struct ibv_send_wr *bad, wr = {
-      .sg_list = &sge, .num_sge = 1, .opcode = opcode, .send_flags = IBV_SEND_SIGNALED, .wr.rdma = {remote, rkey}};
-  MUST(!ibv_post_send(qp, &wr, &bad));
+static struct ibv_wc next_completion(void) {
   struct ibv_wc wc;
   int count;
   while (!(count = ibv_poll_cq(cq, 1, &wc))) sched_yield();
   MUST(count == 1);
-  return wc.status;
+  return wc;
+}
+
+static int post(int opcode, struct ibv_sge sge, uint64_t remote, uint32_t rkey, uint32_t immediate) {
+  struct ibv_send_wr *bad, wr = {.sg_list = &sge, .num_sge = sge.length > 0, .opcode = opcode,
+                                 .send_flags = IBV_SEND_SIGNALED, .imm_data = htobe32(immediate), .wr.rdma = {remote, rkey}};
+  MUST(!ibv_post_send(qp, &wr, &bad));
+  return next_completion().status;
+}
+
+/* Returns the ibv_wc_status. */
+int peer_move(int opcode, uint64_t local, uint32_t length, uint32_t lkey, uint64_t remote, uint32_t rkey) {
+  return post(opcode, (struct ibv_sge){local, length, lkey}, remote, rkey, 0);
 }
 
 /* Returns 0 only if the domain is still there and has no region left. */
@@ -71,26 +79,54 @@ int peer_close(void) {
   return ibv_destroy_qp(qp) ?: ibv_destroy_cq(cq) ?: ibv_dealloc_pd(pd) ?: ibv_close_device(context);
 }
 
-/* Prints its address and reads the other. Then for each "address length key" it reads those bytes,
- * adds one to each, writes them back, and prints the status. */
-int main(void) {
-  static uint8_t buffer[1 << 16];
+static uint8_t buffer[1 << 16];
+
+static void receive(struct ibv_sge room) {
+  struct ibv_recv_wr *bad;
+  MUST(!ibv_post_recv(qp, &(struct ibv_recv_wr){.sg_list = &room, .num_sge = 1}, &bad));
+  struct ibv_wc wc = next_completion();
+  MUST(!wc.status && wc.wc_flags & IBV_WC_WITH_IMM);
+  printf("%s of %u bytes of %d, immediate %#x\n", wc.opcode == IBV_WC_RECV ? "send" : "write", wc.byte_len,
+         wc.byte_len ? buffer[wc.byte_len - 1] : 0, be32toh(wc.imm_data));
+}
+
+/*
+ * Prints its address and reads the other. With any argument its queue pair allows no remote access,
+ * like that of ibv_rc_pingpong. Then it answers each line "COMMAND address length key immediate":
+ *   increment     reads those bytes, adds one to each and writes them back
+ *   write, send   writes or sends that many bytes of 90, with the immediate data
+ *   where         prints the address and key of its buffer
+ *   receive       waits for something with immediate data, and describes it
+ */
+int main(int arguments, char **unused) {
   struct address own, other;
+  if (arguments > 1) qp_access = 0;
+  setlinebuf(stdout);
   peer_open(&own);
   for (size_t i = 0; i < sizeof own; i++) printf("%02x", ((uint8_t *)&own)[i]);
   puts("");
-  fflush(stdout);
   for (size_t i = 0; i < sizeof other; i++) MUST(scanf("%2hhx", (uint8_t *)&other + i) == 1);
   peer_connect(&other);
-  struct ibv_mr *mr = ibv_reg_mr(pd, buffer, sizeof buffer, IBV_ACCESS_LOCAL_WRITE);
+  struct ibv_mr *mr = ibv_reg_mr(pd, buffer, sizeof buffer, IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE);
   MUST(mr);
+  char command[16];
   uint64_t remote;
-  uint32_t length, key;
-  while (scanf("%" SCNu64 " %" SCNu32 " %" SCNu32, &remote, &length, &key) == 3) {
-    int status = peer_move(IBV_WR_RDMA_READ, (uintptr_t)buffer, length, mr->lkey, remote, key);
-    for (uint32_t i = 0; !status && i < length; i++) buffer[i]++;
-    puts(ibv_wc_status_str(status ?: peer_move(IBV_WR_RDMA_WRITE, (uintptr_t)buffer, length, mr->lkey, remote, key)));
-    fflush(stdout);
+  uint32_t length, key, immediate;
+  while (scanf("%15s %" SCNu64 " %" SCNu32 " %" SCNu32 " %" SCNu32, command, &remote, &length, &key, &immediate) == 5) {
+    struct ibv_sge local = {(uintptr_t)buffer, length, mr->lkey};
+    if (!strcmp(command, "where")) {
+      printf("%" PRIuPTR " %u\n", (uintptr_t)buffer, mr->rkey);
+    } else if (!strcmp(command, "receive")) {
+      receive(local);
+    } else if (!strcmp(command, "increment")) {
+      int status = post(IBV_WR_RDMA_READ, local, remote, key, 0);
+      for (uint32_t i = 0; !status && i < length; i++) buffer[i]++;
+      puts(ibv_wc_status_str(status ?: post(IBV_WR_RDMA_WRITE, local, remote, key, 0)));
+    } else {
+      memset(buffer, 90, length);
+      int opcode = strcmp(command, "send") ? IBV_WR_RDMA_WRITE_WITH_IMM : IBV_WR_SEND_WITH_IMM;
+      puts(ibv_wc_status_str(post(opcode, local, remote, key, immediate)));
+    }
   }
   return 0;
 }

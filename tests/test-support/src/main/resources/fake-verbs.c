@@ -56,8 +56,3 @@ int ibv_close_device(struct ibv_context *context) {
   free(context_of(context));
   return 0;
 }
-
-/* It tracks no forks. */
-int ibv_fork_init(void) { return EINVAL; }
-int ibv_dontfork_range(void *address, size_t length) { return 0; }
-int ibv_dofork_range(void *address, size_t length) { return 0; }

@@ -17,8 +17,23 @@ static struct context *context_of(struct ibv_context *context) {
   return (struct context *)((char *)context - offsetof(struct context, verbs.context));
 }
 
+/* Fork tracking, without the counts. It cannot start once a range has gone by untracked. */
+static bool tracks_forks, too_late;
+
+int ibv_fork_init(void) { return tracks_forks || !too_late ? (tracks_forks = true, 0) : EINVAL; }
+
+static int advise(void *address, size_t length, int advice) {
+  too_late = true;
+  return tracks_forks ? madvise(address, length, advice) : 0;
+}
+
+int ibv_dontfork_range(void *address, size_t length) { return advise(address, length, MADV_DONTFORK); }
+int ibv_dofork_range(void *address, size_t length) { return advise(address, length, MADV_DOFORK); }
+
 struct ibv_device **ibv_get_device_list(int *count) {
   LOCKED;
+  /* As in new versions of the library, 0 means off. */
+  if (strcmp(getenv("RDMAV_FORK_SAFE") ?: "0", "0")) ibv_fork_init();
   char folder[192];
   snprintf(folder, sizeof folder, "%s/class/infiniband", SYSFS_ROOT);
   DIR *entries = opendir(folder);

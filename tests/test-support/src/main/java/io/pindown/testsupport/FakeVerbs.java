@@ -69,9 +69,8 @@ public final class FakeVerbs
    * @param gccFlags how to build a variant, such as {@code -DWITHOUT_DMABUF}
    */
   public static Map<String, String> install(Path folder, String... gccFlags) throws IOException {
-    Path library = library(gccFlags);
-    Files.createSymbolicLink(folder.resolve("libibverbs.so.1"), library);
-    Files.createSymbolicLink(folder.resolve("libmlx5.so.1"), library);
+    Path library = Files.copy(library(gccFlags), folder.resolve("libibverbs.so.1"));
+    Files.createLink(folder.resolve("libmlx5.so.1"), library);
     return Map.of("LD_LIBRARY_PATH", folder.toString(), "SYSFS_PATH", folder.toString());
   }
 

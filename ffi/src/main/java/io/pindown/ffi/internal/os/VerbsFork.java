@@ -14,36 +14,7 @@ import java.util.Optional;
  * hand, because the range functions are in no installed header.
  */
 public final class VerbsFork {
-  /** What libibverbs does about fork. */
-  public enum Status {
-    /** The process has not loaded libibverbs. */
-    ABSENT,
-    /** It tracks nothing, or is too old to say and the environment does not turn tracking on. */
-    DISABLED,
-    /** It advises every range that it registers. */
-    ENABLED,
-    /** The kernel told it that pinned pages are copied at fork. */
-    UNNEEDED
-  }
-
   private VerbsFork() {}
-
-  /** Asks a libibverbs that is loaded already. It loads nothing and never throws. */
-  public static Status status() {
-    if (Libc.unavailable().isPresent() || find("ibv_fork_init").isEmpty()) {
-      return Status.ABSENT;
-    }
-    boolean requested = isSet("RDMAV_FORK_SAFE") || isSet("IBV_FORK_SAFE");
-    if (requested) {
-      readEnvironment();
-    }
-    return switch (find("ibv_is_fork_initialized").map(VerbsFork::call).orElse(requested ? 1 : 0)) {
-      case 1 -> Status.ENABLED;
-      // Before version 51 it tracks on request even where it says that there is no need.
-      case 2 -> requested ? Status.ENABLED : Status.UNNEEDED;
-      default -> Status.DISABLED;
-    };
-  }
 
   /** Loads libibverbs for the methods below, or says why it cannot. */
   public static Optional<String> load() {
@@ -99,10 +70,6 @@ public final class VerbsFork {
   /** Returns the {@code enum ibv_fork_status}, or 0 for "disabled" if the library cannot say. */
   static int forkStatus() {
     return find("ibv_is_fork_initialized").map(VerbsFork::call).orElse(0);
-  }
-
-  private static boolean isSet(String variable) {
-    return !System.getenv().getOrDefault(variable, "0").equals("0");
   }
 
   private static Optional<MemorySegment> find(String symbol) {

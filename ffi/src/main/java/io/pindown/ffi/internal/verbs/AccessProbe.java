@@ -39,7 +39,7 @@ final class AccessProbe {
               Libc.MAP_PRIVATE | Libc.MAP_ANONYMOUS,
               -1,
               0);
-      var _ = verbs_h.ibv_dereg_mr(Verbs.regMr(pd, page, size, page, right.bits()));
+      var _ = Verbs.deregMr(Verbs.regMr(pd, page, size, page, right.bits()));
       return false;
     } catch (ErrnoException e) {
       return e.errno() == ErrnoException.EOPNOTSUPP;

@@ -6,6 +6,7 @@ import io.pindown.EndpointOptions;
 import io.pindown.PindownException.Reason;
 import io.pindown.ffi.internal.generated.verbs.ibv_mr;
 import io.pindown.ffi.internal.generated.verbs.verbs_h;
+import io.pindown.ffi.internal.verbs.call.NativeMemory;
 import io.pindown.ffi.internal.verbs.call.Verbs;
 import io.pindown.ffi.internal.verbs.device.DeviceContext;
 import io.pindown.ffi.internal.verbs.queue.KeyRestrictions;
@@ -114,27 +115,27 @@ final class VerbsDomain implements DriverDomain {
     }
   }
 
-  private DriverRegion region(MemorySegment mr, boolean paged, boolean notVirtual) {
+  private DriverRegion region(long mr, boolean paged, boolean notVirtual) {
     try {
       VerbsRegion region = new VerbsRegion(mr);
       restrictions.add(region.localKey, paged, notVirtual);
       return region;
     } catch (RuntimeException | Error e) {
-      var _ = verbs_h.ibv_dereg_mr(mr);
+      var _ = Verbs.deregMr(mr);
       throw e;
     }
   }
 
   /** An {@code ibv_mr}. */
   private final class VerbsRegion implements DriverRegion {
-    private final MemorySegment mr;
+    private final long mr;
     private final long localKey;
     private final long remoteKey;
 
-    VerbsRegion(MemorySegment mr) {
+    VerbsRegion(long mr) {
       this.mr = mr;
-      this.localKey = Integer.toUnsignedLong(ibv_mr.lkey(mr));
-      this.remoteKey = Integer.toUnsignedLong(ibv_mr.rkey(mr));
+      this.localKey = Integer.toUnsignedLong(NativeMemory.getInt(mr + ibv_mr.lkey$offset()));
+      this.remoteKey = Integer.toUnsignedLong(NativeMemory.getInt(mr + ibv_mr.rkey$offset()));
     }
 
     @Override
@@ -149,13 +150,13 @@ final class VerbsDomain implements DriverDomain {
 
     @Override
     public Optional<MemorySegment> nativeHandle() {
-      return Optional.of(mr);
+      return Optional.of(MemorySegment.ofAddress(mr).reinterpret(ibv_mr.sizeof()));
     }
 
     @Override
     public void deregister() {
       restrictions.remove(localKey);
-      Verbs.check("ibv_dereg_mr", context.destroyed(verbs_h.ibv_dereg_mr(mr)));
+      Verbs.check("ibv_dereg_mr", context.destroyed(Verbs.deregMr(mr)));
     }
   }
 }

@@ -24,10 +24,7 @@ import java.util.concurrent.Future;
 import org.junit.jupiter.api.Test;
 
 /** What verbs endpoints do, on the fake and on Soft-RoCE alike. */
-abstract class EndpointContract {
-  /** Returns the name of a device that is ready to open. */
-  abstract String device();
-
+abstract class EndpointContract extends OperationContract {
   @Test
   void readsAndWritesAboveTheLargestMessageAreSplitAndASendIsRefused() {
     // More pieces than the queue has slots, and a last one that is short.

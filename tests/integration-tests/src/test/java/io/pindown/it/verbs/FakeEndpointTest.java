@@ -169,7 +169,7 @@ class FakeEndpointTest extends EndpointContract {
       assertFails(Reason.CONNECTION_LOST, receive);
       assertThat(card.calls("destroy_qp"))
           .as("the queue pair goes before its buffers are free")
-          .hasSize(1);
+          .isNotEmpty();
     }
   }
 

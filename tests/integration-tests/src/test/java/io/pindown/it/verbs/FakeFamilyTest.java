@@ -11,8 +11,11 @@ import io.pindown.Device;
 import io.pindown.DeviceInfo;
 import io.pindown.Domain;
 import io.pindown.PindownException.Reason;
+import io.pindown.Port;
 import io.pindown.Region;
+import io.pindown.ffi.internal.verbs.VerbsReport;
 import io.pindown.testsupport.FakeDevice;
+import io.pindown.testsupport.FakeDevice.Profile;
 import io.pindown.testsupport.FakeVerbs;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -24,8 +27,6 @@ import org.junit.jupiter.params.provider.CsvSource;
 /** The hardware sides of mthca and efa. */
 class FakeFamilyTest {
   @RegisterExtension static final FakeVerbs VERBS = new FakeVerbs();
-
-  private static final int TRANSPORT_UNSPECIFIED = 4;
 
   private final MemorySegment memory = Arena.ofAuto().allocate(64);
 
@@ -55,7 +56,7 @@ class FakeFamilyTest {
 
   @Test
   void mthcaMovesDataAndRunsOutOfKeys() {
-    VERBS.add("ibp3s0").pci(0x15b3, 0x6282).kernelDriver("ib_mthca").set("max_mr", 2);
+    VERBS.add("ibp3s0").profile(Profile.MTHCA).set("max_mr", 2);
     try (Link link = new Link("ibp3s0")) {
       assertThat(link.device.description())
           .isEqualTo("InfiniBand device, PCI 15b3:6282, kernel driver ib_mthca");
@@ -76,7 +77,7 @@ class FakeFamilyTest {
       assertThat(device.capabilities().endpoints()).isFalse();
       assertThat(device.capabilities().onDemandPaging()).isFalse();
       assertFails(Reason.UNSUPPORTED, () -> domain.newEndpoint())
-          .hasMessageContainingAll("reliable-connection", "Pindown.adopt");
+          .hasMessageContainingAll("reliable-connection", "fabric:efa", "Pindown.adopt");
       assertThat(adopted.device().driver()).isEqualTo("efa");
       assertFails(Reason.UNSUPPORTED, () -> adopted.register(memory, Access.REMOTE_ATOMIC));
       adopted.register(memory, Access.REMOTE_WRITE).close();
@@ -98,6 +99,16 @@ class FakeFamilyTest {
   }
 
   @Test
+  void efaHasNoLinkLayerAndIsNotCalledInfiniBand() {
+    efa();
+    try (Device device = PINDOWN.open("rdmap0s6")) {
+      assertThat(device.ports().getFirst().linkLayer()).isEqualTo(Port.LinkLayer.UNSPECIFIED);
+      assertThat(device.capabilities().maxMessageLength()).as("its MTU").isEqualTo(8928);
+    }
+    assertThat(VerbsReport.take().toString()).doesNotContain("InfiniBand");
+  }
+
+  @Test
   void aFullMemlockLimitAtOpeningCostsEfaNoRights() {
     efa().fail("reg_mr", 12);
     try (Device device = PINDOWN.open("rdmap0s6")) {
@@ -106,10 +117,6 @@ class FakeFamilyTest {
   }
 
   private static FakeDevice efa() {
-    return VERBS
-        .add("rdmap0s6")
-        .pci(0x1d0f, 0xefa1)
-        .kernelDriver("efa")
-        .set("transport", TRANSPORT_UNSPECIFIED);
+    return VERBS.add("rdmap0s6").profile(Profile.EFA);
   }
 }

@@ -13,10 +13,13 @@ import io.pindown.Pindown;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.Region;
+import io.pindown.RegionPool;
 import io.pindown.Transfer;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.SplittableRandom;
 import org.assertj.core.api.AbstractThrowableAssert;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
@@ -33,6 +36,8 @@ final class Link implements AutoCloseable {
   final Endpoint near;
   final Endpoint far;
   private final SplittableRandom random = new SplittableRandom(1);
+  private final List<Region> buffers = new ArrayList<>();
+  private RegionPool pool;
 
   Link(String name) {
     this(name, EndpointOptions.defaults());
@@ -52,6 +57,19 @@ final class Link implements AutoCloseable {
     byte[] bytes = new byte[length];
     random.nextBytes(bytes);
     return domain.register(arena.allocateFrom(JAVA_BYTE, bytes), READ_WRITE);
+  }
+
+  /** Returns a pool's buffer of random bytes. Only such a buffer is ever sent inline. */
+  Region pooled(int length) {
+    if (pool == null) {
+      pool = domain.newPool(READ_WRITE);
+    }
+    Region buffer = pool.allocate(length);
+    buffers.add(buffer);
+    byte[] bytes = new byte[length];
+    random.nextBytes(bytes);
+    buffer.segment().copyFrom(MemorySegment.ofArray(bytes));
+    return buffer;
   }
 
   static void assertSameBytes(Region actual, Region expected) {
@@ -77,6 +95,7 @@ final class Link implements AutoCloseable {
 
   @Override
   public void close() {
+    buffers.forEach(Region::close);
     arena.close();
     device.close();
   }

@@ -27,6 +27,7 @@ import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SymbolLookup;
 import java.util.HexFormat;
+import java.util.List;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
@@ -53,6 +54,63 @@ class SoftRocePeerTest {
       region.close();
       assertThat(peer.increment(remote)).isEqualTo("remote access error");
       assertSameBytes(memory, MemorySegment.ofArray(expected));
+    }
+  }
+
+  @Test
+  void immediateDataComesFromCAndAWriteIsNeverTakenForAMessage() throws IOException {
+    try (Link link = new Link("rxe0")) {
+      Endpoint endpoint = link.domain.newEndpoint();
+      try (Peer peer = new Peer(endpoint)) {
+        Region target = link.region(4096);
+        Region inbox = link.region(64);
+        MemorySegment before = link.arena.allocate(64).copyFrom(inbox.segment());
+        Transfer signal = endpoint.receive(inbox);
+        assertThat(peer.ask("write", target.remote(), 0x81020304)).isEqualTo("success");
+        assertThat(signal.await(WAIT)).isZero();
+        assertThat(signal.immediate()).hasValue(0x81020304);
+        assertThat(target.segment().toArray(JAVA_BYTE)).containsOnly(90);
+        assertSameBytes(inbox.segment(), before);
+
+        Transfer message = endpoint.receive(inbox);
+        assertThat(peer.ask("send", new RemoteRegion(0, 10, 0), 7)).isEqualTo("success");
+        assertThat(message.await(WAIT)).isEqualTo(10);
+        assertThat(message.immediate()).hasValue(7);
+        assertThat(inbox.segment().asSlice(0, 10).toArray(JAVA_BYTE)).containsOnly(90);
+      }
+    }
+  }
+
+  @Test
+  void immediateDataGoesToC() throws IOException {
+    try (Link link = new Link("rxe0")) {
+      Endpoint endpoint = link.domain.newEndpoint();
+      try (Peer peer = new Peer(endpoint)) {
+        String[] where = peer.ask("where", new RemoteRegion(0, 1, 0), 0).split(" ", -1);
+        var theirs = new RemoteRegion(Long.parseLong(where[0]), 4096, Long.parseLong(where[1]));
+        Region source = link.region(4096);
+        source.segment().fill((byte) 33);
+        endpoint.write(source, theirs, 0x81020304);
+        assertThat(peer.ask("receive", theirs, 0))
+            .isEqualTo("write of 4096 bytes of 33, immediate 0x81020304");
+        source.segment().fill((byte) 44);
+        endpoint.send(source.slice(0, 10), 7);
+        assertThat(peer.ask("receive", theirs, 0))
+            .isEqualTo("send of 10 bytes of 44, immediate 0x7");
+        endpoint.sendGathered(List.of(), 8);
+        assertThat(peer.ask("receive", theirs, 0)).isEqualTo("send of 0 bytes of 0, immediate 0x8");
+      }
+    }
+  }
+
+  @Test
+  void aPeerThatRefusesHeartbeatsGetsTheRemedyNamed() throws IOException {
+    try (Link link = new Link("rxe0?heartbeatMs=50&connectTimeoutMs=0")) {
+      Endpoint endpoint = link.domain.newEndpoint();
+      try (Peer _ = new Peer(endpoint, "no-remote-access")) {
+        assertFails(Reason.CONNECTION_LOST, endpoint.receive(link.region(64)))
+            .hasMessageContainingAll("heartbeatMs=0", "IBV_ACCESS_REMOTE_WRITE");
+      }
     }
   }
 
@@ -133,15 +191,28 @@ class SoftRocePeerTest {
   private static final class Peer implements AutoCloseable {
     private final Process process;
 
-    Peer(Endpoint endpoint) throws IOException {
+    Peer(Endpoint endpoint, String... arguments) throws IOException {
       String program = CFixtures.build("src/test/c/verbs-peer.c", "-libverbs").toString();
-      process = new ProcessBuilder(program).redirectErrorStream(true).start();
+      ProcessBuilder builder = new ProcessBuilder(program).redirectErrorStream(true);
+      builder.command().addAll(List.of(arguments));
+      process = builder.start();
       endpoint.connect(EndpointAddress.ofPayload(HexFormat.of().parseHex(answer())));
       tell(HexFormat.of().formatHex(endpoint.address().payload()));
     }
 
     String increment(RemoteRegion region) throws IOException {
-      tell(region.address() + " " + region.length() + " " + region.key());
+      return ask("increment", region, 0);
+    }
+
+    String ask(String command, RemoteRegion region, int immediate) throws IOException {
+      tell(
+          "%s %d %d %d %s"
+              .formatted(
+                  command,
+                  region.address(),
+                  region.length(),
+                  region.key(),
+                  Integer.toUnsignedString(immediate)));
       return answer();
     }
 

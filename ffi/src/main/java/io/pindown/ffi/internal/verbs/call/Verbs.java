@@ -4,18 +4,21 @@ import static io.pindown.ffi.internal.os.Downcalls.capturing;
 import static io.pindown.ffi.internal.os.Downcalls.errno;
 import static io.pindown.ffi.internal.os.Downcalls.newState;
 import static io.pindown.ffi.internal.os.Downcalls.unchecked;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.ffi.internal.generated.verbs.ibv_comp_channel;
 import io.pindown.ffi.internal.generated.verbs.ibv_context;
-import io.pindown.ffi.internal.generated.verbs.ibv_mr;
 import io.pindown.ffi.internal.generated.verbs.ibv_pd;
 import io.pindown.ffi.internal.generated.verbs.ibv_qp;
 import io.pindown.ffi.internal.generated.verbs.verbs_h;
 import io.pindown.ffi.internal.os.VerbsLibrary;
 import io.pindown.spi.ErrnoException;
 import java.lang.foreign.Arena;
+import java.lang.foreign.FunctionDescriptor;
+import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
 
@@ -41,14 +44,26 @@ public final class Verbs {
     return create("ibv_alloc_pd", Regions.ALLOC_PD, context).reinterpret(ibv_pd.sizeof());
   }
 
-  /** Calls {@code ibv_reg_mr_iova2}. */
-  public static MemorySegment regMr(
-      MemorySegment pd, long address, long length, long iova, int access) {
+  /**
+   * Calls {@code ibv_reg_mr_iova2}. The {@code ibv_mr*} is a number, so that nothing is allocated,
+   * and so nothing can fail, before the caller has it and can deregister it.
+   */
+  public static long regMr(MemorySegment pd, long address, long length, long iova, int access) {
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment state = newState(arena);
       MemorySegment start = MemorySegment.ofAddress(address);
-      var mr = (MemorySegment) Regions.REG_MR.invokeExact(state, pd, start, length, iova, access);
-      return nonNull("ibv_reg_mr", mr, state).asSlice(0, ibv_mr.sizeof());
+      long mr = (long) Regions.REG_MR.invokeExact(state, pd, start, length, iova, access);
+      requireResult("ibv_reg_mr", mr, state);
+      return mr;
+    } catch (Throwable thrown) {
+      throw unchecked(thrown);
+    }
+  }
+
+  /** Calls {@code ibv_dereg_mr}, which returns 0 or the error. It allocates nothing. */
+  public static int deregMr(long mr) {
+    try {
+      return (int) Regions.DEREG_MR.invokeExact(mr);
     } catch (Throwable thrown) {
       throw unchecked(thrown);
     }
@@ -81,11 +96,17 @@ public final class Verbs {
     return VerbsLibrary.has("ibv_reg_dmabuf_mr");
   }
 
-  /** Calls {@code ibv_reg_dmabuf_mr}. */
-  public static MemorySegment regDmabufMr(
+  /** Calls {@code ibv_reg_dmabuf_mr}, and returns what {@link #regMr} does. */
+  public static long regDmabufMr(
       MemorySegment pd, long offset, long length, long iova, int fd, int access) {
-    return create("ibv_reg_dmabuf_mr", DmaBufs.REG_MR, pd, offset, length, iova, fd, access)
-        .reinterpret(ibv_mr.sizeof());
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment state = newState(arena);
+      long mr = (long) DmaBufs.REG_MR.invokeExact(state, pd, offset, length, iova, fd, access);
+      requireResult("ibv_reg_dmabuf_mr", mr, state);
+      return mr;
+    } catch (Throwable thrown) {
+      throw unchecked(thrown);
+    }
   }
 
   /** Throws if a function returned an error number. Some providers negate it. */
@@ -110,17 +131,18 @@ public final class Verbs {
       Object[] all = new Object[1 + arguments.length];
       all[0] = state;
       System.arraycopy(arguments, 0, all, 1, arguments.length);
-      return nonNull(call, (MemorySegment) handle.invokeWithArguments(all), state);
+      var result = (MemorySegment) handle.invokeWithArguments(all);
+      requireResult(call, result.address(), state);
+      return result;
     } catch (Throwable thrown) {
       throw unchecked(thrown);
     }
   }
 
-  private static MemorySegment nonNull(String call, MemorySegment result, MemorySegment state) {
-    if (result.address() == 0) {
+  private static void requireResult(String call, long pointer, MemorySegment state) {
+    if (pointer == 0) {
       throw new ErrnoException(call, errno(state));
     }
-    return result;
   }
 
   // Each group is linked at its first use: linking is slow, and an old library lacks the last.
@@ -136,7 +158,13 @@ public final class Verbs {
     static final MethodHandle ALLOC_PD =
         capturing(verbs_h.ibv_alloc_pd$address(), verbs_h.ibv_alloc_pd$descriptor());
     static final MethodHandle REG_MR =
-        capturing(verbs_h.ibv_reg_mr_iova2$address(), verbs_h.ibv_reg_mr_iova2$descriptor());
+        capturing(
+            verbs_h.ibv_reg_mr_iova2$address(),
+            verbs_h.ibv_reg_mr_iova2$descriptor().changeReturnLayout(JAVA_LONG));
+    static final MethodHandle DEREG_MR =
+        Linker.nativeLinker()
+            .downcallHandle(
+                verbs_h.ibv_dereg_mr$address(), FunctionDescriptor.of(JAVA_INT, JAVA_LONG));
   }
 
   private static final class Queues {
@@ -157,6 +185,8 @@ public final class Verbs {
 
   private static final class DmaBufs {
     static final MethodHandle REG_MR =
-        capturing(verbs_h.ibv_reg_dmabuf_mr$address(), verbs_h.ibv_reg_dmabuf_mr$descriptor());
+        capturing(
+            verbs_h.ibv_reg_dmabuf_mr$address(),
+            verbs_h.ibv_reg_dmabuf_mr$descriptor().changeReturnLayout(JAVA_LONG));
   }
 }

@@ -11,6 +11,7 @@ import io.pindown.spi.Work;
 import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLongArray;
 
 /**
  * Refuses the work that a device would get wrong on some of a domain's regions. Any thread may use
@@ -26,9 +27,14 @@ import java.util.concurrent.ConcurrentHashMap;
 public final class KeyRestrictions {
   private record Restriction(boolean paged, boolean notVirtual) {}
 
+  private static final int HOST_KEYS = 1024;
+
   private final DeviceContext device;
   private final boolean copiesReceives;
   private final Map<Long, Restriction> byKey = new ConcurrentHashMap<>();
+
+  /** Keys that were found to be host memory, so that each is probed once. They are inverted. */
+  private final AtomicLongArray hostKeys;
 
   /** Whether a region was ever restricted. Until then, sends skip all checks. */
   private volatile boolean any;
@@ -37,6 +43,7 @@ public final class KeyRestrictions {
   public KeyRestrictions(DeviceContext device) {
     this.device = device;
     this.copiesReceives = device.mayCopyReceives();
+    this.hostKeys = new AtomicLongArray(copiesReceives ? HOST_KEYS : 0);
   }
 
   /** Refuses remote rights that the device cannot serve on a region with on-demand paging. */
@@ -65,6 +72,9 @@ public final class KeyRestrictions {
     if (any) {
       byKey.remove(localKey);
     }
+    if (copiesReceives && hostKeys.get(slot(localKey)) == ~localKey) {
+      hostKeys.set(slot(localKey), 0);
+    }
   }
 
   void checkSend(Work work) {
@@ -87,9 +97,7 @@ public final class KeyRestrictions {
     }
     if (copiesReceives && !work.mayInline()) {
       for (int index = 0; index < work.buffers(); index++) {
-        Restriction known = any ? byKey.get(work.key(index)) : null;
-        if ((known != null && known.notVirtual())
-            || !HostMemoryProbe.isReadable(work.address(index))) {
+        if (!isHostMemory(work.key(index), work.address(index))) {
           throw new PindownException(
               Reason.UNSUPPORTED,
               "Cannot receive on %s into a region with an IOVA, a dma-buf or a device's memory: its provider may copy a short message to that address by CPU. Receive into host memory, or have the peer write to this region."
@@ -97,6 +105,23 @@ public final class KeyRestrictions {
         }
       }
     }
+  }
+
+  private boolean isHostMemory(long key, long address) {
+    if (hostKeys.get(slot(key)) == ~key) {
+      return true;
+    }
+    Restriction known = byKey.get(key);
+    if ((known != null && known.notVirtual()) || !HostMemoryProbe.isReadable(address)) {
+      return false;
+    }
+    hostKeys.set(slot(key), ~key);
+    return true;
+  }
+
+  /** Most devices put a region's index above the low byte of its key. */
+  private static int slot(long key) {
+    return (int) (key ^ key >>> 8) & (HOST_KEYS - 1);
   }
 
   private void checkPaging(Work work, int operation) {

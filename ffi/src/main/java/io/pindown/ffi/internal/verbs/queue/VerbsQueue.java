@@ -264,8 +264,12 @@ public final class VerbsQueue implements DriverQueue {
 
   /** Returns 0 or the error. A pair that cannot be destroyed at least stops touching buffers. */
   private int destroy(QueuePair pair) {
-    device.events().removeQueuePair(pair.handle().address());
-    int error = pair.destroy();
+    int error;
+    try {
+      device.events().removeQueuePair(pair.handle().address());
+    } finally {
+      error = pair.destroy();
+    }
     if (error != 0) {
       var _ = pair.halt();
       undestroyed.add(pair);
