@@ -5,26 +5,39 @@ import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.WorkCompletion;
 import io.pindown.core.internal.region.AbstractRegion;
+import io.pindown.spi.Work;
 import io.pindown.spi.internal.queue.Operation;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The completions that one poll has taken under the lock and hands to the user outside it, and the
  * view of the current one. Only the polling thread uses it.
  */
-@SuppressWarnings({"ReferenceEquality", "EnumOrdinal"})
+@SuppressWarnings("ReferenceEquality")
 final class CompletionBatch implements WorkCompletion {
   /** The most that one poll takes. */
   static final int MAX_SIZE = 1024;
 
-  private static final Kind[] KINDS = Kind.values();
+  /**
+   * The kind of each opcode, in the order of the opcodes, and then the kinds of news. A heartbeat
+   * has no completion.
+   */
+  private static final List<Kind> KINDS =
+      Stream.concat(
+              Arrays.stream(Work.Opcode.values())
+                  .map(opcode ->
+                      opcode == Work.Opcode.PROBE ? Kind.WRITE : Kind.valueOf(opcode.name())),
+              Stream.of(Kind.CONNECTED, Kind.DISCONNECTED))
+          .toList();
 
   private static final class Entry {
-    /** An ordinal, since storing a reference costs more. */
+    /** An index into {@link #KINDS}, since storing a reference costs more. */
     int kind;
 
     long token;
@@ -41,8 +54,12 @@ final class CompletionBatch implements WorkCompletion {
   private int current;
   private @Nullable AbstractRegion[] toRelease = new AbstractRegion[1];
 
-  /** The regions in {@link #toRelease}. A thread that closes the queue waits until it is 0. */
-  private final AtomicInteger releases = new AtomicInteger();
+  private int releases;
+
+  /**
+   * Whether {@link #toRelease} has regions. A thread that closes the queue waits until it has none.
+   */
+  private final AtomicBoolean releasing = new AtomicBoolean();
 
   boolean isEmpty() {
     return next == size;
@@ -57,54 +74,51 @@ final class CompletionBatch implements WorkCompletion {
     next = 0;
   }
 
-  /**
-   * Makes room for one more entry and the release of this many regions, so that adding cannot fail.
-   */
-  void reserve(int regions) {
-    if (size == entries.length) {
-      Entry[] larger = Arrays.copyOf(entries, 2 * size);
-      for (int index = size; index < larger.length; index++) {
-        larger[index] = new Entry();
-      }
-      entries = larger;
-    }
-    if (releases.getPlain() + regions > toRelease.length) {
-      toRelease = Arrays.copyOf(toRelease, 2 * (releases.getPlain() + regions));
-    }
-  }
-
+  /** Adds news of a connection. If it throws, nothing has changed. */
   void addNews(Kind kind, Connection connection) {
-    Entry entry = add(kind, connection, null);
+    Entry entry = add(KINDS.lastIndexOf(kind), connection, null);
     entry.token = 0;
     entry.bytes = 0;
     entry.hasImmediate = false;
-    entry.immediate = 0;
   }
 
-  /** Adds an operation that is done, and gives up its holds. */
+  /** Adds an operation that is done, and gives up its holds. If it throws, nothing has changed. */
   void add(
       Operation operation,
       @Nullable Connection connection,
       @Nullable PindownException failure,
       RegionHolds holds) {
-    Entry entry = add(kindOf(operation), connection, failure);
+    int tags = operation.tags();
+    if (releases + tags > toRelease.length) {
+      toRelease = Arrays.copyOf(toRelease, 2 * (releases + tags));
+    }
+    Entry entry = add(operation.opcodeIndex(), connection, failure);
     entry.token = operation.token;
-    entry.bytes = failure == null ? operation.bytes() : 0;
-    entry.hasImmediate = failure == null && operation.receivedImmediate();
-    entry.immediate = entry.hasImmediate ? operation.immediate() : 0;
-    for (int buffer = 0; buffer < operation.tags(); buffer++) {
-      AbstractRegion region = holds.giveUp(operation.tag(buffer));
-      if (region != null) {
-        toRelease[releases.getPlain()] = region;
-        releases.setPlain(releases.getPlain() + 1);
+    entry.bytes = operation.bytes();
+    entry.hasImmediate = operation.receivedImmediate();
+    entry.immediate = operation.immediate();
+    if (tags == 1) {
+      releaseLater(holds.giveUp(operation.tag(0)));
+    } else {
+      for (int buffer = 0; buffer < tags; buffer++) {
+        releaseLater(holds.giveUp(operation.tag(buffer)));
       }
     }
   }
 
-  private Entry add(
-      Kind kind, @Nullable Connection connection, @Nullable PindownException failure) {
+  private void releaseLater(@Nullable AbstractRegion region) {
+    if (region != null) {
+      toRelease[releases++] = region;
+      releasing.setPlain(true);
+    }
+  }
+
+  private Entry add(int kind, @Nullable Connection connection, @Nullable PindownException failure) {
+    if (size == entries.length) {
+      grow();
+    }
     Entry entry = entries[size++];
-    entry.kind = kind.ordinal();
+    entry.kind = kind;
     if (entry.connection != connection) {
       entry.connection = connection;
     }
@@ -114,31 +128,29 @@ final class CompletionBatch implements WorkCompletion {
     return entry;
   }
 
-  private static Kind kindOf(Operation operation) {
-    return switch (operation.opcode()) {
-      case READ -> Kind.READ;
-      case WRITE -> Kind.WRITE;
-      case SEND -> Kind.SEND;
-      case RECEIVE -> Kind.RECEIVE;
-      case FETCH_AND_ADD -> Kind.FETCH_AND_ADD;
-      case COMPARE_AND_SWAP -> Kind.COMPARE_AND_SWAP;
-      case PROBE -> throw new IllegalStateException("A heartbeat is no operation of the user's.");
-    };
+  private void grow() {
+    Entry[] larger = Arrays.copyOf(entries, 2 * size);
+    for (int index = size; index < larger.length; index++) {
+      larger[index] = new Entry();
+    }
+    entries = larger;
   }
 
   /** Releases the regions whose last operations were added. No lock is held. */
   void releaseRegions() {
-    int count = releases.getPlain();
-    for (int index = 0; index < count; index++) {
-      RegionHolds.release(Objects.requireNonNull(toRelease[index]));
-      toRelease[index] = null;
+    if (releases > 0) {
+      for (int index = 0; index < releases; index++) {
+        RegionHolds.release(Objects.requireNonNull(toRelease[index]));
+        toRelease[index] = null;
+      }
+      releases = 0;
+      releasing.setRelease(false);
     }
-    releases.setRelease(0);
   }
 
   /** Returns whether a poll has regions left to release. Any thread may ask. */
   boolean isReleasing() {
-    return releases.get() > 0;
+    return releasing.get();
   }
 
   /** Makes the view show the next entry. */
@@ -148,7 +160,7 @@ final class CompletionBatch implements WorkCompletion {
 
   @Override
   public Kind kind() {
-    return KINDS[entries[current].kind];
+    return KINDS.get(entries[current].kind);
   }
 
   @Override
@@ -179,17 +191,17 @@ final class CompletionBatch implements WorkCompletion {
 
   @Override
   public long bytes() {
-    return entries[current].bytes;
+    return succeeded() ? entries[current].bytes : 0;
   }
 
   @Override
   public boolean hasImmediate() {
-    return entries[current].hasImmediate;
+    return succeeded() && entries[current].hasImmediate;
   }
 
   @Override
   public int immediate() {
-    return entries[current].immediate;
+    return hasImmediate() ? entries[current].immediate : 0;
   }
 
   @Override

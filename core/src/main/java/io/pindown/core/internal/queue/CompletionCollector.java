@@ -9,6 +9,7 @@ import io.pindown.spi.internal.queue.Operation;
 import io.pindown.spi.internal.queue.QueueEngine;
 import io.pindown.spi.internal.queue.SharedReceives;
 import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Moves what is done from the engine into a batch, in the order that the user is promised. Each
@@ -17,11 +18,13 @@ import java.util.Objects;
  */
 final class CompletionCollector {
   private final QueueEngine engine;
+  private final @Nullable SharedReceives shared;
   private final RegionHolds holds;
   private final CompletionBatch batch;
 
   CompletionCollector(QueueEngine engine, RegionHolds holds, CompletionBatch batch) {
     this.engine = engine;
+    this.shared = engine.shared();
     this.holds = holds;
     this.batch = batch;
   }
@@ -29,7 +32,6 @@ final class CompletionCollector {
   /** Fills the empty batch with at most this many completions, taking the connections in turn. */
   void collect(int limit) {
     batch.clear();
-    SharedReceives shared = engine.shared();
     if (shared != null) {
       collectFailed(shared, limit);
     }
@@ -55,7 +57,6 @@ final class CompletionCollector {
       return !managed.isClosed() || collectUnclaimed(managed, limit);
     }
     if (connection.stage == Stage.ARRIVING) {
-      batch.reserve(0);
       batch.addNews(Kind.CONNECTED, connection);
       connection.stage = Stage.KNOWN;
       Objects.requireNonNull(connection.onArrival).run();
@@ -64,7 +65,6 @@ final class CompletionCollector {
       if (batch.size() == limit) {
         return false;
       }
-      batch.reserve(operation.tags());
       batch.add(
           operation,
           connection,
@@ -76,7 +76,6 @@ final class CompletionCollector {
       if (batch.size() == limit) {
         return false;
       }
-      batch.reserve(0);
       batch.addNews(Kind.DISCONNECTED, connection);
       connection.stage = Stage.REPORTED_ENDED;
     }
@@ -89,7 +88,6 @@ final class CompletionCollector {
       if (batch.size() == limit) {
         return false;
       }
-      batch.reserve(operation.tags());
       batch.add(
           operation,
           null,
@@ -106,7 +104,6 @@ final class CompletionCollector {
     for (Operation operation = shared.peekFailed();
         operation != null && batch.size() < limit;
         operation = shared.peekFailed()) {
-      batch.reserve(operation.tags());
       PindownException revoked = holds.revocationOf(operation);
       batch.add(operation, null, revoked != null ? revoked : shared.failureOf(operation), holds);
       shared.takeFailed();
@@ -124,7 +121,6 @@ final class CompletionCollector {
         }
       }
     }
-    SharedReceives shared = engine.shared();
     if (shared != null) {
       for (Operation operation = shared.peekFailed();
           operation != null;

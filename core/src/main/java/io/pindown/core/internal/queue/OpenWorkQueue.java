@@ -41,8 +41,8 @@ public final class OpenWorkQueue implements WorkQueue, QueueOwner, QueueDomain.P
   private final Set<ListenSocket> listeners = ConcurrentHashMap.newKeySet();
   private final AtomicBoolean wokenUp = new AtomicBoolean();
 
-  /** Whether a thread is handing out the batch. It is set under the lock. */
-  private final AtomicBoolean polling = new AtomicBoolean();
+  /** Whether a thread is handing out the batch. It only catches misuse, so it needs no fence. */
+  private boolean polling;
 
   private volatile @Nullable Thread sleeper;
   private volatile boolean closed;
@@ -205,7 +205,7 @@ public final class OpenWorkQueue implements WorkQueue, QueueOwner, QueueDomain.P
         handler.accept(batch);
       }
     } finally {
-      polling.setRelease(false);
+      polling = false;
     }
     // What the handler posted is usually a reply, which should not wait for the next poll.
     if (engine.needsFlush()) {
@@ -221,14 +221,14 @@ public final class OpenWorkQueue implements WorkQueue, QueueOwner, QueueDomain.P
     boolean found = false;
     engine.lock();
     try {
-      if (polling.getAcquire()) {
+      if (polling) {
         throw new PindownException(
             Reason.INVALID_STATE,
             "Cannot poll: the queue is being polled already, by this handler's caller or another thread.");
       }
       engine.advanceForCaller();
       found = !engine.isClosed() && (engine.hasReady() || !batch.isEmpty());
-      polling.setPlain(found);
+      polling = found;
       return found;
     } finally {
       if (!found) {

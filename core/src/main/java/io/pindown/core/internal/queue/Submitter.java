@@ -30,6 +30,7 @@ public final class Submitter {
   public static final int WORD = Long.BYTES;
 
   private final QueueEngine engine;
+  private final @Nullable SharedReceives shared;
   private final RegionHolds holds;
   private final Capabilities capabilities;
   private final String device;
@@ -39,12 +40,14 @@ public final class Submitter {
   /**
    * Serves an engine.
    *
-   * @param flushAtOnce whether each operation starts without waiting for others to join it
+   * @param flushAtOnce true for an endpoint, whose operations start without waiting for others to
+   *     join them
    */
   public Submitter(
       QueueEngine engine, QueueOwner owner, DomainRegistrations domain, boolean flushAtOnce) {
     this.engine = engine;
-    this.holds = new RegionHolds(engine, owner, domain);
+    this.shared = engine.shared();
+    this.holds = new RegionHolds(engine, owner, domain, !flushAtOnce);
     this.capabilities = domain.capabilities();
     this.device = engine.device();
     this.maxMessageLength = capabilities.maxMessageLength();
@@ -88,7 +91,7 @@ public final class Submitter {
     try {
       operation = prepare(connection, opcode, length);
       if (operation != null) {
-        addBuffer(operation, connection, opcode, local, offset, length);
+        addBuffer(operation, connection, opcode, local, offset, length, false);
         describe(operation, opcode, remoteAddress, remoteKey, operand, expected);
         commit(connection, operation, token, attachment);
       }
@@ -131,7 +134,8 @@ public final class Submitter {
               opcode,
               local,
               0,
-              Math.min(local.length(), length - operation.bytes()));
+              Math.min(local.length(), length - operation.bytes()),
+              true);
         }
         describe(operation, opcode, remoteAddress, remoteKey, immediate, 0);
         commit(connection, operation, token, attachment);
@@ -161,7 +165,7 @@ public final class Submitter {
     if (connection.isClosed()) {
       throw ManagedConnection.refusal(Reason.CLOSED, opcode, length, "the endpoint is closed.");
     }
-    if (opcode == Opcode.RECEIVE && engine.shared() != null) {
+    if (opcode == Opcode.RECEIVE && shared != null) {
       throw ManagedConnection.refusal(
           Reason.INVALID_STATE,
           opcode,
@@ -172,7 +176,7 @@ public final class Submitter {
   }
 
   private @Nullable Operation prepareShared(long length) {
-    SharedReceives shared = engine.shared();
+
     if (engine.isClosed()) {
       throw ManagedConnection.refusal(
           Reason.CLOSED, Opcode.RECEIVE, length, "the queue is closed.");
@@ -193,12 +197,17 @@ public final class Submitter {
       Opcode opcode,
       Region local,
       long offset,
-      long length) {
+      long length,
+      boolean listed) {
     Hold hold =
         holds.acquire(
             local, connection == null ? RegionHolds.SHARED : connection.number(), opcode, length);
     // Added before the checks, so that a refusal gives the hold up with the others.
-    operation.addBuffer(hold.address + offset, length, hold.key, hold.pooled, hold.index);
+    if (listed) {
+      operation.addBuffer(hold.address + offset, length, hold.key, hold.pooled, hold.index);
+    } else {
+      operation.setBuffer(hold.address + offset, length, hold.key, hold.pooled, hold.index);
+    }
     if (offset < 0 || length <= 0 || length > hold.length - offset) {
       throw outOfBounds(opcode, "local", offset, length, hold.length);
     }
@@ -253,7 +262,7 @@ public final class Submitter {
       @Nullable Object attachment) {
     operation.token = token;
     if (connection == null) {
-      Objects.requireNonNull(engine.shared()).submit(operation);
+      Objects.requireNonNull(shared).submit(operation);
     } else {
       connection.submit(operation);
     }

@@ -35,6 +35,14 @@ public abstract class AbstractRegion implements Region {
   public abstract void releaseHold();
 
   /**
+   * Returns whether closing this handle calls {@link KeyUser#handleClosed}, so that a queue may
+   * keep it held while idle.
+   */
+  public boolean tellsOfClose() {
+    return false;
+  }
+
+  /**
    * Returns whether {@link #releaseHold()} is likely to deregister, which is slow. It is a hint.
    */
   public boolean releaseMayDeregister() {

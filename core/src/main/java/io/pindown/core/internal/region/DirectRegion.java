@@ -116,6 +116,11 @@ final class DirectRegion extends AbstractRegion {
   }
 
   @Override
+  public boolean tellsOfClose() {
+    return true;
+  }
+
+  @Override
   public void close() {
     synchronized (this) {
       if (!closed) {
@@ -125,6 +130,7 @@ final class DirectRegion extends AbstractRegion {
         }
       }
     }
+    registration.handleClosed();
     // Also on a repeated close, so that no closer returns while another is still deregistering.
     if (uses.get() == 0) {
       registration.revoke();

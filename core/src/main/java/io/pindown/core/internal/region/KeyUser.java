@@ -6,7 +6,14 @@ public interface KeyUser {
    * Breaks every connection that has work with these keys, and fails that work. Left posted, it
    * could meet a later registration that was given the same key. It is called after {@link
    * Registration#isLive()} has turned false and before the driver deregisters, perhaps more than
-   * once. If there is no such work it takes no lock. Otherwise it may release other regions.
+   * once. If the queue holds none of its regions it takes no lock. Otherwise it may release other
+   * regions.
    */
   void keysRevoked();
+
+  /**
+   * Gives up what the queue holds of a closed handle although no work needs it. It may release
+   * regions.
+   */
+  void handleClosed();
 }

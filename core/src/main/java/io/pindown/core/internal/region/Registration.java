@@ -200,6 +200,14 @@ public final class Registration {
     known.add(user);
   }
 
+  /** Tells the queues that a handle has closed, which they may have kept held. */
+  void handleClosed() {
+    Set<KeyUser> queues = users;
+    if (queues != null) {
+      Cleanup.forEach("release a closed region", queues, KeyUser::handleClosed);
+    }
+  }
+
   /** Forgets a queue that has closed. */
   public void removeUser(KeyUser user) {
     Set<KeyUser> known = users;

@@ -1,52 +1,54 @@
 package io.pindown.spi.internal.queue;
 
 import io.pindown.EndpointStats;
+import io.pindown.spi.Work.Opcode;
 
 /** What one connection has done. An operation counts when its owner takes it. */
+@SuppressWarnings("EnumOrdinal")
 final class Counters {
-  private long reads;
-  private long writes;
-  private long sends;
-  private long receives;
-  private long atomics;
-  private long bytesIn;
-  private long bytesOut;
-  private long failures;
+  /** For each opcode in turn, the operations that succeeded and their bytes. */
+  private final long[] succeeded = new long[2 * Opcode.values().length];
 
-  /** The operations that used up a receive of the peer's. */
-  long messagesOut;
+  private long writesWithImmediate;
+  private long failures;
 
   void count(Operation operation) {
     if (operation.failed) {
       failures++;
       return;
     }
-    switch (operation.opcode()) {
-      case READ -> {
-        reads++;
-        bytesIn += operation.bytes();
-      }
-      case RECEIVE -> {
-        receives++;
-        bytesIn += operation.bytes();
-      }
-      case WRITE -> {
-        writes++;
-        bytesOut += operation.bytes();
-        messagesOut += operation.isMessage() ? 1 : 0;
-      }
-      case SEND -> {
-        sends++;
-        bytesOut += operation.bytes();
-        messagesOut++;
-      }
-      default -> atomics++;
+    int at = 2 * operation.opcodeIndex();
+    succeeded[at + 1] += operation.bytes();
+    succeeded[at]++;
+    if (operation.is(Opcode.WRITE) && operation.isMessage()) {
+      writesWithImmediate++;
     }
+  }
+
+  private long operations(Opcode opcode) {
+    return succeeded[2 * opcode.ordinal()];
+  }
+
+  private long bytes(Opcode opcode) {
+    return succeeded[2 * opcode.ordinal() + 1];
+  }
+
+  /** Returns the operations that used up a receive of the peer's. */
+  long messagesOut() {
+    return operations(Opcode.SEND) + writesWithImmediate;
   }
 
   EndpointStats snapshot(long inFlight) {
     return new Stats(
-        reads, writes, sends, receives, atomics, bytesIn, bytesOut, failures, inFlight);
+        operations(Opcode.READ),
+        operations(Opcode.WRITE),
+        operations(Opcode.SEND),
+        operations(Opcode.RECEIVE),
+        operations(Opcode.FETCH_AND_ADD) + operations(Opcode.COMPARE_AND_SWAP),
+        bytes(Opcode.READ) + bytes(Opcode.RECEIVE),
+        bytes(Opcode.WRITE) + bytes(Opcode.SEND),
+        failures,
+        inFlight);
   }
 
   private record Stats(

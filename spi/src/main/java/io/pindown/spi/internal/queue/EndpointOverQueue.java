@@ -53,7 +53,7 @@ public final class EndpointOverQueue implements DriverEndpoint, QueueOwner {
     engine.lock();
     try {
       Operation operation = connection.prepare(opcode);
-      operation.addBuffer(request.localAddress(), request.length(), request.localKey(), false, 0);
+      operation.setBuffer(request.localAddress(), request.length(), request.localKey(), false, 0);
       operation.setRemote(request.remoteAddress(), request.remoteKey());
       connection.submit(operation);
       operation.attachment = completion;

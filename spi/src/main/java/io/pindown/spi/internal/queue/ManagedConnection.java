@@ -214,12 +214,16 @@ public final class ManagedConnection {
     OperationRing ring = receive ? receives : sends;
     boolean first = ring.posted == ring.submitted;
     ring.submitted++;
-    if (state == State.ENDED) {
+    if (!running && state == State.ENDED) {
       ring.failTheRest();
       engine.listReady(this);
     } else if (first) {
       try {
-        post(ring);
+        if (receive) {
+          postReceives();
+        } else {
+          postSends();
+        }
       } catch (PindownException e) {
         if (operation.postedPieces == 0) {
           ring.submitted--;
@@ -264,15 +268,27 @@ public final class ManagedConnection {
         reason, "Cannot %s %s: %s".formatted(Operation.verb(opcode), Sizes.format(length), why));
   }
 
-  private void post(OperationRing ring) {
+  private void postSends() {
     engine.needsFlush = true;
-    if (ring == sends) {
-      boolean more = running;
-      while (more) {
-        more = sendQueue.postPiece() && sendQueue.hasWaitingWork();
-      }
-      return;
+    boolean more = running && sendQueue.postPiece();
+    if (sendQueue.hasWaitingWork()) {
+      postFurtherSends(more);
     }
+  }
+
+  /**
+   * Apart from {@link #postSends}, since a loop around the driver's post slows down the usual
+   * single piece.
+   */
+  private void postFurtherSends(boolean more) {
+    while (more && sendQueue.hasWaitingWork()) {
+      more = sendQueue.postPiece();
+    }
+  }
+
+  private void postReceives() {
+    engine.needsFlush = true;
+    OperationRing ring = receives;
     while (failure == null
         && state != State.CONNECTING
         && ring.posted != ring.submitted
@@ -301,7 +317,11 @@ public final class ManagedConnection {
   private void feed(OperationRing ring) {
     if (ring.posted != ring.submitted) {
       try {
-        post(ring);
+        if (ring.equals(receives)) {
+          postReceives();
+        } else {
+          postSends();
+        }
       } catch (Throwable e) {
         fail(ring.at(ring.posted), Failure.of(e));
       }
@@ -437,7 +457,7 @@ public final class ManagedConnection {
     for (int position = sends.taken; position != sends.done; position++) {
       untaken += sends.at(position).isMessage() && !sends.at(position).failed ? 1 : 0;
     }
-    return counters.messagesOut + untaken;
+    return counters.messagesOut() + untaken;
   }
 
   /** Returns the next operation that is done, or null. It stays until {@link #take} is called. */

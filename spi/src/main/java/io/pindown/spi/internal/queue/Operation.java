@@ -3,7 +3,6 @@ package io.pindown.spi.internal.queue;
 import io.pindown.spi.Sizes;
 import io.pindown.spi.Work;
 import io.pindown.spi.Work.Opcode;
-import java.util.Arrays;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
@@ -22,6 +21,7 @@ public final class Operation implements Work {
   private static final int KEY = 2;
   private static final int TAG = 3;
   private static final int FIELDS = 4;
+  private static final long[] NO_LIST = {};
 
   /** The owner's own number for the operation. */
   public long token;
@@ -30,7 +30,13 @@ public final class Operation implements Work {
   public @Nullable Object attachment;
 
   private int opcode;
-  private long[] buffers = new long[FIELDS];
+
+  /**
+   * The buffers of an operation that was given a list. The first is in the fields of the piece too.
+   */
+  private long[] list = NO_LIST;
+
+  private int firstTag;
   private int count;
   private long total;
   private boolean inline;
@@ -43,14 +49,19 @@ public final class Operation implements Work {
 
   // The piece that is being posted.
   private long id;
-  private int pieceFirst;
+  private long address;
+  private long key;
   private int pieceCount;
-  private long pieceOffset;
+
   private long pieceLength;
   private boolean fenced;
 
   /** The bytes of all pieces before the current one. */
   private long postedBytes;
+
+  // While a list is split: the buffer that the current piece is in, and how much of it is left.
+  private int currentBuffer;
+  private long leftOfBuffer;
 
   /** The sequence number of the first piece. Those of the others follow it. */
   int firstPiece;
@@ -70,14 +81,8 @@ public final class Operation implements Work {
     opcode = kind.ordinal();
     count = 0;
     total = 0;
-    inline = true;
     hasImmediate = false;
-    immediate = 0;
-    remoteAddress = 0;
-    remoteKey = 0;
     postedBytes = 0;
-    pieceFirst = 0;
-    pieceOffset = 0;
     postedPieces = 0;
     donePieces = 0;
     done = false;
@@ -89,22 +94,36 @@ public final class Operation implements Work {
 
   /** Makes room for this many buffers, so that adding them cannot fail. */
   public void reserveBuffers(int wanted) {
-    if (buffers.length < wanted * FIELDS) {
-      buffers = Arrays.copyOf(buffers, wanted * FIELDS);
+    if (list.length < wanted * FIELDS) {
+      list = new long[wanted * FIELDS];
     }
   }
 
-  /** Adds a local buffer. The tag is the owner's own number for it. */
+  /** Sets the only local buffer. The tag is the owner's own number for it. */
+  public void setBuffer(long address, long length, long key, boolean mayInline, int tag) {
+    this.address = address;
+    this.key = key;
+    firstTag = tag;
+    count = 1;
+    total = length;
+    inline = mayInline;
+  }
+
+  /** Adds one of a list of buffers, after {@link #reserveBuffers}. */
   public void addBuffer(long address, long length, long key, boolean mayInline, int tag) {
     int at = count * FIELDS;
-    long[] fields = buffers;
+    long[] fields = list;
     fields[at + TAG] = tag;
     fields[at + KEY] = key;
     fields[at + LENGTH] = length;
     fields[at + ADDRESS] = address;
-    count++;
-    total += length;
-    inline &= mayInline;
+    if (count == 0) {
+      setBuffer(address, length, key, mayInline, tag);
+    } else {
+      count++;
+      total += length;
+      inline &= mayInline;
+    }
   }
 
   /** Sets the peer's bytes. */
@@ -132,7 +151,7 @@ public final class Operation implements Work {
 
   /** Returns the tag of a buffer. */
   public int tag(int buffer) {
-    return (int) buffers[buffer * FIELDS + TAG];
+    return buffer == 0 ? firstTag : (int) list[buffer * FIELDS + TAG];
   }
 
   /** Returns the bytes to move; once a receive has succeeded, the bytes that came. */
@@ -148,6 +167,11 @@ public final class Operation implements Work {
   /** Returns whether this is a receive that came with immediate data. */
   public boolean receivedImmediate() {
     return hasImmediate && is(Opcode.RECEIVE);
+  }
+
+  /** Returns the ordinal of the opcode, as an index into a table. */
+  public int opcodeIndex() {
+    return opcode;
   }
 
   boolean is(Opcode kind) {
@@ -179,19 +203,28 @@ public final class Operation implements Work {
       pieceCount = count;
       pieceLength = total;
     } else {
+      if (postedBytes == 0) {
+        currentBuffer = 0;
+        leftOfBuffer = count == 1 ? total : list[LENGTH];
+      }
       pieceCount = 1;
-      pieceLength = Math.min(buffers[pieceFirst * FIELDS + LENGTH] - pieceOffset, maxLength);
+      pieceLength = Math.min(leftOfBuffer, maxLength);
     }
   }
 
   /** Makes a receive one piece, without the room beyond the longest message. */
   void cutReceive(long maxLength) {
+    if (count <= 1) {
+      pieceCount = count;
+      pieceLength = Math.min(total, maxLength);
+      return;
+    }
     pieceCount = 0;
     pieceLength = 0;
     while (pieceCount < count && pieceLength < maxLength) {
       int at = pieceCount++ * FIELDS + LENGTH;
-      buffers[at] = Math.min(buffers[at], maxLength - pieceLength);
-      pieceLength += buffers[at];
+      list[at] = Math.min(list[at], maxLength - pieceLength);
+      pieceLength += list[at];
     }
   }
 
@@ -207,17 +240,20 @@ public final class Operation implements Work {
   /** Steps past a piece that was not the last. */
   void skipPiece() {
     postedBytes += pieceLength;
-    pieceOffset += pieceLength;
-    if (pieceOffset == buffers[pieceFirst * FIELDS + LENGTH]) {
-      pieceFirst++;
-      pieceOffset = 0;
+    address += pieceLength;
+    leftOfBuffer -= pieceLength;
+    if (leftOfBuffer == 0) {
+      int at = ++currentBuffer * FIELDS;
+      address = list[at + ADDRESS];
+      leftOfBuffer = list[at + LENGTH];
+      key = list[at + KEY];
     }
   }
 
   void received(long bytes, boolean withImmediate, int value) {
     total = bytes;
     hasImmediate = withImmediate;
-    immediate = withImmediate ? value : 0;
+    immediate = value;
     done = true;
   }
 
@@ -259,17 +295,17 @@ public final class Operation implements Work {
 
   @Override
   public long address(int buffer) {
-    return buffers[(pieceFirst + buffer) * FIELDS + ADDRESS] + pieceOffset;
+    return buffer == 0 ? address : list[buffer * FIELDS + ADDRESS];
   }
 
   @Override
   public long length(int buffer) {
-    return pieceCount == 1 ? pieceLength : buffers[buffer * FIELDS + LENGTH];
+    return pieceCount == 1 ? pieceLength : list[buffer * FIELDS + LENGTH];
   }
 
   @Override
   public long key(int buffer) {
-    return buffers[(pieceFirst + buffer) * FIELDS + KEY];
+    return buffer == 0 ? key : list[buffer * FIELDS + KEY];
   }
 
   @Override
@@ -279,7 +315,7 @@ public final class Operation implements Work {
 
   @Override
   public boolean mayInline() {
-    return inline;
+    return inline || count == 0;
   }
 
   @Override

@@ -145,6 +145,19 @@ final class SendQueue {
 
   /** Notes that a piece succeeded, and so did all before it. */
   void succeededThrough(int piece) {
+    if (piece + 1 == ring.nextPiece && !hasWaitingWork()) {
+      // The usual case: the last piece of all, so no operation need be looked at.
+      ring.done = ring.submitted;
+      ring.inDevice = 0;
+      reading = 0;
+      sending = 0;
+      probing = false;
+    } else {
+      succeededPartWay(piece);
+    }
+  }
+
+  private void succeededPartWay(int piece) {
     if (probing && probe != null && piece - probe.firstPiece >= 0) {
       probeSucceeded();
     }
