@@ -94,6 +94,17 @@ class RegisteredBufferAllocatorTest {
   }
 
   @Test
+  void aListOfBuffersIsFilledByOneRead() {
+    try (ArrowBuf source = holding("abcde");
+        ArrowBuf first = holding("..");
+        ArrowBuf second = holding("...")) {
+      List<Region> targets = allocator.regionsOf(List.of(first, second));
+      near.readScattered(allocator.regionOf(source).remote(), targets).await(WAIT);
+      assertThat(targets).map(this::readByKey).containsExactly("ab", "cde");
+    }
+  }
+
+  @Test
   void aVectorKeepsKeysWhenItGrowsAndMovesToAChildAllocator() {
     try (BufferAllocator child = allocator.newChildAllocator("child", 0, POOL);
         VarCharVector words = new VarCharVector("words", allocator)) {

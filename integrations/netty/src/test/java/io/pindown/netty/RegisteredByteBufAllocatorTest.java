@@ -139,6 +139,22 @@ class RegisteredByteBufAllocatorTest {
     mixed.release();
   }
 
+  @Test
+  void aCompositeIsSentAsOneMessageIntoAnotherAndMayBeReleasedAtOnce() {
+    ByteBuf message =
+        allocator.compositeBuffer().addComponents(true, holding("head:"), holding("body"));
+    Transfer send = near.sendGathered(allocator.regionsOf(message));
+    message.release();
+    ByteBuf target =
+        allocator.compositeBuffer().addComponents(true, holding("..."), holding(".........."));
+
+    long length = far.receiveScattered(allocator.regionsOf(target)).await(WAIT);
+
+    send.await(WAIT);
+    assertThat(target.toString(0, (int) length, UTF_8)).isEqualTo("head:body");
+    target.release();
+  }
+
   private static List<String> texts(List<Region> regions) {
     return regions.stream()
         .map(region -> UTF_8.decode(region.segment().asByteBuffer()).toString())

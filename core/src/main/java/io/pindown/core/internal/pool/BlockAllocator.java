@@ -42,6 +42,22 @@ final class BlockAllocator {
   }
 
   /**
+   * Returns a block of this size or a little more from the calling thread's free lists. Without the
+   * larger ones, mixed lengths would fill so many lists that the pool kept merging them to find
+   * room.
+   */
+  @Nullable Block takeListedOfAtLeast(long size) {
+    Block block = takeListed(size);
+    for (long larger = size; block == null && larger < SizeClasses.largestSubstitute(size); ) {
+      larger = SizeClasses.sizeOf(larger + 1);
+      if (SizeClasses.alignmentOf(larger) >= SizeClasses.alignmentOf(size)) {
+        block = takeListed(larger);
+      }
+    }
+    return block;
+  }
+
+  /**
    * Cuts a block, if need be after merging every free list. Returns null if there is no room, or if
    * the room is in a slab that {@linkplain #shouldReplace should be replaced}.
    */

@@ -42,6 +42,11 @@ final class SizeClasses {
     return size <= LARGEST && size == sizeOf(size);
   }
 
+  /** Returns the largest class whose free blocks may serve this one: at most a quarter larger. */
+  static long largestSubstitute(long size) {
+    return roundUp(size, Long.highestOneBit(size) / 4);
+  }
+
   /** Returns the alignment of a block of this size. */
   static long alignmentOf(long size) {
     return Math.min(Long.lowestOneBit(size), PAGE);

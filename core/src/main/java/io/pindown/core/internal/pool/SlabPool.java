@@ -172,7 +172,7 @@ public final class SlabPool implements RegionPool, Reclaimable {
 
   /** Returns null if {@code maxBytes} is reached, and throws if the domain refuses a slab. */
   private @Nullable Block cutOrGrow(long size, long since) {
-    Block block = SizeClasses.isClass(size) ? allocator.takeListed(size) : null;
+    Block block = SizeClasses.isClass(size) ? allocator.takeListedOfAtLeast(size) : null;
     if (block == null) {
       block = allocator.cut(size);
     }
