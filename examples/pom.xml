@@ -37,6 +37,13 @@
       <artifactId>arrow-vector</artifactId>
       <version>19.0.0</version>
     </dependency>
+    <!-- The compiler warns if it cannot find the annotations on Arrow's classes. -->
+    <dependency>
+      <groupId>org.checkerframework</groupId>
+      <artifactId>checker-qual</artifactId>
+      <version>3.53.1</version>
+      <scope>provided</scope>
+    </dependency>
     <!-- Arrow logs through SLF4J, which warns if it has nowhere to write. -->
     <dependency>
       <groupId>org.slf4j</groupId>

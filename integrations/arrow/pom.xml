@@ -26,6 +26,19 @@
       <artifactId>arrow-memory-core</artifactId>
       <version>${arrow.version}</version>
     </dependency>
+    <!-- The compiler warns if it cannot find the annotations on Arrow's classes. -->
+    <dependency>
+      <groupId>org.checkerframework</groupId>
+      <artifactId>checker-qual</artifactId>
+      <version>3.53.1</version>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.immutables</groupId>
+      <artifactId>value-annotations</artifactId>
+      <version>2.12.1</version>
+      <scope>provided</scope>
+    </dependency>
     <!-- Arrow's allocators do not load without a default implementation, though ours replaces it. -->
     <dependency>
       <groupId>org.apache.arrow</groupId>

@@ -1,6 +1,7 @@
 package io.pindown.core.internal.pool;
 
 import io.pindown.PoolStats;
+import io.pindown.core.internal.call.Cleanup;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicReferenceArray;
@@ -87,7 +88,7 @@ final class BlockAllocator {
     return closed ? null : cutFrom(whole, size);
   }
 
-  /** Takes a block that is free and on no free list. */
+  /** Takes a block that is free and on no free list. It never throws, as the data path calls it. */
   void takeBack(Block block) {
     boolean heldMapping;
     synchronized (this) {
@@ -97,7 +98,7 @@ final class BlockAllocator {
         block.nextUnmerged = unmerged;
         unmerged = block;
         waiters.wakeFirst();
-        mergeUnmerged();
+        Cleanup.run("merge a closed buffer into its pool", this, BlockAllocator::mergeUnmerged);
       }
     }
     if (heldMapping) {

@@ -1,7 +1,6 @@
 package io.pindown.core.internal.pool;
 
 import io.pindown.Region;
-import io.pindown.core.internal.call.Cleanup;
 import io.pindown.ffi.internal.os.RawMemory;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -62,7 +61,7 @@ final class PoolArena implements Arena {
       }
     }
     for (Region buffer = takeBuffer(); buffer != null; buffer = takeBuffer()) {
-      Cleanup.run("return an arena's segment to its pool", buffer, Region::close);
+      buffer.close();
     }
     openArenas.remove(this);
   }

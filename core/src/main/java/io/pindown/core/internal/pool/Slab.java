@@ -1,5 +1,6 @@
 package io.pindown.core.internal.pool;
 
+import io.pindown.core.internal.call.Cleanup;
 import io.pindown.core.internal.region.Registration;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -37,12 +38,12 @@ final class Slab {
   long run;
 
   private final AtomicInteger mappingHolds = new AtomicInteger();
-  private final Consumer<Slab> onLastMappingHold;
+  private final Consumer<Slab> unmap;
 
-  Slab(SlabMemory memory, Registration registration, Consumer<Slab> onLastMappingHold) {
+  Slab(SlabMemory memory, Registration registration, Consumer<Slab> unmap) {
     this.memory = memory;
     this.registration = registration;
-    this.onLastMappingHold = onLastMappingHold;
+    this.unmap = unmap;
   }
 
   long address() {
@@ -63,11 +64,14 @@ final class Slab {
 
   void releaseMapping() {
     if (mappingHolds.decrementAndGet() == 0) {
-      onLastMappingHold.accept(this);
+      unmapUnlessHeld();
     }
   }
 
-  boolean isMappingHeld() {
-    return mappingHolds.get() > 0;
+  /** Unmaps a slab in the state KEPT_MAPPED, if no buffer keeps it so. It never throws. */
+  void unmapUnlessHeld() {
+    if (state == State.KEPT_MAPPED && mappingHolds.get() == 0) {
+      Cleanup.run("unmap a pool's slab, and will try again", this, unmap);
+    }
   }
 }

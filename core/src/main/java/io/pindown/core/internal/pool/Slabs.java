@@ -177,7 +177,7 @@ final class Slabs {
 
   private Slab adopt(SlabMemory memory, Registration registration) {
     Objects.requireNonNull(registration.watch()).lentBy(findBuffer);
-    Slab slab = new Slab(memory, registration, this::unmapKept);
+    Slab slab = new Slab(memory, registration, this::unmap);
     Runnable onRevoke = () -> noticeLoss(slab);
     slabs.add(slab);
     registration.onRevoke(onRevoke);
@@ -258,7 +258,7 @@ final class Slabs {
     if (slab.memory.endScope()) {
       // Set first: the last open buffer may be closing now, and one of the two must see the other.
       slab.state = State.KEPT_MAPPED;
-      unmapKept(slab);
+      slab.unmapUnlessHeld();
     }
     return unpinned;
   }
@@ -277,15 +277,13 @@ final class Slabs {
   }
 
   /** It takes none of the pool's locks, since the data path may call it as a transfer ends. */
-  private void unmapKept(Slab slab) {
-    if (slab.state == State.KEPT_MAPPED && !slab.isMappingHeld()) {
-      try {
-        slab.memory.free();
-        slab.state = State.FREED;
-      } catch (Throwable e) {
-        leaveToSweeper(slab);
-        throw e;
-      }
+  private void unmap(Slab slab) {
+    try {
+      slab.memory.free();
+      slab.state = State.FREED;
+    } catch (Throwable e) {
+      leaveToSweeper(slab);
+      throw e;
     }
   }
 

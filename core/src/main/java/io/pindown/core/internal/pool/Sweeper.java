@@ -53,9 +53,13 @@ final class Sweeper {
     }
   }
 
-  /** Has the next round start now, if the thread is running. */
+  /**
+   * Has the next round start now, if the thread is running. A round cannot cut its own pause short.
+   */
   synchronized void wake() {
-    LockSupport.unpark(thread);
+    if (!Thread.currentThread().equals(thread)) {
+      LockSupport.unpark(thread);
+    }
   }
 
   private void run() {

@@ -33,7 +33,8 @@
  *   <li>A free list's spin lock, the only one that holding a buffer takes.
  * </ol>
  *
- * The monitors of {@code Waiters} and {@code Sweeper} are held for their own fields only.
+ * No other lock is taken under the monitors of {@code Waiters}, {@code Sweeper} and {@code
+ * SlabMemory}.
  *
  * <h2>Failure half-way</h2>
  *
