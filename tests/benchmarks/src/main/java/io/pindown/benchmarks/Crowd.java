@@ -26,7 +26,8 @@ import java.util.concurrent.Semaphore;
  * A simulated device that is busy with unrelated things, and the operations that {@link ScaleSuite}
  * times on it. For a size of n, the domain under test has n endpoints with a receive posted and n
  * caches with a held entry, the device has n more domains with such a cache, and n misses of the
- * cache under test are blocked inside the driver. Each {@code time} method returns nanoseconds.
+ * cache under test are blocked inside the driver. It needs a memlock limit of 64 MiB. Each {@code
+ * time} method returns nanoseconds.
  */
 final class Crowd implements AutoCloseable {
   private static final long PAGE = 4096;
@@ -58,7 +59,7 @@ final class Crowd implements AutoCloseable {
         PindownBuilder.empty()
             .driver(new SimulatorDriver().withFaults(this::blockVirtualThreads))
             .build()
-            .open("sim?pinning=none&table=false&maxRegions=" + (2 * size + 1 + SPARE_KEYS));
+            .open("sim?table=false&maxRegions=" + (2 * size + 1 + SPARE_KEYS));
     domain =
         device.newDomain(
             DomainOptions.defaults().withMaxPinnedBytes((2L * size + 1 + SPARE_BUDGET) * PAGE));

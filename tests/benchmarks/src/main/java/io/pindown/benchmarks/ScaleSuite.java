@@ -33,11 +33,11 @@ final class ScaleSuite implements Suite {
 
     Map<String, Long> few = new LinkedHashMap<>();
     Map<String, Long> many = new LinkedHashMap<>();
-    int samples = bench.isQuick() ? 1000 : 3000;
-    // The first turn mostly warms up; the best of each side is kept.
+    int samples = bench.isQuick() ? 2000 : 5000;
+    // The best turn of each side counts. The small crowd has the last, when the JVM is warmest.
     for (int turn = 0; turn < (bench.isQuick() ? 2 : 5); turn++) {
-      measure(FEW, operations, samples, few);
       measure(MANY, operations, samples, many);
+      measure(FEW, operations, samples, few);
     }
     many.forEach((work, nanos) ->
         report.ratio(work + ", 5,000", (double) nanos, "among 500", (double) few.get(work), LIMIT));

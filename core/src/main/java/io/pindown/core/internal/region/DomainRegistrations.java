@@ -273,6 +273,7 @@ public final class DomainRegistrations implements SlabRegistrar {
     count(1, registration.reservedBytes);
     registration.counted = true;
     live.add(registration);
+    registration.listedInDomain = true;
     // A loss that was reported during the driver's call has not found this registration.
     requireDevice(registration);
   }

@@ -56,6 +56,9 @@ public final class Registration {
   /** Whether the totals of the domain and the device include this. */
   boolean counted;
 
+  /** Whether the domain's set has this, so that the domain's close will find it. */
+  boolean listedInDomain;
+
   /** Keeps collectable memory from being freed under the key. Null for a cache's weak entry. */
   @Nullable MemorySegment reachable;
 
@@ -260,7 +263,7 @@ public final class Registration {
   }
 
   private synchronized boolean isWorthRetrying() {
-    return failure instanceof VirtualMachineError && !driverDomainClosed;
+    return (failure instanceof VirtualMachineError || !listedInDomain) && !driverDomainClosed;
   }
 
   /** Returns whether the keys are gone all the same. */
