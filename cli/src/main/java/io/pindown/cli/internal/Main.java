@@ -40,13 +40,15 @@ public final class Main {
 
   /** Runs the command and exits with its code. */
   public static void main(String[] arguments) {
-    // Generating classes only slows a short run down, and Guice's way to do it draws a JVM warning.
-    System.setProperty("guice_bytecode_gen_option", "DISABLED");
+
     System.getProperties().putIfAbsent("java.util.logging.SimpleFormatter.format", "%4$s: %5$s%n");
     System.exit(run(Terminal.system(), _ -> {}, arguments));
   }
 
-  static int run(Terminal terminal, Module extra, String... arguments) {
+  /** Runs the command with more Guice bindings, and returns its exit code. */
+  public static int run(Terminal terminal, Module extra, String... arguments) {
+    // Generating classes only slows a short run down, and Guice's way to do it draws a JVM warning.
+    System.setProperty("guice_bytecode_gen_option", "DISABLED");
     Injector injector =
         Guice.createInjector(
             PindownModule.withoutDevice(), extra, binder -> bind(binder, terminal));
@@ -71,7 +73,7 @@ public final class Main {
     try {
       code = command.execute(Arguments.tidy(command, arguments));
     } catch (Error e) {
-      // Left alone it would end the JVM with 1, which says that a check failed.
+      // Uncaught, it would end the JVM with exit code 1, which means that a check failed.
       code = failures.thrown(e);
     }
     if (!terminal.finish() && code == ExitCode.SUCCESS) {

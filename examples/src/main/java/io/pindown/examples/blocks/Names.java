@@ -31,7 +31,8 @@ final class Names {
       } catch (InvalidPathException _) {
         throw notText(name);
       }
-      // The last test catches what only this platform takes for a separator or a root.
+      // The last condition catches this platform's own separators and roots, such as C:\ on
+      // Windows.
       if (part.isEmpty()
           || part.equals(".")
           || part.equals("..")

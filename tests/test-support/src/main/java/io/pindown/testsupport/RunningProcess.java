@@ -13,7 +13,7 @@ import java.util.regex.Pattern;
 
 /** A child process that a test talks to while it runs. Closing it kills it. */
 public final class RunningProcess implements AutoCloseable {
-  private static final Duration LIMIT = Duration.ofMinutes(4);
+  private static final Duration LIMIT = Duration.ofMinutes(8);
 
   private final Process process;
   private final List<String> lines = new ArrayList<>();

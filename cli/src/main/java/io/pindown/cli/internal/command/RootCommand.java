@@ -53,7 +53,7 @@ public final class RootCommand {
       order = 101,
       description = "Also load the drivers in this folder's jars. May be repeated.")
   void addPlugins(List<Path> folders) {
-    // Into a field, picocli would put those after the command's name in place of those before it.
+    // With a field, picocli would let folders after the command's name replace those before it.
     plugins.addAll(folders);
   }
 

@@ -87,7 +87,7 @@ public final class ConformCommand implements Callable<Integer> {
               "Device %d of %d, %s".formatted(runs.size() + 1, devices.size(), device)));
     }
     if (all || root.hasPlugins()) {
-      // Otherwise a vendor's run would pass because the driver under test was never there.
+      // A driver that did not load fails the run, or a vendor's run could pass without testing it.
       pindown.drivers().stream()
           .filter(driver -> !driver.isLoaded())
           .forEach(driver ->
@@ -128,7 +128,8 @@ public final class ConformCommand implements Callable<Integer> {
     try {
       return DeviceRun.of(device, Conformance.run(pindown, device, seed, progress));
     } catch (PindownException e) {
-      // The limit is the machine's, and must not read as a failure of this device.
+      // A memlock limit is the machine's fault, so it ends the run and is not blamed on this
+      // device.
       if (!all || e.reason() == Reason.MEMLOCK_LIMIT) {
         throw e;
       }

@@ -38,7 +38,9 @@ record Machine(
     Map<String, List<Limit>> rdmaLimits,
     Nodes nodes) {
 
-  /** The kernel's release is empty off Linux. */
+  /**
+   * What happens to pinned pages at fork. {@code kernel} is Linux's release, or empty elsewhere.
+   */
   record Fork(String kernel, boolean copiesPinnedPages, boolean verbsTracks) {}
 
   /**

@@ -8,7 +8,7 @@ import java.util.Optional;
 import java.util.SplittableRandom;
 
 /**
- * Bytes that depend on a seed and never repeat, so that a misplaced or stale page shows. A *
+ * Bytes that depend on a seed and never repeat, so that a misplaced or stale page shows. A
  * comparison computes them again: comparing with the source would miss a device that corrupts both.
  */
 public record TestPattern(long seed) {

@@ -112,11 +112,12 @@ final class SvgPicture {
     }
   }
 
-  /** Writes a cell's address, or where that does not fit its number, counted as messages do. */
+  /** Writes a cell's address. If that does not fit, writes the cell's number, counted from 1. */
   private void label(Lane lane, Box box, String address, int y) {
     double from = x(box.from());
     double width = x(box.to()) - from;
-    // Measured by the lane's last number, so that of equal cells either all have one or none.
+    // Uses the width of the longest number, so that cells of equal width are all numbered or none
+    // is.
     int digits = Long.toString(lane.count()).length();
     if (address.length() * CHARACTER + 8 <= width) {
       text(address, (int) from + 5, y + 18);

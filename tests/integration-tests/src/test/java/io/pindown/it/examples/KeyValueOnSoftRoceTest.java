@@ -21,11 +21,13 @@ import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 
 /**
  * The key-value service between two processes. One holds all clients, as a JVM starts slowly here.
  */
 @Tag("guest")
+@Timeout(value = 8, unit = TimeUnit.MINUTES)
 class KeyValueOnSoftRoceTest {
   private static final Duration WAIT = Duration.ofSeconds(60);
 
