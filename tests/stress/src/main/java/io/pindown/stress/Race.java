@@ -9,10 +9,14 @@ import io.pindown.Region;
 import io.pindown.RegionCache;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.lang.reflect.Field;
+import java.lang.reflect.Method;
+import java.util.concurrent.ThreadLocalRandom;
 
 /**
  * A cache of one entry, which one thread hits over and over while another takes it away. Taking it
- * away is a hundred times slower than a hit, so a single hit would seldom meet it.
+ * away is a hundred times slower than a hit, so a single hit would seldom meet it. Half of the
+ * races are on an entry whose count is striped.
  */
 @SuppressWarnings("restricted")
 final class Race {
@@ -34,11 +38,27 @@ final class Race {
   Race() {
     try (Region region = acquire(contested)) {
       firstKey = region.localKey();
+      if (ThreadLocalRandom.current().nextBoolean()) {
+        stripe(region);
+      }
+    }
+  }
+
+  /** Gives an entry its striped counters, which otherwise takes a collision of two hits. */
+  private static void stripe(Region region) {
+    try {
+      Field field = region.getClass().getDeclaredField("slot");
+      Method makeStripes = field.getType().getDeclaredMethod("makeStripes");
+      field.setAccessible(true);
+      makeStripes.setAccessible(true);
+      makeStripes.invoke(field.get(region));
+    } catch (ReflectiveOperationException e) {
+      throw new LinkageError("The cache's slot has changed", e);
     }
   }
 
   Region acquire(MemorySegment segment) {
-    return cache.acquire(segment, Access.LOCAL_WRITE);
+    return cache.acquire(segment, 0, segment.byteSize(), Access.LOCAL_WRITE);
   }
 
   /** Hits until the other thread is done; returns whether every hold kept its key alive. */
