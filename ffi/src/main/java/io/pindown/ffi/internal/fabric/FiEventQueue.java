@@ -47,6 +47,8 @@ public final class FiEventQueue extends FiQueue {
   public @Nullable Event read() {
     long read = function(fid_eq.ops$offset(), fi_ops_eq.read$offset());
     long kind = entries.address() + STRUCT_BYTES;
+    // When a caller hangs up, tcp looks at errno. After a stale EAGAIN it would retry without end.
+    Native.clearErrno();
     long length = Native.call(read, address, kind, entries.address(), STRUCT_BYTES, 0, 0);
     if (length == -fabric_h.FI_EAGAIN()) {
       return null;

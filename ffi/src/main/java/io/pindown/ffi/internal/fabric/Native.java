@@ -1,6 +1,7 @@
 package io.pindown.ffi.internal.fabric;
 
 import static io.pindown.ffi.internal.os.Downcalls.unchecked;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.pindown.ffi.internal.os.Downcalls;
@@ -23,7 +24,14 @@ import java.util.Arrays;
 final class Native {
   private static final MethodHandle SIX = Linker.nativeLinker().downcallHandle(descriptor(6));
 
+  private static final long ERRNO_LOCATION = libc("__errno_location");
+
   private Native() {}
+
+  /** Sets this thread's errno to 0. */
+  static void clearErrno() {
+    Heap.ALL.set(JAVA_INT, call(ERRNO_LOCATION, 0), 0);
+  }
 
   /** Returns the address of a symbol of the C library. */
   static long libc(String name) {

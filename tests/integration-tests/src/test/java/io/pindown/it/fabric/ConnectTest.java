@@ -4,6 +4,7 @@ import static io.pindown.it.fabric.Pair.WAIT;
 import static io.pindown.it.fabric.Pair.failure;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.pindown.Device;
 import io.pindown.Endpoint;
@@ -14,6 +15,10 @@ import io.pindown.Region;
 import io.pindown.Transfer;
 import io.pindown.driver.libfabric.internal.Provider;
 import java.io.IOException;
+import java.net.InetAddress;
+import java.net.NetworkInterface;
+import java.net.Socket;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -117,6 +122,33 @@ class ConnectTest {
         }
       }
       assertThat(pair.near.read(secret.remote(), pair.region(8)).await(WAIT)).isEqualTo(8);
+    }
+  }
+
+  @Test
+  void peersTalkOverIpv6() throws IOException {
+    assumeTrue(
+        NetworkInterface.getByInetAddress(InetAddress.ofLiteral("::1")) != null, "needs IPv6");
+    try (Pair pair = new Pair(Provider.TCP, "address=::1")) {
+      assertThat(pair.near.read(pair.region(8).remote(), pair.region(8)).await(WAIT)).isEqualTo(8);
+    }
+  }
+
+  /** That is what a health check does, and a peer that dies as it dials. */
+  @Test
+  void aCallerThatHangsUpWithoutAWordIsDropped() throws IOException {
+    try (Pair pair = new Pair(Provider.TCP)) {
+      // The port follows the address's header of 13 bytes, and the family.
+      int port = Short.toUnsignedInt(ByteBuffer.wrap(pair.far.address().payload()).getShort(15));
+      for (int i = 0; i < 5; i++) {
+        pair.near.read(pair.region(2 << 20).remote(), pair.region(2 << 20)).await(WAIT);
+        try (Socket caller = new Socket(InetAddress.ofLiteral("127.0.0.1"), port)) {
+          caller.setSoTimeout(10_000);
+          caller.shutdownOutput();
+
+          assertThat(caller.getInputStream().read()).isEqualTo(-1);
+        }
+      }
     }
   }
 

@@ -6,16 +6,24 @@ import static io.pindown.it.fabric.Pair.failure;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.pindown.Connection;
 import io.pindown.Endpoint;
 import io.pindown.PindownException.Reason;
 import io.pindown.Region;
 import io.pindown.RemoteRegion;
 import io.pindown.Transfer;
+import io.pindown.WorkCompletion;
+import io.pindown.WorkQueue;
+import io.pindown.WorkQueueOptions;
 import io.pindown.driver.libfabric.internal.Provider;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
+import java.util.function.Consumer;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -203,6 +211,48 @@ class TransferTest {
 
       assertThat(failure(send).reason()).isEqualTo(Reason.TOO_LARGE);
       assertThat(failure(receive).reason()).isEqualTo(Reason.TOO_LARGE);
+    }
+  }
+
+  @Test
+  void connectionsTakeTurnsAtFewerSharedReceivesThanTheyNeed() {
+    int senders = 3;
+    try (Pair pair = new Pair(provider);
+        WorkQueue queue =
+            pair.domain.newWorkQueue(WorkQueueOptions.defaults().withSharedReceiveDepth(2))) {
+      Map<Connection, Region> sources = new HashMap<>();
+      Map<Connection, List<Long>> lengths = new HashMap<>();
+      for (int i = 1; i <= senders; i++) {
+        Connection connection = queue.newConnection();
+        Endpoint sender = pair.domain.newEndpoint();
+        connection.connect(sender.address());
+        sender.connect(connection.address());
+        Region source = pair.region(SPAN);
+        source.segment().fill((byte) i);
+        sources.put(connection, source);
+        lengths.put(connection, new ArrayList<>());
+        for (int length : LENGTHS) {
+          var _ = sender.send(source.slice(0, length));
+        }
+      }
+      Region buffers = pair.region(2 * SPAN);
+      queue.receive(buffers, 0, SPAN, 0);
+      queue.receive(buffers, SPAN, SPAN, SPAN);
+
+      Consumer<WorkCompletion> check =
+          done -> {
+            assertThat(done.failure()).isEmpty();
+            MemorySegment sent = sources.get(done.connection()).segment().asSlice(0, done.bytes());
+            assertSame(buffers.segment().asSlice(done.token(), done.bytes()), sent);
+            lengths.get(done.connection()).add(done.bytes());
+            queue.receive(buffers, done.token(), SPAN, done.token());
+          };
+      for (int i = 0; i < senders * LENGTHS.length; i++) {
+        assertThat(queue.poll(check, 1, WAIT)).isEqualTo(1);
+      }
+
+      assertThat(lengths.values())
+          .containsOnly(Arrays.stream(LENGTHS).asLongStream().boxed().toList());
     }
   }
 
