@@ -120,7 +120,7 @@ final class ShuffleBenchmark {
     return Jobs.shuffled(Jobs.records(cluster, maps, each, RECORD), REDUCERS);
   }
 
-  private static double seconds(JavaPairRDD<Integer, byte[]> records, long expected) {
+  private static double seconds(JavaPairRDD<Integer, byte[]> records, int expected) {
     long start = System.nanoTime();
     long count = records.count();
     if (count != expected) {
