@@ -46,8 +46,13 @@ final class Cluster implements AutoCloseable {
     context = JavaSparkContext.fromSparkContext(session.sparkContext());
     context.sc().addSparkListener(traffic);
     if (master.startsWith("local-cluster")) {
-      // The driver is in the list too.
-      Eventually.until(() -> context.sc().statusTracker().getExecutorInfos().length == 3);
+      try {
+        // The driver is in the list too.
+        Eventually.until(() -> context.sc().statusTracker().getExecutorInfos().length == 3);
+      } catch (AssertionError e) {
+        close(); // Or the next test would be given this application.
+        throw new AssertionError("The executors did not start; see their logs in SPARK_HOME.", e);
+      }
     }
   }
 
