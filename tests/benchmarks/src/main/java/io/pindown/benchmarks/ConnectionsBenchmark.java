@@ -50,7 +50,8 @@ public class ConnectionsBenchmark {
   /** Connects each client to the server's one queue. */
   @Setup
   public void connect() {
-    device = Pindown.load().open("sim");
+    // Its copies are the cheapest, so they hide least of what the queue costs.
+    device = Pindown.load().open("sim?pinning=none");
     Domain domain = device.newDomain();
     buffer =
         domain.register(

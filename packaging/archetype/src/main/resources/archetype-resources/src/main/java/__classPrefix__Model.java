@@ -27,7 +27,6 @@ final class ${classPrefix}Model implements Model {
             .pageSizeMask(${classPrefix}Layout.PAGE_SIZES)
             .maxRegions(options.number("maxRegions", 1 << 16, 1, 1 << 24))
             // The simulator offers the operations that are declared here, and refuses the others.
-            .atomics(true)
             .immediateData(true)
             .emptyMessages(true)
             .sharedReceives(true)
