@@ -29,7 +29,8 @@ struct cqe {
 };
 
 struct channel { struct ibv_comp_channel base; int writer; };
-struct cq { struct ibv_cq base; bool armed; int users; unsigned head, tail; struct cqe *entries; };
+/* With the knob "late", a poll finds nothing until one of the queue's pairs has begun `closing`. */
+struct cq { struct ibv_cq base; bool armed, closing; int users; unsigned head, tail; struct cqe *entries; };
 
 static struct qp *qps[PAIRS];
 
@@ -146,6 +147,7 @@ static int poll_cq(struct ibv_cq *base, int most, struct ibv_wc *out) {
   LOCKED;
   struct cq *cq = (void *)base;
   int count = 0, error = knob(base->context->device, 0, "fail.poll_cq");
+  if (!cq->closing && knob(base->context->device, 0, "late")) return 0;
   while (!error && count < most && cq->head != cq->tail) {
     struct cqe *cqe = entry_at(cq, cq->head++);
     /* By CPU, to the address in the request, whatever has become of its key. */

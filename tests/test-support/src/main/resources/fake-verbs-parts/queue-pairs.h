@@ -65,6 +65,7 @@ struct ibv_qp *mlx5dv_create_qp(struct ibv_context *context, struct ibv_qp_init_
 int ibv_destroy_qp(struct ibv_qp *base) {
   LOCKED;
   struct qp *qp = (void *)base;
+  ((struct cq *)base->recv_cq)->closing = true;
   if (PLAIN(base->context, "destroy_qp")) return errno;
   if (knob(device_of(qp), 0, "cleans_cq")) {
     clean((struct cq *)base->send_cq, qp);
@@ -87,6 +88,7 @@ int ibv_modify_qp(struct ibv_qp *base, struct ibv_qp_attr *a, int mask) {
   struct ibv_ah_attr *ah = &a->ah_attr;
   int error = EINVAL;
   if (a->qp_state == IBV_QPS_ERR) {
+    ((struct cq *)base->recv_cq)->closing = true;
     if (!(error = PLAIN(base->context, "to_error"))) to_error(qp), pump(peer_of(qp));
   } else if (a->qp_state == IBV_QPS_INIT && base->state == IBV_QPS_RESET) {
     error = call(device, "to_init", " port=%d pkey=%d", a->port_num, a->pkey_index);

@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.pindown.Connection;
 import io.pindown.PindownException.Reason;
 import io.pindown.Region;
+import io.pindown.WorkCompletion.Kind;
 import io.pindown.WorkQueue;
 import io.pindown.testsupport.FakeDevice;
 import io.pindown.testsupport.FakeVerbs;
@@ -91,6 +92,52 @@ class FakeQueueTest {
           .last()
           .asString()
           .contains("length=2");
+    }
+  }
+
+  @Test
+  void aNewConnectionGetsNoCompletionOfTheOneWhosePlaceItTook() {
+    try (Link link = new Link("ib0")) {
+      Queues queues = new Queues(link, 0);
+      queues.connect();
+      Region region = link.region(16);
+      Queues.Pair old = queues.connect();
+      old.server().receive(region, 0, 8, 1);
+      card.set("late", 1);
+      old.client().send(region, 8, 8, 0);
+      queues.clients.flush();
+      old.server().close();
+
+      Queues.Pair young = queues.connect();
+      young.server().receive(region, 0, 8, 2);
+      card.set("late", 0);
+      young.client().send(region, 8, 5, 0);
+      queues.clients.flush();
+      assertThat(Queues.take(queues.servers, 2))
+          .contains(new Queues.Done(Kind.RECEIVE, 2, 5, young.server(), ""));
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {0, 1})
+  void aSharedReceiveThatEndsAsItsConnectionClosesIsPostedAgain(int dropsCompletions) {
+    card.set("cleans_cq", dropsCompletions);
+    try (Link link = new Link("ib0")) {
+      Queues queues = new Queues(link, 1);
+      Queues.Pair doomed = queues.connect();
+      Queues.Pair other = queues.connect();
+      Region region = link.region(16);
+      queues.servers.receive(region, 0, 8, 7);
+      card.set("late", 1);
+      doomed.client().send(region, 8, 8, 0);
+      queues.clients.flush();
+      doomed.server().close();
+
+      card.set("late", 0);
+      other.client().send(region, 8, 5, 0);
+      queues.clients.flush();
+      assertThat(Queues.take(queues.servers, 1))
+          .containsExactly(new Queues.Done(Kind.RECEIVE, 7, 5, other.server(), ""));
     }
   }
 

@@ -65,11 +65,12 @@ class FakeQuirksTest {
         Region inbox =
             link.domain.register(RawMemory.view(memory.address(), 16, brief), Access.LOCAL_WRITE);
         doomed.server().receive(inbox, 0, 16, 0);
+        card.set("late", 1);
         doomed.client().send(message, 0, 16, 0);
-        Queues.take(queues.clients, 1);
+        queues.clients.flush();
         card.fail("destroy_qp", kind.endsWith("destroy") ? 16 : 0);
       }
-      card.fail("destroy_qp", 0);
+      card.fail("destroy_qp", 0).set("late", 0);
       // The memory's next owner.
       memory.fill((byte) 1);
       other.server().receive(link.region(16), 0, 16, 0);

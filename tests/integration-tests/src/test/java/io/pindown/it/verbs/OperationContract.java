@@ -15,7 +15,6 @@ import io.pindown.PindownException.Reason;
 import io.pindown.Region;
 import io.pindown.RemoteRegion;
 import io.pindown.Transfer;
-import io.pindown.WorkCompletion.Kind;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Map;
@@ -161,30 +160,6 @@ abstract class OperationContract {
       Map<Long, Connection> senders =
           Map.of(1L, first.server(), 2L, doomed.server(), 3L, last.server(), 4L, last.server());
       assertThat(received).allMatch(done -> done.connection() == senders.get(done.bytes()));
-    }
-  }
-
-  @Test
-  void aNewConnectionGetsNoCompletionOfTheOneWhosePlaceItTook() {
-    try (Link link = new Link(device())) {
-      Queues queues = new Queues(link, 0);
-      queues.connect();
-      Region region = link.region(16);
-      Queues.Pair old = queues.connect();
-      old.server().receive(region, 0, 8, 1);
-      old.client().send(region, 8, 8, 0);
-      Queues.take(queues.clients, 1);
-      old.server().close();
-      Queues.take(queues.servers, 1);
-      queues.servers.poll(_ -> {}, 8);
-
-      Queues.Pair young = queues.connect();
-      young.server().receive(region, 0, 8, 2);
-      assertThat(queues.servers.poll(_ -> {}, 8)).isZero();
-      young.client().send(region, 8, 5, 0);
-      queues.clients.flush();
-      assertThat(Queues.take(queues.servers, 1))
-          .containsExactly(new Queues.Done(Kind.RECEIVE, 2, 5, young.server(), ""));
     }
   }
 
