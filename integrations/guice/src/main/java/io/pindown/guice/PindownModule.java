@@ -37,11 +37,11 @@ import java.util.function.UnaryOperator;
  * annotated}. The modules of one injector share one {@code Pindown} and one lifecycle.
  */
 public final class PindownModule implements Module {
-  private final Settings settings;
+  private final ModuleConfig config;
   private final UnaryOperator<Key<?>> qualifier;
 
-  private PindownModule(Settings settings, UnaryOperator<Key<?>> qualifier) {
-    this.settings = settings;
+  private PindownModule(ModuleConfig config, UnaryOperator<Key<?>> qualifier) {
+    this.config = config;
     this.qualifier = qualifier;
   }
 
@@ -52,12 +52,12 @@ public final class PindownModule implements Module {
           Reason.INVALID_ARGUMENT,
           "The device's name is empty: name one, or use forFirstHardware().");
     }
-    return new PindownModule(Settings.defaults(name), key -> key);
+    return new PindownModule(ModuleConfig.defaults(name), key -> key);
   }
 
   /** Returns a module for the device that {@link Pindown#open()} takes, never the simulator. */
   public static PindownModule forFirstHardware() {
-    return new PindownModule(Settings.defaults(""), key -> key);
+    return new PindownModule(ModuleConfig.defaults(""), key -> key);
   }
 
   /**
@@ -68,7 +68,7 @@ public final class PindownModule implements Module {
    * @throws PindownException for a bad value, or an unknown key of the domain, cache or pool
    */
   public static PindownModule fromProperties(Properties properties, String prefix) {
-    return new PindownModule(Settings.read(properties, prefix), key -> key);
+    return new PindownModule(ModuleConfig.read(properties, prefix), key -> key);
   }
 
   /** Returns a module that binds {@link Pindown} and no device. */
@@ -91,28 +91,28 @@ public final class PindownModule implements Module {
 
   /** Sets the domain's options. */
   public PindownModule withDomain(DomainOptions options) {
-    return new PindownModule(settings.with(Objects.requireNonNull(options)), qualifier);
+    return new PindownModule(config.with(Objects.requireNonNull(options)), qualifier);
   }
 
   /** Sets the cache's options. */
   public PindownModule withCache(CacheOptions options) {
-    return new PindownModule(settings.with(Objects.requireNonNull(options)), qualifier);
+    return new PindownModule(config.with(Objects.requireNonNull(options)), qualifier);
   }
 
   /** Sets the pool's rights, by default {@link Access#LOCAL_WRITE}, and its options. */
   public PindownModule withPool(Access access, PoolOptions options) {
     return new PindownModule(
-        settings.with(Objects.requireNonNull(access), Objects.requireNonNull(options)), qualifier);
+        config.with(Objects.requireNonNull(access), Objects.requireNonNull(options)), qualifier);
   }
 
   /** Binds the device, domain, cache and pool under an annotation, such as a name. */
   public PindownModule annotatedWith(Annotation annotation) {
-    return new PindownModule(settings, key -> key.withAnnotation(annotation));
+    return new PindownModule(config, key -> key.withAnnotation(annotation));
   }
 
   /** Binds the device, domain, cache and pool under a qualifier. */
   public PindownModule annotatedWith(Class<? extends Annotation> annotationType) {
-    return new PindownModule(settings, key -> key.withAnnotation(annotationType));
+    return new PindownModule(config, key -> key.withAnnotation(annotationType));
   }
 
   @Override
@@ -121,19 +121,18 @@ public final class PindownModule implements Module {
     Provider<Device> device = binder.getProvider(key(Device.class));
     Provider<Domain> domain = binder.getProvider(key(Domain.class));
     bind(binder, Device.class, binder.getProvider(Pindown.class), this::open, Device::close);
-    bind(binder, Domain.class, device, on -> on.newDomain(settings.domain()), Domain::close);
-    bind(
-        binder, RegionCache.class, domain, in -> in.newCache(settings.cache()), RegionCache::close);
+    bind(binder, Domain.class, device, on -> on.newDomain(config.domain()), Domain::close);
+    bind(binder, RegionCache.class, domain, in -> in.newCache(config.cache()), RegionCache::close);
     bind(
         binder,
         RegionPool.class,
         domain,
-        in -> in.newPool(settings.access(), settings.pool()),
+        in -> in.newPool(config.access(), config.pool()),
         RegionPool::close);
   }
 
   private Device open(Pindown pindown) {
-    return settings.device().isEmpty() ? pindown.open() : pindown.open(settings.device());
+    return config.device().isEmpty() ? pindown.open() : pindown.open(config.device());
   }
 
   private <O, T> void bind(

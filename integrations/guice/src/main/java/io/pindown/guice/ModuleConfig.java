@@ -21,7 +21,7 @@ import java.util.regex.Pattern;
  *
  * @param device the device's name, or empty for the first hardware
  */
-record Settings(
+record ModuleConfig(
     String device, DomainOptions domain, CacheOptions cache, Access access, PoolOptions pool) {
   private static final String KEYS =
       "device, domain.maxPinnedBytes, cache.maxEntries, cache.maxBytes, pool.access,"
@@ -29,8 +29,8 @@ record Settings(
           + " pool.numaNode";
   private static final Pattern DURATION = Pattern.compile("(\\d{1,9})\\s*(ms|s|m|min|h)");
 
-  static Settings defaults(String device) {
-    return new Settings(
+  static ModuleConfig defaults(String device) {
+    return new ModuleConfig(
         device,
         DomainOptions.defaults(),
         CacheOptions.defaults(),
@@ -38,9 +38,9 @@ record Settings(
         PoolOptions.defaults());
   }
 
-  static Settings read(Properties properties, String prefix) {
+  static ModuleConfig read(Properties properties, String prefix) {
     String start = prefix.isEmpty() || prefix.endsWith(".") ? prefix : prefix + ".";
-    Settings settings = defaults("");
+    ModuleConfig config = defaults("");
     // stringPropertyNames() has the defaults, but omits a value that is not a string.
     Map<String, String> all = new TreeMap<>();
     properties.stringPropertyNames().forEach(key -> all.put(key, properties.getProperty(key, "")));
@@ -49,13 +49,13 @@ record Settings(
       String key = property.getKey();
       if (key.startsWith(start) && isOurs(key.substring(start.length()), !start.isEmpty())) {
         try {
-          settings = settings.with(key.substring(start.length()), property.getValue().strip());
+          config = config.with(key.substring(start.length()), property.getValue().strip());
         } catch (PindownException e) {
           throw new PindownException(e.reason(), "Property " + key + ": " + e.getMessage(), e);
         }
       }
     }
-    return settings;
+    return config;
   }
 
   /**
@@ -70,21 +70,21 @@ record Settings(
             && !key.matches("fork|leakTracking|seed"));
   }
 
-  Settings with(DomainOptions options) {
-    return new Settings(device, options, cache, access, pool);
+  ModuleConfig with(DomainOptions options) {
+    return new ModuleConfig(device, options, cache, access, pool);
   }
 
-  Settings with(CacheOptions options) {
-    return new Settings(device, domain, options, access, pool);
+  ModuleConfig with(CacheOptions options) {
+    return new ModuleConfig(device, domain, options, access, pool);
   }
 
-  Settings with(Access rights, PoolOptions options) {
-    return new Settings(device, domain, cache, rights, options);
+  ModuleConfig with(Access rights, PoolOptions options) {
+    return new ModuleConfig(device, domain, cache, rights, options);
   }
 
-  private Settings with(String key, String value) {
+  private ModuleConfig with(String key, String value) {
     return switch (key) {
-      case "device" -> new Settings(value, domain, cache, access, pool);
+      case "device" -> new ModuleConfig(value, domain, cache, access, pool);
       case "domain.maxPinnedBytes" -> with(domain.withMaxPinnedBytes(Sizes.parse(value)));
       case "cache.maxEntries" -> with(cache.withMaxEntries(count(value)));
       case "cache.maxBytes" -> with(cache.withMaxBytes(Sizes.parse(value)));
