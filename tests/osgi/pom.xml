@@ -43,6 +43,13 @@
       <version>3.24.300</version>
       <scope>test</scope>
     </dependency>
+    <!-- Equinox's classes carry these annotations, and the compiler warns if it cannot read them. -->
+    <dependency>
+      <groupId>org.osgi</groupId>
+      <artifactId>osgi.annotation</artifactId>
+      <version>8.1.0</version>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>
