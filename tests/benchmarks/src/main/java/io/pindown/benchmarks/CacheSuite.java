@@ -73,7 +73,7 @@ final class CacheSuite implements Suite {
         method,
         load.threads,
         Map.of("regions", String.valueOf(load.regions), "mixed", String.valueOf(load.mixed)),
-        options -> options.forks(1).warmupTime(ROUND).measurementTime(ROUND));
+        options -> options.forks(1).measurementTime(ROUND));
   }
 
   private record Load(int regions, boolean mixed, int threads) {
