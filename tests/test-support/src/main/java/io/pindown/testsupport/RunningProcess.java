@@ -34,7 +34,7 @@ public final class RunningProcess implements AutoCloseable {
    */
   public String await(String regex) throws IOException {
     Pattern pattern = Pattern.compile(regex);
-    for (Optional<String> line; (line = nextLine()).isPresent(); ) {
+    for (Optional<String> line = nextLine(); line.isPresent(); line = nextLine()) {
       Matcher matcher = pattern.matcher(line.get());
       if (matcher.find()) {
         return matcher.group(matcher.groupCount());

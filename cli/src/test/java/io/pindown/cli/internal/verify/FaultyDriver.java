@@ -64,6 +64,8 @@ record FaultyDriver(Fault fault) implements Driver {
             .orElseThrow();
     DriverDevice real = sim.open("sim", DeviceOptions.parse("pinning=none"), context);
     DriverDevice device = mock(DriverDevice.class, delegatesTo(real));
+    // The faults are in the endpoints, which the core uses only if there are no queues.
+    doAnswer(_ -> false).when(device).hasQueues();
     doAnswer(_ -> domain(real.newDomain())).when(device).newDomain();
     return device;
   }

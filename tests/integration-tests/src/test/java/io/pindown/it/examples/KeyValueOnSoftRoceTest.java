@@ -69,13 +69,14 @@ class KeyValueOnSoftRoceTest {
 
   private long timeOf(String start) throws InterruptedException {
     List<String> others = new ArrayList<>();
-    for (Line line; (line = log.poll(WAIT.toSeconds(), TimeUnit.SECONDS)) != null; ) {
+    while (true) {
+      Line line = log.poll(WAIT.toSeconds(), TimeUnit.SECONDS);
+      assertThat(line).as("'%s' among %s", start, others).isNotNull();
       if (line.text().startsWith(start)) {
         return line.nanos();
       }
       others.add(line.text());
     }
-    throw new AssertionError("No '" + start + "' among " + others);
   }
 
   /** Four clients add at once. Then one closes when told to, and the others wait to be killed. */
