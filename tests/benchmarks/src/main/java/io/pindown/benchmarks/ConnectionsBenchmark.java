@@ -12,7 +12,6 @@ import io.pindown.WorkQueue;
 import io.pindown.WorkQueueOptions;
 import java.lang.foreign.Arena;
 import java.util.SplittableRandom;
-import java.util.function.Consumer;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.Param;
 import org.openjdk.jmh.annotations.Scope;
@@ -34,8 +33,6 @@ public class ConnectionsBenchmark {
   public int connections;
 
   private final SplittableRandom random = new SplittableRandom(1);
-  private final Consumer<WorkCompletion> check =
-      done -> require(done.succeeded() && done.bytes() == LENGTH);
   private Device device;
   private WorkQueue server;
   private WorkQueue clients;
@@ -93,10 +90,14 @@ public class ConnectionsBenchmark {
     complete(server);
   }
 
-  private void complete(WorkQueue queue) {
-    while (queue.poll(check, 1) == 0) {
+  private static void complete(WorkQueue queue) {
+    while (queue.poll(ConnectionsBenchmark::check, 1) == 0) {
       Thread.onSpinWait();
     }
+  }
+
+  private static void check(WorkCompletion done) {
+    require(done.succeeded() && done.bytes() == LENGTH);
   }
 
   private static void require(boolean condition) {
