@@ -84,6 +84,7 @@ final class BlockServer extends RpcHandler implements AutoCloseable {
         // Not on a worker: all of them may be waiting for the buffers that this gives back.
         Thread.startVirtualThread(() -> session.release(release.lease()));
       }
+      reply.onSuccess(Protocol.encode(release));
       return;
     }
     workers.execute(() -> {

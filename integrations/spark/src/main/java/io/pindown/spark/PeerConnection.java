@@ -110,7 +110,9 @@ final class PeerConnection {
   /** Ends a lease. No read of its pieces may be in flight: a dead key would end the session. */
   void release(Grant grant) {
     if (isOpen()) {
-      control.send(Protocol.encode(new Release(grant.lease())));
+      // Nobody waits for the echo. Spark's one-way send has another signature in each version.
+      control.sendRpc(
+          Protocol.encode(new Release(grant.lease())), new Callback(new CompletableFuture<>()));
     }
   }
 

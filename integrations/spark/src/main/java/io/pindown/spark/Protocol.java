@@ -45,7 +45,7 @@ final class Protocol {
   /** Answers {@link Locate} for the first blocks; the pieces of the last may stop short. */
   record Located(List<Block> blocks) implements Message {}
 
-  /** Ends a lease. It has no answer. */
+  /** Ends a lease. The owner echoes it. */
   record Release(long lease) implements Message {}
 
   /** Answers a request that the owner cannot serve. The session goes on, and no lease began. */

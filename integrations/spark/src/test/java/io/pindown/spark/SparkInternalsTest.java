@@ -4,10 +4,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
 import java.lang.classfile.ClassFile;
+import java.lang.classfile.constantpool.FieldRefEntry;
 import java.lang.classfile.constantpool.MemberRefEntry;
 import java.lang.classfile.constantpool.PoolEntry;
 import java.lang.invoke.MethodType;
 import java.net.URISyntaxException;
+import java.nio.file.FileSystem;
+import java.nio.file.FileSystems;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.List;
@@ -21,9 +25,7 @@ import org.apache.spark.storage.BlockManager;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/**
- * Reads the bytecode of Spark's reader, to fail when a new version calls what we do not forward.
- */
+/** Reads bytecode, to fail when a version of Spark does not fit the plugin. */
 @Tag("version")
 class SparkInternalsTest {
   private static final String READER_CLASSES =
@@ -42,6 +44,45 @@ class SparkInternalsTest {
     assertThat(usedByTheReader(BlockStoreClient.class))
         .isNotEmpty()
         .isSubsetOf(declaredBy(TaskClient.class));
+  }
+
+  @Test
+  void everyMethodThatThePluginCallsExistsInThisSpark() throws Exception {
+    Path code =
+        Path.of(TaskClient.class.getProtectionDomain().getCodeSource().getLocation().toURI());
+    Set<String> missing = new TreeSet<>();
+    int checked = 0;
+    try (FileSystem jar = Files.isDirectory(code) ? null : FileSystems.newFileSystem(code);
+        Stream<Path> classes =
+            Files.list((jar == null ? code : jar.getPath("/")).resolve("io/pindown/spark"))) {
+      for (Path file : classes.toList()) {
+        for (PoolEntry entry : ClassFile.of().parse(file).constantPool()) {
+          if (entry instanceof MemberRefEntry member
+              && !(member instanceof FieldRefEntry)
+              && !member.owner().asInternalName().matches("(java/|\\[).*")) {
+            String owner = member.owner().asInternalName().replace('/', '.');
+            String method = member.name().stringValue() + member.type().stringValue();
+            checked++;
+            if (!has(Class.forName(owner, false, getClass().getClassLoader()), method)) {
+              missing.add(owner + "." + method);
+            }
+          }
+        }
+      }
+    }
+    assertThat(checked).isGreaterThan(100);
+    assertThat(missing).isEmpty();
+  }
+
+  private static boolean has(Class<?> type, String method) {
+    if (method.startsWith("<init>")) {
+      return Stream.of(type.getDeclaredConstructors())
+          .map(constructor -> MethodType.methodType(void.class, constructor.getParameterTypes()))
+          .anyMatch(signature -> method.equals("<init>" + signature.descriptorString()));
+    }
+    return declaredBy(type).contains(method)
+        || Stream.concat(Stream.ofNullable(type.getSuperclass()), Stream.of(type.getInterfaces()))
+            .anyMatch(parent -> has(parent, method));
   }
 
   private static Set<String> usedByTheReader(Class<?> type) throws IOException, URISyntaxException {

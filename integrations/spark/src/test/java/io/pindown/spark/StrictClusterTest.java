@@ -17,6 +17,7 @@ import org.apache.spark.SparkEnv;
 import org.apache.spark.api.java.JavaFutureAction;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
@@ -61,6 +62,12 @@ class StrictClusterTest {
   @BeforeEach
   void forgetEarlierTraffic() {
     cluster.takeTraffic();
+  }
+
+  @AfterEach
+  void everyBufferAndLeaseIsGivenBack() {
+    Eventually.passes(
+        () -> assertThat(cluster.metric("bufferBytes") + cluster.metric("leases")).isZero());
   }
 
   @Test
@@ -124,9 +131,6 @@ class StrictClusterTest {
   @Test
   void aTaskThatEndsEarlyGivesItsBlocksBack() {
     assertThat(Jobs.shuffled(Jobs.records(cluster, 8, 20, 10_000), 1).take(1)).hasSize(1);
-
-    Eventually.passes(
-        () -> assertThat(cluster.metric("bufferBytes") + cluster.metric("leases")).isZero());
   }
 
   @Test
