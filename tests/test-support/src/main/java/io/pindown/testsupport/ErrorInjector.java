@@ -3,6 +3,8 @@ package io.pindown.testsupport;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.extension.ExtensionContext;
 import org.junit.jupiter.api.extension.InvocationInterceptor;
 import org.junit.jupiter.api.extension.ReflectiveInvocationContext;
@@ -27,7 +29,7 @@ public final class ErrorInjector implements InvocationInterceptor {
   private static final ClassLoader COPIES = new StepReportingLoader();
 
   /** The trial whose operation is running. Tests that use the injector run one at a time. */
-  private static volatile Trial armed;
+  private static volatile @Nullable Trial armed;
 
   /** Code that may throw anything. */
   public interface Operation {
@@ -67,7 +69,7 @@ public final class ErrorInjector implements InvocationInterceptor {
   /** The copied classes call this before each step. */
   public static void step(String place) {
     Trial trial = armed;
-    if (trial != null && trial.thread == Thread.currentThread()) {
+    if (trial != null && Thread.currentThread().equals(trial.thread)) {
       trial.step(place);
     }
   }
@@ -90,7 +92,7 @@ public final class ErrorInjector implements InvocationInterceptor {
       test.setAccessible(true);
       test.invoke(constructor.newInstance());
     } catch (InvocationTargetException e) {
-      throw e.getCause();
+      throw Objects.requireNonNullElse(e.getCause(), e);
     } finally {
       thread.setContextClassLoader(usual);
     }
@@ -102,8 +104,8 @@ public final class ErrorInjector implements InvocationInterceptor {
     private final OutOfMemoryError error = new OutOfMemoryError("injected");
     private int stepsLeft;
     private boolean lasting;
-    private Thread thread;
-    private String place;
+    private @Nullable Thread thread;
+    private @Nullable String place;
 
     private Trial(List<String> packages, int step) {
       this.packages = packages;

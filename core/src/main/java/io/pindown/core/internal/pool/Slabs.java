@@ -176,7 +176,7 @@ final class Slabs {
   }
 
   private Slab adopt(SlabMemory memory, Registration registration) {
-    Objects.requireNonNull(registration.watch()).lentBy(findBuffer);
+    Objects.requireNonNull(registration.watch()).setPool(findBuffer);
     Slab slab = new Slab(memory, registration, this::unmap);
     Runnable onRevoke = () -> noticeLoss(slab);
     slabs.add(slab);

@@ -125,7 +125,7 @@ public final class ArenaWatch extends WeakReference<Scope> {
   }
 
   /** Says that the arena is a pool's slab, whose buffers change hands while it stays open. */
-  public void lentBy(Function<MemorySegment, Region> bufferOf) {
+  public void setPool(Function<MemorySegment, Region> bufferOf) {
     this.poolBuffers = bufferOf;
   }
 
