@@ -36,6 +36,7 @@ class LifetimeTest extends OnRecordingDriver {
   }
 
   @Test
+  @SuppressWarnings("MustBeClosedChecker") // The close is what is tested.
   void anArenaKeepsItsMemoryWhileAnErrorKeepsAKeyAlive() {
     List<String> freed = new ArrayList<>();
     Arena doomed = Arena.ofShared();

@@ -15,9 +15,11 @@ final class ShadedJars {
   /** Returns sentences to end a "not found" message with, or nothing if this is not the cause. */
   static String advice(Set<Class<?>> foundDrivers) {
     CodeSource core = sourceOf(ShadedJars.class);
-    boolean merged = core != null && core.equals(sourceOf(Driver.class));
+    if (core == null || !core.equals(sourceOf(Driver.class))) {
+      return "";
+    }
     // A merged service file would name every driver, and an unmerged one names at most one.
-    if (!merged || foundDrivers.stream().filter(each -> core.equals(sourceOf(each))).count() > 1) {
+    if (foundDrivers.stream().filter(each -> core.equals(sourceOf(each))).count() > 1) {
       return "";
     }
     return " Pindown runs from one merged (shaded) jar, whose META-INF/services/"

@@ -115,6 +115,7 @@ class ErrorAtEveryStepTest {
   }
 
   @Test
+  @SuppressWarnings("MustBeClosedChecker") // The close is what is tested.
   void closeAnArenaUnderATransfer() throws Exception {
     atEveryStep(trial -> {
       Arena brief = Arena.ofConfined();
