@@ -9,12 +9,22 @@ import io.pindown.spi.ErrnoException;
 public final class CreationFailures {
   private CreationFailures() {}
 
-  /** Returns the failure for the user; {@code operation} follows "Cannot". */
+  /** Returns the failure to open a device. */
+  public static PindownException explainOpen(String device, boolean hardware, Throwable thrown) {
+    return explain("open " + device, device, hardware, true, thrown);
+  }
+
+  /** Returns the failure of an open device's call; {@code operation} follows "Cannot". */
   public static PindownException explain(
       String operation, String device, boolean hardware, Throwable thrown) {
+    return explain(operation, device, hardware, false, thrown);
+  }
+
+  private static PindownException explain(
+      String operation, String device, boolean hardware, boolean opening, Throwable thrown) {
     Throwable cause = thrown instanceof PindownException ? thrown.getCause() : thrown;
     if (hardware && cause instanceof ErrnoException e && e.errno() == ErrnoException.EAGAIN) {
-      return ProcessLimits.cgroup(device, e).failure(operation, e);
+      return ProcessLimits.cgroup(device, opening, e).failure(operation, e);
     }
     if (thrown instanceof ErrnoException e && e.errno() == ErrnoException.ENOMEM) {
       String text =

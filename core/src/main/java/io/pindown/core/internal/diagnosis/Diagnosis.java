@@ -121,7 +121,7 @@ public final class Diagnosis {
                   .formatted(capabilities.maxRegions(), liveRegions)));
     }
     return failure.errno() == EAGAIN && kernelPins() && !(failure instanceof IoUringException)
-        ? Optional.of(ProcessLimits.cgroup(device, failure))
+        ? Optional.of(ProcessLimits.cgroup(device, false, failure))
         : Optional.empty();
   }
 

@@ -20,11 +20,17 @@ final class ProcessLimits {
 
   private ProcessLimits() {}
 
-  /** Explains an EAGAIN from an adapter, which is how the kernel reports an rdma cgroup's limit. */
-  static Finding cgroup(String device, ErrnoException failure) {
+  /**
+   * Explains an EAGAIN from an adapter, which is how the kernel reports an rdma cgroup's limit.
+   * Only opening the device needs a handle.
+   */
+  static Finding cgroup(String device, boolean opening, ErrnoException failure) {
     String text =
         Cgroups.rdma(device).stream()
-            .filter(limit -> limit.headroom() <= (isHandles(limit) ? 0 : CGROUP_SLACK))
+            .filter(limit ->
+                isHandles(limit)
+                    ? opening && limit.headroom() == 0
+                    : limit.headroom() <= CGROUP_SLACK)
             .findFirst()
             .map(limit ->
                 "the rdma cgroup allows %d %s of %s (%s in %s), and its processes have %d. Close some, or %s."

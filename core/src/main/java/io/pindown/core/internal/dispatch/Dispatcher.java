@@ -139,7 +139,7 @@ public sealed class Dispatcher implements Pindown permits InstalledPindown {
     try {
       return offer.source().driver().open(offer.name(), options, catalog);
     } catch (RuntimeException | LinkageError e) {
-      throw CreationFailures.explain("open " + offer.name(), offer.name(), offer.isHardware(), e);
+      throw CreationFailures.explainOpen(offer.name(), offer.isHardware(), e);
     }
   }
 

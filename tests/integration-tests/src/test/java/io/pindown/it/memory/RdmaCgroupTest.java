@@ -35,7 +35,9 @@ class RdmaCgroupTest {
 
   @AfterAll
   static void leaveIt() {
-    Guest.sh("echo $PPID >%s/cgroup.procs; rmdir %s/inner %2$s".formatted(ROOT, LIMITED));
+    Guest.sh(
+        "cd %s; echo $PPID >cgroup.procs; echo $$ >cgroup.procs; rmdir %s/inner %2$s"
+            .formatted(ROOT, LIMITED));
   }
 
   @Test

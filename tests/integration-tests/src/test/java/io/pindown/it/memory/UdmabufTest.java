@@ -53,7 +53,7 @@ class UdmabufTest {
               refused(
                   Reason.UNSUPPORTED,
                   () -> loop.domain.register(DmaBuf.of(buffer.fd(), 0, SIZE), READ_WRITE)))
-          .contains("on rxe0: ibv_reg_dmabuf_mr failed", "kernel driver cannot register a dma-buf");
+          .contains("on rxe0: ibv_reg_dmabuf_mr failed with EOPNOTSUPP", "an adapter such as");
       assertThat(loop.domain.stats().registrations()).isZero();
       assertThat(referencesTo(buffer)).isEqualTo(references);
       assertThat(Guest.sh("rdma resource show mr dev rxe0")).isBlank();
