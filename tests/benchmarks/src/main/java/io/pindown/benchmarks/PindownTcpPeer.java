@@ -15,6 +15,7 @@ import io.pindown.WorkCompletion;
 import io.pindown.WorkQueue;
 import java.io.IOException;
 import java.lang.foreign.Arena;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.function.Consumer;
@@ -34,7 +35,9 @@ final class PindownTcpPeer implements TcpPeer {
     this.queue = queue;
     this.blocks = blocks;
     this.messages = messages;
-    server = queue.connect(new InetSocketAddress("127.0.0.1", port), Duration.ofSeconds(30));
+    server =
+        queue.connect(
+            new InetSocketAddress(InetAddress.getLoopbackAddress(), port), Duration.ofSeconds(30));
     remote = RemoteRegion.fromBytes(server.peer().orElseThrow().greeting());
   }
 
@@ -61,7 +64,10 @@ final class PindownTcpPeer implements TcpPeer {
     ListenOptions options =
         ListenOptions.defaults().withAdmission(_ -> Admission.accept(blocks.remote().toBytes()));
     System.out.println(
-        queue.listen(new InetSocketAddress("127.0.0.1", 0), options).address().getPort());
+        queue
+            .listen(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), options)
+            .address()
+            .getPort());
     boolean[] ended = {false};
     Consumer<WorkCompletion> echo =
         completion -> {

@@ -22,6 +22,7 @@ import io.pindown.testsupport.RunningProcess;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Scanner;
@@ -107,7 +108,7 @@ class RevocationTest {
       pair = new Pair(Provider.TCP, options);
       memory = pair.arena.allocate(LENGTH, STRIDE);
       word = pair.region(8);
-      listener = pair.domain.listen(new InetSocketAddress("127.0.0.1", 0));
+      listener = pair.domain.listen(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
       peer = new RunningProcess(ChildJvm.of(Peer.class, "" + listener.address().getPort()));
       bystander = listener.accept(WAIT);
       current = bystander;
@@ -161,7 +162,8 @@ class RevocationTest {
   /** Reads or writes all of a region for each line of its input, and says how that ended. */
   static final class Peer {
     public static void main(String[] arguments) {
-      var listener = new InetSocketAddress("127.0.0.1", Integer.parseInt(arguments[0]));
+      var listener =
+          new InetSocketAddress(InetAddress.getLoopbackAddress(), Integer.parseInt(arguments[0]));
       Domain domain = Pindown.load().open("fabric:tcp?peerTimeoutMs=60000").newDomain();
       Region local = domain.register(Arena.global().allocate(LENGTH, STRIDE), Access.LOCAL_WRITE);
       Endpoint bystander = domain.connect(listener, WAIT);
