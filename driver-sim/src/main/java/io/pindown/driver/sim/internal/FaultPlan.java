@@ -8,12 +8,13 @@ import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
 
 /** What goes wrong on one device: a test's hook, and the faults that options ask for. */
 public final class FaultPlan implements Faults {
   private static final long MAX_DELAY_MICROS = 60_000_000;
 
-  private final Optional<Faults> hook;
+  private final @Nullable Faults hook;
   private final Countdown register;
   private final Countdown deregister;
   private final Countdown transfer;
@@ -22,7 +23,7 @@ public final class FaultPlan implements Faults {
 
   /** Reads the fault options. */
   public FaultPlan(DeviceOptions options, Optional<Faults> hook) {
-    this.hook = hook;
+    this.hook = hook.orElse(null);
     register = new Countdown(options, "failRegister");
     deregister = new Countdown(options, "failDeregister");
     transfer = new Countdown(options, "failTransfer");
@@ -32,7 +33,9 @@ public final class FaultPlan implements Faults {
 
   @Override
   public void at(Step step) {
-    hook.ifPresent(faults -> faults.at(step));
+    if (hook != null) {
+      hook.at(step);
+    }
     switch (step) {
       case MAP -> register.failIfDue();
       case DEREGISTER -> deregister.failIfDue();
@@ -48,7 +51,7 @@ public final class FaultPlan implements Faults {
 
   /** Returns whether transfers need a thread of their own, because they may wait or call a test. */
   boolean mayBlockTransfers() {
-    return hook.isPresent() || !delay.isZero();
+    return hook != null || !delay.isZero();
   }
 
   /** Returns how long each transfer waits. */

@@ -66,6 +66,8 @@ final class SimDomain implements DriverDomain {
   private DriverRegion map(RegionRequest request, Memory.Pages pages, boolean findFrames) {
     Bus.Mapping mapping = null;
     try {
+      // Made first: once the keys exist, a full heap could also keep them from being revoked.
+      SimRegion region = new SimRegion();
       PageMap layout =
           (findFrames ? pages.layout(request) : Optional.<PageMap>empty())
               .orElseGet(() -> Memory.contiguous(request, memory.pageSize()));
@@ -74,7 +76,8 @@ final class SimDomain implements DriverDomain {
       faults.at(Step.PUBLISH);
       // The device may have been lost, and its keys revoked, just before these were made.
       device.requirePresent("The simulated registration");
-      return new SimRegion(mapping);
+      region.mapping = mapping;
+      return region;
     } catch (RuntimeException | Error e) {
       if (mapping == null) {
         pages.release();
@@ -108,11 +111,8 @@ final class SimDomain implements DriverDomain {
   }
 
   private final class SimRegion implements DriverRegion {
-    private final Bus.Mapping mapping;
-
-    SimRegion(Bus.Mapping mapping) {
-      this.mapping = mapping;
-    }
+    @SuppressWarnings("NullAway.Init") // set before the region is handed out
+    private Bus.Mapping mapping;
 
     @Override
     public long localKey() {

@@ -38,7 +38,12 @@ import org.junit.jupiter.api.extension.ExtendWith;
 @ExtendWith(ErrorInjector.class)
 class ErrorAtEveryStepTest {
   private static final List<String> STEPS =
-      List.of("io.pindown.core", "io.pindown.spi.internal", "io.pindown.ffi");
+      List.of(
+          "io.pindown.core",
+          "io.pindown.spi.internal",
+          "io.pindown.spi.model",
+          "io.pindown.driver",
+          "io.pindown.ffi");
   private static final int KEYS = 4;
 
   private final List<String> leaks = new ArrayList<>();
