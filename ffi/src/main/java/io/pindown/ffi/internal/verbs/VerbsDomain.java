@@ -3,7 +3,6 @@ package io.pindown.ffi.internal.verbs;
 import io.pindown.Access;
 import io.pindown.DmaBuf;
 import io.pindown.EndpointOptions;
-import io.pindown.PindownException.Reason;
 import io.pindown.ffi.internal.generated.verbs.ibv_mr;
 import io.pindown.ffi.internal.generated.verbs.verbs_h;
 import io.pindown.ffi.internal.verbs.call.NativeMemory;
@@ -24,9 +23,6 @@ import java.util.Optional;
 
 /** An {@code ibv_pd}, ours or borrowed. */
 final class VerbsDomain implements DriverDomain {
-  /** What a kernel answers that does not know a method of the verbs ioctl. */
-  private static final int EPROTONOSUPPORT = 93;
-
   private final VerbsDevice device;
   private final DeviceContext context;
   private final MemorySegment pd;
@@ -59,7 +55,7 @@ final class VerbsDomain implements DriverDomain {
       return region(
           Verbs.regMr(pd, request.address(), request.length(), iova, access), paged, notVirtual);
     } catch (ErrnoException e) {
-      throw context.isLostAfter(e.errno()) ? context.failure("register " + request, e) : e;
+      throw noteIfLost(e);
     }
   }
 
@@ -73,15 +69,7 @@ final class VerbsDomain implements DriverDomain {
           false,
           true);
     } catch (ErrnoException e) {
-      String operation = "register %s on %s".formatted(buffer, context.name());
-      if (e.errno() == ErrnoException.EOPNOTSUPP || e.errno() == EPROTONOSUPPORT) {
-        throw Verbs.failure(
-            Reason.UNSUPPORTED,
-            operation,
-            e,
-            "Its driver cannot use this dma-buf. That takes Linux 5.12 or later, and an adapter such as ConnectX or EFA. Otherwise copy through host memory.");
-      }
-      throw context.isLostAfter(e.errno()) ? context.failure(operation, e) : e;
+      throw noteIfLost(e);
     }
   }
 
@@ -113,6 +101,12 @@ final class VerbsDomain implements DriverDomain {
           verbs_h.ibv_dealloc_pd(pd),
           "Destroy first whatever was built on its native handle.");
     }
+  }
+
+  /** The core explains a failed registration, and must know first if the device is gone. */
+  private ErrnoException noteIfLost(ErrnoException failure) {
+    var _ = context.isLostAfter(failure.errno());
+    return failure;
   }
 
   private DriverRegion region(long mr, boolean paged, boolean notVirtual) {

@@ -229,7 +229,7 @@ class FakeQuirksTest {
       }
       card.set("dmabuf", 0);
       assertFails(Reason.UNSUPPORTED, () -> link.domain.register(range, Access.REMOTE_WRITE))
-          .hasMessageContainingAll("EOPNOTSUPP", "host memory");
+          .hasMessageContainingAll("dev0", "Linux 5.12");
     }
   }
 
