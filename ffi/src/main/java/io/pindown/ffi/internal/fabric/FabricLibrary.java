@@ -4,6 +4,7 @@ import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.ffi.internal.os.Libc;
 import io.pindown.spi.ErrnoException;
+import java.io.File;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SymbolLookup;
@@ -26,6 +27,10 @@ public final class FabricLibrary {
   private static final String INSTALL =
       "install libfabric1 on Debian or Ubuntu, or libfabric on Red Hat or from conda-forge,"
           + " or give the path of libfabric.so.1 in -D%s or %s".formatted(PROPERTY, VARIABLE);
+
+  private static final String DEPENDENCIES =
+      "if it is libfabric, a library that it needs is missing, or an older libibverbs was loaded first:"
+          + " put its folder in LD_LIBRARY_PATH";
 
   private static final int OLDEST_VERSION = 1 << 16 | 17;
 
@@ -110,7 +115,8 @@ public final class FabricLibrary {
       try {
         symbols = SymbolLookup.libraryLookup(NAME, Arena.global());
       } catch (IllegalArgumentException _) {
-        return Optional.of("%s cannot be loaded (%s)".formatted(NAME, INSTALL));
+        String remedy = new File(NAME).isFile() ? DEPENDENCIES : INSTALL;
+        return Optional.of("%s cannot be loaded (%s)".formatted(NAME, remedy));
       }
       Optional<MemorySegment> versionFunction = symbols.find("fi_version");
       if (versionFunction.isEmpty()) {

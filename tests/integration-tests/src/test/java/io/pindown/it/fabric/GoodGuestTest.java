@@ -29,11 +29,11 @@ class GoodGuestTest {
   void onlyItsOwnDevicesLoadTheLibrary() {
     Facilities.requireLibfabric();
 
-    String output = Command.run(ChildJvm.of(OtherDevices.class)).succeeded();
-
-    assertThat(output)
-        .contains("loaded before: false", "loaded after: true")
+    assertThat(Command.run(ChildJvm.of(OtherDevices.class)).succeeded())
+        .contains("loaded: false")
         .doesNotContain("picked fabric");
+    assertThat(Command.run(ChildJvm.of(OtherDevices.class, "fabric:tcp")).succeeded())
+        .contains("loaded: true");
   }
 
   @Test
@@ -74,7 +74,7 @@ class GoodGuestTest {
   static final class OtherDevices {
     public static void main(String[] arguments) throws IOException {
       Pindown pindown = Pindown.load();
-      pindown.open("sim?pinning=none").close();
+      pindown.open(arguments.length > 0 ? arguments[0] : "sim?pinning=none").close();
       try (Device device = pindown.open()) {
         System.out.println("picked " + device.name());
       } catch (PindownException _) {
@@ -83,10 +83,8 @@ class GoodGuestTest {
       try {
         pindown.open("nosuch0").close();
       } catch (PindownException _) {
-        System.out.println("loaded before: " + isLoaded());
+        System.out.println("loaded: " + isLoaded());
       }
-      pindown.open("fabric:tcp").close();
-      System.out.println("loaded after: " + isLoaded());
     }
 
     private static boolean isLoaded() throws IOException {

@@ -115,6 +115,7 @@ class RevocationTest {
     }
 
     /** Returns the arena once the peer's transfer is under way, and the peer stopped if asked. */
+    @SuppressWarnings("MustBeClosedChecker") // closing it is what the caller tests
     Arena start(String work) throws IOException {
       boolean write = work.startsWith("write");
       stopped = work.endsWith("stop");
