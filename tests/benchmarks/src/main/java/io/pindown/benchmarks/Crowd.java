@@ -132,6 +132,7 @@ final class Crowd implements AutoCloseable {
     return System.nanoTime() - start;
   }
 
+  @SuppressWarnings("MustBeClosedChecker") // The close is what is timed.
   long timeArenaClose() {
     try (Endpoint endpoint = domain.newEndpoint()) {
       Arena brief = Arena.ofConfined();

@@ -3,6 +3,7 @@ package io.pindown.benchmarks;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.ToLongFunction;
 
 /**
@@ -40,7 +41,12 @@ final class ScaleSuite implements Suite {
       measure(FEW, operations, samples, few);
     }
     many.forEach((work, nanos) ->
-        report.ratio(work + ", 5,000", (double) nanos, "among 500", (double) few.get(work), LIMIT));
+        report.ratio(
+            work + ", 5,000",
+            (double) nanos,
+            "among 500",
+            (double) Objects.requireNonNull(few.get(work)),
+            LIMIT));
   }
 
   private static void measure(
