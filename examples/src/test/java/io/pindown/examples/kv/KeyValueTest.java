@@ -11,9 +11,14 @@ import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
@@ -48,6 +53,23 @@ class KeyValueTest {
       assertThat(bob.add("größe", 47)).isEqualTo(42);
       assertThat(bob.set("größe", 7)).isEqualTo(42);
       assertThat(ada.get("größe")).isEqualTo(7);
+    }
+  }
+
+  @Test
+  void clientsThatStartAtOnceShareOneSlotAndLoseNoAdd() throws Exception {
+    Callable<Long> adder =
+        () -> {
+          try (KeyValueClient client = connect("adder")) {
+            return LongStream.range(0, 1000).map(_ -> client.add("word", 1)).max().orElseThrow();
+          }
+        };
+    try (ExecutorService threads = Executors.newFixedThreadPool(4)) {
+      long highest = 0;
+      for (Future<Long> sum : threads.invokeAll(List.of(adder, adder, adder, adder))) {
+        highest = Math.max(highest, sum.get());
+      }
+      assertThat(highest).isEqualTo(4000);
     }
   }
 

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pindown.Device;
 import io.pindown.Pindown;
+import io.pindown.PindownException;
 import io.pindown.examples.kv.KeyValueClient;
 import io.pindown.examples.kv.KeyValueServer;
 import io.pindown.testsupport.ChildJvm;
@@ -14,6 +15,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.LinkedBlockingQueue;
@@ -46,10 +48,12 @@ class KeyValueOnSoftRoceTest {
         RunningProcess clients =
             new RunningProcess(ChildJvm.of(Clients.class, "" + server.address().getPort()))) {
       Thread.ofVirtual().start(server::serve);
-      clients.await("added");
+      assertThat(clients.await("^added (.*)"))
+          .as("the clients; the server logged %s", log)
+          .isEqualTo("[]");
       try (KeyValueClient checker =
           new KeyValueClient(device.newDomain(), server.address(), "checker", WAIT)) {
-        assertThat(checker.get("word")).isEqualTo(4000);
+        assertThat(checker.get("word")).as("the sum; the server logged %s", log).isEqualTo(4000);
       }
       // This goodbye also loads the classes, which takes long under emulation.
       var _ = timeOf("checker said goodbye");
@@ -91,12 +95,19 @@ class KeyValueOnSoftRoceTest {
           IntStream.range(0, 4)
               .mapToObj(i -> new KeyValueClient(device.newDomain(), server, "client-" + i, WAIT))
               .toList();
+      List<PindownException> failures = new CopyOnWriteArrayList<>();
       try (ExecutorService threads = Executors.newFixedThreadPool(clients.size())) {
         for (KeyValueClient client : clients) {
-          threads.execute(() -> IntStream.range(0, 1000).forEach(_ -> client.add("word", 1)));
+          threads.execute(() -> {
+            try {
+              IntStream.range(0, 1000).forEach(_ -> client.add("word", 1));
+            } catch (PindownException e) {
+              failures.add(e);
+            }
+          });
         }
       }
-      System.out.println("added");
+      System.out.println("added " + failures);
       var _ = System.in.read();
       clients.getFirst().close();
       var _ = System.in.readAllBytes();
