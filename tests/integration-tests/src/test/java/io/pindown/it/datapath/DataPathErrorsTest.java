@@ -28,6 +28,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
  * on.
  */
 @ExtendWith(ErrorInjector.class)
+@SuppressWarnings("MustBeClosedChecker") // Closing the arena is one of the operations.
 class DataPathErrorsTest {
   private static final List<String> ABOVE_DRIVERS =
       List.of("io.pindown.core", "io.pindown.spi.internal");

@@ -29,6 +29,7 @@ import java.util.function.Supplier;
 import org.junit.jupiter.api.AfterEach;
 
 /** A simulated device with a client's and a server's domain. */
+@SuppressWarnings("AddressSelection") // A literal has one address, and messages show it as typed.
 abstract class OnSimulator {
   static final Duration WAIT = Duration.ofSeconds(30);
   static final Duration FOREVER = ChronoUnit.FOREVER.getDuration();

@@ -20,6 +20,7 @@ import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
+@SuppressWarnings("MustBeClosedChecker") // Closing the arenas is what is tested.
 class WorkQueueTest extends OnSimulator {
   private final WorkQueue queue = client.newWorkQueue();
   private final Connection near =
