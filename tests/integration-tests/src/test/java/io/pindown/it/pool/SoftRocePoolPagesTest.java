@@ -45,7 +45,7 @@ class SoftRocePoolPagesTest {
   private List<String> slabs(PoolOptions options, int count) throws IOException {
     List<String> lines = new ArrayList<>();
     List<Region> buffers = new ArrayList<>();
-    try (RegionPool pool = domain.newPool(ALL, options.withMaxBytes(count * 2 * MIB))) {
+    try (RegionPool pool = domain.newPool(ALL, options.withMaxBytes(count * 2L * MIB))) {
       for (int i = 0; i < count; i++) {
         buffers.add(pool.allocate(2 * MIB));
         lines.add(numaMapOf(buffers.getLast().segment().fill((byte) 7).address()));
@@ -90,7 +90,7 @@ class SoftRocePoolPagesTest {
     Path group = Files.createDirectory(CGROUPS.resolve("pool-pages"));
     String self = Long.toString(ProcessHandle.current().pid());
     try {
-      Files.writeString(group.resolve("hugetlb.2MB.max"), Long.toString(allowed * 2 * MIB));
+      Files.writeString(group.resolve("hugetlb.2MB.max"), Long.toString(allowed * 2L * MIB));
       Files.writeString(group.resolve("cgroup.procs"), self);
 
       assertThat(slabs(NO_WAIT, 2))
