@@ -36,6 +36,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
  * left, no leak may be reported, and another thread must be able to use all of the device.
  */
 @ExtendWith(ErrorInjector.class)
+@SuppressWarnings("MustBeClosedChecker") // Closing the arena is what is tested.
 class ErrorAtEveryStepTest {
   private static final List<String> STEPS =
       List.of(
@@ -83,7 +84,7 @@ class ErrorAtEveryStepTest {
     atEveryStep(trial -> {
       try (RegionCache cache = domain.newCache()) {
         for (int key = 0; key < KEYS; key++) {
-          cache.acquire(memory.asSlice(2 * key * P, 1), REMOTE_WRITE).close();
+          cache.acquire(memory.asSlice(2L * key * P, 1), REMOTE_WRITE).close();
         }
         trial.inject(() -> domain.register(memory.asSlice(P, 1), REMOTE_WRITE).close());
       }

@@ -53,7 +53,7 @@ class RdmaCgroupTest {
               () -> loop.register(memory, LOCAL_WRITE));
       for (Supplier<AutoCloseable> create : creations) {
         for (int page = 0; page < OBJECTS; page++) {
-          cache.acquire(memory.asSlice(2 * page * P, P), LOCAL_WRITE).close();
+          cache.acquire(memory.asSlice(2L * page * P, P), LOCAL_WRITE).close();
         }
         long idle = cache.stats().entries();
         create.get().close();

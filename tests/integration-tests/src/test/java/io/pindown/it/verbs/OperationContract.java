@@ -159,7 +159,7 @@ abstract class OperationContract {
       assertThat(received).map(Queues.Done::token).containsExactlyInAnyOrder(0L, 1L, 2L);
       Map<Long, Connection> senders =
           Map.of(1L, first.server(), 2L, doomed.server(), 3L, last.server(), 4L, last.server());
-      assertThat(received).allMatch(done -> done.connection() == senders.get(done.bytes()));
+      assertThat(received).allMatch(done -> done.connection().equals(senders.get(done.bytes())));
     }
   }
 
