@@ -32,12 +32,14 @@ final class FabricDevice implements DriverDevice {
   }
 
   static String describe(FabricSettings settings, FiInfo offer) {
-    String what =
-        settings
-            .local()
-            .map(local -> "TCP on " + local.literal())
-            .orElseGet(() -> "EFA " + offer.domainName());
-    return what + ", through " + FabricLibrary.description();
+    return settings
+        .local()
+        .map(FabricDevice::describe)
+        .orElseGet(() -> "EFA " + offer.domainName() + ", through " + FabricLibrary.description());
+  }
+
+  static String describe(LocalAddress local) {
+    return "TCP on " + local.literal() + ", through " + FabricLibrary.description();
   }
 
   @Override

@@ -10,6 +10,8 @@ import io.pindown.spi.Discovery;
 import io.pindown.spi.Driver;
 import io.pindown.spi.DriverContext;
 import io.pindown.spi.DriverDevice;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -18,6 +20,8 @@ import java.util.Optional;
  * Offers {@code fabric:tcp} and {@code fabric:efa}. Only listing or opening them loads libfabric.
  */
 public final class FabricDriver implements Driver {
+  private static final Path EFA_KERNEL_DRIVER = Path.of("/sys/module/efa");
+
   private final Provider tcp;
 
   /** Creates the driver. */
@@ -56,23 +60,23 @@ public final class FabricDriver implements Driver {
     if (problem.isPresent()) {
       return Discovery.none(problem.get());
     }
+    // To ask libfabric what it offers would start all its providers, so it is asked only about EFA.
     List<Claim> claims = new ArrayList<>();
-    for (Provider provider : List.of(tcp, Provider.EFA)) {
-      FabricSettings settings = FabricSettings.read(provider, DeviceOptions.parse(""));
-      FiInfo.find(settings.query()).ifPresent(offer -> claims.add(claim(settings, offer)));
+    FabricSettings overIp = FabricSettings.read(tcp, DeviceOptions.parse(""));
+    LocalAddress local = overIp.local().orElseThrow();
+    claims.add(
+        new Claim(tcp.device, FabricDevice.describe(local), Claim.Rank.SOFTWARE, local.ports()));
+    if (Files.exists(EFA_KERNEL_DRIVER)) {
+      FabricSettings efa = FabricSettings.read(Provider.EFA, DeviceOptions.parse(""));
+      FiInfo.find(efa.query()).ifPresent(offer -> claims.add(claim(efa, offer)));
     }
-    return claims.isEmpty()
-        ? Discovery.none(noOffer(FabricSettings.read(tcp, DeviceOptions.parse(""))))
-        : Discovery.of(claims);
+    return Discovery.of(claims);
   }
 
-  private static Claim claim(FabricSettings settings, FiInfo offer) {
+  private static Claim claim(FabricSettings efa, FiInfo offer) {
     try (offer) {
       return new Claim(
-          settings.provider().device,
-          FabricDevice.describe(settings, offer),
-          settings.provider().overIp ? Claim.Rank.SOFTWARE : Claim.Rank.GENERIC,
-          settings.local().map(LocalAddress::ports).orElse(List.of()));
+          efa.provider().device, FabricDevice.describe(efa, offer), Claim.Rank.GENERIC);
     }
   }
 

@@ -63,6 +63,7 @@ public final class FabricLibrary {
 
   private static @Nullable SymbolLookup symbols;
   private static int version;
+  private static boolean started;
   private static final Optional<String> PROBLEM = Libc.unavailable().or(FabricLibrary::load);
 
   private FabricLibrary() {}
@@ -128,20 +129,28 @@ public final class FabricLibrary {
             "%s is too old: it is version %s, and %s or later is needed (%s)"
                 .formatted(NAME, format(version), format(OLDEST_VERSION), INSTALL));
       }
-      startProviders();
       return Optional.empty();
     }
   }
 
-  /** The providers start, and read their settings, in the first call that lists anything. */
-  private static void startProviders() {
-    try (Arena arena = Arena.ofConfined()) {
+  /**
+   * Starts the providers, once, so that they read our settings. It is apart from loading because it
+   * takes a while, and the verbs provider then keeps every RDMA device open.
+   */
+  static synchronized void startProviders() {
+    if (started) {
+      return;
+    }
+    try (var _ = new SignalHandlers();
+        var _ = new Environment(SETTINGS);
+        Arena arena = Arena.ofConfined()) {
       long list = arena.allocate(Long.BYTES, Long.BYTES).address();
       long count = arena.allocate(Integer.BYTES, Integer.BYTES).address();
       if ((int) Native.call(function("fi_getparams"), list, count, 0) == 0) {
         var _ = Native.call(function("fi_freeparams"), Heap.pointer(list));
       }
     }
+    started = true;
   }
 
   private static String format(int version) {

@@ -42,6 +42,7 @@ public final class FiInfo implements AutoCloseable {
 
   /** Returns the provider's first offer, if it has any. */
   public static Optional<FiInfo> find(Query query) {
+    FabricLibrary.startProviders();
     try (Arena arena = Arena.ofConfined();
         FiInfo hints = hints(query)) {
       long result = arena.allocate(JAVA_LONG).address();

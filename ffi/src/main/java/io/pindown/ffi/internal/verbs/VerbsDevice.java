@@ -187,7 +187,8 @@ public final class VerbsDevice implements DriverDevice {
             // mlx5 does so at once, and no provider promises otherwise.
             .reusesKeys(true)
             .dmaBuf(registersDmaBuf())
-            .onDemandPaging(limits.pagingOperations() != 0);
+            .onDemandPaging(
+                limits.pagingOperations() != 0 && (!limits.softRoce() || options.softRocePaging()));
     listed.numaNode().ifPresent(reported::numaNode);
     return reported.build();
   }

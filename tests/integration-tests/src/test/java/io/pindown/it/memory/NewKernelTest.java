@@ -58,7 +58,7 @@ class NewKernelTest {
 
   @Test
   void anOnDemandRegionPinsNothingAndMovesExactBytes() {
-    try (Loopback loop = new Loopback(SOFT_ROCE, "fork=legacy");
+    try (Loopback loop = new Loopback(SOFT_ROCE, "fork=legacy", "softRocePaging");
         Arena arena = Arena.ofShared()) {
       MemorySegment memory = Pages.map(arena, 256 << 20);
       long pinned = Proc.status("VmPin").orElseThrow();
@@ -69,8 +69,7 @@ class NewKernelTest {
         assertThat(Pages.flags(memory, 64 << 20)).isEqualTo("....");
 
         // Into pages that were never touched, with a margin that must stay zero. Each transfer
-        // starts
-        // at a page: the Soft-RoCE of Linux 7.3 ignores the offset in an on-demand page.
+        // starts at a page: the Soft-RoCE of Linux 7.3 ignores the offset in an on-demand page.
         byte[] written = Pages.pattern(5 * P + 7, 1);
         long offset = (200 << 20) + P;
         loop.write(region.slice(offset, written.length).remote(), written);
@@ -96,8 +95,19 @@ class NewKernelTest {
   }
 
   @Test
-  void anOnDemandKeyDiesWithItsArenaAndMissesTheNextUseOfTheAddress() {
+  void pagingOnSoftRoceIsRefusedUnlessItIsAskedForByName() {
     try (Loopback loop = new Loopback(SOFT_ROCE);
+        Arena arena = Arena.ofShared()) {
+      assertThat(loop.device.capabilities().onDemandPaging()).isFalse();
+      refused(
+          Reason.UNSUPPORTED,
+          () -> loop.domain.register(Pages.map(arena, P), READ_WRITE, ON_DEMAND));
+    }
+  }
+
+  @Test
+  void anOnDemandKeyDiesWithItsArenaAndMissesTheNextUseOfTheAddress() {
+    try (Loopback loop = new Loopback(SOFT_ROCE, "softRocePaging");
         Arena mapping = Arena.ofShared()) {
       MemorySegment pages = Pages.map(mapping, 4 * P);
       Arena arena = Arena.ofShared();

@@ -7,8 +7,7 @@ import java.time.Duration;
 import java.util.OptionalInt;
 
 /**
- * The options of a verbs device, all of which concern its connections. docs/operator/verbs.md
- * explains each.
+ * The options of a verbs device. docs/operator/verbs.md explains each.
  *
  * @param port the port's number
  * @param gidIndex the index of the source GID
@@ -21,6 +20,8 @@ import java.util.OptionalInt;
  * @param peerTimeout how long the adapter retries
  * @param heartbeat how often a silent peer is probed
  * @param connectTimeout how long a peer has to connect
+ * @param softRocePaging whether Soft-RoCE offers on-demand paging, which on Linux 7.3 moves wrong
+ *     bytes
  */
 public record VerbsOptions(
     OptionalInt port,
@@ -33,7 +34,8 @@ public record VerbsOptions(
     int maxBuffers,
     Duration peerTimeout,
     Duration heartbeat,
-    Duration connectTimeout) {
+    Duration connectTimeout,
+    boolean softRocePaging) {
   private static final long DAY_MS = Duration.ofDays(1).toMillis();
 
   /** Every slot of a queue has room for this many entries, and queues are pinned memory. */
@@ -52,7 +54,8 @@ public record VerbsOptions(
         (int) options.number("maxMessageRegions", DEFAULT_BUFFERS, 1, 1024),
         Duration.ofMillis(options.number("peerTimeoutMs", 3_500, 1, 3_600_000)),
         Duration.ofMillis(options.number("heartbeatMs", 1_000, 0, DAY_MS)),
-        Duration.ofMillis(options.number("connectTimeoutMs", 30_000, 0, DAY_MS)));
+        Duration.ofMillis(options.number("connectTimeoutMs", 30_000, 0, DAY_MS)),
+        options.flag("softRocePaging", false));
   }
 
   private static int mtu(DeviceOptions options) {
