@@ -36,7 +36,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
  * left, no leak may be reported, and another thread must be able to use all of the device.
  */
 @ExtendWith(ErrorInjector.class)
-@SuppressWarnings("MustBeClosedChecker") // Closing the arena is what is tested.
+@SuppressWarnings({"MustBeClosedChecker", "restricted"}) // Closing the arena is what is tested.
 class ErrorAtEveryStepTest {
   private static final List<String> STEPS =
       List.of(

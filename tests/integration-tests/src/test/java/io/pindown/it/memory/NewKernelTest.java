@@ -42,7 +42,7 @@ import org.junit.jupiter.api.Test;
 
 /** What only a recent kernel's Soft-RoCE has: on-demand paging, clean removal, and namespaces. */
 @Tag("guest")
-@SuppressWarnings("MustBeClosedChecker") // Closing the arena is what is tested.
+@SuppressWarnings({"MustBeClosedChecker", "restricted"}) // Closing the arena is what is tested.
 class NewKernelTest {
   private static final RegisterOptions ON_DEMAND =
       RegisterOptions.defaults().withOnDemandPaging(true);
