@@ -56,6 +56,9 @@ class LayoutTest {
     List<String> claims = new ArrayList<>();
     for (String library : List.of("libc", "uring", "verbs")) {
       for (String line : Files.readAllLines(FILTERS.resolve(library + ".filter"))) {
+        if (!line.startsWith("--include-")) {
+          continue;
+        }
         String[] words = line.substring("--include-".length()).split(" ", 2);
         String name = words[1];
         if (words[0].equals("constant")) {
