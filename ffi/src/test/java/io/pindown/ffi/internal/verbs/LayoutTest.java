@@ -27,6 +27,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 /** Has gcc confirm every size, offset and constant that the filters name, on both architectures. */
 class LayoutTest {
   private static final Path FILTERS = Path.of("src/main/jextract").toAbsolutePath();
+  private static final List<String> LIBRARIES = List.of("libc", "uring", "verbs", "fabric");
   private static final String GENERATED = "io.pindown.ffi.internal.generated.";
 
   /** A mutex is larger on aarch64. What follows one is never used as generated. */
@@ -52,9 +53,10 @@ class LayoutTest {
   private static List<String> claims(String arch, String compiler) throws Exception {
     Facilities.requireProgram(compiler);
     Facilities.require(Files.exists(Path.of("/usr/include/infiniband/verbs.h")), "libibverbs-dev");
+    Facilities.require(Files.exists(Path.of("/usr/include/rdma/fabric.h")), "libfabric-dev");
     Facilities.require(VerbsLibrary.unavailable().isEmpty(), "libibverbs");
     List<String> claims = new ArrayList<>();
-    for (String library : List.of("libc", "uring", "verbs")) {
+    for (String library : LIBRARIES) {
       for (String line : Files.readAllLines(FILTERS.resolve(library + ".filter"))) {
         if (!line.startsWith("--include-")) {
           continue;
@@ -137,8 +139,7 @@ class LayoutTest {
 
   private Command compile(String compiler, List<String> claims) throws IOException {
     List<String> lines =
-        new ArrayList<>(
-            List.of("#include \"libc.h\"", "#include \"uring.h\"", "#include \"verbs.h\""));
+        new ArrayList<>(LIBRARIES.stream().map("#include \"%s.h\""::formatted).toList());
     claims.forEach(claim -> lines.add("_Static_assert(%s, \"%<s\");".formatted(claim)));
     Path source = Files.write(folder.resolve("layouts.c"), lines);
     // The cross compiler has its own libc and kernel headers; those of verbs are the same for all.
