@@ -24,6 +24,7 @@ import io.pindown.spi.Sizes;
 import io.pindown.spi.Work.Opcode;
 import io.pindown.spi.internal.queue.ManagedConnection;
 import io.pindown.spi.internal.queue.QueueEngine;
+import io.pindown.spi.internal.queue.Refusals;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Optional;
@@ -146,7 +147,7 @@ final class OpenEndpoint implements Endpoint, Connectable, QueueDomain.Part {
 
   private static void requireRoom(Opcode opcode, long length, long room) {
     if (length > room) {
-      throw ManagedConnection.refusal(
+      throw Refusals.of(
           Reason.OUT_OF_BOUNDS,
           opcode,
           length,
@@ -238,7 +239,7 @@ final class OpenEndpoint implements Endpoint, Connectable, QueueDomain.Part {
       }
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
-      throw ManagedConnection.refusal(
+      throw Refusals.of(
           Reason.INTERRUPTED,
           opcode,
           length,
@@ -248,7 +249,7 @@ final class OpenEndpoint implements Endpoint, Connectable, QueueDomain.Part {
 
   private PindownException queueFull(Opcode opcode, long length) {
     boolean receive = opcode == Opcode.RECEIVE;
-    return ManagedConnection.refusal(
+    return Refusals.of(
         Reason.QUEUE_FULL,
         opcode,
         length,

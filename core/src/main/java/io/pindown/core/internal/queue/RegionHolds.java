@@ -14,6 +14,7 @@ import io.pindown.spi.internal.queue.ManagedConnection;
 import io.pindown.spi.internal.queue.Operation;
 import io.pindown.spi.internal.queue.QueueEngine;
 import io.pindown.spi.internal.queue.QueueOwner;
+import io.pindown.spi.internal.queue.Refusals;
 import io.pindown.spi.internal.queue.SharedReceives;
 import java.util.Arrays;
 import java.util.Map;
@@ -145,7 +146,7 @@ public final class RegionHolds {
   private Hold acquireChecked(Region local, int connection, Work.Opcode opcode, long length) {
     if (!(local instanceof AbstractRegion region)) {
       Objects.requireNonNull(local, "the local region");
-      throw ManagedConnection.refusal(
+      throw Refusals.of(
           Reason.INVALID_ARGUMENT,
           opcode,
           length,
@@ -245,7 +246,7 @@ public final class RegionHolds {
       return use;
     }
     if (!registration.isOf(domain)) {
-      throw ManagedConnection.refusal(
+      throw Refusals.of(
           Reason.ACCESS_DENIED,
           opcode,
           length,

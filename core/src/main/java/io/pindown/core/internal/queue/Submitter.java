@@ -13,6 +13,7 @@ import io.pindown.spi.internal.queue.ManagedConnection;
 import io.pindown.spi.internal.queue.Operation;
 import io.pindown.spi.internal.queue.QueueEngine;
 import io.pindown.spi.internal.queue.QueueOwner;
+import io.pindown.spi.internal.queue.Refusals;
 import io.pindown.spi.internal.queue.SharedReceives;
 import java.util.List;
 import java.util.Objects;
@@ -163,10 +164,10 @@ public final class Submitter {
       return prepareShared(length);
     }
     if (connection.isClosed()) {
-      throw ManagedConnection.refusal(Reason.CLOSED, opcode, length, "the endpoint is closed.");
+      throw Refusals.of(Reason.CLOSED, opcode, length, "the endpoint is closed.");
     }
     if (opcode == Opcode.RECEIVE && shared != null) {
-      throw ManagedConnection.refusal(
+      throw Refusals.of(
           Reason.INVALID_STATE,
           opcode,
           length,
@@ -178,11 +179,10 @@ public final class Submitter {
   private @Nullable Operation prepareShared(long length) {
 
     if (engine.isClosed()) {
-      throw ManagedConnection.refusal(
-          Reason.CLOSED, Opcode.RECEIVE, length, "the queue is closed.");
+      throw Refusals.of(Reason.CLOSED, Opcode.RECEIVE, length, "the queue is closed.");
     }
     if (shared == null) {
-      throw ManagedConnection.refusal(
+      throw Refusals.of(
           Reason.INVALID_STATE,
           Opcode.RECEIVE,
           length,
@@ -218,12 +218,12 @@ public final class Submitter {
 
   private static PindownException notWritable(Opcode opcode, Region local, long length) {
     return local.access().includes(Access.LOCAL_WRITE)
-        ? ManagedConnection.refusal(
+        ? Refusals.of(
             Reason.READ_ONLY,
             opcode,
             length,
             "the target's segment is read-only. Use a writable one.")
-        : ManagedConnection.refusal(
+        : Refusals.of(
             Reason.ACCESS_DENIED,
             opcode,
             length,
@@ -251,7 +251,7 @@ public final class Submitter {
       operation.setImmediate((int) operand);
     }
     if (opcode == Opcode.SEND && operation.bytes() > maxMessageLength) {
-      throw ManagedConnection.messageTooLarge(operation.bytes(), maxMessageLength);
+      throw Refusals.messageTooLarge(operation.bytes(), maxMessageLength);
     }
   }
 
@@ -277,7 +277,7 @@ public final class Submitter {
   private void requireAtomics(Opcode opcode, long remoteAddress) {
     require(capabilities.atomics(), opcode, WORD, "atomic operations", "atomics");
     if (remoteAddress % WORD != 0) {
-      throw ManagedConnection.refusal(
+      throw Refusals.of(
           Reason.INVALID_ARGUMENT,
           opcode,
           WORD,
@@ -289,14 +289,13 @@ public final class Submitter {
   private void requireListSupport(Opcode opcode, int count, long length) {
     boolean message = opcode == Opcode.SEND || opcode == Opcode.RECEIVE;
     if (count == 0 && !message) {
-      throw ManagedConnection.refusal(
-          Reason.INVALID_ARGUMENT, opcode, length, "the list of regions is empty.");
+      throw Refusals.of(Reason.INVALID_ARGUMENT, opcode, length, "the list of regions is empty.");
     }
     if (count == 0) {
       require(capabilities.emptyMessages(), opcode, length, "empty messages", "emptyMessages");
     }
     if (message && count > capabilities.maxMessageRegions()) {
-      throw ManagedConnection.refusal(
+      throw Refusals.of(
           capabilities.maxMessageRegions() == 1 ? Reason.UNSUPPORTED : Reason.TOO_LARGE,
           opcode,
           length,
@@ -307,7 +306,7 @@ public final class Submitter {
 
   private void require(boolean supported, Opcode opcode, long length, String feature, String flag) {
     if (!supported) {
-      throw ManagedConnection.refusal(
+      throw Refusals.of(
           Reason.UNSUPPORTED,
           opcode,
           length,

@@ -8,7 +8,6 @@ import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.spi.ConnectionLimits;
 import io.pindown.spi.DriverConnection;
-import io.pindown.spi.Sizes;
 import io.pindown.spi.Work.Opcode;
 import java.lang.foreign.MemorySegment;
 import java.util.Optional;
@@ -30,8 +29,6 @@ public final class ManagedConnection {
     /** The driver's connection is closed, and all work is done. */
     ENDED
   }
-
-  private static final Failure CLOSED = new Failure(Reason.CLOSED, "it was closed", null);
 
   /** The owner's own object for the connection. */
   public @Nullable Object attachment;
@@ -63,18 +60,15 @@ public final class ManagedConnection {
   private boolean closed;
   private boolean watched;
   private long messagesIn;
-  private String peerName = "";
   private @Nullable Runnable onEnd;
 
-  // What broke the connection. The first cause is kept.
-  private @Nullable Failure failure;
-  private Cause cause = Cause.FAILED;
-  private @Nullable String culprit;
+  private final EndCause endCause;
 
   ManagedConnection(
       QueueEngine engine, int number, DriverConnection driver, EndpointOptions options) {
     this.engine = engine;
     this.number = number;
+    endCause = new EndCause(engine.device);
     this.driver = driver;
     address = driver.address();
     sendDepth = options.sendQueueDepth();
@@ -139,7 +133,7 @@ public final class ManagedConnection {
     if (closed) {
       throw new PindownException(Reason.CLOSED, "Cannot connect: the endpoint is closed.");
     }
-    if (failure != null) {
+    if (endCause.isSet()) {
       throw new PindownException(
           Reason.CONNECTION_LOST, "Cannot connect a broken endpoint. " + explanation());
     }
@@ -155,9 +149,9 @@ public final class ManagedConnection {
     if (limits != null) {
       setLimits(limits);
       heartbeat.connected(System.nanoTime());
-      running = failure == null;
+      running = !endCause.isSet();
     }
-    if (failure != null) {
+    if (endCause.isSet()) {
       engine.listBroken(this);
     }
     feed();
@@ -174,7 +168,7 @@ public final class ManagedConnection {
 
   /** Says who the peer is, for messages, and that it has connected too. */
   public void setPeer(String name) {
-    peerName = name;
+    endCause.peerName = name;
     heartbeat.peerHasConnected();
   }
 
@@ -238,34 +232,19 @@ public final class ManagedConnection {
 
   private void refuse(Operation operation, boolean receive) {
     if (closed) {
-      throw refusal(
+      throw Refusals.of(
           Reason.CLOSED, operation.opcode(), operation.bytes(), "the endpoint is closed.");
     }
-    if (!receive && failure == null && state != State.CONNECTED) {
-      throw refusal(
+    if (!receive && !endCause.isSet() && state != State.CONNECTED) {
+      throw Refusals.of(
           Reason.INVALID_STATE,
           operation.opcode(),
           operation.bytes(),
           "the endpoint is not connected. Call connect on both sides first.");
     }
     if (operation.is(Opcode.SEND) && operation.bytes() > maxLength) {
-      throw messageTooLarge(operation.bytes(), maxLength);
+      throw Refusals.messageTooLarge(operation.bytes(), maxLength);
     }
-  }
-
-  /** Words the refusal of a send that is too long. It needs no lock. */
-  public static PindownException messageTooLarge(long length, long most) {
-    return refusal(
-        Reason.TOO_LARGE,
-        Opcode.SEND,
-        length,
-        "the largest message is " + Sizes.format(most) + ". Send slices, or use write.");
-  }
-
-  /** Words the refusal of an operation. It needs no lock. */
-  public static PindownException refusal(Reason reason, Opcode opcode, long length, String why) {
-    return new PindownException(
-        reason, "Cannot %s %s: %s".formatted(Operation.verb(opcode), Sizes.format(length), why));
   }
 
   private void postSends() {
@@ -289,7 +268,7 @@ public final class ManagedConnection {
   private void postReceives() {
     engine.needsFlush = true;
     OperationRing ring = receives;
-    while (failure == null
+    while (!endCause.isSet()
         && state != State.CONNECTING
         && ring.posted != ring.submitted
         && ring.inDevice < deviceReceiveDepth) {
@@ -355,28 +334,21 @@ public final class ManagedConnection {
     if (operation != null) {
       operation.fail(why);
     }
-    if (failure == null) {
-      breakOff(why.reason() == Reason.CONNECTION_LOST ? Cause.PEER_LOST : Cause.FAILED, why);
-      try {
-        culprit = operation == null ? null : explain(operation, why);
-      } catch (OutOfMemoryError _) {
-        // The explanation then lacks only the operation.
-      }
-    }
+    breakOff(
+        why.reason() == Reason.CONNECTION_LOST ? Cause.PEER_LOST : Cause.FAILED, why, operation);
   }
 
-  private void breakOff(Cause cause, Failure why) {
-    if (failure == null) {
-      failure = why;
-      this.cause = cause;
+  private void breakOff(Cause cause, Failure why, @Nullable Operation culprit) {
+    if (!endCause.isSet()) {
       running = false;
+      endCause.set(cause, why, culprit);
       engine.listBroken(this);
     }
   }
 
   /** Takes what has completed, and then ends the connection because of news from elsewhere. */
   public void endAfterDraining(Cause cause, String why) {
-    breakOff(cause, new Failure(Reason.CONNECTION_LOST, why, null));
+    breakOff(cause, new Failure(Reason.CONNECTION_LOST, why, null), null);
     engine.advance();
   }
 
@@ -384,9 +356,7 @@ public final class ManagedConnection {
    * Replaces the cause of an ended connection, where the peer's own word came after the device's.
    */
   public void correctCause(Cause cause, String why) {
-    failure = new Failure(Reason.CONNECTION_LOST, why, null);
-    this.cause = cause;
-    culprit = null;
+    endCause.set(cause, new Failure(Reason.CONNECTION_LOST, why, null), null);
   }
 
   /**
@@ -394,7 +364,7 @@ public final class ManagedConnection {
    * providers copy bytes to a buffer when they are polled. The connection is not connecting.
    */
   public void abort() {
-    breakOff(Cause.FAILED, QueueEngine.ABORTED);
+    breakOff(Cause.FAILED, QueueEngine.ABORTED, null);
     end();
   }
 
@@ -403,7 +373,7 @@ public final class ManagedConnection {
    */
   public void close() {
     closed = true;
-    breakOff(Cause.CLOSED, CLOSED);
+    breakOff(Cause.CLOSED, EndCause.CLOSED, null);
     end();
     engine.listReady(this);
   }
@@ -438,7 +408,7 @@ public final class ManagedConnection {
 
   /** Returns who or what ended it. */
   public Cause cause() {
-    return cause;
+    return endCause.cause();
   }
 
   /** Returns whether an operation that is not done has a buffer with this tag. */
@@ -486,41 +456,16 @@ public final class ManagedConnection {
 
   /** Explains why an operation failed. */
   public PindownException failureOf(Operation operation) {
-    Failure own = operation.failure;
-    if (own != null) {
-      return own.toException(explain(operation, own));
-    }
-    if (cause == Cause.CLOSED) {
-      return refusal(
-          Reason.CLOSED, operation.opcode(), operation.bytes(), "the endpoint was closed first.");
-    }
-    return new PindownException(
-        Reason.CONNECTION_LOST,
-        "A %s %s failed: the connection is broken. %s Connect a new pair of endpoints."
-            .formatted(operation.describe(), where(), explanation()));
-  }
-
-  private String explain(Operation operation, Failure why) {
-    boolean remote = !operation.is(Opcode.SEND) && !operation.is(Opcode.RECEIVE);
-    String key =
-        remote && why.reason() == Reason.ACCESS_DENIED
-            ? " with key 0x%x at address 0x%x"
-                .formatted(operation.remoteKey(), operation.remoteStart())
-            : "";
-    return "A %s %s%s failed: %s.".formatted(operation.describe(), where(), key, why.why());
+    return endCause.failureOf(operation);
   }
 
   /** Returns what ended the connection, in sentences. */
   public String explanation() {
-    if (culprit != null) {
-      return culprit;
-    }
-    return "The connection %s ended: %s."
-        .formatted(where(), failure == null ? CLOSED.why() : failure.why());
+    return endCause.explanation();
   }
 
   /** Returns the device and the peer, such as "on mlx5_0 to 10.0.0.2:7471". */
   public String where() {
-    return "on " + engine.device + (peerName.isEmpty() ? "" : " to " + peerName);
+    return endCause.where();
   }
 }
