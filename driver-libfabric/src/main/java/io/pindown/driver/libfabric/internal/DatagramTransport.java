@@ -24,7 +24,7 @@ final class DatagramTransport implements Transport {
   private final Provider provider;
   private final FiEventQueue events;
   private final FiCompletionQueue completions;
-  private final boolean signals;
+
   private final Map<FabricConnection, Station> stations = new HashMap<>();
 
   private record Station(Resources resources, FiAddressVector peers, FiEndpoint endpoint) {}
@@ -35,9 +35,9 @@ final class DatagramTransport implements Transport {
     this.domain = domain;
     this.provider = provider;
     events = resources.add(fabric.openEventQueue(false));
-    // efa had no descriptor before. That of ofi_rxm goes on using an endpoint that was closed.
-    signals = provider == Provider.EFA && FabricLibrary.isAtLeast(2, 5);
-    completions = resources.add(domain.openCompletionQueue(signals));
+    // No descriptor. That of efa stays readable for good unless fi_cq_sread is called, and that of
+    // ofi_rxm goes on using an endpoint that was closed.
+    completions = resources.add(domain.openCompletionQueue(false));
   }
 
   @Override
@@ -47,12 +47,12 @@ final class DatagramTransport implements Transport {
 
   @Override
   public List<FiQueue> waitableQueues() {
-    return signals ? List.of(completions) : List.of();
+    return List.of();
   }
 
   @Override
   public boolean signals() {
-    return signals;
+    return false;
   }
 
   @Override

@@ -1,7 +1,10 @@
 package io.pindown.driver.libfabric.internal;
 
+import io.pindown.PindownException;
+import io.pindown.PindownException.Reason;
 import io.pindown.ffi.internal.fabric.FiEndpoint;
 import io.pindown.ffi.internal.fabric.IoVector;
+import io.pindown.spi.ErrnoException;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -29,9 +32,9 @@ final class Link implements AutoCloseable {
   private final long context;
   private final long injectSize;
   private final MessageBuffer buffer;
-  private final IoVector outgoing = new IoVector();
-  private final IoVector outgoingPiece = new IoVector();
-  private final IoVector incoming = new IoVector();
+  private final IoVector outgoing;
+  private final IoVector outgoingPiece;
+  private final IoVector incoming;
   private @Nullable MessageBuffer discarded;
 
   private @Nullable FiEndpoint sender;
@@ -53,6 +56,10 @@ final class Link implements AutoCloseable {
     provider = domain.settings().provider();
     injectSize = domain.fabric().info().injectSize();
     buffer = domain.newBuffer(2L * Wire.MAX_MESSAGE);
+    // After the buffer, whose registration may be refused, so that a refusal leaks nothing.
+    outgoing = new IoVector();
+    outgoingPiece = new IoVector();
+    incoming = new IoVector();
     outbox = buffer.memory().asSlice(0, Wire.MAX_MESSAGE);
     inbox = buffer.memory().asSlice(Wire.MAX_MESSAGE);
   }
@@ -140,7 +147,15 @@ final class Link implements AutoCloseable {
   /** Has the next {@link #postReceive} receive a piece that nobody wants. */
   void discardPiece() {
     if (discarded == null) {
-      discarded = domain.newBuffer(Wire.MAX_PIECE);
+      try {
+        discarded = domain.newBuffer(Wire.MAX_PIECE);
+      } catch (ErrnoException e) {
+        // Only a PindownException ends just this connection, and spares the others of its queue.
+        throw new PindownException(
+            Reason.DEVICE_ERROR,
+            "Cannot make room for a refused write: " + e.getMessage() + ".",
+            e);
+      }
     }
     receivePiece().add(discarded.memory().address(), Wire.MAX_PIECE, discarded.descriptor());
   }
