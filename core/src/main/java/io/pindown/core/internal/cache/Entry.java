@@ -12,7 +12,7 @@ final class Entry extends IntervalTree.Node<Entry> {
   /** The package's description shows how these follow each other. */
   enum State {
     CACHED,
-    SHARED,
+    WHILE_HELD,
     DROPPED,
     REMOVED
   }
@@ -24,7 +24,7 @@ final class Entry extends IntervalTree.Node<Entry> {
 
   private final EntryIndex index;
 
-  /** Has the slot while the entry is cached; null if it never was. */
+  /** The block that stores this entry's slot while it is cached; null if it never was. */
   private final @Nullable SlotBlock block;
 
   private final int indexInBlock;
@@ -60,7 +60,7 @@ final class Entry extends IntervalTree.Node<Entry> {
     this.block = block;
     this.indexInBlock = block == null ? 0 : block.nextSlot().indexInBlock;
     this.ownSlot = block == null ? new Slot(0) : null;
-    this.state = block == null ? State.SHARED : State.CACHED;
+    this.state = block == null ? State.WHILE_HELD : State.CACHED;
   }
 
   /** Takes the slot, with one hold for the caller. */
@@ -99,7 +99,7 @@ final class Entry extends IntervalTree.Node<Entry> {
     if (!serves(candidate) || !registration.isLive()) {
       return false;
     }
-    if (now == State.SHARED && slot().tryRetain(Slot.BASE_COUNTER)) {
+    if (now == State.WHILE_HELD && slot().tryRetain(Slot.BASE_COUNTER)) {
       countHits(1);
       return true;
     }

@@ -47,7 +47,7 @@ final class EntryIndex {
   private final EntryList dropped = new EntryList();
 
   /** The cached entries that count against the {@link MappingBudget}, which reads this unlocked. */
-  private volatile int splittingEntries;
+  private volatile int entriesThatSplitMappings;
 
   /** The hits that no cached slot counts. */
   private final AtomicLong otherHits = new AtomicLong();
@@ -101,8 +101,8 @@ final class EntryIndex {
   /**
    * Adds an entry with a hold for the calling thread. If this throws, no entry was added.
    *
-   * @param wanted {@code CACHED}, which becomes {@code SHARED} if there is no room; {@code SHARED};
-   *     or {@code REMOVED}, for an entry that only the caller may use
+   * @param wanted {@code CACHED}, which becomes {@code WHILE_HELD} if there is no room; {@code
+   *     WHILE_HELD}; or {@code REMOVED}, for an entry that only the caller may use
    */
   synchronized Entry add(
       Registration registration, WeakReference<Scope> scope, State wanted, List<Entry> evicted) {
@@ -136,7 +136,7 @@ final class EntryIndex {
   private void count(Entry entry, int change) {
     bytes += change * entry.length();
     if (entry.registration.splitsMappings()) {
-      splittingEntries += change;
+      entriesThatSplitMappings += change;
       MappingBudget.count(change);
     }
   }
@@ -145,7 +145,9 @@ final class EntryIndex {
     otherHits.addAndGet(hits);
   }
 
-  /** Brings the total up to date with a slot that is not cached, where a late hit may be undone. */
+  /**
+   * Adds an uncached slot's hits to the total. The change is negative if a racing hit backed out.
+   */
   private void takeOverHits(Entry entry) {
     long hits = entry.slot().hits();
     countHits(hits - entry.hitsCounted);
@@ -164,7 +166,7 @@ final class EntryIndex {
         staleSlots = 0;
         pages.clear();
       }
-    } else if (entry.state != State.SHARED) {
+    } else if (entry.state != State.WHILE_HELD) {
       return;
     }
     entry.state = State.DROPPED;
@@ -236,7 +238,7 @@ final class EntryIndex {
   /** Removes an entry whose arena, domain or last holder is revoking it. */
   private synchronized void revocationBegan(Entry entry) {
     // The thread that dropped an entry also removes it.
-    if (entry.state == State.CACHED || entry.state == State.SHARED) {
+    if (entry.state == State.CACHED || entry.state == State.WHILE_HELD) {
       drop(entry);
       remove(entry);
     }
@@ -310,8 +312,8 @@ final class EntryIndex {
     return false;
   }
 
-  int splittingEntries() {
-    return splittingEntries;
+  int entriesThatSplitMappings() {
+    return entriesThatSplitMappings;
   }
 
   synchronized CacheStats stats() {

@@ -160,7 +160,7 @@ final class Loader {
         return index.add(registration, scope, State.REMOVED, miss.evicted);
       }
       if (!mayCache || (watch == null && !inManagedRange)) {
-        return index.add(registration, scope, State.SHARED, miss.evicted);
+        return index.add(registration, scope, State.WHILE_HELD, miss.evicted);
       }
       if (!miss.access.isRemote()) {
         dropContained(start, end, miss);

@@ -83,9 +83,11 @@ final class MappingBudget {
   private @Nullable EntryIndex otherAboveItsShare() {
     synchronized (CACHES) {
       long share = maxEntries / Math.max(1, CACHES.size());
-      for (int left = CACHES.size(); left > 0 && index.splittingEntries() <= share; left--) {
+      for (int left = CACHES.size();
+          left > 0 && index.entriesThatSplitMappings() <= share;
+          left--) {
         EntryIndex candidate = CACHES.getFirst();
-        if (candidate.splittingEntries() > share) {
+        if (candidate.entriesThatSplitMappings() > share) {
           return candidate;
         }
         CACHES.addLast(candidate);

@@ -51,7 +51,7 @@ final class PageHints {
     }
   }
 
-  /** Names a slot on its pages in one leaf, but not on a last page where another is named. */
+  /** Points its pages in one leaf at a slot, except a last page that points at another. */
   private void hint(Slot slot, long address) {
     long leaf = address & -PageTable.LEAF_SPAN;
     long from = Math.max(slot.start, leaf);

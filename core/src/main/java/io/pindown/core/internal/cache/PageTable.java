@@ -63,7 +63,7 @@ final class PageTable {
         : leaf[(((int) address & ((1 << LEAF_SHIFT) - 1)) * leaf.length) >>> LEAF_SHIFT];
   }
 
-  /** Names a slot on the pages of a range that lies within one leaf. */
+  /** Points the pages of a range that lies within one leaf at a slot. */
   void put(long start, long end, Slot slot) {
     int firstPage = (int) (start >>> PAGE_SHIFT) & (PAGES_PER_LEAF - 1);
     int endPage = ((int) ((end - 1) >>> PAGE_SHIFT) & (PAGES_PER_LEAF - 1)) + 1;

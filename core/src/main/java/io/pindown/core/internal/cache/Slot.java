@@ -35,7 +35,10 @@ final class Slot {
   /** In place of an arena: the bytes are a pool's, so a hit must hold the pool's buffer as well. */
   static final WeakReference<Scope> POOLED = new WeakReference<>(null);
 
-  /** Twice the processors, so that threads with near ids seldom share a stripe; a power of two. */
+  /**
+   * Twice the processors, so that threads with near ids seldom share a stripe. It is a power of
+   * two, at most 16.
+   */
   private static final int STRIPES =
       Math.min(16, Integer.highestOneBit(4 * Runtime.getRuntime().availableProcessors() - 1));
 

@@ -21,7 +21,7 @@
  * <pre>{@code
  * CACHED (stays while idle) ---+
  *                              +--> DROPPED (serves nobody new) --> REMOVED (out of the index)
- * SHARED (only while in use) --+
+ * WHILE_HELD ------------------+
  * }</pre>
  *
  * <p>The thread that drops an entry revokes it if it is idle, and only then removes it, so that an

@@ -106,7 +106,7 @@ final class SlabFactory {
       }
       MemorySegment pages = memory.segment();
       return adopt.apply(
-          memory, smallest ? registrar.register(pages, access) : registerWithSpareRoom(pages));
+          memory, smallest ? registrar.register(pages, access) : registerOversized(pages));
     } catch (Throwable e) {
       // Ending the scope revokes the registration, if it came to one.
       if (memory.endScope()) {
@@ -120,7 +120,7 @@ final class SlabFactory {
    * Registers a slab that is larger than is needed now, so it must not evict others' idle memory to
    * get its bytes. It may evict to get a key or a mapping, as a smaller slab would need those too.
    */
-  private Registration registerWithSpareRoom(MemorySegment pages) {
+  private Registration registerOversized(MemorySegment pages) {
     try {
       return registrar.registerIfRoom(pages, access);
     } catch (PindownException e) {

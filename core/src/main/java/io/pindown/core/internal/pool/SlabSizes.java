@@ -11,7 +11,9 @@ import io.pindown.spi.Sizes;
  * 3%, and the end of the pool 3%.
  */
 final class SlabSizes {
-  /** The last two losses are each at most one part in this many. */
+  /**
+   * The waste at a slab's end, and that at the pool's end, is each at most one part in this many.
+   */
   private static final int PARTS = 32;
 
   /** Far above any memory, and far enough below overflow for all rounding. */

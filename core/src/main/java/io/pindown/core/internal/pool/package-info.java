@@ -10,8 +10,9 @@
  *   <li>The calling thread's {@code FreeList} for the buffer's size class. This is the fast path.
  *   <li>A gap between the blocks of a slab, in {@code SlabSpace}.
  *   <li>The same, after {@code BlockAllocator} has merged every free list back into the gaps.
- *   <li>A new slab. {@code Slabs} keeps to {@code maxBytes}, {@code SlabSizes} chooses the size,
- *       and {@code SlabFactory} maps and registers it, halving the size while a limit refuses it.
+ *   <li>A new slab. {@code Slabs} keeps to {@code maxBytes}, {@code SlabFactory} chooses a size,
+ *       {@code SlabSizes} trims it, and the factory maps and registers the slab, halving the size
+ *       while a limit refuses it.
  *   <li>Waiting among the {@code Waiters} for a buffer to come back.
  * </ol>
  *
