@@ -18,7 +18,7 @@ import java.util.Optional;
  * that fails breaks the connection: the others fail too, and {@link
  * WorkCompletion.Kind#DISCONNECTED} follows. Each operation means what it does on {@link Endpoint}.
  *
- * <p>Only mocks implement this.
+ * <p>Pindown implements this; applications only mock it.
  */
 public interface Connection extends AutoCloseable {
   /** Returns what the peer connects to; send it over the application's own channel. */
@@ -45,7 +45,10 @@ public interface Connection extends AutoCloseable {
       long length,
       long token);
 
-  /** Writes, and then ends the peer's oldest receive with the immediate data. */
+  /**
+   * Writes, and then completes the peer's oldest receive with immediate data: 32 bits that the peer
+   * finds in its completion.
+   */
   boolean write(
       Region local,
       long localOffset,
@@ -91,7 +94,7 @@ public interface Connection extends AutoCloseable {
   boolean writeGathered(
       List<? extends Region> sources, RemoteRegion remote, long remoteOffset, long token);
 
-  /** Writes the sources, and then ends the peer's oldest receive with the immediate data. */
+  /** Writes the sources, and then completes the peer's oldest receive with the immediate data. */
   boolean writeGathered(
       List<? extends Region> sources,
       RemoteRegion remote,
@@ -112,7 +115,7 @@ public interface Connection extends AutoCloseable {
   Optional<Peer> peer();
 
   /** Returns how the connection ended, or nothing while it has not. */
-  Optional<Disconnect> disconnect();
+  Optional<Disconnect> disconnection();
 
   /** Returns a snapshot of the counters. It works after {@link #close()} too. */
   EndpointStats stats();

@@ -72,8 +72,8 @@ public final class ListenOptions {
 
   /**
    * Returns how many peers may be connecting, or connected and not yet taken by the application;
-   * 256 by default. At the limit a new peer takes the place of the one that has been silent
-   * longest, or is turned away if none is silent.
+   * 256 by default. At the limit a new peer takes the place of the one that has waited longest
+   * without introducing itself. If all have introduced themselves, it is turned away.
    */
   public int maxPending() {
     return maxPending;

@@ -23,7 +23,7 @@ public interface WorkCompletion {
     COMPARE_AND_SWAP,
     /** A listener of the queue has a new connection. This comes before its other completions. */
     CONNECTED,
-    /** A connection has ended; {@link Connection#disconnect()} says how. */
+    /** A connection has ended; {@link Connection#disconnection()} says how. */
     DISCONNECTED
   }
 

@@ -13,7 +13,7 @@ import java.util.function.Consumer;
  * <p>One thread at a time uses a queue and its connections. Any thread may call {@link #wakeUp} and
  * {@link #close}. Whoever created the queue closes it, which closes its connections and listeners.
  *
- * <p>Only mocks implement this.
+ * <p>Pindown implements this; applications only mock it.
  */
 public interface WorkQueue extends AutoCloseable {
   /** Creates an unconnected connection with the default options, which the caller closes. */

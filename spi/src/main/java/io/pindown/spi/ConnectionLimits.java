@@ -34,7 +34,7 @@ public record ConnectionLimits(
     WITH_FENCE,
     /** Work may overtake an earlier read, and there is no fence. */
     EXCEPT_AFTER_READS,
-    /** Only sends keep their order, among themselves. */
+    /** Only sends keep their order, among themselves, as with EFA's own reads and writes. */
     SENDS_ONLY
   }
 }

@@ -58,8 +58,8 @@ public interface DriverQueue extends AutoCloseable {
    * do. Pindown polls once more after this, so what completed earlier need not cause the call. A
    * needless call does no harm.
    *
-   * @return false if the queue cannot be left alone now, in which case it is polled again within a
-   *     few milliseconds. A device that has no way to signal always returns false.
+   * @return false if the queue cannot promise that call now, in which case it is polled again
+   *     within a few milliseconds. A device that has no way to signal always returns false.
    */
   boolean arm();
 

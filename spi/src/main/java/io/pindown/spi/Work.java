@@ -33,7 +33,7 @@ public interface Work {
   }
 
   /**
-   * Returns what to call this work in reports: any 64 bits, but never negative. The ids of one
+   * Returns what to call this work in reports: a number that is not negative. The ids of one
    * connection's send queue go up by one from post to post, as do those of its receives, and the
    * low 32 bits wrap around.
    */

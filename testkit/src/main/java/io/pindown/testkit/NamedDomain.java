@@ -20,6 +20,8 @@ import java.lang.annotation.Target;
 @Retention(RetentionPolicy.RUNTIME)
 @Target(ElementType.PARAMETER)
 public @interface NamedDomain {
-  /** Returns the name. The empty one is that of a parameter without this annotation. */
+  /**
+   * Returns the name. An empty name selects the domain that parameters without this annotation get.
+   */
   String value();
 }

@@ -90,7 +90,7 @@ final class PingConnection {
         }
       }
     } catch (PindownException e) {
-      throw connection.disconnect().isPresent() ? lost(e) : e;
+      throw connection.disconnection().isPresent() ? lost(e) : e;
     }
   }
 
@@ -112,7 +112,7 @@ final class PingConnection {
 
   private void handle(WorkCompletion done) {
     if (done.kind() == WorkCompletion.Kind.DISCONNECTED) {
-      String how = connection.disconnect().orElseThrow().message();
+      String how = connection.disconnection().orElseThrow().message();
       failure = failure != null ? failure : new PindownException(Reason.CONNECTION_LOST, how);
       return;
     }
@@ -133,7 +133,8 @@ final class PingConnection {
 
   private PindownException lost(PindownException cause) {
     // The end of the connection says more than the operation that it happened to break.
-    String how = connection.disconnect().map(Disconnect::message).orElse(Failures.message(cause));
+    String how =
+        connection.disconnection().map(Disconnect::message).orElse(Failures.message(cause));
     return new PindownException(cause.reason(), "Lost the server at " + server + ". " + how, cause);
   }
 }

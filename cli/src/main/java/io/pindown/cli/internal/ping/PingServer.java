@@ -111,7 +111,7 @@ final class PingServer implements AutoCloseable {
   }
 
   private void end(Connection client) {
-    Disconnect how = client.disconnect().orElseThrow();
+    Disconnect how = client.disconnection().orElseThrow();
     client.close();
     Optional.ofNullable(sessions.remove(client)).ifPresent(Session::close);
     lastEnded =

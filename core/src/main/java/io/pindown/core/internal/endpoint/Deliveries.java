@@ -214,7 +214,7 @@ final class Deliveries implements QueueOwner {
     engine.advance();
     deliverAndUnlock(false);
     CompletableFuture<Disconnect> stage = new CompletableFuture<>();
-    Runnable complete = () -> stage.complete(link.disconnect().orElseThrow());
+    Runnable complete = () -> stage.complete(link.disconnection().orElseThrow());
     if (ended.getCount() == 0) {
       complete.run();
     } else {

@@ -44,6 +44,7 @@ final class CompletionCollector {
       boolean emptied = collect(connection, managed, limit);
       engine.removeReady(managed);
       if (!emptied) {
+        managed.switchDirection();
         engine.listReady(managed);
       } else if (managed.isClosed() && connection.stage != Stage.KNOWN) {
         engine.forget(managed);

@@ -172,7 +172,7 @@ public final class Link implements ControlSocket.Connection {
   }
 
   /** Returns how the connection ended, if that is known. */
-  public Optional<Disconnect> disconnect() {
+  public Optional<Disconnect> disconnection() {
     return locked(() -> settleEnd() ? Optional.ofNullable(disconnect) : Optional.empty());
   }
 

@@ -265,8 +265,8 @@ final class OpenConnection implements Connection, Connectable {
   }
 
   @Override
-  public Optional<Disconnect> disconnect() {
-    return link.disconnect();
+  public Optional<Disconnect> disconnection() {
+    return link.disconnection();
   }
 
   @Override

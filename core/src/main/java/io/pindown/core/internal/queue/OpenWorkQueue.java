@@ -309,6 +309,8 @@ public final class OpenWorkQueue implements WorkQueue, QueueOwner, QueueDomain.P
         engine.pause();
       }
       if (!connection.managed.isClosed()) {
+        // Work that the device has finished counts as done, not as cut off by the close.
+        engine.takeReports();
         connection.managed.close();
       }
     } finally {

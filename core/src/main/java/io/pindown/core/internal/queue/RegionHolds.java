@@ -86,8 +86,9 @@ public final class RegionHolds {
     public void keysRevoked() {
       uses.remove(registration);
       if (first.get() != NONE) {
-        abortWorkOn(this);
+        // In this order: work could still be posted on a kept hold, which is not checked.
         stopKeeping(this);
+        abortWorkOn(this);
       }
     }
 
@@ -254,7 +255,7 @@ public final class RegionHolds {
     }
     use = new Use(registration);
     // In this order, a use that the map has is always one that the registration will tell.
-    registration.addUser(use);
+    registration.addUser(use, keeps);
     uses.put(registration, use);
     if (!registration.isLive()) {
       uses.remove(registration);
@@ -389,7 +390,7 @@ public final class RegionHolds {
     try {
       if (engine.isInProcess()) {
         // Work that has already finished need not cost its connection.
-        engine.drain();
+        engine.takeReports();
       }
       while (!tryAbortWorkOn(use)) {
         engine.pause();

@@ -78,6 +78,9 @@ public final class Registration {
   /** The queues that have used the keys; null until there is one. */
   private volatile @Nullable Set<KeyUser> users;
 
+  /** Those among them that keep handles held: work queues, and not endpoints. */
+  private volatile @Nullable Set<KeyUser> keepers;
+
   private volatile @Nullable Death death;
   private volatile @Nullable Runnable listener;
 
@@ -187,25 +190,30 @@ public final class Registration {
     action.run();
   }
 
-  /** Has a queue told of the revocation. Check {@link #isLive()} afterwards. */
-  public void addUser(KeyUser user) {
-    Set<KeyUser> known = users;
-    if (known == null) {
-      // Not this object's monitor, which is held while the driver deregisters.
-      synchronized (request) {
-        known = users;
-        if (known == null) {
-          known = ConcurrentHashMap.newKeySet(1);
-          users = known;
-        }
+  /**
+   * Has a queue told of the revocation. Check {@link #isLive()} afterwards.
+   *
+   * @param keepsHolds whether it must also be told when a handle closes
+   */
+  public void addUser(KeyUser user, boolean keepsHolds) {
+    // Not this object's monitor, which is held while the driver deregisters.
+    synchronized (request) {
+      users = with(users, user);
+      if (keepsHolds) {
+        keepers = with(keepers, user);
       }
     }
-    known.add(user);
+  }
+
+  private static Set<KeyUser> with(@Nullable Set<KeyUser> known, KeyUser user) {
+    Set<KeyUser> set = known == null ? ConcurrentHashMap.newKeySet(1) : known;
+    set.add(user);
+    return set;
   }
 
   /** Tells the queues that a handle has closed, which they may have kept held. */
   void handleClosed() {
-    Set<KeyUser> queues = users;
+    Set<KeyUser> queues = keepers;
     if (queues != null) {
       Cleanup.forEach("release a closed region", queues, KeyUser::handleClosed);
     }
@@ -214,6 +222,10 @@ public final class Registration {
   /** Forgets a queue that has closed. */
   public void removeUser(KeyUser user) {
     Set<KeyUser> known = users;
+    if (known != null) {
+      known.remove(user);
+    }
+    known = keepers;
     if (known != null) {
       known.remove(user);
     }
@@ -273,8 +285,8 @@ public final class Registration {
     }
     unfinished = true;
     if (!listedAsUnfinished) {
-      listedAsUnfinished = true;
       UnfinishedRevocations.add(this);
+      listedAsUnfinished = true;
     }
     return deregistered;
   }

@@ -11,6 +11,11 @@ import org.jspecify.annotations.Nullable;
 final class UnfinishedRevocations {
   private static final AtomicReference<@Nullable Registration> NEWEST = new AtomicReference<>();
 
+  static {
+    // The first compareAndSet of a process links its call site, which needs heap.
+    NEWEST.compareAndSet(null, null);
+  }
+
   private UnfinishedRevocations() {}
 
   /** Adds a registration that has never been added. */

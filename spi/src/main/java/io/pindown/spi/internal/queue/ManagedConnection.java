@@ -59,6 +59,7 @@ public final class ManagedConnection {
 
   private boolean closed;
   private boolean watched;
+  private boolean receivesFirst;
   private long messagesIn;
   private @Nullable Runnable onEnd;
 
@@ -432,10 +433,15 @@ public final class ManagedConnection {
 
   /** Returns the next operation that is done, or null. It stays until {@link #take} is called. */
   public @Nullable Operation peek() {
-    if (sends.taken != sends.done) {
+    if (sends.taken != sends.done && !(receivesFirst && receives.taken != receives.done)) {
       return sends.at(sends.taken);
     }
     return receives.taken != receives.done ? receives.at(receives.taken) : null;
+  }
+
+  /** Has {@link #peek} prefer the other direction, so that a busy one cannot starve it. */
+  public void switchDirection() {
+    receivesFirst = !receivesFirst;
   }
 
   /**

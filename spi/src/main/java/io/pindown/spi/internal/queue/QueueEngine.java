@@ -22,7 +22,7 @@ public final class QueueEngine {
   static final Failure ABORTED =
       new Failure(
           Reason.CONNECTION_LOST,
-          "it was aborted, as happens when memory is freed under a transfer",
+          "it was aborted, as happens when memory is freed under a transfer or the device is lost",
           null);
 
   private static final Failure DEVICE_LOST =
@@ -297,6 +297,20 @@ public final class QueueEngine {
     int polls = 0;
     while (polls < MAX_DRAINING_POLLS && advance()) {
       polls++;
+    }
+  }
+
+  /**
+   * Takes what the driver has finished, and starts nothing: unflushed work may be on memory that
+   * has been freed.
+   */
+  public void takeReports() {
+    int polls = 0;
+    while (polls < MAX_DRAINING_POLLS && poll()) {
+      polls++;
+    }
+    if (firstBroken != null || allBroken) {
+      endBroken();
     }
   }
 

@@ -118,7 +118,7 @@ class ListenTest extends OnSimulator {
           .extracting(Done::kind)
           .containsExactly(Kind.CONNECTED, Kind.RECEIVE, Kind.DISCONNECTED);
       try (Connection connection = news.getFirst().connection()) {
-        assertThat(connection.disconnect().orElseThrow().cause()).isEqualTo(Cause.PEER_CLOSED);
+        assertThat(connection.disconnection().orElseThrow().cause()).isEqualTo(Cause.PEER_CLOSED);
       }
     }
     queue.close();

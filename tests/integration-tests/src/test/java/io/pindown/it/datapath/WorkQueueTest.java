@@ -15,6 +15,8 @@ import io.pindown.WorkCompletion.Kind;
 import io.pindown.WorkQueue;
 import io.pindown.WorkQueueOptions;
 import java.lang.foreign.Arena;
+import java.lang.foreign.ValueLayout;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.BeforeEach;
@@ -116,7 +118,7 @@ class WorkQueueTest extends OnSimulator {
     assertThat(take(queue, 2))
         .extracting(Done::kind, Done::failure)
         .containsExactly(tuple(Kind.RECEIVE, Reason.ARENA_CLOSED), tuple(Kind.DISCONNECTED, null));
-    assertThat(other.disconnect().orElseThrow().cause()).isEqualTo(Disconnect.Cause.FAILED);
+    assertThat(other.disconnection().orElseThrow().cause()).isEqualTo(Disconnect.Cause.FAILED);
     assertThat(read(3)).isTrue();
     assertThat(take(queue, 1)).extracting(Done::failure).containsOnlyNulls();
   }
@@ -183,5 +185,44 @@ class WorkQueueTest extends OnSimulator {
     assertThat(sharing.receive(local, 0, 64, 5)).isTrue();
     sender.send(target).await(WAIT);
     assertThat(take(sharing, 1)).containsExactly(new Done(Kind.RECEIVE, 5, 64, null, fresh));
+  }
+
+  @Test
+  void closingAnArenaStartsNoWorkThatWasNotFlushed() {
+    Arena arena = Arena.ofShared();
+    Region source = client.register(arena.allocate(8).fill((byte) 7), Access.LOCAL_READ);
+    assertThat(near.write(source, 0, remote, 0, 8, 1)).isTrue();
+    arena.close();
+
+    assertThat(take(queue, 1)).extracting(Done::failure).containsExactly(Reason.ARENA_CLOSED);
+    assertThat(target.segment().get(ValueLayout.JAVA_LONG, 0)).isZero();
+  }
+
+  @Test
+  void aStreamOfReadsDoesNotStarveAReceive() {
+    assertThat(near.receive(local, 0, 64, 1)).isTrue();
+    far.send(target).await(WAIT);
+    List<Done> done = new ArrayList<>();
+    for (int turn = 0; turn < 3; turn++) {
+      assertThat(read(2)).isTrue();
+      done.addAll(take(queue, 1));
+    }
+
+    assertThat(done).extracting(Done::kind).contains(Kind.RECEIVE);
+  }
+
+  @Test
+  void aMessageThatHasArrivedSurvivesTheCloseOfItsConnection() {
+    assertThat(near.receive(local, 0, 64, 1)).isTrue();
+    // A queue that was just polled is left to its caller for a while, so nothing else takes the
+    // message.
+    for (int turn = 0; turn < 3; turn++) {
+      assertThat(read(2)).isTrue();
+      take(queue, 1);
+    }
+    far.send(target).await(WAIT);
+    near.close();
+
+    assertThat(take(queue, 1)).containsExactly(new Done(Kind.RECEIVE, 1, 64, null, near));
   }
 }
