@@ -14,6 +14,9 @@ final class Block extends Span {
   /** The open handles and the transfers in flight; 0 while the block is free. */
   long holds = 1;
 
+  /** Those of the holds that are transfers'. */
+  long transfers;
+
   /** How often the block has been freed. A view compares it to tell its buffer from a later one. */
   long generation;
 
@@ -33,17 +36,28 @@ final class Block extends Span {
     this.freeList = freeList;
   }
 
-  /** Gives up one hold. */
-  void release() {
+  /** Gives up one hold, which is a transfer's or else a handle's. */
+  void release(boolean ofTransfer) {
     boolean toMerge;
     freeList.lock();
     try {
+      transfers -= ofTransfer ? 1 : 0;
       toMerge = freeList.release(this);
     } finally {
       freeList.unlock();
     }
     if (toMerge) {
       freeList.allocator.takeBack(this);
+    }
+  }
+
+  /** Returns whether a handle on the block is open. */
+  boolean hasHandle() {
+    freeList.lock();
+    try {
+      return holds > transfers;
+    } finally {
+      freeList.unlock();
     }
   }
 

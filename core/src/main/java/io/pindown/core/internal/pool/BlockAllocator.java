@@ -169,23 +169,24 @@ final class BlockAllocator {
 
   /**
    * Forgets the slabs of a closed pool, whose keys are dead. Each held block that asked to stay
-   * mapped gets a hold on its slab's mapping. Returns how many blocks were still held.
+   * mapped gets a hold on its slab's mapping. Returns how many blocks still had an open handle.
    */
   synchronized long clear() {
     if (cleared) {
       return 0;
     }
     mergeUnmerged();
+    long[] open = {0};
     space.forEachBlock(block -> {
+      open[0] += block.hasHandle() ? 1 : 0;
       if (!block.holdsMapping && block.isKeptMapped()) {
         block.holdsMapping = true;
         block.slab.holdMapping();
       }
     });
-    long held = space.blockCount();
     space.clear();
     cleared = true;
-    return held;
+    return open[0];
   }
 
   private Block cutFrom(Span gap, long size) {

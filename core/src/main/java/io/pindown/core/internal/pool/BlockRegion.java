@@ -23,10 +23,16 @@ abstract sealed class BlockRegion extends AbstractRegion permits PooledRegion, S
 
   @Override
   public final void hold() {
+    hold(true);
+  }
+
+  /** Adds a hold, for a transfer or else for a new handle. */
+  final void hold(boolean forTransfer) {
     block.freeList.lock();
     try {
       if (isAlive()) {
         block.holds++;
+        block.transfers += forTransfer ? 1 : 0;
         return;
       }
     } finally {
@@ -37,7 +43,7 @@ abstract sealed class BlockRegion extends AbstractRegion permits PooledRegion, S
 
   @Override
   public final void releaseHold() {
-    block.release();
+    block.release(true);
   }
 
   /** Once the pool is closed, the last hold on a block may unmap its slab. */

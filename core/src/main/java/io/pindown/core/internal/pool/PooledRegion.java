@@ -52,7 +52,7 @@ final class PooledRegion extends BlockRegion {
   @Override
   public AbstractRegion retain() {
     AbstractRegion second = new PooledRegion(block, address, length);
-    hold();
+    hold(false);
     return second;
   }
 

@@ -56,7 +56,7 @@ final class SegmentRegion extends BlockRegion {
   @Override
   public AbstractRegion retain() {
     AbstractRegion buffer = new PooledRegion(block, segment.address(), segment.byteSize());
-    hold();
+    hold(false);
     return segment.isReadOnly() ? buffer.asReadOnly() : buffer;
   }
 

@@ -93,7 +93,7 @@ public final class SlabPool implements RegionPool, Reclaimable {
       }
       return new PooledRegion(block, block.address, length);
     } catch (Throwable e) {
-      block.release();
+      block.release(false);
       throw e;
     }
   }

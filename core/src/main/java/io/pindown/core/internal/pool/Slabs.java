@@ -237,7 +237,6 @@ final class Slabs {
     for (Slab slab : slabs) {
       slab.registration.revoke();
     }
-    // Counted only now, since revoking made the transfers release their buffers.
     unreported += allocator.clear();
     for (Slab slab : slabs) {
       if (slab.state == State.IN_USE) {

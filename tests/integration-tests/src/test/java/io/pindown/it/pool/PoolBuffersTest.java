@@ -10,10 +10,12 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.pindown.Connection;
 import io.pindown.PindownException.Reason;
 import io.pindown.Region;
 import io.pindown.RegionPool;
 import io.pindown.Transfer;
+import io.pindown.WorkQueue;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
@@ -132,6 +134,21 @@ class PoolBuffersTest {
     }
     pool.trim();
     assertThatThrownBy(() -> kept.get(JAVA_BYTE, 0)).isInstanceOf(IllegalStateException.class);
+  }
+
+  @Test
+  void aClosedBufferThatAWorkQueueStillHoldsIsNoLeak() {
+    try (WorkQueue queue = rig.domain.newWorkQueue()) {
+      Connection connection = queue.newConnection();
+      Region open = pool.allocate(100);
+      try (Region closed = pool.allocate(100)) {
+        assertThat(connection.receive(closed, 0, 100, 1)).isTrue();
+        assertThat(connection.receive(open, 0, 100, 2)).isTrue();
+      }
+      pool.close();
+      assertThat(rig.leaks).singleElement().asString().contains("1 buffer(s)");
+      open.close();
+    }
   }
 
   @Test
