@@ -1,6 +1,8 @@
 package io.pindown.core.internal.connect;
 
 import io.pindown.ConnectOptions;
+import io.pindown.Disconnect;
+import io.pindown.Disconnect.Cause;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import java.io.IOException;
@@ -8,6 +10,7 @@ import java.net.InetSocketAddress;
 import java.net.SocketTimeoutException;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.function.Supplier;
 
 /** The client's side of a handshake, on the caller's thread. */
@@ -29,6 +32,7 @@ public final class Dialer {
     boolean connected = false;
     try {
       socket = new ControlSocket(SocketChannel.open());
+      end.closeOnEnd(socket);
       socket.connect(listener, deadline);
       socket.write(Introduction.encode(Frame.HELLO, device, end, greeting));
       Introduction server = new Introduction(socket.expect(Frame.WELCOME, deadline), listener);
@@ -43,9 +47,11 @@ public final class Dialer {
       connected = true;
       return end;
     } catch (Refusal e) {
+      requireNotClosed(end, listener);
       throw new PindownException(Reason.CONNECTION_REFUSED, cannot(listener, e.why()));
     } catch (IOException e) {
-      throw explain(listener, timeout, e);
+      requireNotClosed(end, listener);
+      throw explain(end, listener, timeout, e);
     } finally {
       if (!connected) {
         if (socket != null) {
@@ -56,8 +62,21 @@ public final class Dialer {
     }
   }
 
+  private static void requireNotClosed(Connectable end, InetSocketAddress listener) {
+    if (end.disconnection().filter(ended -> ended.cause() == Cause.CLOSED).isPresent()) {
+      throw new PindownException(
+          Reason.CLOSED, cannot(listener, "the queue or the domain was closed meanwhile"));
+    }
+  }
+
   private static PindownException explain(
-      InetSocketAddress listener, Duration timeout, IOException cause) {
+      Connectable end, InetSocketAddress listener, Duration timeout, IOException cause) {
+    Optional<Disconnect> ended = end.disconnection();
+    if (ended.isPresent()) {
+      return new PindownException(
+          Reason.CONNECTION_LOST,
+          cannot(listener, "our own end broke meanwhile") + " " + ended.get().message());
+    }
     if (Thread.currentThread().isInterrupted()) {
       return new PindownException(
           Reason.INTERRUPTED, cannot(listener, "the thread was interrupted"), cause);

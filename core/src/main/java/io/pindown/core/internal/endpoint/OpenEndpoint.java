@@ -66,6 +66,16 @@ final class OpenEndpoint implements Endpoint, Connectable, QueueDomain.Part {
   }
 
   @Override
+  public Optional<Disconnect> disconnection() {
+    return link.disconnection();
+  }
+
+  @Override
+  public void closeOnEnd(ControlSocket socket) {
+    link.closeOnEnd(socket);
+  }
+
+  @Override
   public void attach(ControlSocket socket, Peer peer) {
     link.attach(socket, peer);
   }

@@ -61,6 +61,19 @@ public final class Link implements ControlSocket.Connection {
     }
   }
 
+  /** Has the socket of an unfinished handshake closed as soon as the connection has ended. */
+  public void closeOnEnd(ControlSocket control) {
+    engine.lock();
+    try {
+      connection.onEnd(control::close);
+      if (connection.hasEnded()) {
+        control.close();
+      }
+    } finally {
+      engine.unlock();
+    }
+  }
+
   /** Takes over the socket of a finished handshake. */
   public void attach(ControlSocket control, Peer other) {
     engine.lock();

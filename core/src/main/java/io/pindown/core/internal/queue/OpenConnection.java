@@ -64,6 +64,11 @@ final class OpenConnection implements Connection, Connectable {
   }
 
   @Override
+  public void closeOnEnd(ControlSocket socket) {
+    link.closeOnEnd(socket);
+  }
+
+  @Override
   public void attach(ControlSocket socket, Peer peer) {
     link.attach(socket, peer);
   }

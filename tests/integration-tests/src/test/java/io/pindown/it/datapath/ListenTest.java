@@ -21,6 +21,8 @@ import io.pindown.WorkQueue;
 import io.pindown.WorkQueueOptions;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -123,6 +125,28 @@ class ListenTest extends OnSimulator {
     }
     queue.close();
     refused(Reason.CONNECTION_REFUSED, () -> client.connect(socket.address(), WAIT));
+  }
+
+  @Test
+  void closingTheDomainOrTheQueueEndsAConnectThatWaitsForItsAnswer() throws IOException {
+    WorkQueue queue = client.newWorkQueue();
+    try (ServerSocket silent = new ServerSocket(0, 2, LOOPBACK.getAddress())) {
+      InetSocketAddress address = (InetSocketAddress) silent.getLocalSocketAddress();
+      closeDuring(silent, queue::close, () -> queue.connect(address, FOREVER));
+      closeDuring(silent, client::close, () -> client.connect(address, FOREVER));
+    }
+  }
+
+  private static void closeDuring(ServerSocket silent, Runnable close, Runnable connect)
+      throws IOException {
+    CompletableFuture<String> connecting =
+        CompletableFuture.supplyAsync(
+            () -> refused(Reason.CLOSED, connect), Thread.ofPlatform().daemon()::start);
+    try (Socket accepted = silent.accept()) {
+      assertThat(accepted.getInputStream().read()).isNotNegative();
+      close.run();
+      assertThat(await(connecting)).contains("closed meanwhile");
+    }
   }
 
   @Test
