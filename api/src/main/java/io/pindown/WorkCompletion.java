@@ -3,7 +3,7 @@ package io.pindown;
 import java.util.Optional;
 
 /**
- * The end of an operation, or news of a connection. It is one view that {@link WorkQueue#poll}
+ * The end of an operation, or news of a connection. It is a view that {@link WorkQueue#poll}
  * reuses, so it is valid only until the handler returns.
  */
 public interface WorkCompletion {

@@ -4,6 +4,7 @@ import io.pindown.Connection;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.WorkCompletion;
+import io.pindown.WorkCompletion.Kind;
 import io.pindown.core.internal.region.AbstractRegion;
 import io.pindown.spi.Work;
 import io.pindown.spi.internal.queue.Operation;
@@ -16,11 +17,11 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The completions that one poll has taken under the lock and hands to the user outside it, and the
- * view of the current one. Only the polling thread uses it.
+ * The completions that one poll has taken under the lock and hands to the user outside it. Only the
+ * polling thread uses it.
  */
 @SuppressWarnings("ReferenceEquality")
-final class CompletionBatch implements WorkCompletion {
+final class CompletionBatch {
   /** The most that one poll takes. */
   static final int MAX_SIZE = 1024;
 
@@ -36,7 +37,7 @@ final class CompletionBatch implements WorkCompletion {
               Stream.of(Kind.CONNECTED, Kind.DISCONNECTED))
           .toList();
 
-  private static final class Entry {
+  private static final class Entry implements WorkCompletion {
     /** An index into {@link #KINDS}, since storing a reference costs more. */
     int kind;
 
@@ -46,12 +47,63 @@ final class CompletionBatch implements WorkCompletion {
     int immediate;
     @Nullable Connection connection;
     @Nullable PindownException failure;
+
+    @Override
+    public Kind kind() {
+      return KINDS.get(kind);
+    }
+
+    @Override
+    public long token() {
+      return token;
+    }
+
+    @Override
+    public Connection connection() {
+      if (connection == null) {
+        throw new PindownException(
+            Reason.INVALID_STATE,
+            "This shared receive failed before any connection took it. Check succeeded() first.");
+      }
+      return connection;
+    }
+
+    @Override
+    public boolean succeeded() {
+      return failure == null;
+    }
+
+    @Override
+    public Optional<PindownException> failure() {
+      return Optional.ofNullable(failure);
+    }
+
+    @Override
+    public long bytes() {
+      return succeeded() ? bytes : 0;
+    }
+
+    @Override
+    public boolean hasImmediate() {
+      return succeeded() && hasImmediate;
+    }
+
+    @Override
+    public int immediate() {
+      return hasImmediate() ? immediate : 0;
+    }
+
+    @Override
+    public String toString() {
+      return "WorkCompletion[%s, token %d, %s]"
+          .formatted(
+              kind(), token(), failure().map(Throwable::getMessage).orElse(bytes() + " bytes"));
+    }
   }
 
   private Entry[] entries = {new Entry()};
   private int size;
   private int next;
-  private int current;
   private @Nullable AbstractRegion[] toRelease = new AbstractRegion[1];
 
   private int releases;
@@ -153,61 +205,8 @@ final class CompletionBatch implements WorkCompletion {
     return releasing.get();
   }
 
-  /** Makes the view show the next entry. */
-  void advance() {
-    current = next++;
-  }
-
-  @Override
-  public Kind kind() {
-    return KINDS.get(entries[current].kind);
-  }
-
-  @Override
-  public long token() {
-    return entries[current].token;
-  }
-
-  @Override
-  public Connection connection() {
-    Connection connection = entries[current].connection;
-    if (connection == null) {
-      throw new PindownException(
-          Reason.INVALID_STATE,
-          "This shared receive failed before any connection took it. Check succeeded() first.");
-    }
-    return connection;
-  }
-
-  @Override
-  public boolean succeeded() {
-    return entries[current].failure == null;
-  }
-
-  @Override
-  public Optional<PindownException> failure() {
-    return Optional.ofNullable(entries[current].failure);
-  }
-
-  @Override
-  public long bytes() {
-    return succeeded() ? entries[current].bytes : 0;
-  }
-
-  @Override
-  public boolean hasImmediate() {
-    return succeeded() && entries[current].hasImmediate;
-  }
-
-  @Override
-  public int immediate() {
-    return hasImmediate() ? entries[current].immediate : 0;
-  }
-
-  @Override
-  public String toString() {
-    return "WorkCompletion[%s, token %d, %s]"
-        .formatted(
-            kind(), token(), failure().map(Throwable::getMessage).orElse(bytes() + " bytes"));
+  /** Returns the next completion. It is valid until the batch is filled again. */
+  WorkCompletion next() {
+    return entries[next++];
   }
 }

@@ -32,9 +32,36 @@ final class CompletionCollector {
   /** Fills the empty batch with at most this many completions, taking the connections in turn. */
   void collect(int limit) {
     batch.clear();
-    if (shared != null) {
-      collectFailed(shared, limit);
+    if (!collectLone()) {
+      int most = Math.min(limit, CompletionBatch.MAX_SIZE);
+      if (shared != null) {
+        collectFailed(shared, most);
+      }
+      collectInTurn(most);
     }
+  }
+
+  /**
+   * Takes the engine's only completion, if it has just one and that is a plain success. The loops
+   * below would cost more to set up than the completion does.
+   */
+  private boolean collectLone() {
+    ManagedConnection managed = engine.onlyReady();
+    Operation operation = managed == null ? null : managed.peekOnly();
+    if (managed == null || operation == null || operation.failed()) {
+      return false;
+    }
+    OpenConnection connection = (OpenConnection) Objects.requireNonNull(managed.attachment);
+    if (connection.stage != Stage.KNOWN) {
+      return false;
+    }
+    batch.add(operation, connection, null, holds);
+    managed.take(operation);
+    engine.removeReady(managed);
+    return true;
+  }
+
+  private void collectInTurn(int limit) {
     while (batch.size() < limit) {
       ManagedConnection managed = engine.peekReady();
       if (managed == null) {

@@ -187,22 +187,28 @@ public final class OpenWorkQueue implements WorkQueue, QueueOwner, QueueDomain.P
   }
 
   private int pollOnce(Consumer<WorkCompletion> handler, int limit) {
-    if (!startPolling()) {
+    // In locals, since the compiler would load the fields again after each use of the lock.
+    QueueEngine engine = this.engine;
+    CompletionBatch batch = this.batch;
+    if (!startPolling(engine)) {
       return 0;
     }
     int count = 0;
     try {
       try {
         if (batch.isEmpty()) {
-          collector.collect(Math.min(limit, CompletionBatch.MAX_SIZE));
+          collector.collect(limit);
         }
       } finally {
         engine.unlock();
         batch.releaseRegions();
       }
-      for (; count < limit && !batch.isEmpty() && !closed; count++) {
-        batch.advance();
-        handler.accept(batch);
+      // The first comes before the loop, whose set-up costs more than a lone completion does.
+      if (handleNext(batch, handler)) {
+        count = 1;
+        while (count < limit && handleNext(batch, handler)) {
+          count++;
+        }
       }
     } finally {
       polling = false;
@@ -214,10 +220,18 @@ public final class OpenWorkQueue implements WorkQueue, QueueOwner, QueueDomain.P
     return count;
   }
 
+  private boolean handleNext(CompletionBatch batch, Consumer<WorkCompletion> handler) {
+    if (batch.isEmpty() || closed) {
+      return false;
+    }
+    handler.accept(batch.next());
+    return true;
+  }
+
   /**
    * Advances the engine. If there may be something to hand out, it returns true and keeps the lock.
    */
-  private boolean startPolling() {
+  private boolean startPolling(QueueEngine engine) {
     boolean found = false;
     engine.lock();
     try {

@@ -66,6 +66,22 @@ public final class RegionHolds {
     private Hold(int index) {
       this.index = index;
     }
+
+    /** Returns whether an operation of this connection may share the hold. */
+    private boolean isFreeFor(int number) {
+      return connection == number || operations == 0;
+    }
+
+    /** Returns whether a range is in the region, and not empty. */
+    boolean contains(long offset, long bytes) {
+      long room = length - offset;
+      return (offset | room | (bytes - 1) | (room - bytes)) >= 0;
+    }
+
+    private void share(int number) {
+      connection = number;
+      operations++;
+    }
   }
 
   /** This queue's use of one registration. It lasts until either of them ends. */
@@ -134,11 +150,8 @@ public final class RegionHolds {
     Hold hold = latest;
     // A kept hold needs no check: whatever closes or revokes its region takes the lock and ends the
     // keeping.
-    if (hold.region == local
-        && hold.kept
-        && (hold.connection == connection || hold.operations == 0)) {
-      hold.connection = connection;
-      hold.operations++;
+    if (hold.region == local && hold.kept && hold.isFreeFor(connection)) {
+      hold.share(connection);
       return hold;
     }
     return acquireChecked(local, connection, opcode, length);
@@ -168,11 +181,8 @@ public final class RegionHolds {
       use = useOf(registration, opcode, length);
     }
     hold = use.kept;
-    if (hold != null
-        && hold.region == region
-        && (hold.connection == connection || hold.operations == 0)) {
-      hold.connection = connection;
-      hold.operations++;
+    if (hold != null && hold.region == region && hold.isFreeFor(connection)) {
+      hold.share(connection);
     } else {
       hold = acquireNew(region, use, connection);
     }
@@ -306,7 +316,7 @@ public final class RegionHolds {
    *     the lock.
    */
   public @Nullable AbstractRegion giveUp(int index) {
-    Hold hold = holds[index];
+    Hold hold = latest.index == index ? latest : holds[index];
     return --hold.operations > 0 || hold.kept ? null : end(hold);
   }
 

@@ -93,7 +93,10 @@ public final class Submitter {
       operation = prepare(connection, opcode, length);
       if (operation != null) {
         addBuffer(operation, connection, opcode, local, offset, length, false);
-        describe(operation, opcode, remoteAddress, remoteKey, operand, expected);
+        operation.setRemote(remoteAddress, remoteKey);
+        if (opcode != Opcode.READ) {
+          describe(operation, opcode, remoteAddress, operand, expected);
+        }
         commit(connection, operation, token, attachment);
       }
       refused = false;
@@ -138,7 +141,8 @@ public final class Submitter {
               Math.min(local.length(), length - operation.bytes()),
               true);
         }
-        describe(operation, opcode, remoteAddress, remoteKey, immediate, 0);
+        operation.setRemote(remoteAddress, remoteKey);
+        describe(operation, opcode, remoteAddress, immediate, 0);
         commit(connection, operation, token, attachment);
       }
       refused = false;
@@ -177,7 +181,6 @@ public final class Submitter {
   }
 
   private @Nullable Operation prepareShared(long length) {
-
     if (engine.isClosed()) {
       throw Refusals.of(Reason.CLOSED, Opcode.RECEIVE, length, "the queue is closed.");
     }
@@ -208,7 +211,7 @@ public final class Submitter {
     } else {
       operation.setBuffer(hold.address + offset, length, hold.key, hold.pooled, hold.index);
     }
-    if (offset < 0 || length <= 0 || length > hold.length - offset) {
+    if (!hold.contains(offset, length)) {
       throw outOfBounds(opcode, "local", offset, length, hold.length);
     }
     if (!hold.writable && opcode != Opcode.WRITE && opcode != Opcode.SEND) {
@@ -231,13 +234,7 @@ public final class Submitter {
   }
 
   private void describe(
-      Operation operation,
-      Opcode opcode,
-      long remoteAddress,
-      long remoteKey,
-      long operand,
-      long expected) {
-    operation.setRemote(remoteAddress, remoteKey);
+      Operation operation, Opcode opcode, long remoteAddress, long operand, long expected) {
     if (opcode == Opcode.FETCH_AND_ADD || opcode == Opcode.COMPARE_AND_SWAP) {
       requireAtomics(opcode, remoteAddress);
       operation.setAtomic(operand, expected);

@@ -128,8 +128,8 @@ final class VerbsDomain implements DriverDomain {
 
     VerbsRegion(long mr) {
       this.mr = mr;
-      this.localKey = Integer.toUnsignedLong(NativeMemory.getInt(mr + ibv_mr.lkey$offset()));
-      this.remoteKey = Integer.toUnsignedLong(NativeMemory.getInt(mr + ibv_mr.rkey$offset()));
+      this.localKey = Integer.toUnsignedLong(NativeMemory.getInt(mr, ibv_mr.lkey$offset()));
+      this.remoteKey = Integer.toUnsignedLong(NativeMemory.getInt(mr, ibv_mr.rkey$offset()));
     }
 
     @Override

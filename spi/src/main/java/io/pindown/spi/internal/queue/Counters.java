@@ -4,51 +4,46 @@ import io.pindown.EndpointStats;
 import io.pindown.spi.Work.Opcode;
 
 /** What one connection has done. An operation counts when its owner takes it. */
-@SuppressWarnings("EnumOrdinal")
 final class Counters {
-  /** For each opcode in turn, the operations that succeeded and their bytes. */
-  private final long[] succeeded = new long[2 * Opcode.values().length];
-
+  private long reads;
+  private long writes;
   private long writesWithImmediate;
+  private long sends;
+  private long receives;
+  private long atomics;
+  private long bytesIn;
+  private long bytesOut;
   private long failures;
 
   void count(Operation operation) {
     if (operation.failed) {
       failures++;
-      return;
+    } else if (operation.is(Opcode.READ)) {
+      reads++;
+      bytesIn += operation.bytes();
+    } else if (operation.is(Opcode.RECEIVE)) {
+      receives++;
+      bytesIn += operation.bytes();
+    } else if (operation.is(Opcode.SEND)) {
+      sends++;
+      bytesOut += operation.bytes();
+    } else if (operation.is(Opcode.WRITE)) {
+      writes++;
+      writesWithImmediate += operation.isMessage() ? 1 : 0;
+      bytesOut += operation.bytes();
+    } else {
+      atomics++;
     }
-    int at = 2 * operation.opcodeIndex();
-    succeeded[at + 1] += operation.bytes();
-    succeeded[at]++;
-    if (operation.is(Opcode.WRITE) && operation.isMessage()) {
-      writesWithImmediate++;
-    }
-  }
-
-  private long operations(Opcode opcode) {
-    return succeeded[2 * opcode.ordinal()];
-  }
-
-  private long bytes(Opcode opcode) {
-    return succeeded[2 * opcode.ordinal() + 1];
   }
 
   /** Returns the operations that used up a receive of the peer's. */
   long messagesOut() {
-    return operations(Opcode.SEND) + writesWithImmediate;
+    return sends + writesWithImmediate;
   }
 
   EndpointStats snapshot(long inFlight) {
     return new Stats(
-        operations(Opcode.READ),
-        operations(Opcode.WRITE),
-        operations(Opcode.SEND),
-        operations(Opcode.RECEIVE),
-        operations(Opcode.FETCH_AND_ADD) + operations(Opcode.COMPARE_AND_SWAP),
-        bytes(Opcode.READ) + bytes(Opcode.RECEIVE),
-        bytes(Opcode.WRITE) + bytes(Opcode.SEND),
-        failures,
-        inFlight);
+        reads, writes, sends, receives, atomics, bytesIn, bytesOut, failures, inFlight);
   }
 
   private record Stats(

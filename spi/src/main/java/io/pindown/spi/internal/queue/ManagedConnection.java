@@ -34,14 +34,14 @@ public final class ManagedConnection {
   public @Nullable Object attachment;
 
   final int number;
-  final SendQueue sendQueue;
-  final OperationRing sends;
+  final SendQueue sends;
   final OperationRing receives = new OperationRing();
   final Heartbeat heartbeat;
 
   // Whether the engine has the connection on its list of that name.
   boolean listedReady;
   boolean listedBroken;
+  int nextReady;
   @Nullable ManagedConnection nextBroken;
 
   private final QueueEngine engine;
@@ -74,15 +74,14 @@ public final class ManagedConnection {
     address = driver.address();
     sendDepth = options.sendQueueDepth();
     receiveDepth = options.receiveQueueDepth();
-    sendQueue = new SendQueue(number, driver, engine.maxBuffers);
-    sends = sendQueue.ring;
+    sends = new SendQueue(number, driver, engine.maxBuffers);
     ConnectionLimits limits = driver.limits();
     heartbeat = new Heartbeat(options, limits);
     setLimits(limits);
   }
 
   private void setLimits(ConnectionLimits limits) {
-    sendQueue.setLimits(limits);
+    sends.setLimits(limits);
     deviceReceiveDepth = limits.receiveDepth();
     maxLength = limits.maxLength();
   }
@@ -202,6 +201,22 @@ public final class ManagedConnection {
    * @throws PindownException if it was refused, and nothing has changed. Nothing else is thrown.
    */
   public void submit(Operation operation) {
+    if (!running || !sends.takesWhole(operation)) {
+      submitInTurn(operation);
+      return;
+    }
+    engine.needsFlush = true;
+    try {
+      sends.submitWhole(operation);
+    } catch (PindownException e) {
+      throw e;
+    } catch (Throwable e) {
+      sends.submitted++;
+      fail(operation, Failure.of(e));
+    }
+  }
+
+  private void submitInTurn(Operation operation) {
     boolean receive = operation.is(Opcode.RECEIVE);
     if (!running || (operation.bytes() > maxLength && operation.is(Opcode.SEND))) {
       refuse(operation, receive);
@@ -250,19 +265,9 @@ public final class ManagedConnection {
 
   private void postSends() {
     engine.needsFlush = true;
-    boolean more = running && sendQueue.postPiece();
-    if (sendQueue.hasWaitingWork()) {
-      postFurtherSends(more);
-    }
-  }
-
-  /**
-   * Apart from {@link #postSends}, since a loop around the driver's post slows down the usual
-   * single piece.
-   */
-  private void postFurtherSends(boolean more) {
-    while (more && sendQueue.hasWaitingWork()) {
-      more = sendQueue.postPiece();
+    boolean more = running;
+    while (more && sends.hasWaitingWork()) {
+      more = sends.postPiece();
     }
   }
 
@@ -311,10 +316,10 @@ public final class ManagedConnection {
   /** Probes the peer if it has been silent and somebody is waiting for it. */
   void probeIfDue(long now) {
     boolean awaited = watched || receives.done != receives.submitted || engine.shared != null;
-    if (running && heartbeat.isDue(now) && awaited && sendQueue.isIdle()) {
+    if (running && heartbeat.isDue(now) && awaited && sends.isIdle()) {
       try {
         engine.needsFlush = true;
-        sendQueue.postProbe();
+        sends.postProbe();
       } catch (Throwable e) {
         fail(null, Failure.of(e));
       }
@@ -437,6 +442,15 @@ public final class ManagedConnection {
       return sends.at(sends.taken);
     }
     return receives.taken != receives.done ? receives.at(receives.taken) : null;
+  }
+
+  /** Returns what {@link #peek} does if there is nothing else to report, or else null. */
+  public @Nullable Operation peekOnly() {
+    int sent = sends.done - sends.taken;
+    if (!running || sent + receives.done - receives.taken != 1) {
+      return null;
+    }
+    return sent == 1 ? sends.at(sends.taken) : receives.at(receives.taken);
   }
 
   /** Has {@link #peek} prefer the other direction, so that a busy one cannot starve it. */

@@ -197,11 +197,20 @@ public final class Operation implements Work {
     return false;
   }
 
+  /** Returns whether the whole operation can be one piece. */
+  boolean fits(long maxLength, int maxBuffers) {
+    return total <= maxLength && count <= maxBuffers;
+  }
+
+  void cutWhole() {
+    pieceCount = count;
+    pieceLength = total;
+  }
+
   /** Chooses the next piece: the whole operation if that fits, and otherwise part of one buffer. */
   void cutPiece(long maxLength, int maxBuffers) {
-    if (total <= maxLength && count <= maxBuffers) {
-      pieceCount = count;
-      pieceLength = total;
+    if (fits(maxLength, maxBuffers)) {
+      cutWhole();
     } else {
       if (postedBytes == 0) {
         currentBuffer = 0;

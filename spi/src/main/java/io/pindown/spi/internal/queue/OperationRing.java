@@ -7,8 +7,11 @@ import org.jspecify.annotations.Nullable;
  * and may wrap around, divide it: {@code taken <= done <= posted <= submitted}. It starts small,
  * and its slots are reused.
  */
-final class OperationRing {
+class OperationRing {
   private Operation[] slots = {new Operation()};
+
+  /** One less than the number of slots, which is a power of two. */
+  private int mask;
 
   /** The oldest operation that the owner has not taken. */
   int taken;
@@ -29,7 +32,7 @@ final class OperationRing {
   int nextPiece;
 
   Operation at(int position) {
-    return slots[position & (slots.length - 1)];
+    return slots[position & mask];
   }
 
   int size() {
@@ -38,7 +41,7 @@ final class OperationRing {
 
   /** Returns the slot at {@link #submitted}. */
   Operation nextSlot() {
-    if (size() == slots.length) {
+    if (size() > mask) {
       grow();
     }
     return at(submitted);
@@ -47,7 +50,7 @@ final class OperationRing {
   /** Appends an operation that has a slot elsewhere, and returns a free slot in its place. */
   Operation exchange(Operation operation) {
     Operation free = nextSlot();
-    slots[submitted++ & (slots.length - 1)] = operation;
+    slots[submitted++ & mask] = operation;
     posted = submitted;
     return free;
   }
@@ -60,6 +63,7 @@ final class OperationRing {
           index < slots.length ? at(position) : new Operation();
     }
     slots = larger;
+    mask = larger.length - 1;
   }
 
   /**

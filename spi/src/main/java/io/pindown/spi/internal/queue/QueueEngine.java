@@ -9,6 +9,7 @@ import io.pindown.spi.DriverQueue;
 import io.pindown.spi.QueueRequest;
 import java.lang.System.Logger.Level;
 import java.util.Arrays;
+import java.util.Objects;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -18,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  * #advance}, and takes what is done from the connections that {@link #peekReady} gives. Unless a
  * method says otherwise, the caller holds the {@linkplain #lock lock}.
  */
-public final class QueueEngine {
+public final class QueueEngine extends QueueLock {
   static final Failure ABORTED =
       new Failure(
           Reason.CONNECTION_LOST,
@@ -46,7 +47,9 @@ public final class QueueEngine {
   final @Nullable SharedReceives shared;
   boolean needsFlush;
 
-  private final QueueLock lock = new QueueLock();
+  /** Whether a caller has polled since the progress thread's visit. A stale value costs a tick. */
+  boolean polled;
+
   private final DriverQueue driver;
   private final Reports reports = new Reports(this);
   private final boolean inProcess;
@@ -57,8 +60,9 @@ public final class QueueEngine {
   private int nextNumber = 1;
   private final IntQueue freeNumbers = new IntQueue();
 
-  /** The connections that have something for the owner. */
-  private final IntQueue ready = new IntQueue();
+  // The ends of the list of connections that have something for the owner, by number. 0 is none.
+  private int firstReady;
+  private int lastReady;
 
   /** The connections with work that waits for the room that a report has just made. */
   private final IntQueue hungry = new IntQueue();
@@ -68,6 +72,9 @@ public final class QueueEngine {
 
   /** Whether the queue as a whole has failed, so that the shared receives must be cancelled too. */
   private boolean allBroken;
+
+  /** Whether {@link #firstBroken} or {@link #allBroken} is set. */
+  private boolean anyBroken;
 
   private boolean closed;
 
@@ -118,21 +125,6 @@ public final class QueueEngine {
    */
   public boolean needsFlush() {
     return needsFlush;
-  }
-
-  /** Takes the lock that guards the engine and all that it owns. */
-  public void lock() {
-    lock.lock();
-  }
-
-  /** Takes the lock if it is free. */
-  public boolean tryLock() {
-    return lock.tryLock();
-  }
-
-  /** Lets the lock go. */
-  public void unlock() {
-    lock.unlock();
   }
 
   /** Lets the lock go for a moment, to wait for a connection that is connecting. */
@@ -193,7 +185,6 @@ public final class QueueEngine {
     if (nextNumber == connections.length) {
       int capacity = 2 * nextNumber;
       freeNumbers.reserve(capacity);
-      ready.reserve(capacity);
       hungry.reserve(capacity);
       listedHungry = Arrays.copyOf(listedHungry, capacity);
       connections = Arrays.copyOf(connections, capacity);
@@ -203,7 +194,7 @@ public final class QueueEngine {
 
   /** Returns the connection with this number, or null. */
   public @Nullable ManagedConnection connection(int number) {
-    return number > 0 && number < connections.length ? connections[number] : null;
+    return number >= 0 && number < connections.length ? connections[number] : null;
   }
 
   /** Returns a number above that of every connection. */
@@ -221,7 +212,7 @@ public final class QueueEngine {
         breakAll(Failure.of(e));
       }
     }
-    if (firstBroken != null || allBroken) {
+    if (anyBroken) {
       endBroken();
     }
   }
@@ -235,6 +226,12 @@ public final class QueueEngine {
   public boolean advance() {
     flush();
     boolean found = poll();
+    feedHungry();
+    flush();
+    return found;
+  }
+
+  private void feedHungry() {
     while (!hungry.isEmpty()) {
       int number = hungry.remove();
       listedHungry[number] = false;
@@ -243,15 +240,13 @@ public final class QueueEngine {
         connection.feed();
       }
     }
-    flush();
-    return found;
   }
 
   /**
    * Advances for a caller that will soon do so again, so that the progress thread can keep away.
    */
   public boolean advanceForCaller() {
-    progress.callerPolled();
+    polled = true;
     return advance();
   }
 
@@ -309,7 +304,7 @@ public final class QueueEngine {
     while (polls < MAX_DRAINING_POLLS && poll()) {
       polls++;
     }
-    if (firstBroken != null || allBroken) {
+    if (anyBroken) {
       endBroken();
     }
   }
@@ -332,7 +327,9 @@ public final class QueueEngine {
   }
 
   void reported(ManagedConnection connection) {
-    listReady(connection);
+    if (!connection.listedReady) {
+      appendReady(connection);
+    }
     if (connection.hasWaitingWork() && !listedHungry[connection.number]) {
       listedHungry[connection.number] = true;
       hungry.add(connection.number);
@@ -344,11 +341,13 @@ public final class QueueEngine {
       connection.listedBroken = true;
       connection.nextBroken = firstBroken;
       firstBroken = connection;
+      anyBroken = true;
     }
   }
 
   void breakAll(Failure why) {
     allBroken = true;
+    anyBroken = true;
     for (ManagedConnection connection : connections) {
       if (connection != null && !connection.hasEnded()) {
         connection.fail(null, why);
@@ -373,6 +372,7 @@ public final class QueueEngine {
       allBroken = false;
       cancelSharedReceives();
     }
+    anyBroken = allBroken || firstBroken != null;
   }
 
   /** Returns whether a thread is in the driver's connect for any connection. */
@@ -409,24 +409,41 @@ public final class QueueEngine {
   /** Puts a connection at the end of the list of those that have something for the owner. */
   public void listReady(ManagedConnection connection) {
     if (!connection.listedReady && connections[connection.number] == connection) {
-      connection.listedReady = true;
-      ready.add(connection.number);
+      appendReady(connection);
     }
+  }
+
+  private void appendReady(ManagedConnection connection) {
+    connection.listedReady = true;
+    if (firstReady == 0) {
+      firstReady = connection.number;
+    } else {
+      Objects.requireNonNull(connections[lastReady]).nextReady = connection.number;
+    }
+    lastReady = connection.number;
   }
 
   /** Returns whether the owner may have something to take. Without the lock it is a hint. */
   public boolean hasReady() {
-    return !ready.isEmpty() || (shared != null && shared.peekFailed() != null);
+    return firstReady != 0 || (shared != null && shared.peekFailed() != null);
   }
 
   /** Returns the first connection that may have something for the owner, or null. */
   public @Nullable ManagedConnection peekReady() {
-    return ready.isEmpty() ? null : connections[ready.peek()];
+    return connections[firstReady];
+  }
+
+  /** Returns what {@link #peekReady} does if nothing else may have something, or else null. */
+  public @Nullable ManagedConnection onlyReady() {
+    return firstReady == lastReady && (shared == null || shared.peekFailed() == null)
+        ? connections[firstReady]
+        : null;
   }
 
   /** Takes the connection from {@link #peekReady} off the list. */
   public void removeReady(ManagedConnection connection) {
-    ready.remove();
+    firstReady = connection.nextReady;
+    connection.nextReady = 0;
     connection.listedReady = false;
   }
 

@@ -8,9 +8,10 @@ import org.jspecify.annotations.Nullable;
 /**
  * A reentrant lock that costs one atomic instruction when nobody contends; {@code ReentrantLock}
  * costs two. Unlocking has no fence, so it can miss a thread that has just begun to wait. That
- * thread therefore sleeps only briefly at a time.
+ * thread therefore sleeps only briefly at a time. The engine extends it, which saves a load before
+ * each atomic instruction.
  */
-final class QueueLock {
+public class QueueLock {
   private static final int SPINS = 200;
   private static final long NAP_NANOS = 200_000;
   private static final VarHandle OWNER;
@@ -31,14 +32,20 @@ final class QueueLock {
   /** The first of the waiting threads. The others wait for this object's monitor. */
   private volatile @Nullable Thread next;
 
-  void lock() {
+  QueueLock() {}
+
+  /** Takes the lock. */
+  public final void lock() {
     if (!tryLock()) {
       lockContended();
     }
   }
 
-  /** Gives way to a waiting thread, or a thread that polls in a loop would starve it. */
-  boolean tryLock() {
+  /**
+   * Takes the lock if it is free. It gives way to a waiting thread, or a thread that polls in a
+   * loop would starve that one.
+   */
+  public final boolean tryLock() {
     return next == null && OWNER.compareAndSet(this, 0L, Thread.currentThread().threadId());
   }
 
@@ -70,7 +77,8 @@ final class QueueLock {
     }
   }
 
-  void unlock() {
+  /** Lets the lock go. */
+  public final void unlock() {
     if (reentries > 0) {
       reentries--;
       return;

@@ -47,9 +47,6 @@ final class QueueProgress {
   private volatile boolean armed;
   private volatile boolean stopped;
 
-  /** Whether a caller has polled since the last visit. A stale value only costs a tick. */
-  private boolean polled;
-
   /** Whether the owner must be told of completions even if none is new, as after it threw. */
   private volatile boolean tellOwner;
 
@@ -95,12 +92,6 @@ final class QueueProgress {
     ProgressThread serving = thread;
     if (serving != null) {
       serving.schedule(this);
-    }
-  }
-
-  void callerPolled() {
-    if (!polled) {
-      polled = true;
     }
   }
 
@@ -153,8 +144,8 @@ final class QueueProgress {
       return Next.FORGET;
     }
     boolean beat = heartbeatNanos > 0 && now - nextHeartbeat >= 0;
-    boolean standBy = polled && !served.needsSignal();
-    polled = false;
+    boolean standBy = engine.polled && !served.needsSignal();
+    engine.polled = false;
     if (tick && standBy && !beat && !tellOwner) {
       return Next.STAND_BY;
     }

@@ -22,7 +22,7 @@ final class Reports implements CompletionSink {
     ManagedConnection connection = open(WorkIds.connection(id));
     if (connection != null) {
       noteAnswer(connection, id);
-      connection.sendQueue.succeeded(WorkIds.sequence(id));
+      connection.sends.succeeded(WorkIds.sequence(id));
       engine.reported(connection);
     }
   }
@@ -32,14 +32,14 @@ final class Reports implements CompletionSink {
     ManagedConnection connection = open(WorkIds.connection(id));
     if (connection != null) {
       noteAnswer(connection, id);
-      connection.sendQueue.succeededThrough(WorkIds.sequence(id));
+      connection.sends.succeededThrough(WorkIds.sequence(id));
       engine.reported(connection);
     }
   }
 
   /** The answer to a heartbeat does not put off the next one. */
   private static void noteAnswer(ManagedConnection connection, long id) {
-    if (!connection.sendQueue.isProbe(WorkIds.sequence(id))) {
+    if (!connection.sends.isProbe(WorkIds.sequence(id))) {
       connection.heartbeat.heard = true;
     }
   }
@@ -84,7 +84,7 @@ final class Reports implements CompletionSink {
       }
     } else if (WorkIds.isReceive(id)) {
       connection.fail(receiveOf(id, connection), failure);
-    } else if (connection.sendQueue.isProbe(sequence)) {
+    } else if (connection.sends.isProbe(sequence)) {
       connection.fail(
           null, new Failure(Reason.CONNECTION_LOST, "a heartbeat failed: " + why, null));
     } else {

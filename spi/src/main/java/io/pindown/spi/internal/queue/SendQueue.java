@@ -10,9 +10,7 @@ import org.jspecify.annotations.Nullable;
  * Feeds a connection's reads, writes, sends and atomic operations to the driver: in pieces that it
  * can take, as it has room, and so that they take effect in the order submitted.
  */
-final class SendQueue {
-  final OperationRing ring = new OperationRing();
-
+final class SendQueue extends OperationRing {
   private final int connection;
   private final DriverConnection driver;
   private final int maxBuffers;
@@ -42,11 +40,40 @@ final class SendQueue {
   }
 
   boolean isIdle() {
-    return ring.done == ring.submitted && !probing;
+    return done == submitted && !probing;
   }
 
   boolean hasWaitingWork() {
-    return ring.posted != ring.submitted;
+    return posted != submitted;
+  }
+
+  /**
+   * Returns whether a new operation is the usual kind: one piece, for which the device has room,
+   * and which has to wait for nothing.
+   */
+  boolean takesWhole(Operation operation) {
+    return !operation.is(Opcode.RECEIVE)
+        && operation.fits(maxLength, maxBuffers)
+        && inDevice < depth
+        && !hasWaitingWork()
+        && (ordering == Ordering.FULL
+            || (ordering != Ordering.SENDS_ONLY && (reading == 0 || operation.is(Opcode.READ))));
+  }
+
+  /**
+   * Submits and posts an operation that {@link #takesWhole} has allowed. If the driver throws,
+   * nothing has changed.
+   */
+  void submitWhole(Operation operation) {
+    int piece = nextPiece;
+    operation.cutWhole();
+    operation.label(WorkIds.of(connection, false, piece), false);
+    driver.post(operation);
+    operation.firstPiece = piece;
+    operation.postedPieces = 1;
+    nextPiece = piece + 1;
+    posted = ++submitted;
+    count(operation, 1);
   }
 
   /**
@@ -54,10 +81,10 @@ final class SendQueue {
    * changed.
    */
   boolean postPiece() {
-    if (ring.inDevice >= depth) {
+    if (inDevice >= depth) {
       return false;
     }
-    Operation operation = ring.at(ring.posted);
+    Operation operation = at(posted);
     operation.cutPiece(maxLength, maxBuffers);
     boolean overtakes = reading > 0 && !operation.is(Opcode.READ);
     if (ordering == Ordering.SENDS_ONLY
@@ -66,16 +93,15 @@ final class SendQueue {
       return false;
     }
     operation.label(
-        WorkIds.of(connection, false, ring.nextPiece),
-        overtakes && ordering == Ordering.WITH_FENCE);
+        WorkIds.of(connection, false, nextPiece), overtakes && ordering == Ordering.WITH_FENCE);
     driver.post(operation);
     if (operation.postedPieces++ == 0) {
-      operation.firstPiece = ring.nextPiece;
+      operation.firstPiece = nextPiece;
     }
-    ring.nextPiece++;
+    nextPiece++;
     count(operation, 1);
     if (operation.isLastPiece()) {
-      ring.posted++;
+      posted++;
     } else {
       operation.skipPiece();
     }
@@ -84,18 +110,18 @@ final class SendQueue {
 
   /** With no order on the wire, only work that cannot disturb what is in the device may join it. */
   private boolean mustWait(Operation operation) {
-    int others = ring.inDevice - (probing ? 1 : 0);
+    int others = inDevice - (probing ? 1 : 0);
     if (operation.is(Opcode.SEND)) {
       return others > sending;
     }
     if (operation.is(Opcode.READ)) {
-      return others > reading || (others > 0 && !ring.at(ring.done).is(Opcode.READ));
+      return others > reading || (others > 0 && !at(done).is(Opcode.READ));
     }
     return others > (operation.hasImmediate() ? 0 : operation.postedPieces - operation.donePieces);
   }
 
   private void count(Operation operation, int pieces) {
-    ring.inDevice += pieces;
+    inDevice += pieces;
     if (operation.readsRemotely()) {
       reading += pieces;
     } else if (operation.is(Opcode.SEND)) {
@@ -110,10 +136,10 @@ final class SendQueue {
     }
     probe.reset(Opcode.PROBE);
     probe.cutPiece(maxLength, maxBuffers);
-    probe.label(WorkIds.of(connection, false, ring.nextPiece), false);
+    probe.label(WorkIds.of(connection, false, nextPiece), false);
     driver.post(probe);
-    probe.firstPiece = ring.nextPiece++;
-    ring.inDevice++;
+    probe.firstPiece = nextPiece++;
+    inDevice++;
     probing = true;
   }
 
@@ -124,7 +150,7 @@ final class SendQueue {
 
   private void probeSucceeded() {
     probing = false;
-    ring.inDevice--;
+    inDevice--;
   }
 
   /** Notes that one piece succeeded. */
@@ -133,22 +159,22 @@ final class SendQueue {
       probeSucceeded();
       return;
     }
-    Operation operation = ring.ownerOf(piece);
+    Operation operation = ownerOf(piece);
     if (operation != null) {
       operation.donePieces++;
       count(operation, -1);
-      boolean partlyPosted = hasWaitingWork() && ring.at(ring.posted).equals(operation);
+      boolean partlyPosted = hasWaitingWork() && at(posted).equals(operation);
       operation.done = !partlyPosted && operation.donePieces == operation.postedPieces;
-      ring.advanceDone();
+      advanceDone();
     }
   }
 
   /** Notes that a piece succeeded, and so did all before it. */
   void succeededThrough(int piece) {
-    if (piece + 1 == ring.nextPiece && !hasWaitingWork()) {
+    if (piece + 1 == nextPiece && !hasWaitingWork()) {
       // The usual case: the last piece of all, so no operation need be looked at.
-      ring.done = ring.submitted;
-      ring.inDevice = 0;
+      done = submitted;
+      inDevice = 0;
       reading = 0;
       sending = 0;
       probing = false;
@@ -161,8 +187,8 @@ final class SendQueue {
     if (probing && probe != null && piece - probe.firstPiece >= 0) {
       probeSucceeded();
     }
-    while (ring.done != ring.submitted) {
-      Operation operation = ring.at(ring.done);
+    while (done != submitted) {
+      Operation operation = at(done);
       if (!operation.done) {
         int through = Math.min(piece - operation.firstPiece + 1, operation.postedPieces);
         if (through <= operation.donePieces) {
@@ -170,14 +196,14 @@ final class SendQueue {
         }
         count(operation, operation.donePieces - through);
         operation.donePieces = through;
-        if (through < operation.postedPieces || ring.done == ring.posted) {
+        if (through < operation.postedPieces || done == posted) {
           return;
         }
         operation.done = true;
-      } else if (ring.done == ring.posted) {
+      } else if (done == posted) {
         return;
       }
-      ring.done++;
+      done++;
     }
   }
 }

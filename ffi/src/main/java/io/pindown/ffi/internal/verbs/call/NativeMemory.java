@@ -6,32 +6,37 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 import java.lang.foreign.MemorySegment;
 
 /**
- * Reads and writes the fields of work requests and completions by address. The segment is a
- * constant that spans all memory, so the compiler reduces each access to one instruction and a sign
- * test. The caller keeps the memory alive.
+ * Reads and writes the fields of work requests and completions, given the address of the struct and
+ * the field's offset. The caller keeps the memory alive.
  */
 public final class NativeMemory {
   private static final MemorySegment ALL = MemorySegment.NULL.reinterpret(Long.MAX_VALUE);
 
+  /**
+   * No address of a process has the top two bits. Clearing them proves to the compiler that a field
+   * lies inside {@link #ALL}, so each access becomes one instruction with no bounds check.
+   */
+  private static final long ADDRESS_BITS = -1L >>> 2;
+
   private NativeMemory() {}
 
   /** Reads 4 bytes. */
-  public static int getInt(long address) {
-    return ALL.get(JAVA_INT_UNALIGNED, address);
+  public static int getInt(long struct, long offset) {
+    return ALL.get(JAVA_INT_UNALIGNED, (struct & ADDRESS_BITS) + offset);
   }
 
   /** Reads 8 bytes. */
-  public static long getLong(long address) {
-    return ALL.get(JAVA_LONG_UNALIGNED, address);
+  public static long getLong(long struct, long offset) {
+    return ALL.get(JAVA_LONG_UNALIGNED, (struct & ADDRESS_BITS) + offset);
   }
 
   /** Writes 4 bytes. */
-  public static void putInt(long address, int value) {
-    ALL.set(JAVA_INT_UNALIGNED, address, value);
+  public static void putInt(long struct, long offset, int value) {
+    ALL.set(JAVA_INT_UNALIGNED, (struct & ADDRESS_BITS) + offset, value);
   }
 
   /** Writes 8 bytes. */
-  public static void putLong(long address, long value) {
-    ALL.set(JAVA_LONG_UNALIGNED, address, value);
+  public static void putLong(long struct, long offset, long value) {
+    ALL.set(JAVA_LONG_UNALIGNED, (struct & ADDRESS_BITS) + offset, value);
   }
 }

@@ -4,6 +4,7 @@ import io.pindown.ffi.internal.verbs.device.DeviceContext;
 import io.pindown.spi.ErrnoException;
 import io.pindown.spi.QueueRequest;
 import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The completion queues of one {@link VerbsQueue}. Not every provider can resize a queue, so when
@@ -18,6 +19,7 @@ final class CompletionQueues {
   private final DeviceContext device;
   private final QueueRequest request;
   private CompletionQueue[] all = {};
+  private @Nullable CompletionQueue only;
 
   CompletionQueues(DeviceContext device, QueueRequest request) {
     this.device = device;
@@ -27,6 +29,16 @@ final class CompletionQueues {
   /** Returns the queues. The array is never changed, and must not be. */
   CompletionQueue[] all() {
     return all;
+  }
+
+  /** Returns the queue if there is exactly one, as there usually is. */
+  @Nullable CompletionQueue only() {
+    return only;
+  }
+
+  private void set(CompletionQueue[] queues) {
+    all = queues;
+    only = queues.length == 1 ? queues[0] : null;
   }
 
   /** Returns a queue with room for a connection's requests. The caller reserves that room. */
@@ -46,7 +58,7 @@ final class CompletionQueues {
             : Math.min(grown, Math.min(LARGEST_SIZE, device.limits().maxCompletions()));
     CompletionQueue[] more = Arrays.copyOf(all, all.length + 1);
     more[all.length] = create(Math.max(needed, wanted), needed);
-    all = more;
+    set(more);
     return all[all.length - 1];
   }
 
@@ -56,7 +68,7 @@ final class CompletionQueues {
       CompletionQueue[] rest =
           Arrays.stream(all).filter(each -> each != queue).toArray(CompletionQueue[]::new);
       if (queue.destroy() == 0) {
-        all = rest;
+        set(rest);
       }
     }
   }
@@ -68,7 +80,7 @@ final class CompletionQueues {
       int result = queue.destroy();
       error = result == 0 ? error : result;
     }
-    all = new CompletionQueue[0];
+    set(new CompletionQueue[0]);
     return error;
   }
 

@@ -24,15 +24,15 @@ final class NativeCompletion {
   private NativeCompletion() {}
 
   static long requestId(long completion) {
-    return getLong(completion + ID);
+    return getLong(completion, ID);
   }
 
   static int status(long completion) {
-    return getInt(completion + STATUS);
+    return getInt(completion, STATUS);
   }
 
   static int queuePairNumber(long completion) {
-    return getInt(completion + QUEUE_PAIR);
+    return getInt(completion, QUEUE_PAIR);
   }
 
   /**
@@ -40,16 +40,16 @@ final class NativeCompletion {
    * field describes that write, and the receive's buffers are untouched.
    */
   static long receivedBytes(long completion) {
-    return getInt(completion + OPCODE) == verbs_h.IBV_WC_RECV_RDMA_WITH_IMM()
+    return getInt(completion, OPCODE) == verbs_h.IBV_WC_RECV_RDMA_WITH_IMM()
         ? 0
-        : Integer.toUnsignedLong(getInt(completion + BYTES));
+        : Integer.toUnsignedLong(getInt(completion, BYTES));
   }
 
   static boolean hasImmediate(long completion) {
-    return (getInt(completion + FLAGS) & verbs_h.IBV_WC_WITH_IMM()) != 0;
+    return (getInt(completion, FLAGS) & verbs_h.IBV_WC_WITH_IMM()) != 0;
   }
 
   static int immediate(long completion) {
-    return hasImmediate(completion) ? SendBatch.bigEndian(getInt(completion + IMMEDIATE)) : 0;
+    return hasImmediate(completion) ? SendBatch.bigEndian(getInt(completion, IMMEDIATE)) : 0;
   }
 }

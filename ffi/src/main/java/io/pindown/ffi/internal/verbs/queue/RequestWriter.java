@@ -32,17 +32,17 @@ final class RequestWriter {
   }
 
   /** Writes the work's buffers as a list with room for {@code most}, and returns their number. */
-  static int writeList(Work work, long list, int most) {
+  static int writeList(Work work, long list, int most, boolean receive) {
     int buffers = work.buffers();
     if (buffers == 1) {
-      writeEntry(work, 0, list);
+      writeEntry(work, 0, list, receive);
       return 1;
     }
     if (buffers > most) {
       throw new IllegalArgumentException(buffers + " buffers are above the limit of " + most);
     }
     for (int index = 0; index < buffers; index++) {
-      writeEntry(work, index, list + listSize(index));
+      writeEntry(work, index, list + listSize(index), receive);
     }
     return buffers;
   }
@@ -50,15 +50,19 @@ final class RequestWriter {
   /** Writes a receive request into zeroed or reused memory of {@link #receiveSize}. */
   static void writeReceive(Work work, long requestId, long request, int mostBuffers) {
     long list = request + RECEIVE_SIZE;
-    putInt(request + RECEIVE_ENTRIES, writeList(work, list, mostBuffers));
-    putLong(request + RECEIVE_LIST, list);
-    putLong(request + RECEIVE_ID, requestId);
+    putInt(request, RECEIVE_ENTRIES, writeList(work, list, mostBuffers, true));
+    putLong(request, RECEIVE_LIST, list);
+    putLong(request, RECEIVE_ID, requestId);
   }
 
-  private static void writeEntry(Work work, int index, long entry) {
-    putLong(entry + ENTRY_ADDRESS, work.address(index));
+  private static void writeEntry(Work work, int index, long entry, boolean receive) {
+    putLong(entry, ENTRY_ADDRESS, work.address(index));
+    long length = work.length(index);
     // Only a receive's buffer can be longer, and no message fills it.
-    putInt(entry + ENTRY_LENGTH, (int) Math.min(work.length(index), PortAttributes.MAX_MESSAGE));
-    putInt(entry + ENTRY_KEY, (int) work.key(index));
+    putInt(
+        entry,
+        ENTRY_LENGTH,
+        (int) (receive ? Math.min(length, PortAttributes.MAX_MESSAGE) : length));
+    putInt(entry, ENTRY_KEY, (int) work.key(index));
   }
 }

@@ -12,6 +12,8 @@ import io.pindown.spi.Work.Opcode;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteOrder;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A chain of {@code ibv_send_wr} for one queue pair, which one {@code ibv_post_send} hands to the
@@ -57,15 +59,24 @@ final class SendBatch {
   private final long rejected;
   private int count;
 
+  /** The connection whose requests are in the chain, or were last, and its queue pair. */
+  private @Nullable VerbsConnection connection;
+
+  private long qp;
+
+  /** Where the next request goes. */
+  private long next;
+
   SendBatch(DataPathCalls calls, int maxBuffers) {
     this.calls = calls;
     this.maxBuffers = maxBuffers;
     stride = SIZE + RequestWriter.listSize(maxBuffers);
     memory = Arena.ofAuto().allocate(CAPACITY * stride + Long.BYTES, 64);
     first = memory.address();
+    next = first;
     rejected = first + CAPACITY * stride;
     for (long request = first; request < rejected; request += stride) {
-      putLong(request + LIST, request + SIZE);
+      putLong(request, LIST, request + SIZE);
     }
   }
 
@@ -76,8 +87,18 @@ final class SendBatch {
         : Integer.reverseBytes(immediate);
   }
 
-  boolean isFull() {
-    return count == CAPACITY;
+  @Nullable VerbsConnection connection() {
+    return connection;
+  }
+
+  /** Makes room for one more request of this connection. */
+  @SuppressWarnings("ReferenceEquality")
+  void gatherFor(VerbsConnection sender) {
+    if (connection != sender || count == CAPACITY) {
+      post();
+      connection = sender;
+      qp = sender.qp();
+    }
   }
 
   /**
@@ -86,13 +107,11 @@ final class SendBatch {
    * @param requestId the {@link RequestId}, to which the kind is added here
    * @param maxInline the most bytes that the queue pair takes inside a request
    */
-  void add(Work work, long requestId, int maxInline) {
-    int index = count;
-    long request = first + index * stride;
-    putInt(request + ENTRIES, RequestWriter.writeList(work, request + SIZE, maxBuffers));
+  void add(Work work, Opcode opcode, long requestId, int maxInline) {
+    long request = next;
+    putInt(request, ENTRIES, RequestWriter.writeList(work, request + SIZE, maxBuffers, false));
     int flags = work.fenced() ? verbs_h.IBV_SEND_FENCE() : 0;
     boolean slow = work.length() > LONG_TRANSFER;
-    Opcode opcode = work.opcode();
     long kind = RequestId.READ_OR_WRITE;
     if (opcode == Opcode.READ) {
       writeRemote(work, request, verbs_h.IBV_WR_RDMA_READ());
@@ -106,48 +125,62 @@ final class SendBatch {
     } else {
       kind = writeAtomicOrProbe(work, request);
     }
-    putLong(request + ID, requestId | kind);
-    putInt(request + FLAGS, flags);
-    putLong(request + NEXT, 0);
-    if (index > 0) {
-      putLong(request - stride + NEXT, request);
-      if (slow || index % SIGNAL_INTERVAL == 0) {
-        signal(request - stride);
+    putLong(request, ID, requestId | kind);
+    putInt(request, FLAGS, flags | verbs_h.IBV_SEND_SIGNALED());
+    putLong(request, NEXT, 0);
+    if (count > 0) {
+      chain(request - stride, request, slow || count % SIGNAL_INTERVAL == 0);
+    }
+    count++;
+    next = request + stride;
+  }
+
+  /** Each request is written as the last of the chain. This corrects one that no longer is. */
+  private static void chain(long previous, long request, boolean staysSignalled) {
+    putLong(previous, NEXT, request);
+    if (!staysSignalled) {
+      putInt(previous, FLAGS, getInt(previous, FLAGS) & ~verbs_h.IBV_SEND_SIGNALED());
+    }
+  }
+
+  /** Posts the chain, if there is one, and starts a new one. */
+  void post() {
+    if (count > 0) {
+      clear();
+      int result = calls.postSend(qp, first, rejected);
+      if (result != 0) {
+        // Some providers fail after queueing a request, so the work cannot simply be refused.
+        Objects.requireNonNull(connection).callFailed("ibv_post_send", result);
       }
     }
-    count = index + 1;
   }
 
-  /** Posts the chain, if there is one, and starts a new one. Returns 0 or the provider's error. */
-  int post(long qp) {
-    if (count == 0) {
-      return 0;
+  /** Drops the requests of a connection that is closing. */
+  @SuppressWarnings("ReferenceEquality")
+  void forget(VerbsConnection closing) {
+    if (connection == closing) {
+      clear();
+      connection = null;
     }
-    signal(first + (count - 1) * stride);
-    count = 0;
-    return calls.postSend(qp, first, rejected);
   }
 
-  void discard() {
+  private void clear() {
     count = 0;
-  }
-
-  private static void signal(long request) {
-    putInt(request + FLAGS, getInt(request + FLAGS) | verbs_h.IBV_SEND_SIGNALED());
+    next = first;
   }
 
   private static void writeRemote(Work work, long request, int opcode) {
-    putInt(request + OPCODE, opcode);
-    putLong(request + RDMA_ADDRESS, work.remoteAddress());
-    putInt(request + RDMA_KEY, (int) work.remoteKey());
+    putInt(request, OPCODE, opcode);
+    putLong(request, RDMA_ADDRESS, work.remoteAddress());
+    putInt(request, RDMA_KEY, (int) work.remoteKey());
   }
 
   /** Writes a send or a write, and returns its kind. */
   private static long writeOutgoing(Work work, long request) {
     boolean immediate = work.hasImmediate();
-    putInt(request + IMMEDIATE, immediate ? bigEndian(work.immediate()) : 0);
+    putInt(request, IMMEDIATE, immediate ? bigEndian(work.immediate()) : 0);
     if (work.opcode() == Opcode.SEND) {
-      putInt(request + OPCODE, immediate ? verbs_h.IBV_WR_SEND_WITH_IMM() : verbs_h.IBV_WR_SEND());
+      putInt(request, OPCODE, immediate ? verbs_h.IBV_WR_SEND_WITH_IMM() : verbs_h.IBV_WR_SEND());
       return RequestId.SEND;
     }
     writeRemote(
@@ -161,24 +194,24 @@ final class SendBatch {
   private static long writeAtomicOrProbe(Work work, long request) {
     switch (work.opcode()) {
       case FETCH_AND_ADD -> {
-        putInt(request + OPCODE, verbs_h.IBV_WR_ATOMIC_FETCH_AND_ADD());
-        putLong(request + COMPARE_OR_ADD, work.operand());
+        putInt(request, OPCODE, verbs_h.IBV_WR_ATOMIC_FETCH_AND_ADD());
+        putLong(request, COMPARE_OR_ADD, work.operand());
       }
       case COMPARE_AND_SWAP -> {
-        putInt(request + OPCODE, verbs_h.IBV_WR_ATOMIC_CMP_AND_SWP());
-        putLong(request + COMPARE_OR_ADD, work.expected());
-        putLong(request + SWAP, work.operand());
+        putInt(request, OPCODE, verbs_h.IBV_WR_ATOMIC_CMP_AND_SWP());
+        putLong(request, COMPARE_OR_ADD, work.expected());
+        putLong(request, SWAP, work.operand());
       }
       case PROBE -> {
-        putInt(request + OPCODE, verbs_h.IBV_WR_RDMA_WRITE());
-        putLong(request + RDMA_ADDRESS, 0);
-        putInt(request + RDMA_KEY, 0);
+        putInt(request, OPCODE, verbs_h.IBV_WR_RDMA_WRITE());
+        putLong(request, RDMA_ADDRESS, 0);
+        putInt(request, RDMA_KEY, 0);
         return RequestId.PROBE;
       }
       default -> throw new IllegalArgumentException(work.opcode() + " on the send queue");
     }
-    putLong(request + ATOMIC_ADDRESS, work.remoteAddress());
-    putInt(request + ATOMIC_KEY, (int) work.remoteKey());
+    putLong(request, ATOMIC_ADDRESS, work.remoteAddress());
+    putInt(request, ATOMIC_KEY, (int) work.remoteKey());
     return RequestId.ATOMIC;
   }
 }

@@ -66,6 +66,9 @@ final class VerbsConnection implements DriverConnection {
    */
   private boolean stoppedAtWideKey;
 
+  /** Whether a send with a 32-bit key can skip {@link #admit}. */
+  private boolean routine;
+
   private boolean failureReported;
   private boolean closed;
 
@@ -155,20 +158,18 @@ final class VerbsConnection implements DriverConnection {
 
   @Override
   public void post(Work work) {
-    if (work.opcode() == Opcode.RECEIVE) {
+    Opcode opcode = work.opcode();
+    if (opcode == Opcode.RECEIVE) {
       postReceive(work);
       return;
     }
     restrictions.checkSend(work);
-    boolean unusual =
-        lastSend < 0 || stoppedAtWideKey || !peerServesReads || work.remoteKey() >>> 32 != 0;
-    if (unusual && !admit(work)) {
+    if ((!routine || work.remoteKey() >>> 32 != 0) && !admit(work)) {
       return;
     }
-    queue.gatherFor(this);
-    long id = work.id();
-    batch.add(work, RequestId.of(slot, id), maxInline);
-    lastSend = id;
+    batch.gatherFor(this);
+    batch.add(work, opcode, RequestId.of(slot, work.id()), maxInline);
+    lastSend = work.id();
   }
 
   @Override
@@ -200,13 +201,12 @@ final class VerbsConnection implements DriverConnection {
     return closed;
   }
 
-  /** Posts the queue's batch, which holds this connection's sends. */
-  void postBatch() {
-    int result = batch.post(qp);
-    if (result != 0) {
-      // Some providers fail after queueing a request, so the work cannot simply be refused.
-      callFailed("ibv_post_send", result);
-    }
+  int slot() {
+    return slot;
+  }
+
+  long qp() {
+    return qp;
   }
 
   /** Reports a completion of the send queue, and with it the unsignalled work before it. */
@@ -339,6 +339,7 @@ final class VerbsConnection implements DriverConnection {
       lastSend = work.id();
       failWideKeyInItsTurn();
     }
+    routine = peerServesReads && !stoppedAtWideKey;
     return !stoppedAtWideKey;
   }
 

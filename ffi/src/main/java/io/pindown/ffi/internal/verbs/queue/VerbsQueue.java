@@ -5,6 +5,7 @@ import io.pindown.PindownException.Reason;
 import io.pindown.ffi.internal.generated.verbs.verbs_h;
 import io.pindown.ffi.internal.verbs.call.DataPathCalls;
 import io.pindown.ffi.internal.verbs.device.DeviceContext;
+import io.pindown.ffi.internal.verbs.device.DeviceEvents;
 import io.pindown.ffi.internal.verbs.device.DeviceLimits;
 import io.pindown.ffi.internal.verbs.device.Route;
 import io.pindown.ffi.internal.verbs.device.VerbsOptions;
@@ -39,6 +40,7 @@ public final class VerbsQueue implements DriverQueue {
 
   private final QueueDomain domain;
   private final DeviceContext device;
+  private final DeviceEvents events;
   private final Runnable onReady;
   private final DataPathCalls calls;
   private final SendBatch batch;
@@ -54,9 +56,6 @@ public final class VerbsQueue implements DriverQueue {
   /** One receive request, after the pointer in which a post returns a request that it rejects. */
   private final MemorySegment receive;
 
-  /** The connection whose sends are in the batch, or were last. */
-  private @Nullable VerbsConnection gathering;
-
   private final Queue<Taken> taken = new ArrayDeque<>(1);
   private final Queue<VerbsConnection> broken = new ConcurrentLinkedQueue<>();
 
@@ -70,6 +69,7 @@ public final class VerbsQueue implements DriverQueue {
   public VerbsQueue(QueueDomain domain, QueueRequest request) {
     this.domain = domain;
     this.device = domain.device();
+    this.events = device.events();
     this.onReady = request.onReady();
     this.calls = device.dataPathCalls();
     this.batch = new SendBatch(calls, domain.maxBuffers());
@@ -83,7 +83,7 @@ public final class VerbsQueue implements DriverQueue {
     int depth = request.sharedReceiveDepth();
     shared = depth == 0 ? null : new SharedReceives(domain, calls, depth);
     try {
-      var _ = device.events().channel();
+      var _ = events.channel();
     } catch (ErrnoException e) {
       throw device.queueFailure("a completion channel", e);
     }
@@ -134,10 +134,7 @@ public final class VerbsQueue implements DriverQueue {
 
   @Override
   public void flush() {
-    VerbsConnection connection = gathering;
-    if (connection != null) {
-      connection.postBatch();
-    }
+    batch.post();
   }
 
   @Override
@@ -146,25 +143,30 @@ public final class VerbsQueue implements DriverQueue {
       reportLeftovers(sink);
       return true;
     }
+    CompletionQueue only = completionQueues.only();
+    return (only != null ? poll(only, sink) != 0 : pollEach(sink)) || hasLeftovers;
+  }
+
+  private boolean pollEach(CompletionSink sink) {
     boolean found = false;
     for (CompletionQueue queue : completionQueues.all()) {
       found |= poll(queue, sink) != 0;
     }
-    return found || hasLeftovers;
+    return found;
   }
 
   @Override
   public boolean arm() {
     boolean armed = true;
     for (CompletionQueue queue : completionQueues.all()) {
-      armed &= device.events().isLost() || calls.requestNotification(queue.handle()) == 0;
+      armed &= events.isLost() || calls.requestNotification(queue.handle()) == 0;
     }
     return armed;
   }
 
   @Override
   public Optional<EventSource> eventSource() {
-    return Optional.of(device.events());
+    return Optional.of(events);
   }
 
   @Override
@@ -183,14 +185,6 @@ public final class VerbsQueue implements DriverQueue {
 
   SendBatch batch() {
     return batch;
-  }
-
-  /** Makes room in the batch for one more send of this connection. */
-  void gatherFor(VerbsConnection connection) {
-    if (gathering != connection || batch.isFull()) {
-      flush();
-      gathering = connection;
-    }
   }
 
   /** Posts a receive at once, since that rings no doorbell. Returns 0 or the provider's error. */
@@ -214,10 +208,7 @@ public final class VerbsQueue implements DriverQueue {
   void destroy(VerbsConnection connection) {
     Place place = connection.place();
     QueuePair pair = connection.pair();
-    if (gathering == connection) {
-      batch.discard();
-      gathering = null;
-    }
+    batch.forget(connection);
     int error;
     try {
       if (shared != null) {
@@ -251,7 +242,7 @@ public final class VerbsQueue implements DriverQueue {
           pair.create(
               new QueuePair.Queues(completions.handle(), srq, place.sends(), place.receives()));
       VerbsConnection connection = new VerbsConnection(this, place, route, pair, address);
-      device.events().addQueuePair(pair.handle().address(), connection::onEvent);
+      events.addQueuePair(pair.handle().address(), connection::onEvent);
       connections.add(connection);
       completions.reserve(place.sends() + place.receives());
       return connection;
@@ -266,7 +257,7 @@ public final class VerbsQueue implements DriverQueue {
   private int destroy(QueuePair pair) {
     int error;
     try {
-      device.events().removeQueuePair(pair.handle().address());
+      events.removeQueuePair(pair.handle().address());
     } finally {
       error = pair.destroy();
     }
@@ -280,25 +271,36 @@ public final class VerbsQueue implements DriverQueue {
   /** Reports one batch of a completion queue, and returns its size. */
   private int poll(CompletionQueue queue, CompletionSink sink) {
     int count = fetch(queue);
-    for (int index = 0; index < count; index++) {
-      long completion = firstPolled + index * NativeCompletion.SIZE;
-      long requestId = NativeCompletion.requestId(completion);
-      if (RequestId.isReceive(requestId) || NativeCompletion.status(completion) != 0) {
-        report(connections.of(completion), completion, sink);
-      } else {
-        VerbsConnection connection = connections.inSlot(RequestId.slot(requestId));
-        if (connection != null) {
-          connection.sendSucceeded(requestId, sink);
-        }
+    if (count == 1) {
+      report(firstPolled, sink);
+    } else {
+      for (int index = 0; index < count; index++) {
+        report(firstPolled + index * NativeCompletion.SIZE, sink);
       }
     }
     return count;
   }
 
+  private void report(long completion, CompletionSink sink) {
+    long requestId = NativeCompletion.requestId(completion);
+    if (RequestId.isReceive(requestId) || NativeCompletion.status(completion) != 0) {
+      report(connections.of(completion), completion, sink);
+    } else {
+      // The guess lets the processor go on before the completion has been loaded.
+      VerbsConnection likely = batch.connection();
+      int slot = RequestId.slot(requestId);
+      VerbsConnection connection =
+          likely != null && likely.slot() == slot ? likely : connections.inSlot(slot);
+      if (connection != null) {
+        connection.sendSucceeded(requestId, sink);
+      }
+    }
+  }
+
   /** Moves one batch of completions to {@link #polled}, and returns its size. */
   private int fetch(CompletionQueue queue) {
     // A lost device's queue may still hold messages for connections that are closed.
-    int count = device.events().isLost() ? 0 : calls.poll(queue.handle(), POLL_BATCH, firstPolled);
+    int count = events.isLost() ? 0 : calls.poll(queue.handle(), POLL_BATCH, firstPolled);
     if (count >= 0) {
       return count;
     }
