@@ -138,7 +138,7 @@ final class FabricConnection implements DriverConnection {
     } catch (PindownException e) {
       end(e);
     }
-    advance(false);
+    advance(false, true);
   }
 
   /** Takes an operation's failure. */
@@ -158,6 +158,10 @@ final class FabricConnection implements DriverConnection {
    *     not, the acknowledgement may leave with the application's reply.
    */
   void advance(boolean acknowledge) {
+    advance(acknowledge, false);
+  }
+
+  private void advance(boolean acknowledge, boolean afterCompletion) {
     if (ended) {
       return;
     }
@@ -173,7 +177,11 @@ final class FabricConnection implements DriverConnection {
           send(0);
         }
       }
-      if (!link.postReceive() || (responder.isAcknowledgementDue() && link.isWritable())) {
+      // The owner should get its report, and reply, before we spend time on the next receive.
+      boolean receiveLater = afterCompletion && pieceKind == 0 && hasReport();
+      if (receiveLater
+          || !link.postReceive()
+          || (responder.isAcknowledgementDue() && link.isWritable())) {
         queue.schedule(this);
       }
     } catch (PindownException e) {
@@ -183,9 +191,13 @@ final class FabricConnection implements DriverConnection {
     if (responder.lacksSharedReceive()) {
       queue.starve(this);
     }
-    if (requester.hasReport() || responder.hasReport()) {
+    if (hasReport()) {
       queue.report(this);
     }
+  }
+
+  private boolean hasReport() {
+    return requester.hasReport() || responder.hasReport();
   }
 
   /** The halves take turns to go first, so that neither's long transfer holds up the other. */

@@ -19,6 +19,8 @@ import java.util.function.LongConsumer;
  * waiting for a peer, so that they can notice its silence.
  */
 final class FabricEvents implements EventSource, AutoCloseable {
+  private static final int SPINNING_POLLS = 1024;
+
   private final Epoll epoll = new Epoll();
   private final Map<Long, Descriptor> descriptors = new ConcurrentHashMap<>();
   private final Set<Watch> watches = ConcurrentHashMap.newKeySet();
@@ -93,6 +95,7 @@ final class FabricEvents implements EventSource, AutoCloseable {
     final int number;
     final boolean isEventQueue;
     volatile boolean armed;
+    boolean inEpoll = true;
 
     Descriptor(Watch watch, FiQueue queue, boolean isEventQueue) {
       this.watch = watch;
@@ -112,6 +115,7 @@ final class FabricEvents implements EventSource, AutoCloseable {
 
     private volatile boolean ticking;
     private volatile boolean eventSignal;
+    private int pollsSinceArmed;
 
     private Watch(Runnable onReady) {
       this.onReady = onReady;
@@ -120,6 +124,7 @@ final class FabricEvents implements EventSource, AutoCloseable {
     /** Returns false if a provider has something to read already, and so will not signal it. */
     boolean arm(FiFabric fabric) {
       armed = true;
+      pollsSinceArmed = 0;
       for (int i = 0; i < own.size(); i++) {
         Descriptor descriptor = own.get(i);
         if (descriptor.isEventQueue && descriptor.armed) {
@@ -131,12 +136,31 @@ final class FabricEvents implements EventSource, AutoCloseable {
           }
           return false;
         }
-        if (!descriptor.armed) {
+        boolean readded = !descriptor.inEpoll;
+        if (readded) {
+          epoll.add(descriptor.number, descriptor.tag);
+          descriptor.inEpoll = true;
+        }
+        if (readded || !descriptor.armed) {
           descriptor.armed = true;
           epoll.arm(descriptor.number, descriptor.tag);
         }
       }
       return true;
+    }
+
+    /**
+     * Counts a poll. While callers spin on a queue, its completion queue leaves the epoll set: even
+     * a member that is not armed makes the kernel do more for each message.
+     */
+    void polled() {
+      if (!armed && !own.isEmpty() && ++pollsSinceArmed == SPINNING_POLLS) {
+        Descriptor completions = own.getFirst();
+        if (completions.inEpoll) {
+          epoll.remove(completions.number);
+          completions.inEpoll = false;
+        }
+      }
     }
 
     boolean isArmed() {
@@ -179,7 +203,9 @@ final class FabricEvents implements EventSource, AutoCloseable {
       watches.remove(this);
       for (Descriptor descriptor : own) {
         descriptors.remove(descriptor.tag);
-        epoll.remove(descriptor.number);
+        if (descriptor.inEpoll) {
+          epoll.remove(descriptor.number);
+        }
       }
     }
   }

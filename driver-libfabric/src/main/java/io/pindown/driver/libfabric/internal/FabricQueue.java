@@ -115,6 +115,7 @@ final class FabricQueue implements DriverQueue, FiCompletionQueue.Handler {
   public boolean poll(CompletionSink sink) {
     lock.lock();
     try {
+      watch.polled();
       boolean found = progress();
       for (FabricConnection each = reporting.poll(); each != null; each = reporting.poll()) {
         each.reporting = false;

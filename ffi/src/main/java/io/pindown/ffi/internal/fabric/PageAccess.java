@@ -2,6 +2,7 @@ package io.pindown.ffi.internal.fabric;
 
 import io.pindown.ffi.internal.os.Libc;
 import io.pindown.ffi.internal.os.Mapping;
+import io.pindown.ffi.internal.os.PageProbe;
 import java.lang.foreign.Arena;
 import java.util.List;
 
@@ -31,11 +32,12 @@ public final class PageAccess {
   }
 
   /**
-   * Checks a range that is about to be touched, with one system call. Before Linux 5.14 it finds
-   * only holes, and not a change of protection or a truncated file.
+   * Checks a range that is about to be touched, usually with one system call. Before Linux 5.14 it
+   * finds only holes, and not a change of protection or a truncated file.
    */
   public static boolean stillAllows(long address, long length, boolean write) {
-    if (length == 0) {
+    boolean onePage = (address & PAGE_MASK) + length <= PAGE_MASK + 1;
+    if (length == 0 || (onePage && PageProbe.allows(address, write))) {
       return true;
     }
     return POPULATES

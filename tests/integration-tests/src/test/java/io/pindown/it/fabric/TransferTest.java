@@ -17,6 +17,7 @@ import io.pindown.WorkQueue;
 import io.pindown.WorkQueueOptions;
 import io.pindown.driver.libfabric.internal.Provider;
 import java.lang.foreign.MemorySegment;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -253,6 +254,31 @@ class TransferTest {
 
       assertThat(lengths.values())
           .containsOnly(Arrays.stream(LENGTHS).asLongStream().boxed().toList());
+    }
+  }
+
+  @Test
+  void aQueueStillServesItsPeerWhenItsOwnerStopsSpinning() {
+    try (Pair pair = new Pair(provider);
+        WorkQueue queue = pair.domain.newWorkQueue()) {
+      Connection connection = queue.newConnection();
+      Endpoint reader = pair.domain.newEndpoint();
+      connection.connect(reader.address());
+      reader.connect(connection.address());
+      Region source = pair.region(8);
+      Region target = pair.region(8);
+      for (int round = 1; round <= 3; round++) {
+        Transfer whileSpinning = reader.read(source.remote(), target);
+        for (int polls = 0; polls < 20_000; polls++) {
+          assertThat(queue.poll(_ -> {}, 1)).isZero();
+        }
+        whileSpinning.await(WAIT);
+        assertThat(queue.poll(_ -> {}, 1, Duration.ofMillis(5))).isZero();
+
+        source.segment().fill((byte) round);
+        reader.read(source.remote(), target).await(WAIT);
+        assertSame(target.segment(), source.segment());
+      }
     }
   }
 

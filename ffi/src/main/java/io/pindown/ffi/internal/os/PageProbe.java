@@ -1,0 +1,51 @@
+package io.pindown.ffi.internal.os;
+
+import io.pindown.spi.ErrnoException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+
+/**
+ * Asks the kernel whether one page can be read or written, with system calls that touch a word and
+ * change nothing. They take a third to a half of the time of {@code madvise}, which walks the
+ * mappings.
+ */
+public final class PageProbe {
+  private static final boolean ARM = "aarch64".equals(System.getProperty("os.arch"));
+
+  // Literals, since generated constants are those of one architecture. A test checks them with gcc.
+  static final long SYS_RT_SIGPROCMASK = ARM ? 135 : 14;
+  static final long SYS_FUTEX = ARM ? 98 : 202;
+  static final long FUTEX_WAKE_OP_PRIVATE = 133;
+  static final long FUTEX_ADD_ZERO = 1 << 28;
+
+  private static final long NO_SUCH_HOW = -1;
+  private static final long NEVER_MAPPED = 8;
+
+  private static final ThreadLocal<MemorySegment> STATE =
+      ThreadLocal.withInitial(() -> Downcalls.newState(Arena.ofAuto()));
+
+  /** An emulator may answer without looking at the address. */
+  private static final boolean TRUSTED = !reads(NEVER_MAPPED) && !writes(NEVER_MAPPED);
+
+  private PageProbe() {}
+
+  /** Returns true only if the page of this address allows the access. False proves nothing. */
+  public static boolean allows(long address, boolean write) {
+    return TRUSTED && (write ? writes(address) : reads(address));
+  }
+
+  /** The kernel reads the new signal mask before it finds that the request is invalid. */
+  private static boolean reads(long address) {
+    long mask = address & -Long.BYTES;
+    return Libc.syscall(STATE.get(), SYS_RT_SIGPROCMASK, NO_SUCH_HOW, mask, 0, Long.BYTES, 0, 0)
+        == -ErrnoException.EINVAL;
+  }
+
+  /** The kernel adds 0 to the word atomically, so no other writer's bytes are lost. */
+  private static boolean writes(long address) {
+    long word = address & -Integer.BYTES;
+    return Libc.syscall(
+            STATE.get(), SYS_FUTEX, word, FUTEX_WAKE_OP_PRIVATE, 0, 0, word, FUTEX_ADD_ZERO)
+        >= 0;
+  }
+}
