@@ -25,8 +25,7 @@ final class Backlog implements AutoCloseable {
 
   void add(MemorySegment message, long position, int bytes) {
     // One more than the peer may have: on EFA its next request can come before we hear that our
-    // last
-    // answer has left.
+    // last answer has left.
     Wire.require(count <= Wire.MAX_REQUESTS, "too many requests");
     if (end + bytes > frames.byteSize()) {
       makeRoom(bytes);
