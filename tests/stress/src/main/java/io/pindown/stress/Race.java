@@ -9,14 +9,12 @@ import io.pindown.Region;
 import io.pindown.RegionCache;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.lang.reflect.Field;
-import java.lang.reflect.Method;
 import java.util.concurrent.ThreadLocalRandom;
 
 /**
  * A cache of one entry, which one thread hits over and over while another takes it away. Taking it
  * away is a hundred times slower than a hit, so a single hit would seldom meet it. Half of the
- * races are on an entry whose count is striped.
+ * races are on a cache that notes its holds in cells, and half on one that counts them.
  */
 @SuppressWarnings("restricted")
 final class Race {
@@ -39,21 +37,10 @@ final class Race {
     try (Region region = acquire(contested)) {
       firstKey = region.localKey();
       if (ThreadLocalRandom.current().nextBoolean()) {
-        stripe(region);
+        // The second hit overlaps another hold on an entry that is in use, and so starts the cells.
+        acquire(contested).close();
+        acquire(contested).close();
       }
-    }
-  }
-
-  /** Gives an entry its striped counters, which otherwise takes a collision of two hits. */
-  private static void stripe(Region region) {
-    try {
-      Field field = region.getClass().getDeclaredField("slot");
-      Method makeStripes = field.getType().getDeclaredMethod("makeStripes");
-      field.setAccessible(true);
-      makeStripes.setAccessible(true);
-      makeStripes.invoke(field.get(region));
-    } catch (ReflectiveOperationException e) {
-      throw new LinkageError("The cache's slot has changed", e);
     }
   }
 

@@ -32,6 +32,9 @@ public final class Cache implements RegionCache, Reclaimable {
   private final EntryIndex index;
   private final Loader loader;
 
+  /** The index's cells, once two holds on one entry have overlapped. */
+  private long @Nullable [] cells;
+
   /**
    * The page table's root, as of the last acquisition that it did not serve. A hit is one chain of
    * loads that each wait for the one before, and this copy shortens the chain by two.
@@ -39,10 +42,10 @@ public final class Cache implements RegionCache, Reclaimable {
   private @Nullable Slot[] @Nullable [] leaves;
 
   /**
-   * {@link #searchOrLoad}, behind a handle that is not a constant and so is never inlined. A
-   * program's first calls all miss, and the compiler would otherwise make the miss part of the hit.
+   * {@link #finish}, behind a handle that is not a constant and so is never inlined. A program's
+   * first calls all miss, and the compiler would otherwise make the miss part of the hit.
    */
-  private final MethodHandle searchOrLoad;
+  private final MethodHandle finish;
 
   /** Makes an empty cache over a domain's registrations. */
   public Cache(DomainRegistrations registrations, CacheOptions options) {
@@ -53,8 +56,13 @@ public final class Cache implements RegionCache, Reclaimable {
     try {
       MethodType type =
           MethodType.methodType(
-              Slot.class, MemorySegment.class, long.class, long.class, Access.class);
-      this.searchOrLoad = MethodHandles.lookup().findVirtual(Cache.class, "searchOrLoad", type);
+              CachedRegion.class,
+              Slot.class,
+              MemorySegment.class,
+              long.class,
+              long.class,
+              Access.class);
+      this.finish = MethodHandles.lookup().findVirtual(Cache.class, "finish", type);
     } catch (ReflectiveOperationException e) {
       throw new LinkageError("The cache's own method is missing", e);
     }
@@ -68,34 +76,24 @@ public final class Cache implements RegionCache, Reclaimable {
   @Override
   public Region acquire(MemorySegment segment, long offset, long length, Access access) {
     Slot slot = PageTable.get(leaves, segment.address() + offset, access);
-    int counter =
-        slot != null && mayHit(segment, access)
-            ? slot.tryHold(segment, offset, length, access)
-            : Slot.NO_COUNTER;
+    long[] cells = this.cells;
+    int cell = slot.tryHold(cells, segment, offset, length, access);
     AbstractRegion poolBuffer = null;
-    if (slot == null || counter == Slot.NO_COUNTER) {
-      slot = searchOrLoadOutOfLine(segment, offset, length, access);
-      counter = Slot.BASE_COUNTER;
-      poolBuffer = slot.isPooled() ? holdPoolBuffer(slot.entry(), segment, offset, length) : null;
+    if (cell < 0) {
+      CachedRegion found =
+          finishOutOfLine(
+              cell == Slot.COUNTED_UNUSUALLY ? slot : null, segment, offset, length, access);
+      slot = found.slot;
+      cell = Slot.COUNTED;
+      poolBuffer = found.poolBuffer;
     }
-    try {
-      return new CachedRegion(slot, counter, poolBuffer, segment, offset, length);
-    } catch (Throwable e) {
-      CachedRegion.release(slot, counter, poolBuffer);
-      throw e;
-    }
+    return newRegion(slot, cells, cell, poolBuffer, segment, offset, length);
   }
 
-  /** What a registration would refuse must not hit: it goes on to the miss, which says why. */
-  private static boolean mayHit(MemorySegment segment, Access access) {
-    return !(segment.isReadOnly() && access.includes(Access.LOCAL_WRITE))
-        && segment.isAccessibleBy(Thread.currentThread());
-  }
-
-  private Slot searchOrLoadOutOfLine(
-      MemorySegment segment, long offset, long length, Access access) {
+  private CachedRegion finishOutOfLine(
+      @Nullable Slot held, MemorySegment segment, long offset, long length, Access access) {
     try {
-      return (Slot) searchOrLoad.invokeExact(this, segment, offset, length, access);
+      return (CachedRegion) finish.invokeExact(this, held, segment, offset, length, access);
     } catch (RuntimeException | Error e) {
       throw e;
     } catch (Throwable e) {
@@ -103,9 +101,47 @@ public final class Cache implements RegionCache, Reclaimable {
     }
   }
 
-  /** Returns the slot of an entry that contains the range, with a hold in its base counter. */
-  @SuppressWarnings({"UnusedMethod", "ReferenceEquality"}) // called through the handle
-  private Slot searchOrLoad(MemorySegment segment, long offset, long length, Access access) {
+  /**
+   * Ends an acquisition that was no plain hit. The handle has a counted hold.
+   *
+   * @param held the slot on which the caller has that hold already, if any
+   */
+  @SuppressWarnings("UnusedMethod") // called through the handle
+  private CachedRegion finish(
+      @Nullable Slot held, MemorySegment segment, long offset, long length, Access access) {
+    if (held != null) {
+      boolean overlapped = !held.clearFlags();
+      if (overlapped && cells == null) {
+        cells = index.cells;
+      }
+      return newRegion(held, null, Slot.COUNTED, null, segment, offset, length);
+    }
+    Entry entry = searchOrLoad(segment, offset, length, access);
+    AbstractRegion poolBuffer =
+        entry.isPooled() ? holdPoolBuffer(entry, segment, offset, length) : null;
+    return newRegion(entry.slot(), null, Slot.COUNTED, poolBuffer, segment, offset, length);
+  }
+
+  /** Makes a handle, or else ends the holds that it would have had. */
+  private static CachedRegion newRegion(
+      Slot slot,
+      long @Nullable [] cells,
+      int cell,
+      @Nullable AbstractRegion poolBuffer,
+      MemorySegment segment,
+      long offset,
+      long length) {
+    try {
+      return new CachedRegion(slot, cells, cell, poolBuffer, segment, offset, length);
+    } catch (Throwable e) {
+      CachedRegion.release(slot, cells, cell, poolBuffer);
+      throw e;
+    }
+  }
+
+  /** Returns an entry that contains the range, with a counted hold. */
+  @SuppressWarnings("ReferenceEquality")
+  private Entry searchOrLoad(MemorySegment segment, long offset, long length, Access access) {
     if (offset < 0 || length < 0 || length > segment.byteSize() - offset) {
       throw new PindownException(
           Reason.OUT_OF_BOUNDS,
@@ -115,7 +151,7 @@ public final class Cache implements RegionCache, Reclaimable {
     long start = segment.address() + offset;
     long end = start + length;
     Entry entry =
-        segment.isNative() && 0 <= start && start < end && mayHit(segment, access)
+        segment.isNative() && 0 <= start && start < end && Slot.mayHit(segment, access)
             ? index.hold(start, end, segment.scope(), access)
             : null;
     if (entry == null) {
@@ -126,7 +162,7 @@ public final class Cache implements RegionCache, Reclaimable {
     if (leaves != present) {
       leaves = present;
     }
-    return entry.slot();
+    return entry;
   }
 
   /**

@@ -8,34 +8,37 @@ import org.jspecify.annotations.Nullable;
 
 /** A range of a segment, with one hold on the cache entry that contains it. */
 final class CachedRegion extends AbstractRegion {
-  private final Slot slot;
+  final Slot slot;
 
-  /** Where this handle's hold is counted, and those of its transfers. */
-  private final int counter;
+  private final long @Nullable [] cells;
+
+  /** Where this handle's hold is noted, or {@link Slot#COUNTED}. */
+  private final int cell;
 
   /** This handle's own hold on the pool's buffer that contains the range, if there is one. */
-  private final @Nullable AbstractRegion poolBuffer;
+  final @Nullable AbstractRegion poolBuffer;
 
   private final MemorySegment whole;
   private final long offset;
   private final long length;
 
-  /**
-   * Set under the monitor, and not volatile: the compiler can remove a monitor along with a handle
-   * that stays in its method, and cannot remove a compare-and-set. A stale read does no harm: see
-   * {@link #holdEntry()}.
-   */
+  // Written under the monitor: the compiler can remove a monitor along with a handle that stays in
+  // its method, and cannot remove a compare-and-set. The hold ends with the close or with the last
+  // transfer, whichever is later.
   private boolean closed;
+  private int transfers;
 
   CachedRegion(
       Slot slot,
-      int counter,
+      long @Nullable [] cells,
+      int cell,
       @Nullable AbstractRegion poolBuffer,
       MemorySegment whole,
       long offset,
       long length) {
     this.slot = slot;
-    this.counter = counter;
+    this.cells = cells;
+    this.cell = cell;
     this.poolBuffer = poolBuffer;
     this.whole = whole;
     this.offset = offset;
@@ -88,43 +91,61 @@ final class CachedRegion extends AbstractRegion {
 
   @Override
   public AbstractRegion retain() {
-    holdEntry();
+    alive();
+    retainEntry();
     AbstractRegion buffer = null;
     try {
       buffer = poolBuffer == null ? null : poolBuffer.retain();
-      return new CachedRegion(slot, counter, buffer, whole, offset, length);
+      return new CachedRegion(slot, cells, Slot.COUNTED, buffer, whole, offset, length);
     } catch (Throwable e) {
-      release(slot, counter, buffer);
+      release(slot, cells, Slot.COUNTED, buffer);
       throw e;
     }
   }
 
+  private synchronized void retainEntry() {
+    if (closed) {
+      throw closed();
+    }
+    slot.retain();
+  }
+
   @Override
   public void hold() {
-    holdEntry();
+    alive();
+    addTransfer();
     if (poolBuffer != null) {
       try {
         poolBuffer.hold();
       } catch (Throwable e) {
-        slot.release(counter);
+        endTransfer();
         throw e;
       }
     }
   }
 
-  /** If another thread has just closed this handle, the counter may have no hold left to add to. */
-  private void holdEntry() {
-    alive();
-    if (!slot.tryRetain(counter)) {
+  private synchronized void addTransfer() {
+    if (closed) {
       throw closed();
     }
+    transfers++;
   }
 
   @Override
   public void releaseHold() {
-    slot.release(counter);
+    endTransfer();
     if (poolBuffer != null) {
       poolBuffer.releaseHold();
+    }
+  }
+
+  private void endTransfer() {
+    boolean last;
+    synchronized (this) {
+      last = --transfers == 0 && closed;
+    }
+    if (last) {
+      slot.release(cells, cell);
     }
   }
 
@@ -137,24 +158,30 @@ final class CachedRegion extends AbstractRegion {
   @Override
   @SuppressWarnings("ReachabilityFenceUsage") // if the release throws, the memory is not needed
   public void close() {
-    if (markClosed()) {
-      release(slot, counter, poolBuffer);
+    int left = markClosed();
+    if (left == 0) {
+      slot.release(cells, cell);
+    }
+    if (left >= 0 && poolBuffer != null) {
+      poolBuffer.close();
     }
     // The entry holds its arena weakly, so it is this handle that keeps the memory until now.
     Reference.reachabilityFence(whole);
   }
 
-  private synchronized boolean markClosed() {
-    boolean wasOpen = !closed;
+  /** Returns the number of transfers that still hold it, or -1 if it was closed already. */
+  private synchronized int markClosed() {
+    int left = closed ? -1 : transfers;
     closed = true;
-    return wasOpen;
+    return left;
   }
 
   /**
    * Ends a handle's holds: the entry's first, so that its key is gone before a pool's next user.
    */
-  static void release(Slot slot, int counter, @Nullable AbstractRegion poolBuffer) {
-    slot.release(counter);
+  static void release(
+      Slot slot, long @Nullable [] cells, int cell, @Nullable AbstractRegion poolBuffer) {
+    slot.release(cells, cell);
     if (poolBuffer != null) {
       poolBuffer.close();
     }

@@ -7,7 +7,7 @@ import java.lang.ref.WeakReference;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** A registration in a cache. Its holders are counted in its {@link Slot}. */
+/** A registration in a cache. Its holders are known to its {@link Slot}. */
 final class Entry extends IntervalTree.Node<Entry> {
   /** The package's description shows how these follow each other. */
   enum State {
@@ -39,12 +39,6 @@ final class Entry extends IntervalTree.Node<Entry> {
   @Nullable Entry previous;
   @Nullable Entry next;
 
-  /** The slot's hits when the eviction last looked at this entry. */
-  long hitsSeen;
-
-  /** The slot's hits that the index has added to its own total. */
-  long hitsCounted;
-
   /** Makes an entry for a slot. Nothing else changes until {@link #occupySlot()}. */
   Entry(
       EntryIndex index,
@@ -58,8 +52,8 @@ final class Entry extends IntervalTree.Node<Entry> {
     this.registration = registration;
     this.scope = scope;
     this.block = block;
-    this.indexInBlock = block == null ? 0 : block.nextSlot().indexInBlock;
-    this.ownSlot = block == null ? new Slot(0) : null;
+    this.indexInBlock = block == null ? 0 : block.nextSlot().indexInBlock();
+    this.ownSlot = block == null ? new Slot(Slot.NO_ID) : null;
     this.state = block == null ? State.WHILE_HELD : State.CACHED;
   }
 
@@ -68,15 +62,19 @@ final class Entry extends IntervalTree.Node<Entry> {
     if (block != null) {
       block.add(this);
     }
-    ArenaWatch watch = registration.watch();
-    slot().occupy(this, watch != null && watch.isPooled() ? Slot.POOLED : scope, block);
+    slot().occupy(this, isPooled() ? Slot.POOLED : scope, block);
   }
 
-  /** Takes the slot out of its block, and stops it from giving new holds. */
+  boolean isPooled() {
+    ArenaWatch watch = registration.watch();
+    return watch != null && watch.isPooled();
+  }
+
+  /** Takes the slot out of its block, stops it from giving new holds, and keeps its hits. */
   void uncacheSlot() {
     Slot slot = slot();
     ownSlot = slot;
-    slot.uncache(this);
+    countHits(slot.uncache(this));
     Objects.requireNonNull(block).remove(indexInBlock);
   }
 
@@ -93,22 +91,22 @@ final class Entry extends IntervalTree.Node<Entry> {
         : scope.refersTo(candidate) || candidate.equals(scope.get());
   }
 
-  /** Takes a hold in the base counter and counts a hit, if the entry still serves this scope. */
+  /** Takes a counted hold and counts a hit, if the entry still serves this scope. */
   boolean tryHold(Scope candidate) {
     State now = state;
     if (!serves(candidate) || !registration.isLive()) {
       return false;
     }
-    if (now == State.WHILE_HELD && slot().tryRetain(Slot.BASE_COUNTER)) {
+    if (now == State.WHILE_HELD && slot().tryJoinHolders()) {
       countHits(1);
       return true;
     }
-    return now == State.CACHED && slot().tryHoldInBase();
+    return now == State.CACHED && slot().tryHoldCounted();
   }
 
-  /** Ends a hold in the base counter. */
+  /** Ends a counted hold. */
   void release() {
-    slot().release(Slot.BASE_COUNTER);
+    slot().release(null, Slot.COUNTED);
   }
 
   /** Counts hits that the slot does not. */
@@ -121,7 +119,7 @@ final class Entry extends IntervalTree.Node<Entry> {
   }
 
   boolean isIdle() {
-    return slot().isIdle();
+    return slot().isIdle(index.cells);
   }
 
   /**

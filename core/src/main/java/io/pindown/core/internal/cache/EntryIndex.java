@@ -32,6 +32,7 @@ final class EntryIndex {
 
   private static final BiPredicate<Entry, Scope> TRY_HOLD = Entry::tryHold;
 
+  final long[] cells = HoldCells.create();
   final PageTable pages = new PageTable();
   final PageHints hints = new PageHints(pages);
 
@@ -49,10 +50,10 @@ final class EntryIndex {
   /** The cached entries that count against the {@link MappingBudget}, which reads this unlocked. */
   private volatile int entriesThatSplitMappings;
 
-  /** The hits that no cached slot counts. */
+  /** The hits that neither a cached slot nor a cell counts. */
   private final AtomicLong otherHits = new AtomicLong();
 
-  private SlotBlock block = new SlotBlock(0);
+  private SlotBlock block = new SlotBlock(1, 0);
 
   /** The slots that have been uncached since the page table was emptied. It may still name them. */
   private long staleSlots;
@@ -110,7 +111,7 @@ final class EntryIndex {
     IntervalTree<Entry> tree = treeOf(access);
     boolean caches = wanted == State.CACHED && makeRoom(registration.request().length(), evicted);
     if (caches && block.isFull()) {
-      block = new SlotBlock(Math.clamp(cached.size(), 4, SlotBlock.MAX_SIZE));
+      block = new SlotBlock(misses + 1, Math.clamp(cached.size(), 4, SlotBlock.MAX_SIZE));
     }
     Entry entry = new Entry(this, registration, scope, caches ? block : null);
     registration.onRevoke(() -> revocationBegan(entry));
@@ -145,22 +146,12 @@ final class EntryIndex {
     otherHits.addAndGet(hits);
   }
 
-  /**
-   * Adds an uncached slot's hits to the total. The change is negative if a racing hit backed out.
-   */
-  private void takeOverHits(Entry entry) {
-    long hits = entry.slot().hits();
-    countHits(hits - entry.hitsCounted);
-    entry.hitsCounted = hits;
-  }
-
   /** Stops an entry from serving, if it still does. Its holders keep it. */
   synchronized void drop(Entry entry) {
     if (entry.state == State.CACHED) {
       entry.uncacheSlot();
       cached.remove(entry);
       count(entry, -1);
-      takeOverHits(entry);
       // Seldom, as each cached entry must then be searched for once.
       if (++staleSlots > 2L * cached.size() + SPARE_STALE_SLOTS) {
         staleSlots = 0;
@@ -227,7 +218,6 @@ final class EntryIndex {
 
   /** Takes an entry out of the index, if it is dropped and still there. */
   synchronized void remove(Entry entry) {
-    takeOverHits(entry);
     if (entry.state == State.DROPPED) {
       treeOf(entry.registration.access()).remove(entry);
       dropped.remove(entry);
@@ -286,23 +276,22 @@ final class EntryIndex {
 
   /**
    * Drops an idle entry, chosen by the second-chance algorithm: one that has had a hit since it was
-   * last looked at goes to the back of the queue. That comes close to least recently used, and a
-   * hit has nothing to write for it.
+   * last looked at goes to the back of the queue. That comes close to least recently used, and few
+   * hits have anything to write for it.
    */
   private boolean dropVictim(int maxBusy, List<Entry> evicted) {
     int size = cached.size();
     // On the second lap no idle entry is spared.
     for (long looked = 0, busy = 0; looked < 2L * size; looked++) {
       Entry entry = Objects.requireNonNull(cached.first());
-      long hits = entry.slot().hits();
+      boolean recent = entry.slot().takeRecentHit();
       boolean idle = entry.isIdle();
-      if (idle && (hits == entry.hitsSeen || looked >= size)) {
+      if (idle && (!recent || looked >= size)) {
         evicted.add(entry);
         drop(entry);
         evictions++;
         return true;
       }
-      entry.hitsSeen = hits;
       cached.remove(entry);
       cached.addLast(entry);
       if (!idle && size > maxBusy && ++busy == maxBusy) {
@@ -317,9 +306,9 @@ final class EntryIndex {
   }
 
   synchronized CacheStats stats() {
-    long hits = otherHits.get();
+    long hits = otherHits.get() + HoldCells.hits(cells);
     for (Entry entry = cached.first(); entry != null; entry = entry.next) {
-      hits += entry.slot().hits();
+      hits += entry.slot().countedHits();
     }
     return new Stats(hits, misses, evictions, cached.size(), bytes);
   }

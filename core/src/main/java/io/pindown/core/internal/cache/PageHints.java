@@ -67,8 +67,7 @@ final class PageHints {
   private @Nullable Slot hintedAt(long address, Access access) {
     Slot slot = PageTable.get(pages.leaves(), address, access);
     long page = address & -PageTable.PAGE;
-    return slot != null
-            && slot.isCached()
+    return slot.isCached()
             && slot.access == access
             && slot.start - page < PageTable.PAGE
             && page < slot.end

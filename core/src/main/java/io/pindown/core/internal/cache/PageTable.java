@@ -55,12 +55,14 @@ final class PageTable {
     return root.leaves;
   }
 
-  static @Nullable Slot get(@Nullable Slot[] @Nullable [] leaves, long address, Access access) {
+  static Slot get(@Nullable Slot[] @Nullable [] leaves, long address, Access access) {
     var leaf = leaves[keyOf(address, access) & (leaves.length - 1)];
     // Scaling by the leaf's length serves every size of cell, with no branch to mispredict.
-    return leaf == null
-        ? null
-        : leaf[(((int) address & ((1 << LEAF_SHIFT) - 1)) * leaf.length) >>> LEAF_SHIFT];
+    Slot slot =
+        leaf == null
+            ? null
+            : leaf[(((int) address & ((1 << LEAF_SHIFT) - 1)) * leaf.length) >>> LEAF_SHIFT];
+    return slot == null ? Slot.NOWHERE : slot;
   }
 
   /** Points the pages of a range that lies within one leaf at a slot. */

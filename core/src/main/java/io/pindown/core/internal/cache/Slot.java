@@ -11,61 +11,64 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * All that a hit reads and writes of an {@link Entry}, in 64 bytes: its range, rights, arena and
- * key, and the count of its holders. A slot serves one entry and is never used again.
+ * All that a hit reads of an {@link Entry}, in 64 bytes: its range, rights, arena and key, and the
+ * count of its holders. A slot serves one entry and is never used again.
  *
- * <p>The count works as {@link java.util.concurrent.atomic.LongAdder} does. It is one field until
- * two threads collide on it. From then on there is also a counter for each stripe of threads, on a
- * cache line of its own. A hold is released in the counter where it was taken, so no counter is
- * ever negative, and reading them one by one cannot miss a hold.
+ * <p>At first every hold is in that count, which is quickest for one thread. Once two holds have
+ * overlapped on any slot of a cache, hits note their holds in its {@link HoldCells} instead, and
+ * only read the slot.
  *
- * <p>A hit and an eviction agree with no lock. The eviction sets {@link #UNCACHED} in the field and
- * then reads the counters. A hit adds to the field only if that bit is clear; in a stripe it adds
- * first and then looks at the bit. So at least one sees the other, and the last to leave revokes.
+ * <p>A hit and an eviction agree with no lock. The eviction sets {@link #UNCACHED} in the count,
+ * and then reads the cells and the count. A hit takes its hold, then looks at that bit, and gives
+ * the hold up if it is set. So at least one sees the other, and the last to leave revokes.
  */
 final class Slot {
-  /** The counter that is a field. The others are named by their index in the stripes. */
-  static final int BASE_COUNTER = 0;
+  /** In place of a cell: the hold is in the slot's count. */
+  static final int COUNTED = 0;
 
-  static final int NO_COUNTER = -1;
+  /** In place of a cell: there is no hold. */
+  static final int NOT_HELD = -1;
+
+  /** As {@link #COUNTED}, but the count had other holds, or a flag for {@link #clearFlags}. */
+  static final int COUNTED_UNUSUALLY = -2;
+
+  /** The id of each slot that is never cached. No cell ever has it. */
+  static final long NO_ID = -1;
 
   /** In place of an arena: the memory is managed, and any segment of unknown lifetime may hit. */
   static final WeakReference<Scope> MANAGED = new WeakReference<>(null);
 
-  /** In place of an arena: the bytes are a pool's, so a hit must hold the pool's buffer as well. */
+  /**
+   * In place of an arena: the bytes are a pool's, so hits take the slow way, to hold its buffer.
+   */
   static final WeakReference<Scope> POOLED = new WeakReference<>(null);
 
-  /**
-   * Twice the processors, so that threads with near ids seldom share a stripe. It is a power of
-   * two, at most 16.
-   */
-  private static final int STRIPES =
-      Math.min(16, Integer.highestOneBit(4 * Runtime.getRuntime().availableProcessors() - 1));
+  /** In place of an arena: the slot is not cached. */
+  private static final WeakReference<Scope> NONE = new WeakReference<>(null);
 
-  private static final int LONGS_PER_LINE = 8;
-
-  // A counter has holds in its low 32 bits and hits above them, so one update counts both.
+  // The count has holds in its low 32 bits and hits above them, so one update counts both.
   private static final long HOLD = 1;
   private static final long HIT = 1L << 32;
 
-  /** The top three bits of a counter are flags. While they are clear, a hit is one update. */
-  private static final int FLAGS_SHIFT = 61;
-
   /** The hits have carried into this bit, which must be moved out before they carry further. */
-  private static final long CARRY = 1L << FLAGS_SHIFT;
+  private static final long CARRY = 1L << 61;
 
-  /** In the base counter: hits go to the stripes. */
-  private static final long STRIPED = CARRY << 1;
+  /** There has been no hit since the entry was added, or since the eviction last looked at it. */
+  private static final long UNUSED = CARRY << 1;
 
-  /** In the base counter: the entry may not stay while idle. It is the sign bit, and stays set. */
-  private static final long UNCACHED = STRIPED << 1;
+  /** The entry may not stay while idle. It is the sign bit, and stays set. */
+  private static final long UNCACHED = UNUSED << 1;
 
-  private static final VarHandle STRIPE = MethodHandles.arrayElementVarHandle(long[].class);
-  private static final VarHandle BASE;
+  private static final long FLAGS = CARRY | UNUSED | UNCACHED;
+
+  /** What the page table answers where it has no slot. It is never cached. */
+  static final Slot NOWHERE = new Slot(NO_ID);
+
+  private static final VarHandle COUNT;
 
   static {
     try {
-      BASE = MethodHandles.lookup().findVarHandle(Slot.class, "base", long.class);
+      COUNT = MethodHandles.lookup().findVarHandle(Slot.class, "count", long.class);
     } catch (ReflectiveOperationException e) {
       throw new ExceptionInInitializerError(e);
     }
@@ -76,25 +79,28 @@ final class Slot {
   long end;
   long localKey;
   Access access = Access.LOCAL_READ;
-  private WeakReference<Scope> scope = POOLED;
 
-  private volatile long base;
-  private volatile long @Nullable [] stripes;
+  /** The arena that hits may be of, or {@link #MANAGED}, {@link #POOLED} or {@link #NONE}. */
+  private volatile WeakReference<Scope> scope = NONE;
 
-  /** Asks the next hold that goes the slow way to make the stripes. */
-  private boolean collided;
+  /** {@link #NO_ID}, or a number that is unique in the cache and ends in the index in the block. */
+  private final long id;
+
+  private volatile long count = UNCACHED;
 
   /** The {@link SlotBlock} while the entry is cached, and otherwise the entry itself. */
   private volatile @Nullable Object owner;
 
-  final byte indexInBlock;
+  Slot(long id) {
+    this.id = id;
+  }
 
-  Slot(int indexInBlock) {
-    this.indexInBlock = (byte) indexInBlock;
+  int indexInBlock() {
+    return (int) (id % SlotBlock.MAX_SIZE);
   }
 
   /**
-   * Fills the slot, with one hold in the base counter.
+   * Fills the slot, with one counted hold.
    *
    * @param block the block that has the entry, or null if the entry is not to be cached
    */
@@ -103,58 +109,91 @@ final class Slot {
     this.end = entry.end;
     this.localKey = entry.registration.localKey();
     this.access = entry.registration.access();
-    this.scope = scope;
     this.owner = block == null ? entry : block;
-    this.base = block == null ? UNCACHED + HOLD : HOLD;
+    this.count = (block == null ? UNCACHED : UNUSED) + HOLD;
+    this.scope = block == null ? NONE : scope;
   }
 
-  /** Stops the slot from giving new holds, before it leaves its block. */
-  void uncache(Entry entry) {
+  /** Stops the slot from giving new holds, before it leaves its block. Returns its counted hits. */
+  long uncache(Entry entry) {
     owner = entry;
-    var _ = (long) BASE.getAndBitwiseOr(this, UNCACHED);
+    scope = NONE;
+    return hitsIn((long) COUNT.getAndBitwiseOr(this, UNCACHED));
   }
 
-  boolean isCached() {
-    return base >= 0;
-  }
-
+  /** It does not read the count, which would have to wait for the hold that was just taken. */
   @SuppressWarnings("ReferenceEquality") // a marker
-  boolean isPooled() {
-    return scope == POOLED;
+  boolean isCached() {
+    return scope != NONE;
   }
 
   Entry entry() {
-    Entry entry = owner instanceof SlotBlock block ? block.entry(indexInBlock) : null;
+    Entry entry = owner instanceof SlotBlock block ? block.entry(indexInBlock()) : null;
     return entry != null ? entry : (Entry) Objects.requireNonNull(owner);
   }
 
   /**
-   * Takes a hold and counts a hit, if the slot is cached and serves this range of the segment with
-   * these rights. It also gives up in rare cases, which {@link #tryHoldInBase} then deals with.
+   * Takes a hold and counts a hit, if the slot is cached and serves these bytes of the segment with
+   * these rights. Call it with no lock held.
    *
-   * @return the counter of the hold, or {@link #NO_COUNTER}
+   * @param cells null if the hold is to be counted
+   * @return the hold's cell, {@link #COUNTED}, {@link #COUNTED_UNUSUALLY} or {@link #NOT_HELD}
    */
-  int tryHold(MemorySegment segment, long offset, long length, Access rights) {
-    // This read comes first, as it makes the other fields visible.
-    long before = base;
+  int tryHold(
+      long @Nullable [] cells, MemorySegment segment, long offset, long length, Access rights) {
+    // The scope is read first, as that makes the other fields visible. Misses make both calls too,
+    // since the compiler does not inline a call that was rare while the cache was filling.
+    boolean allowed = servesScopeOf(segment);
+    if (!mayHit(segment, rights) || !allowed) {
+      return NOT_HELD;
+    }
     long from = segment.address() + offset;
-    long to = from + length;
     long room = segment.byteSize() - offset;
     // One test for all the bounds, since each branch adds to the size that limits inlining.
     long inSegment = offset | room | (length - 1) | (room - length);
-    if ((inSegment | from | to | (from - start) | (end - to)) < 0
-        || access != rights
-        || !servesScopeOf(segment)) {
-      return NO_COUNTER;
+    long inSlot = (from - start) | (end - from) | (end - from - length);
+    if ((inSegment | inSlot) < 0 || access != rights) {
+      return NOT_HELD;
     }
-    if (before >>> FLAGS_SHIFT != 0) {
-      return before >>> FLAGS_SHIFT == STRIPED >>> FLAGS_SHIFT ? tryHoldInStripe() : NO_COUNTER;
+    if (cells != null) {
+      if ((count & FLAGS) != 0) {
+        return NOT_HELD;
+      }
+      int cell = HoldCells.cellFor(id);
+      if (HoldCells.tryTake(cells, cell, id)) {
+        if (count < 0) {
+          release(cells, cell);
+          return NOT_HELD;
+        }
+        HoldCells.countHit(cells, cell);
+        return cell;
+      }
     }
-    if (BASE.compareAndSet(this, before, before + HIT + HOLD)) {
-      return BASE_COUNTER;
+    // Not a compare-and-set, whose read of the count would wait for the last release.
+    long before = (long) COUNT.getAndAdd(this, HIT + HOLD);
+    if ((before & FLAGS) == 0 && (cells != null || (int) before == 0)) {
+      return COUNTED;
     }
-    collided = true;
-    return NO_COUNTER;
+    if (before < 0) {
+      release(null, COUNTED);
+      return NOT_HELD;
+    }
+    return COUNTED_UNUSUALLY;
+  }
+
+  /** Clears the flags that a hit has to, and returns whether one was set. */
+  boolean clearFlags() {
+    long before = (long) COUNT.getAndBitwiseAnd(this, ~(CARRY | UNUSED));
+    if (before >= 0 && (before & CARRY) != 0) {
+      entry().countHits(CARRY / HIT);
+    }
+    return (before & FLAGS) != 0;
+  }
+
+  /** What a registration would refuse must not hit: it goes on to the miss, which says why. */
+  static boolean mayHit(MemorySegment segment, Access access) {
+    return !(segment.isReadOnly() && access.includes(Access.LOCAL_WRITE))
+        && segment.isAccessibleBy(Thread.currentThread());
   }
 
   @SuppressWarnings("ReferenceEquality") // a marker
@@ -163,98 +202,64 @@ final class Slot {
         || (scope == MANAGED && segment.isNative() && !ArenaWatch.isWatchable(segment.scope()));
   }
 
-  private int tryHoldInStripe() {
-    int counter = counterOf((int) Thread.currentThread().threadId() & (STRIPES - 1));
-    long before = (long) STRIPE.getAndAdd(stripes, counter, HIT + HOLD);
-    return ((CARRY - 1 - before) | base) >= 0 ? counter : finishRareHold(counter);
-  }
-
-  /** Deals with a stripe's carry, or with a hold that came after the entry was dropped. */
-  private int finishRareHold(int counter) {
-    if (!isCached()) {
-      add(counter, -HIT - HOLD);
-      entry().revokeIfIdle();
-      return NO_COUNTER;
-    }
-    countCarry((long) STRIPE.getAndBitwiseAnd(stripes, counter, ~CARRY));
-    return counter;
-  }
-
-  /** Takes a hold in the base counter and counts a hit, unless the entry is no longer cached. */
-  boolean tryHoldInBase() {
-    if (collided && stripes == null) {
-      makeStripes();
-    }
-    for (long before = base; before >= 0; before = base) {
-      if (BASE.compareAndSet(this, before, (before & ~CARRY) + HIT + HOLD)) {
-        countCarry(before);
+  /** Takes a counted hold and counts a hit, unless the entry is no longer cached. */
+  boolean tryHoldCounted() {
+    for (long before = count; before >= 0; before = count) {
+      if (COUNT.compareAndSet(this, before, before + HIT + HOLD)) {
+        if ((before & FLAGS) != 0) {
+          var _ = clearFlags();
+        }
         return true;
       }
     }
     return false;
   }
 
-  private synchronized void makeStripes() {
-    if (stripes == null) {
-      stripes = new long[counterOf(STRIPES)];
-      var _ = (long) BASE.getAndBitwiseOr(this, STRIPED);
-    }
-  }
-
-  private void countCarry(long counted) {
-    if ((counted & CARRY) != 0) {
-      entry().countHits(CARRY / HIT);
-    }
-  }
-
-  /** Adds a hold to a counter, unless it has none: then the entry's revocation may have begun. */
-  boolean tryRetain(int counter) {
-    for (long value = read(counter); (int) value != 0; value = read(counter)) {
-      if (counter == BASE_COUNTER
-          ? BASE.compareAndSet(this, value, value + HOLD)
-          : STRIPE.compareAndSet(stripes, counter, value, value + HOLD)) {
+  /** Adds a counted hold, unless there is none: then the entry's revocation may have begun. */
+  boolean tryJoinHolders() {
+    for (long before = count; (int) before != 0; before = count) {
+      if (COUNT.compareAndSet(this, before, before + HOLD)) {
         return true;
       }
     }
     return false;
+  }
+
+  /** Adds a counted hold, for a caller that has a hold already. */
+  void retain() {
+    var _ = (long) COUNT.getAndAdd(this, HOLD);
   }
 
   /** Ends a hold. It may deregister, so call it with no lock held. */
-  void release(int counter) {
-    long before = add(counter, -HOLD);
-    if ((counter == BASE_COUNTER ? before : base) < 0) {
+  void release(long @Nullable [] cells, int cell) {
+    long seen;
+    if (cells == null || cell == COUNTED) {
+      seen = (long) COUNT.getAndAdd(this, -HOLD);
+    } else {
+      HoldCells.free(cells, cell);
+      seen = count;
+    }
+    if (seen < 0) {
       entry().revokeIfIdle();
     }
   }
 
-  boolean isIdle() {
-    int holds = (int) base;
-    for (int stripe = 0; stripe < STRIPES && stripes != null; stripe++) {
-      holds |= (int) read(counterOf(stripe));
-    }
-    return holds == 0;
+  /** The count is read last, since {@link #retain} can pass a hold from a cell to it. */
+  boolean isIdle(long[] cells) {
+    return !HoldCells.contains(cells, id) && (int) count == 0;
   }
 
-  long hits() {
-    long hits = (base & (STRIPED - 1)) / HIT;
-    for (int stripe = 0; stripe < STRIPES && stripes != null; stripe++) {
-      hits += read(counterOf(stripe)) / HIT;
-    }
-    return hits;
+  /** Returns whether there has been a hit since the last call. */
+  boolean takeRecentHit() {
+    return ((long) COUNT.getAndBitwiseOr(this, UNUSED) & UNUSED) == 0;
   }
 
-  /** The first line is left empty, as every thread reads the array's length from it. */
-  private static int counterOf(int stripe) {
-    return (stripe + 1) * LONGS_PER_LINE;
+  /** Returns the hits that are in the count of a cached slot. */
+  long countedHits() {
+    return hitsIn(count);
   }
 
-  private long add(int counter, long amount) {
-    return counter == BASE_COUNTER
-        ? (long) BASE.getAndAdd(this, amount)
-        : (long) STRIPE.getAndAdd(stripes, counter, amount);
-  }
-
-  private long read(int counter) {
-    return counter == BASE_COUNTER ? base : (long) STRIPE.getVolatile(stripes, counter);
+  private static long hitsIn(long count) {
+    return (count & (UNUSED - 1)) / HIT;
   }
 }

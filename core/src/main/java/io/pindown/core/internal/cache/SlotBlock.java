@@ -21,11 +21,12 @@ final class SlotBlock {
   /** Guarded by the index's monitor. */
   private int taken;
 
-  SlotBlock(int size) {
+  /** Takes a positive number that no other block of the cache has. */
+  SlotBlock(long serial, int size) {
     slots = new AtomicReferenceArray<>(size);
     entries = new AtomicReferenceArray<>(size);
     for (int index = 0; index < size; index++) {
-      slots.set(index, new Slot(index));
+      slots.set(index, new Slot(serial * MAX_SIZE + index));
     }
   }
 

@@ -4,10 +4,10 @@
  * <h2>A hit</h2>
  *
  * <p>{@code Cache.acquire} asks the {@code PageTable} for the {@code Slot} that last served the
- * address, checks the slot's range, rights and arena, and adds a hold to its count. The caller gets
- * a {@code CachedRegion}, whose close takes the hold away. If the page table has no answer or a
- * wrong one, {@code EntryIndex} searches an {@code IntervalTree}, and {@code PageHints} corrects
- * the page table. Neither way takes a lock.
+ * address, checks the slot's range, rights and arena, and takes a hold, in the slot's count or in
+ * one of the {@code HoldCells}. The caller gets a {@code CachedRegion}, whose close takes the hold
+ * away. If the page table has no answer or a wrong one, {@code EntryIndex} searches an {@code
+ * IntervalTree}, and {@code PageHints} corrects the page table. Neither way takes a lock.
  *
  * <h2>A miss and an eviction</h2>
  *
@@ -31,8 +31,8 @@
  * <h2>Locks and failures</h2>
  *
  * <p>The monitor of the {@code EntryIndex} guards every change to a cache. It is never held while a
- * driver works or a pool is called, and only the monitors of the page table and of a slot are taken
- * under it. Each change allocates what it needs first, so that an {@link
- * java.lang.OutOfMemoryError} cannot leave it half made.
+ * driver works or a pool is called, and only the monitor of the page table is taken under it. Each
+ * change allocates what it needs first, so that an {@link java.lang.OutOfMemoryError} cannot leave
+ * it half made.
  */
 package io.pindown.core.internal.cache;

@@ -31,49 +31,74 @@ class SlotTest {
     when(registration.access()).thenReturn(Access.LOCAL_READ);
     when(registration.isLive()).thenReturn(true);
     slot = index.add(registration, Slot.MANAGED, Entry.State.CACHED, new ArrayList<>()).slot();
-    slot.release(Slot.BASE_COUNTER);
+    assertThat(slot.tryHoldCounted()).isTrue();
+    slot.release(null, Slot.COUNTED);
+    slot.release(null, Slot.COUNTED);
   }
 
   @Test
   void aDroppedEntryGivesNoHold() {
     index.drop(slot.entry());
 
-    assertThat(tryHold()).isEqualTo(Slot.NO_COUNTER);
-    assertThat(slot.tryHoldInBase()).isFalse();
-    assertThat(slot.isIdle()).isTrue();
-    assertThat(index.stats().hits()).isZero();
+    assertThat(tryHold(null)).isEqualTo(Slot.NOT_HELD);
+    assertThat(tryHold(index.cells)).isEqualTo(Slot.NOT_HELD);
+    assertThat(slot.tryHoldCounted()).isFalse();
+    assertThat(slot.isIdle(index.cells)).isTrue();
+    assertThat(index.stats().hits()).isOne();
   }
 
   @Test
-  void aHoldInAStripeKeepsADroppedEntry() throws ReflectiveOperationException {
-    set("collided", true);
-    assertThat(slot.tryHoldInBase()).isTrue();
-    int counter = tryHold();
-    slot.release(Slot.BASE_COUNTER);
+  void aHitThatLosesToTheDropGivesItsHoldUpAndRevokes() throws ReflectiveOperationException {
+    index.drop(slot.entry());
+    // As the hit saw it before the drop.
+    set("scope", Slot.MANAGED);
+
+    assertThat(tryHold(null)).isEqualTo(Slot.NOT_HELD);
+    verify(registration).revoke();
+    assertThat(index.stats().hits()).isOne();
+  }
+
+  @Test
+  void aHoldInACellKeepsADroppedEntry() {
+    int cell = tryHold(index.cells);
+    int second = tryHold(index.cells);
+    slot.release(index.cells, second);
     index.revokeDropped(index.dropOverlapping(0, Long.MAX_VALUE));
 
-    assertThat(counter).isGreaterThan(Slot.BASE_COUNTER);
+    assertThat(cell).isPositive();
+    assertThat(second).as("the hold that found its cell taken").isEqualTo(Slot.COUNTED);
     verify(registration, never()).revoke();
-    slot.release(counter);
+    slot.release(index.cells, cell);
     verify(registration).revoke();
-    assertThat(slot.tryRetain(counter)).isFalse();
-    assertThat(index.stats().hits()).isEqualTo(2);
+    assertThat(slot.tryJoinHolders()).isFalse();
+    assertThat(index.stats().hits()).isEqualTo(3);
   }
 
   @Test
-  void hitsAreMovedOutOfACounterBeforeItWraps() throws ReflectiveOperationException {
-    long most = (1 << 29) - 1;
-    set("base", most << 32);
-    slot.release(tryHold());
-    assertThat(tryHold()).isEqualTo(Slot.NO_COUNTER);
-    assertThat(slot.tryHoldInBase()).isTrue();
+  void aHitInACellIsNotHiddenFromTheEviction() {
+    assertThat(slot.takeRecentHit()).isTrue();
 
-    assertThat(slot.hits()).isOne();
+    assertThat(tryHold(index.cells)).isEqualTo(Slot.NOT_HELD);
+    assertThat(slot.tryHoldCounted()).isTrue();
+    assertThat(slot.takeRecentHit()).isTrue();
+    assertThat(slot.takeRecentHit()).isFalse();
+  }
+
+  @Test
+  void hitsAreMovedOutOfTheCountBeforeItWraps() throws ReflectiveOperationException {
+    long most = (1 << 29) - 1;
+    set("count", most << 32);
+    slot.release(null, tryHold(null));
+    assertThat(tryHold(null)).isEqualTo(Slot.COUNTED_UNUSUALLY);
+    assertThat(slot.clearFlags()).isTrue();
+
+    assertThat(slot.countedHits()).isOne();
     assertThat(index.stats().hits()).isEqualTo(most + 2);
   }
 
-  private int tryHold() {
-    return slot.tryHold(MemorySegment.ofAddress(4096).reinterpret(8), 0, 8, Access.LOCAL_READ);
+  private int tryHold(long[] cells) {
+    return slot.tryHold(
+        cells, MemorySegment.ofAddress(4096).reinterpret(8), 0, 8, Access.LOCAL_READ);
   }
 
   private void set(String name, Object value) throws ReflectiveOperationException {
