@@ -19,8 +19,8 @@ import java.nio.ByteBuffer;
 public interface RegionCache extends AutoCloseable {
   /**
    * Returns a region over exactly this segment, which the caller closes. It registers only if no
-   * entry of the same arena and rights contains the segment. A hit takes no lock and makes no
-   * system call.
+   * entry of the same arena and rights contains the segment. A hit makes no system call, and as a
+   * rule takes no lock.
    *
    * <p>If the segment is part of a {@link RegionPool}'s buffer, the region keeps that buffer from
    * being reused until the region is closed and its transfers have ended.
@@ -51,7 +51,8 @@ public interface RegionCache extends AutoCloseable {
 
   /**
    * Drops every entry that overlaps the segment, and returns once the idle ones are revoked.
-   * Regions that are open keep working.
+   * Regions that are open keep working. An entry that another thread is acquiring at that moment is
+   * not idle.
    *
    * @throws PindownException for a raw address that has not been given a size
    */

@@ -87,7 +87,7 @@ public final class Cache implements RegionCache, Reclaimable {
       cell = Slot.COUNTED;
       poolBuffer = found.poolBuffer;
     }
-    return newRegion(slot, cells, cell, poolBuffer, segment, offset, length);
+    return CachedRegion.create(slot, cells, cell, poolBuffer, segment, offset, length);
   }
 
   private CachedRegion finishOutOfLine(
@@ -95,6 +95,9 @@ public final class Cache implements RegionCache, Reclaimable {
     try {
       return (CachedRegion) finish.invokeExact(this, held, segment, offset, length, access);
     } catch (RuntimeException | Error e) {
+      if (held != null) {
+        held.release(null, Slot.COUNTED);
+      }
       throw e;
     } catch (Throwable e) {
       throw new UndeclaredThrowableException(e);
@@ -104,7 +107,8 @@ public final class Cache implements RegionCache, Reclaimable {
   /**
    * Ends an acquisition that was no plain hit. The handle has a counted hold.
    *
-   * @param held the slot on which the caller has that hold already, if any
+   * @param held the slot on which the caller has that hold already, if any. If this throws, the
+   *     caller must end the hold.
    */
   @SuppressWarnings("UnusedMethod") // called through the handle
   private CachedRegion finish(
@@ -114,29 +118,13 @@ public final class Cache implements RegionCache, Reclaimable {
       if (overlapped && cells == null) {
         cells = index.cells;
       }
-      return newRegion(held, null, Slot.COUNTED, null, segment, offset, length);
+      return new CachedRegion(held, null, Slot.COUNTED, null, segment, offset, length);
     }
     Entry entry = searchOrLoad(segment, offset, length, access);
     AbstractRegion poolBuffer =
         entry.isPooled() ? holdPoolBuffer(entry, segment, offset, length) : null;
-    return newRegion(entry.slot(), null, Slot.COUNTED, poolBuffer, segment, offset, length);
-  }
-
-  /** Makes a handle, or else ends the holds that it would have had. */
-  private static CachedRegion newRegion(
-      Slot slot,
-      long @Nullable [] cells,
-      int cell,
-      @Nullable AbstractRegion poolBuffer,
-      MemorySegment segment,
-      long offset,
-      long length) {
-    try {
-      return new CachedRegion(slot, cells, cell, poolBuffer, segment, offset, length);
-    } catch (Throwable e) {
-      CachedRegion.release(slot, cells, cell, poolBuffer);
-      throw e;
-    }
+    return CachedRegion.create(
+        entry.slot(), null, Slot.COUNTED, poolBuffer, segment, offset, length);
   }
 
   /** Returns an entry that contains the range, with a counted hold. */

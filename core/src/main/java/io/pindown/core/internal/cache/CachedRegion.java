@@ -6,7 +6,12 @@ import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
 import org.jspecify.annotations.Nullable;
 
-/** A range of a segment, with one hold on the cache entry that contains it. */
+/**
+ * A range of a segment, with one hold on the cache entry that contains it.
+ *
+ * <p>A hold on a pool's buffer is taken before the hold on the entry and ends after it, so that the
+ * key is gone before the buffer's next user comes.
+ */
 final class CachedRegion extends AbstractRegion {
   final Slot slot;
 
@@ -43,6 +48,26 @@ final class CachedRegion extends AbstractRegion {
     this.whole = whole;
     this.offset = offset;
     this.length = length;
+  }
+
+  /** Makes a handle, or else ends the holds that it would have had. */
+  static CachedRegion create(
+      Slot slot,
+      long @Nullable [] cells,
+      int cell,
+      @Nullable AbstractRegion poolBuffer,
+      MemorySegment whole,
+      long offset,
+      long length) {
+    try {
+      return new CachedRegion(slot, cells, cell, poolBuffer, whole, offset, length);
+    } catch (Throwable e) {
+      slot.release(cells, cell);
+      if (poolBuffer != null) {
+        poolBuffer.close();
+      }
+      throw e;
+    }
   }
 
   @Override
@@ -92,15 +117,16 @@ final class CachedRegion extends AbstractRegion {
   @Override
   public AbstractRegion retain() {
     alive();
-    retainEntry();
-    AbstractRegion buffer = null;
+    AbstractRegion buffer = poolBuffer == null ? null : poolBuffer.retain();
     try {
-      buffer = poolBuffer == null ? null : poolBuffer.retain();
-      return new CachedRegion(slot, cells, Slot.COUNTED, buffer, whole, offset, length);
+      retainEntry();
     } catch (Throwable e) {
-      release(slot, cells, Slot.COUNTED, buffer);
+      if (buffer != null) {
+        buffer.close();
+      }
       throw e;
     }
+    return create(slot, cells, Slot.COUNTED, buffer, whole, offset, length);
   }
 
   private synchronized void retainEntry() {
@@ -113,14 +139,16 @@ final class CachedRegion extends AbstractRegion {
   @Override
   public void hold() {
     alive();
-    addTransfer();
     if (poolBuffer != null) {
-      try {
-        poolBuffer.hold();
-      } catch (Throwable e) {
-        endTransfer();
-        throw e;
+      poolBuffer.hold();
+    }
+    try {
+      addTransfer();
+    } catch (Throwable e) {
+      if (poolBuffer != null) {
+        poolBuffer.releaseHold();
       }
+      throw e;
     }
   }
 
@@ -174,16 +202,5 @@ final class CachedRegion extends AbstractRegion {
     int left = closed ? -1 : transfers;
     closed = true;
     return left;
-  }
-
-  /**
-   * Ends a handle's holds: the entry's first, so that its key is gone before a pool's next user.
-   */
-  static void release(
-      Slot slot, long @Nullable [] cells, int cell, @Nullable AbstractRegion poolBuffer) {
-    slot.release(cells, cell);
-    if (poolBuffer != null) {
-      poolBuffer.close();
-    }
   }
 }

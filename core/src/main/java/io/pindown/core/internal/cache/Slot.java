@@ -72,6 +72,7 @@ final class Slot {
     } catch (ReflectiveOperationException e) {
       throw new ExceptionInInitializerError(e);
     }
+    linkAtomics();
   }
 
   // These are set once, before the slot is cached or any handle has it.
@@ -93,6 +94,18 @@ final class Slot {
 
   Slot(long id) {
     this.id = id;
+  }
+
+  /**
+   * Runs each atomic update that must not fail. The first run of each needs heap, and the heap may
+   * be full when a hold has to end.
+   */
+  private static void linkAtomics() {
+    Slot slot = new Slot(1);
+    slot.count = HOLD;
+    slot.release(null, COUNTED);
+    slot.release(HoldCells.create(), HoldCells.cellFor(slot.id));
+    var _ = slot.setFlag(UNCACHED);
   }
 
   int indexInBlock() {
@@ -118,7 +131,12 @@ final class Slot {
   long uncache(Entry entry) {
     owner = entry;
     scope = NONE;
-    return hitsIn((long) COUNT.getAndBitwiseOr(this, UNCACHED));
+    return hitsIn(setFlag(UNCACHED));
+  }
+
+  /** Returns the count as it was before. */
+  private long setFlag(long flag) {
+    return (long) COUNT.getAndBitwiseOr(this, flag);
   }
 
   /** It does not read the count, which would have to wait for the hold that was just taken. */
@@ -251,7 +269,7 @@ final class Slot {
 
   /** Returns whether there has been a hit since the last call. */
   boolean takeRecentHit() {
-    return ((long) COUNT.getAndBitwiseOr(this, UNUSED) & UNUSED) == 0;
+    return (setFlag(UNUSED) & UNUSED) == 0;
   }
 
   /** Returns the hits that are in the count of a cached slot. */

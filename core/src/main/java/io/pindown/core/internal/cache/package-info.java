@@ -7,7 +7,8 @@
  * address, checks the slot's range, rights and arena, and takes a hold, in the slot's count or in
  * one of the {@code HoldCells}. The caller gets a {@code CachedRegion}, whose close takes the hold
  * away. If the page table has no answer or a wrong one, {@code EntryIndex} searches an {@code
- * IntervalTree}, and {@code PageHints} corrects the page table. Neither way takes a lock.
+ * IntervalTree}, and {@code PageHints} corrects the page table. The first way takes no lock. The
+ * second takes one only to add a leaf to the page table, or to hold a pool's buffer.
  *
  * <h2>A miss and an eviction</h2>
  *
