@@ -248,7 +248,7 @@ public final class Submitter {
       operation.setImmediate((int) operand);
     }
     if (opcode == Opcode.SEND && operation.bytes() > maxMessageLength) {
-      throw Refusals.messageTooLarge(operation.bytes(), maxMessageLength);
+      throw Refusals.messageTooLarge(operation.opcode(), operation.bytes(), maxMessageLength);
     }
   }
 

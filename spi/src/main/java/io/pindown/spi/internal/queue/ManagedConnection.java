@@ -218,7 +218,7 @@ public final class ManagedConnection {
 
   private void submitInTurn(Operation operation) {
     boolean receive = operation.is(Opcode.RECEIVE);
-    if (!running || (operation.bytes() > maxLength && operation.is(Opcode.SEND))) {
+    if (!running || (operation.bytes() > maxLength && operation.isIndivisible())) {
       refuse(operation, receive);
     }
     OperationRing ring = receive ? receives : sends;
@@ -258,8 +258,8 @@ public final class ManagedConnection {
           operation.bytes(),
           "the endpoint is not connected. Call connect on both sides first.");
     }
-    if (operation.is(Opcode.SEND) && operation.bytes() > maxLength) {
-      throw Refusals.messageTooLarge(operation.bytes(), maxLength);
+    if (operation.isIndivisible() && operation.bytes() > maxLength) {
+      throw Refusals.messageTooLarge(operation.opcode(), operation.bytes(), maxLength);
     }
   }
 

@@ -183,6 +183,11 @@ public final class Operation implements Work {
     return is(Opcode.READ) || is(Opcode.FETCH_AND_ADD) || is(Opcode.COMPARE_AND_SWAP);
   }
 
+  /** Returns whether it must go in one message, however small the device's messages are. */
+  boolean isIndivisible() {
+    return is(Opcode.SEND) || is(Opcode.FETCH_AND_ADD) || is(Opcode.COMPARE_AND_SWAP);
+  }
+
   /** Returns whether it uses up a receive of the peer's. */
   boolean isMessage() {
     return is(Opcode.SEND) || (hasImmediate && is(Opcode.WRITE));

@@ -70,8 +70,8 @@ public final class QueueEngine extends QueueLock {
   private boolean[] listedHungry = new boolean[2];
   private @Nullable ManagedConnection firstBroken;
 
-  /** Whether the queue as a whole has failed, so that the shared receives must be cancelled too. */
-  private boolean allBroken;
+  /** Why the queue as a whole has failed, until its shared receives have been cancelled too. */
+  private @Nullable Failure allBroken;
 
   /** Whether {@link #firstBroken} or {@link #allBroken} is set. */
   private boolean anyBroken;
@@ -169,6 +169,10 @@ public final class QueueEngine extends QueueLock {
     try {
       ManagedConnection connection = new ManagedConnection(this, number, made, options);
       connections[freeNumbers.remove()] = connection;
+      if (allBroken != null && shared != null) {
+        // The shared receives are about to be cancelled, which needs every connection closed.
+        connection.fail(null, allBroken);
+      }
       return connection;
     } catch (Throwable e) {
       made.close();
@@ -346,7 +350,7 @@ public final class QueueEngine extends QueueLock {
   }
 
   void breakAll(Failure why) {
-    allBroken = true;
+    allBroken = why;
     anyBroken = true;
     for (ManagedConnection connection : connections) {
       if (connection != null && !connection.hasEnded()) {
@@ -359,7 +363,7 @@ public final class QueueEngine extends QueueLock {
     // What succeeded before the failure, and the report that tells its true cause, may still be
     // queued.
     int polls = 0;
-    while (!allBroken && polls < MAX_DRAINING_POLLS && poll()) {
+    while (allBroken == null && polls < MAX_DRAINING_POLLS && poll()) {
       polls++;
     }
     for (ManagedConnection connection = firstBroken; connection != null; connection = firstBroken) {
@@ -368,11 +372,11 @@ public final class QueueEngine extends QueueLock {
       connection.listedBroken = false;
       connection.end();
     }
-    if (allBroken && !isAnyConnecting()) {
-      allBroken = false;
+    if (allBroken != null && !isAnyConnecting()) {
+      allBroken = null;
       cancelSharedReceives();
     }
-    anyBroken = allBroken || firstBroken != null;
+    anyBroken = allBroken != null || firstBroken != null;
   }
 
   /** Returns whether a thread is in the driver's connect for any connection. */

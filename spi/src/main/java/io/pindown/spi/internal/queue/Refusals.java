@@ -15,12 +15,16 @@ public final class Refusals {
         reason, "Cannot %s %s: %s".formatted(Operation.verb(opcode), Sizes.format(length), why));
   }
 
-  /** Refuses a send that is too long. */
-  public static PindownException messageTooLarge(long length, long most) {
+  /** Refuses a send or an atomic operation that is too long. */
+  public static PindownException messageTooLarge(Opcode opcode, long length, long most) {
+    String remedy =
+        opcode == Opcode.SEND
+            ? "Send slices, or use write."
+            : "Raise maxMessageLength on both sides.";
     return of(
         Reason.TOO_LARGE,
-        Opcode.SEND,
+        opcode,
         length,
-        "the largest message is " + Sizes.format(most) + ". Send slices, or use write.");
+        "the largest message is " + Sizes.format(most) + ". " + remedy);
   }
 }

@@ -1,8 +1,10 @@
 package io.pindown.spi.internal.queue;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 import static org.assertj.core.api.Assertions.tuple;
 
+import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.spi.ConnectionLimits.Ordering;
 import io.pindown.spi.Work.Opcode;
@@ -27,6 +29,16 @@ class SendQueueTest {
             tuple(100L, 100L, 5100L, false),
             tuple(200L, 50L, 5200L, false),
             tuple(1000L, 30L, 5250L, true));
+  }
+
+  @Test
+  void anAtomicOperationIsRefusedAndNotSplit() {
+    ScriptedQueue queue = new ScriptedQueue(8, 4, Ordering.FULL);
+
+    assertThatExceptionOfType(PindownException.class)
+        .isThrownBy(() -> queue.submit(Opcode.FETCH_AND_ADD, 1, false, 8))
+        .withMessageContaining("the largest message is 4");
+    assertThat(queue.posted).isEmpty();
   }
 
   @Test

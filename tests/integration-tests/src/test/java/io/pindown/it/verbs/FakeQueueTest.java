@@ -96,6 +96,49 @@ class FakeQueueTest {
   }
 
   @Test
+  void workThatTheProviderRejectedIsNotCoveredByALaterSuccess() {
+    try (Link link = new Link("ib0")) {
+      Queues queues = new Queues(link, 0);
+      Region region = link.region(16);
+      // The progress thread may end the connection before the second post, so try several.
+      for (int round = 0; round < 20; round++) {
+        Connection client = queues.connect().client();
+        card.fail("post_send", 22);
+        client.read(region.remote(), 0, region, 8, 8, 1);
+        queues.clients.flush();
+        card.fail("post_send", 0);
+        client.read(region.remote(), 0, region, 8, 8, 2);
+        queues.clients.flush();
+
+        assertThat(Queues.take(queues.clients, 2))
+            .map(Queues.Done::failure)
+            .containsExactly("CONNECTION_LOST", "CONNECTION_LOST");
+      }
+    }
+  }
+
+  @Test
+  void aReceiveDoesNotTakeTheMessageOfOneThatTheProviderRejected() {
+    try (Link link = new Link("ib0")) {
+      Queues queues = new Queues(link, 0);
+      Region region = link.region(16);
+      for (int round = 0; round < 20; round++) {
+        Connection server = queues.connect().server();
+        card.fail("post_recv", 12);
+        server.receive(region, 0, 8, 1);
+        card.fail("post_recv", 0);
+        int posts = card.calls("post_recv").size();
+        server.receive(region, 8, 8, 2);
+
+        assertThat(card.calls("post_recv")).hasSize(posts);
+        assertThat(Queues.take(queues.servers, 2))
+            .map(Queues.Done::failure)
+            .containsExactly("CONNECTION_LOST", "CONNECTION_LOST");
+      }
+    }
+  }
+
+  @Test
   void aNewConnectionGetsNoCompletionOfTheOneWhosePlaceItTook() {
     try (Link link = new Link("ib0")) {
       Queues queues = new Queues(link, 0);

@@ -147,10 +147,11 @@ final class SendBatch {
   void post() {
     if (count > 0) {
       clear();
-      int result = calls.postSend(qp, first, rejected);
+      VerbsConnection sender = Objects.requireNonNull(connection);
+      int result = sender.hasPostFailed() ? 0 : calls.postSend(qp, first, rejected);
       if (result != 0) {
         // Some providers fail after queueing a request, so the work cannot simply be refused.
-        Objects.requireNonNull(connection).callFailed("ibv_post_send", result);
+        sender.postFailed("ibv_post_send", result);
       }
     }
   }

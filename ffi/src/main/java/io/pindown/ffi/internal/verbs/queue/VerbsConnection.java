@@ -69,6 +69,12 @@ final class VerbsConnection implements DriverConnection {
   /** Whether a send with a 32-bit key can skip {@link #admit}. */
   private boolean routine;
 
+  /**
+   * Whether the provider has rejected a post. The pair may still work, but nothing more goes to it:
+   * a later success would pass for the rejected work's too.
+   */
+  private boolean hasPostFailed;
+
   private boolean failureReported;
   private boolean closed;
 
@@ -265,6 +271,15 @@ final class VerbsConnection implements DriverConnection {
     }
   }
 
+  boolean hasPostFailed() {
+    return hasPostFailed;
+  }
+
+  void postFailed(String call, int result) {
+    hasPostFailed = true;
+    callFailed(call, result);
+  }
+
   void callFailed(String call, int result) {
     breakOff(
         device.isLostAfter(result)
@@ -313,10 +328,13 @@ final class VerbsConnection implements DriverConnection {
 
   private void postReceive(Work work) {
     restrictions.checkReceive(work, false);
+    if (hasPostFailed) {
+      return;
+    }
     lastReceive = work.id();
     int result = queue.postReceive(qp, work, RequestId.RECEIVE | RequestId.of(slot, lastReceive));
     if (result != 0) {
-      callFailed("ibv_post_recv", result);
+      postFailed("ibv_post_recv", result);
     }
   }
 
