@@ -178,11 +178,15 @@ class FakeRouteTest {
   @Test
   void theSideWhoseKeyWasRefusedHearsWhyItsConnectionBroke() {
     card.set("flushes", 1);
-    try (Link link = new Link("ib0?heartbeatMs=0")) {
-      Transfer receive = link.far.receive(link.region(8));
-      assertFails(
-          Reason.ACCESS_DENIED, link.near.write(link.region(8), new RemoteRegion(4096, 8, 1)));
-      assertFails(Reason.CONNECTION_LOST, receive).hasMessageContaining("our device refused a key");
+    // The flush races with the event that says why, so try many times.
+    for (int round = 0; round < 200; round++) {
+      try (Link link = new Link("ib0?heartbeatMs=0")) {
+        Transfer receive = link.far.receive(link.region(8));
+        assertFails(
+            Reason.ACCESS_DENIED, link.near.write(link.region(8), new RemoteRegion(4096, 8, 1)));
+        assertFails(Reason.CONNECTION_LOST, receive)
+            .hasMessageContaining("our device refused a key");
+      }
     }
   }
 

@@ -259,6 +259,8 @@ final class VerbsConnection implements DriverConnection {
   void flushed(long requestId) {
     sendFailed |= !RequestId.isReceive(requestId);
     if (broken == null && !failureReported) {
+      // An event that says why may be waiting, and the first cause is the one that is reported.
+      var _ = device.events().readAsyncEvents();
       breakOff(explain(requestId, verbs_h.IBV_WC_WR_FLUSH_ERR()));
     }
   }
