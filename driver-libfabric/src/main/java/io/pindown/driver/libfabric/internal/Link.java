@@ -31,6 +31,7 @@ final class Link implements AutoCloseable {
   private final FabricDomain domain;
   private final long context;
   private final long injectSize;
+  private final int longestMessage;
   private final MessageBuffer buffer;
   private final IoVector outgoing;
   private final IoVector outgoingPiece;
@@ -55,6 +56,7 @@ final class Link implements AutoCloseable {
     this.context = context;
     provider = domain.settings().provider();
     injectSize = domain.fabric().info().injectSize();
+    longestMessage = Math.min(Wire.MAX_MESSAGE, provider.longestSend());
     buffer = domain.newBuffer(2L * Wire.MAX_MESSAGE);
     // After the buffer, whose registration may be refused, so that a refusal leaks nothing.
     outgoing = new IoVector();
@@ -93,7 +95,7 @@ final class Link implements AutoCloseable {
 
   /** Returns whether the next message can take a frame with this much data. */
   boolean hasRoom(int inline) {
-    return isWritable() && pieceKind == 0 && length + Wire.FRAME_BYTES + inline <= Wire.MAX_MESSAGE;
+    return isWritable() && pieceKind == 0 && length + Wire.FRAME_BYTES + inline <= longestMessage;
   }
 
   boolean hasFrames() {

@@ -34,6 +34,14 @@ public enum Provider {
   }
 
   /**
+   * Returns the most bytes to send as one message or piece. ofi_rxm sends more than 16 KiB in
+   * several steps, and libfabric 1.17 can crash if the endpoint closes between them.
+   */
+  int longestSend() {
+    return this == TCP_DATAGRAMS ? 16 << 10 : Wire.MAX_PIECE;
+  }
+
+  /**
    * Returns whether the provider can send or receive these bytes without a signal. The tcp provider
    * copies only the end of what it sends, and both ends of what it receives. The kernel moves the
    * rest, and at a bad page it fails the connection. To check every page would cost a tenth of the

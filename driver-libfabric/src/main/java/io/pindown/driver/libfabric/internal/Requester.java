@@ -99,7 +99,7 @@ final class Requester {
 
   private void addPiece(Operation operation) {
     if (link.hasRoom(0)) {
-      long length = Math.min(Wire.MAX_PIECE, operation.length - operation.moved);
+      long length = Math.min(link.provider.longestSend(), operation.length - operation.moved);
       checkPages(
           operation,
           operation.slice(

@@ -146,7 +146,7 @@ final class Responder implements AutoCloseable {
 
   private boolean readPiece() {
     if (held == null && moved < length && link.hasRoom(0)) {
-      long piece = Math.min(Wire.MAX_PIECE, length - moved);
+      long piece = Math.min(link.provider.longestSend(), length - moved);
       FabricRegion region = acquire(Access.REMOTE_READ, piece);
       if (region != null) {
         held = region;
