@@ -25,6 +25,7 @@ import java.net.ServerSocket;
 import java.net.Socket;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import jdk.jfr.Recording;
@@ -186,9 +187,11 @@ class ListenTest extends OnSimulator {
       recording.dump(file);
     }
     String peer = "127.0.0.1:" + listener.address().getPort();
+    // The file groups events by thread, and the progress thread may be the one to record the end.
     List<RecordedEvent> ours =
         RecordingFile.readAllEvents(file).stream()
             .filter(event -> event.hasField("peer") && event.getString("peer").equals(peer))
+            .sorted(Comparator.comparing(RecordedEvent::getStartTime))
             .toList();
 
     assertThat(ours)
