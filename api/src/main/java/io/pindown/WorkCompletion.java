@@ -40,10 +40,14 @@ public interface WorkCompletion {
    */
   Connection connection();
 
-  /** Returns false if the operation failed. News of a connection counts as a success. */
+  /**
+   * Returns false if the operation failed. It is also false for {@link Kind#DISCONNECTED}, even
+   * after an orderly close, so that a handler cannot take that for an operation that moved its
+   * bytes.
+   */
   boolean succeeded();
 
-  /** Returns why the operation failed, or nothing if it succeeded. */
+  /** Returns why the operation failed or the connection ended, or nothing after a success. */
   Optional<PindownException> failure();
 
   /**

@@ -81,8 +81,10 @@ final class QueueRace {
   int poll() {
     return queue.poll(
         completion -> {
-          completed += completion.kind() == WorkCompletion.Kind.DISCONNECTED ? 0 : 1;
-          failed += completion.succeeded() ? 0 : 1;
+          if (completion.kind() != WorkCompletion.Kind.DISCONNECTED) {
+            completed++;
+            failed += completion.succeeded() ? 0 : 1;
+          }
         },
         8);
   }

@@ -111,13 +111,10 @@ final class PingConnection {
   }
 
   private void handle(WorkCompletion done) {
-    if (done.kind() == WorkCompletion.Kind.DISCONNECTED) {
-      String how = connection.disconnection().orElseThrow().message();
-      failure = failure != null ? failure : new PindownException(Reason.CONNECTION_LOST, how);
-      return;
+    if (done.kind() != WorkCompletion.Kind.DISCONNECTED) {
+      inFlight--;
+      received = done.bytes();
     }
-    inFlight--;
-    received = done.bytes();
     if (failure == null && !done.succeeded()) {
       failure = done.failure().orElseThrow();
     }

@@ -127,8 +127,8 @@ final class CompletionBatch {
   }
 
   /** Adds news of a connection. If it throws, nothing has changed. */
-  void addNews(Kind kind, Connection connection) {
-    Entry entry = add(KINDS.lastIndexOf(kind), connection, null);
+  void addNews(Kind kind, Connection connection, @Nullable PindownException failure) {
+    Entry entry = add(KINDS.lastIndexOf(kind), connection, failure);
     entry.token = 0;
     entry.bytes = 0;
     entry.hasImmediate = false;

@@ -85,7 +85,7 @@ final class CompletionCollector {
       return !managed.isClosed() || collectUnclaimed(managed, limit);
     }
     if (connection.stage == Stage.ARRIVING) {
-      batch.addNews(Kind.CONNECTED, connection);
+      batch.addNews(Kind.CONNECTED, connection, null);
       connection.stage = Stage.KNOWN;
       Objects.requireNonNull(connection.onArrival).run();
     }
@@ -104,7 +104,7 @@ final class CompletionCollector {
       if (batch.size() == limit) {
         return false;
       }
-      batch.addNews(Kind.DISCONNECTED, connection);
+      batch.addNews(Kind.DISCONNECTED, connection, connection.link.endAsFailure());
       connection.stage = Stage.REPORTED_ENDED;
     }
     return true;

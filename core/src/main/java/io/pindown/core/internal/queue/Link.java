@@ -179,6 +179,13 @@ public final class Link implements ControlSocket.Connection {
     return disconnect != null;
   }
 
+  /** Returns how the connection ended, once {@link #settleEnd} has returned true. */
+  PindownException endAsFailure() {
+    Disconnect end = Objects.requireNonNull(disconnect);
+    return new PindownException(
+        end.cause() == Cause.CLOSED ? Reason.CLOSED : Reason.CONNECTION_LOST, end.message());
+  }
+
   private String peerName() {
     Peer known = peer;
     return known == null ? "" : Addresses.format(known.socketAddress());

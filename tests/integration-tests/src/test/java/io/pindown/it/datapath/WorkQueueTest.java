@@ -117,7 +117,9 @@ class WorkQueueTest extends OnSimulator {
     assertThat(client.stats().registrations()).isOne();
     assertThat(take(queue, 2))
         .extracting(Done::kind, Done::failure)
-        .containsExactly(tuple(Kind.RECEIVE, Reason.ARENA_CLOSED), tuple(Kind.DISCONNECTED, null));
+        .containsExactly(
+            tuple(Kind.RECEIVE, Reason.ARENA_CLOSED),
+            tuple(Kind.DISCONNECTED, Reason.CONNECTION_LOST));
     assertThat(other.disconnection().orElseThrow().cause()).isEqualTo(Disconnect.Cause.FAILED);
     assertThat(read(3)).isTrue();
     assertThat(take(queue, 1)).extracting(Done::failure).containsOnlyNulls();
@@ -131,9 +133,28 @@ class WorkQueueTest extends OnSimulator {
 
     assertThat(take(queue, 2))
         .extracting(Done::kind, Done::failure)
-        .containsExactly(tuple(Kind.RECEIVE, Reason.CLOSED), tuple(Kind.DISCONNECTED, null));
+        .containsExactly(
+            tuple(Kind.RECEIVE, Reason.CLOSED), tuple(Kind.DISCONNECTED, Reason.CLOSED));
     assertThat(queue.poll(_ -> {}, 8)).isZero();
     refused(Reason.CLOSED, () -> read(2));
+  }
+
+  @Test
+  void theEndOfAConnectionCannotBeTakenForTheSuccessOfAnOperationWithTokenZero() {
+    near.close();
+
+    int count =
+        queue.poll(
+            done -> {
+              assertThat(done.kind()).isEqualTo(Kind.DISCONNECTED);
+              assertThat(done.succeeded()).isFalse();
+              assertThat(done.failure().orElseThrow())
+                  .hasMessage(done.connection().disconnection().orElseThrow().message());
+            },
+            8,
+            WAIT);
+
+    assertThat(count).isOne();
   }
 
   @Test
@@ -176,7 +197,9 @@ class WorkQueueTest extends OnSimulator {
     assertThat(take(sharing, 3))
         .extracting(Done::token, Done::failure)
         .containsExactlyInAnyOrder(
-            tuple(1L, Reason.ARENA_CLOSED), tuple(2L, Reason.CONNECTION_LOST), tuple(0L, null));
+            tuple(1L, Reason.ARENA_CLOSED),
+            tuple(2L, Reason.CONNECTION_LOST),
+            tuple(0L, Reason.CONNECTION_LOST));
 
     Connection fresh = sharing.newConnection();
     Endpoint sender = server.newEndpoint();

@@ -15,6 +15,8 @@ import io.pindown.Region;
 import io.pindown.RegionCache;
 import io.pindown.RegionPool;
 import io.pindown.Transfer;
+import io.pindown.WorkCompletion;
+import io.pindown.WorkCompletion.Kind;
 import io.pindown.WorkQueue;
 import io.pindown.WorkQueueOptions;
 import io.pindown.ffi.internal.os.RawMemory;
@@ -22,6 +24,7 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
@@ -29,6 +32,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.function.Consumer;
 
 /** One thread of the {@link Soak}. Every transfer that succeeds is compared byte for byte. */
 @SuppressWarnings("MustBeClosedChecker") // Another thread closes the arenas.
@@ -225,18 +229,19 @@ final class SoakWorker {
       assertThat(queue.receive(target, 0, length, 2)).isTrue();
       due++;
     }
-    while (due > 0) {
-      int count =
-          queue.poll(
-              done -> {
-                if (!done.succeeded()) {
-                  throw done.failure().orElseThrow();
-                }
-              },
-              1,
-              WAIT);
-      assertThat(count).isOne();
-      due--;
+    List<Kind> ended = new ArrayList<>();
+    Consumer<WorkCompletion> handler =
+        done -> {
+          // A revoked key breaks both connections, and the far one's end may come before the read.
+          if (done.kind() != Kind.DISCONNECTED) {
+            if (!done.succeeded()) {
+              throw done.failure().orElseThrow();
+            }
+            ended.add(done.kind());
+          }
+        };
+    while (ended.size() < due) {
+      assertThat(queue.poll(handler, 1, WAIT)).as("after %s", ended).isOne();
     }
     count("through a work queue");
   }
