@@ -24,8 +24,13 @@ public record Command(int exitCode, String output) {
     return run(command, Map.of());
   }
 
-  /** Runs a command with more environment variables, and kills it if it overstays. */
+  /** Runs a command with more environment variables. */
   public static Command run(List<String> command, Map<String, String> environment) {
+    return run(command, environment, LIMIT);
+  }
+
+  /** Runs a command, and kills it if it takes longer than the limit. */
+  public static Command run(List<String> command, Map<String, String> environment, Duration limit) {
     try {
       Path log = Files.createTempFile("pindown", ".log");
       ProcessBuilder builder = new ProcessBuilder(command).redirectErrorStream(true);
@@ -33,10 +38,10 @@ public record Command(int exitCode, String output) {
       Process process = builder.redirectOutput(log.toFile()).start();
       try {
         process.getOutputStream().close();
-        boolean ended = process.waitFor(LIMIT);
+        boolean ended = process.waitFor(limit);
         String output = new String(Files.readAllBytes(log), UTF_8);
         if (!ended) {
-          throw new AssertionError(command + " did not end within " + LIMIT + ":\n" + output);
+          throw new AssertionError(command + " did not end within " + limit + ":\n" + output);
         }
         return new Command(process.exitValue(), output);
       } finally {

@@ -4,21 +4,26 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pindown.testsupport.ChildJvm;
 import io.pindown.testsupport.Command;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 
 /** Runs {@link Soak}. The long form is {@code -Dpindown.test.soak=1000000}. */
 class SoakTest {
   @Test
+  @Timeout(value = 1, unit = TimeUnit.DAYS) // The child's limit applies instead.
   void mixedOperationsFromEightThreadsMoveNoWrongByteAndLeaveNothingBehind() {
     String operations = System.getProperty("pindown.test.soak", "20000");
     // A fixed heap and one malloc arena, so that the JVM's own mappings hold still.
     List<String> options = List.of("--enable-native-access=ALL-UNNAMED", "-Xms256m", "-Xmx256m");
     List<String> soak =
         ChildJvm.of(options, Soak.class, "sim?pinning=kernel&fork=legacy", operations);
+    Duration limit = Duration.ofMinutes(4).plusMillis(Long.parseLong(operations));
     String output =
-        Command.run(ChildJvm.unprivileged(8 << 20, soak), Map.of("MALLOC_ARENA_MAX", "1"))
+        Command.run(ChildJvm.unprivileged(8 << 20, soak), Map.of("MALLOC_ARENA_MAX", "1"), limit)
             .succeeded();
     System.out.print(output);
     assertThat(output).contains("operations=" + operations).doesNotContain("WARNING", "SEVERE");
