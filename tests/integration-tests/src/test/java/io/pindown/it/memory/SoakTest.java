@@ -14,13 +14,14 @@ import org.junit.jupiter.api.Timeout;
 /** Runs {@link Soak}. The long form is {@code -Dpindown.test.soak=1000000}. */
 class SoakTest {
   @Test
-  @Timeout(value = 1, unit = TimeUnit.DAYS) // The child's limit applies instead.
+  @Timeout(value = 1, unit = TimeUnit.DAYS) // In effect none: the limit below applies.
   void mixedOperationsFromEightThreadsMoveNoWrongByteAndLeaveNothingBehind() {
     String operations = System.getProperty("pindown.test.soak", "20000");
     // A fixed heap and one malloc arena, so that the JVM's own mappings hold still.
     List<String> options = List.of("--enable-native-access=ALL-UNNAMED", "-Xms256m", "-Xmx256m");
     List<String> soak =
         ChildJvm.of(options, Soak.class, "sim?pinning=kernel&fork=legacy", operations);
+    // A millisecond for each operation, which is about four times what one takes on two cores.
     Duration limit = Duration.ofMinutes(4).plusMillis(Long.parseLong(operations));
     String output =
         Command.run(ChildJvm.unprivileged(8 << 20, soak), Map.of("MALLOC_ARENA_MAX", "1"), limit)
