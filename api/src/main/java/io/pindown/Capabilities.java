@@ -146,7 +146,8 @@ public final class Capabilities {
   @Override
   public String toString() {
     return "Capabilities[access=%s, pageSizeMask=0x%x, maxRegionLength=%d, maxRegions=%d, endpoints=%s, pinning=%s]"
-        .formatted(access(), pageSizeMask(), maxRegionLength(), maxRegions(), endpoints(), pinning());
+        .formatted(
+            access(), pageSizeMask(), maxRegionLength(), maxRegions(), endpoints(), pinning());
   }
 
   /** Collects a description, on one thread. */

@@ -3,7 +3,7 @@ package io.pindown.testkit;
 import io.pindown.Device;
 import io.pindown.Domain;
 import io.pindown.Pindown;
-import io.pindown.testkit.internal.Session;
+import io.pindown.testkit.internal.TestPindown;
 import java.util.List;
 import java.util.Objects;
 import org.junit.jupiter.api.extension.AfterEachCallback;
@@ -64,20 +64,20 @@ public final class PindownExtension implements ParameterResolver, AfterEachCallb
           "Each test has its own device, so take it in the test or in a @BeforeEach method, not in "
               + parameter.getDeclaringExecutable());
     }
-    Session session =
-        store(context).getOrComputeIfAbsent(this, _ -> new Session(device), Session.class);
+    TestPindown pindown =
+        store(context).getOrComputeIfAbsent(this, _ -> new TestPindown(device), TestPindown.class);
     Class<?> type = parameter.getParameter().getType();
     if (type == Domain.class) {
-      return session.domain(
+      return pindown.domain(
           parameter.findAnnotation(NamedDomain.class).map(NamedDomain::value).orElse(""));
     }
-    return type == Device.class ? session.device() : session;
+    return type == Device.class ? pindown.device() : pindown;
   }
 
   @Override
   public void afterEach(ExtensionContext context) {
-    Session session = store(context).remove(this, Session.class);
-    List<String> leaks = session == null ? List.of() : session.end();
+    TestPindown pindown = store(context).remove(this, TestPindown.class);
+    List<String> leaks = pindown == null ? List.of() : pindown.end();
     if (!leaks.isEmpty()) {
       throw new AssertionError("The test leaks registered memory.\n" + String.join("\n", leaks));
     }

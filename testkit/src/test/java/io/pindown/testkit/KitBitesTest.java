@@ -12,15 +12,14 @@ import io.pindown.testkit.runner.Result;
 import io.pindown.testkit.runner.Rule;
 import io.pindown.testsupport.Facilities;
 import java.io.IOException;
-import java.lang.reflect.Method;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Locale;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.DynamicTest;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -72,7 +71,7 @@ class KitBitesTest {
 
   @Test
   void aDeviceMayReorderWorkIfItSaysSo() {
-    Trial.Verdict verdict =
+    Result verdict =
         Trial.run(BrokenDriver.with(Defect.DECLARED_DISORDER), BrokenDriver.DEVICE, 1, 22);
     assertThat(verdict.outcome()).as(verdict.message()).isEqualTo(Outcome.PASSED);
   }
@@ -93,8 +92,7 @@ class KitBitesTest {
     if (defect.hangs()) {
       System.setProperty(TIMEOUT, "1");
     }
-    Trial.Verdict verdict =
-        Trial.run(BrokenDriver.with(defect), BrokenDriver.DEVICE, 7, defect.rule);
+    Result verdict = Trial.run(BrokenDriver.with(defect), BrokenDriver.DEVICE, 7, defect.rule);
     assertThat(verdict.outcome()).isEqualTo(Outcome.FAILED);
     assertThat(verdict.message())
         .startsWith("Rule " + defect.rule + " is broken on sim:broken")
@@ -103,13 +101,11 @@ class KitBitesTest {
   }
 
   @Test
-  void everyRuleHasADefectATestAndAPlaceInTheManual() throws IOException {
+  void everyRuleHasADefectAndAPlaceInTheManual() throws IOException {
     String manual = Files.readString(Path.of("../docs/vendor/driver-rules.md"));
     for (Rule rule : Conformance.rules()) {
       assertThat(Defect.values()).anyMatch(defect -> defect.rule == rule.number());
-      assertThat(Arrays.stream(DriverConformance.class.getDeclaredMethods()).map(Method::getName))
-          .anyMatch(name -> name.startsWith(String.format(Locale.ROOT, "rule%02d", rule.number())));
-      assertThat(manual).contains(rule.number() + ". " + rule.title() + "\n");
+      assertThat(manual).contains("| " + rule.number() + " | " + rule.title() + " |");
     }
   }
 
@@ -127,24 +123,30 @@ class KitBitesTest {
             return BrokenDriver.with(Defect.FIRST_BREAK_UNCHECKED);
           }
         };
-    assertThatThrownBy(test::rule20NoDevicePageCoversForeignMemory)
+    assertThat(test.rules()).hasSameSizeAs(Conformance.rules());
+    DynamicTest rule =
+        test.rules()
+            .filter(each -> each.getDisplayName().startsWith("Rule 20:"))
+            .findAny()
+            .orElseThrow();
+    assertThatThrownBy(rule.getExecutable()::execute)
         .isInstanceOf(AssertionError.class)
         .hasMessageContaining("--length 8192 --extents 0x103dcb4000+0x1000,0x103dd5d000+0x1000");
   }
 
   @Test
   void whatADeviceLacksMustBeRefusedAndIsNeverAPass() {
-    Trial.Verdict verdict = Trial.run(Pindown.load(), "sim?endpoints=false", 1, 6);
+    Result verdict = Trial.run(Pindown.load(), "sim?endpoints=false", 1, 6);
     assertThat(verdict.outcome()).isEqualTo(Outcome.REFUSED);
     assertThat(verdict.message()).contains("no endpoints");
   }
 
   @Test
   void aPassSaysWhatWasRefusedAndWhatWasNotExercised() {
-    Trial.Verdict rights = Trial.run(Pindown.load(), "sim?access=local-write+remote-read", 1, 5);
+    Result rights = Trial.run(Pindown.load(), "sim?access=local-write+remote-read", 1, 5);
     assertThat(rights.outcome()).isEqualTo(Outcome.PASSED);
     assertThat(rights.notes()).contains(new Note(Note.Kind.REFUSED, "no LOCAL_WRITE+REMOTE_WRITE"));
-    Trial.Verdict plans = Trial.run(Pindown.load(), "sim", 1, 20);
+    Result plans = Trial.run(Pindown.load(), "sim", 1, 20);
     assertThat(plans.outcome()).isEqualTo(Outcome.PASSED);
     assertThat(plans.notes()).extracting(Note::kind).containsExactly(Note.Kind.NOT_EXERCISED);
     assertThat(plans.message()).contains("no model");
@@ -153,7 +155,7 @@ class KitBitesTest {
   @Test
   void aModelIsPlannedWithItsOwnOptionsAlone() {
     String device = BrokenDriver.DEVICE + "?delayMicros=1&maxRegions=99&atomics=false&fork=off";
-    Trial.Verdict verdict = Trial.run(BrokenDriver.with(Defect.NONE), device, 1, 20);
+    Result verdict = Trial.run(BrokenDriver.with(Defect.NONE), device, 1, 20);
     assertThat(verdict.outcome()).as(verdict.message()).isEqualTo(Outcome.PASSED);
     assertThat(verdict.notes()).isEmpty();
   }

@@ -19,7 +19,7 @@ import io.pindown.Region;
 import io.pindown.Transfer;
 import io.pindown.driver.sim.DeviceControl;
 import io.pindown.ffi.internal.os.HostDmaBuf;
-import io.pindown.testkit.internal.Probe.Link;
+import io.pindown.testkit.internal.Probe.Endpoints;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Optional;
@@ -109,7 +109,7 @@ final class DeviceRules {
   private static List<Port> portsOf(Device device) {
     List<Port> ports = device.ports();
     if (ports.isEmpty()) {
-      throw new Refusal("no ports or events are told");
+      throw new Unsupported("no ports or events are told");
     }
     return ports;
   }
@@ -167,7 +167,7 @@ final class DeviceRules {
       requireSame(expected, bytes(buffer.bytes()), "A dma-buf, after a receive");
       if (probe.grants(Access.REMOTE_WRITE)) {
         System.arraycopy(probe.fill(host.segment()), 0, expected, offset + length - count, count);
-        Link link = probe.link();
+        Endpoints link = probe.link();
         await(link.near().write(host, part.remote()));
         requireSame(expected, bytes(buffer.bytes()), "A dma-buf, after a peer's write");
       }
@@ -189,7 +189,7 @@ final class DeviceRules {
     try {
       return probe.domain.register(range, probe.widest());
     } catch (PindownException e) {
-      throw e.reason() == Reason.UNSUPPORTED ? new Refusal("no dma-buf on this device") : e;
+      throw e.reason() == Reason.UNSUPPORTED ? new Unsupported("no dma-buf on this device") : e;
     }
   }
 }

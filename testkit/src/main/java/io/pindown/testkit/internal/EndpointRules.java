@@ -17,7 +17,7 @@ import io.pindown.Listener;
 import io.pindown.PindownException.Reason;
 import io.pindown.Region;
 import io.pindown.Transfer;
-import io.pindown.testkit.internal.Probe.Link;
+import io.pindown.testkit.internal.Probe.Endpoints;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -37,7 +37,7 @@ final class EndpointRules {
 
   static void order(Trial trial) {
     trial.onDevice(probe -> {
-      Link link = probe.link();
+      Endpoints link = probe.link();
       Region source = probe.buffer(MESSAGES * SLOT);
       Region target = probe.buffer(MESSAGES * SLOT);
       byte[] expected = bytes(target.segment());
@@ -65,7 +65,7 @@ final class EndpointRules {
     });
     trial.onDevice(probe -> {
       probe.needRights(Access.REMOTE_WRITE);
-      Link link = probe.link();
+      Endpoints link = probe.link();
       Region source = probe.buffer(2 * SLOT);
       Region shared = probe.register(probe.allocate(SLOT), Access.REMOTE_WRITE);
       link.near().write(source.slice(0, SLOT), shared.remote());
@@ -79,7 +79,7 @@ final class EndpointRules {
 
   static void breakage(Trial trial) {
     trial.onDevice(probe -> {
-      Link link = probe.link();
+      Endpoints link = probe.link();
       Region target = probe.buffer(SLOT);
       byte[] beyond = bytes(target.segment().asSlice(SLOT / 2));
       Transfer receive = link.far().receive(target.slice(0, SLOT / 2));
@@ -94,7 +94,7 @@ final class EndpointRules {
           Reason.CONNECTION_LOST);
     });
     trial.onDevice(probe -> {
-      Link link = probe.link();
+      Endpoints link = probe.link();
       Region buffer = probe.buffer(SLOT);
       Transfer receive = link.far().receive(buffer);
       link.far().close();
@@ -111,7 +111,7 @@ final class EndpointRules {
   static void heartbeat(Trial trial) {
     trial.onDevice(probe -> {
       EndpointOptions eager = EndpointOptions.defaults().withHeartbeat(HEARTBEAT);
-      Link link = probe.connect(probe.domain, eager);
+      Endpoints link = probe.connect(probe.domain, eager);
       // A peer that has never answered is not probed at first.
       probe.requireDelivers(link.near(), link.far(), "A message before the heartbeats");
       probe.requireDelivers(link.far(), link.near(), "An answer before the heartbeats");

@@ -33,32 +33,24 @@ final class HostRules {
     });
     trial.onScripted(
         ScriptedMemory.oldKernel(),
-        (device, memory) ->
-            Probe.use(
-                device,
-                1,
-                probe -> {
-                  Region kept = overlap(probe, memory.allocate(probe.arena, 5 * PAGE), PAGE);
-                  memory.fork();
-                  probe.requireTrue(kept, "Region B, after A closed and an old kernel forked");
-                  kept.close();
-                  long left = memory.dontForkPages();
-                  require(left == 0, "With no region open, %d pages are kept from a fork.", left);
-                }));
+        (probe, memory) -> {
+          Region kept = overlap(probe, memory.allocate(probe.arena, 5 * PAGE), PAGE);
+          memory.fork();
+          probe.requireTrue(kept, "Region B, after A closed and an old kernel forked");
+          kept.close();
+          long left = memory.dontForkPages();
+          require(left == 0, "With no region open, %d pages are kept from a fork.", left);
+        });
   }
 
   static void copyOnWrite(Trial trial) {
     trial.onLinux(probe -> fillLate(probe, () -> probe.map(16L * HOST_PAGE, READ_WRITE, 0)));
     trial.onScripted(
         ScriptedMemory.oldKernel(),
-        (device, memory) ->
-            Probe.use(
-                device,
-                1,
-                probe -> {
-                  fillLate(probe, () -> memory.allocateHuge(probe.arena, 2 * HUGE_PAGE, HUGE_PAGE));
-                  fillLate(probe, () -> memory.allocate(probe.arena, 16 * PAGE));
-                }));
+        (probe, memory) -> {
+          fillLate(probe, () -> memory.allocateHuge(probe.arena, 2 * HUGE_PAGE, HUGE_PAGE));
+          fillLate(probe, () -> memory.allocate(probe.arena, 16 * PAGE));
+        });
   }
 
   /** Registers A = [0, 3P) and B = [2P + 100, 5P), closes A and returns B. */

@@ -114,7 +114,7 @@ record Layout(int skip, int head, int tail, List<Extent> extents) {
     try {
       check.accept(this);
       return null;
-    } catch (Refusal refusal) {
+    } catch (Unsupported refusal) {
       throw refusal;
     } catch (RuntimeException | AssertionError e) {
       return e;

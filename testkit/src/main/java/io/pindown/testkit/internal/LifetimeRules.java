@@ -13,7 +13,7 @@ import io.pindown.Region;
 import io.pindown.RemoteRegion;
 import io.pindown.Transfer;
 import io.pindown.ffi.internal.os.RawMemory;
-import io.pindown.testkit.internal.Probe.Link;
+import io.pindown.testkit.internal.Probe.Endpoints;
 import io.pindown.testkit.internal.QueueProbe.Served;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -110,7 +110,7 @@ final class LifetimeRules {
     for (Access right : List.of(Access.REMOTE_WRITE, Access.REMOTE_READ)) {
       trial.onDevice(probe -> {
         probe.needRights(right);
-        Link bystander = probe.link();
+        Endpoints bystander = probe.link();
         long length = Math.min(LONG, probe.capabilities.maxRegionLength());
         MemorySegment memory = probe.allocate(length);
         Region peers = probe.buffer(length);
@@ -143,7 +143,7 @@ final class LifetimeRules {
    */
   private static void closeUnderPeer(
       Probe probe, Access right, MemorySegment memory, Region peers, double progress) {
-    try (Link link = probe.connect(probe.domain)) {
+    try (Endpoints link = probe.connect(probe.domain)) {
       AtomicBoolean closed = new AtomicBoolean();
       Future<Reason> peer;
       try (Arena brief = Arena.ofShared()) {

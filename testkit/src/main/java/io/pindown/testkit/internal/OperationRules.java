@@ -14,7 +14,7 @@ import io.pindown.PindownException.Reason;
 import io.pindown.Region;
 import io.pindown.RemoteRegion;
 import io.pindown.Transfer;
-import io.pindown.testkit.internal.Probe.Link;
+import io.pindown.testkit.internal.Probe.Endpoints;
 import java.io.ByteArrayOutputStream;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
@@ -87,8 +87,8 @@ final class OperationRules {
     });
   }
 
-  private static Link atomicLink(Probe probe) {
-    Link link = probe.link();
+  private static Endpoints atomicLink(Probe probe) {
+    Endpoints link = probe.link();
     Region any = probe.buffer(WORD);
     Probe.need(
         probe.capabilities.atomics(),
@@ -121,7 +121,7 @@ final class OperationRules {
 
   static void immediateData(Trial trial) {
     trial.onDevice(probe -> {
-      Link link = immediateLink(probe);
+      Endpoints link = immediateLink(probe);
       // Zero is a value like any other, and a plain send must not inherit the one before it.
       for (OptionalInt immediate :
           List.of(OptionalInt.of(0), OptionalInt.of(IMMEDIATE_PATTERN), OptionalInt.empty())) {
@@ -138,7 +138,7 @@ final class OperationRules {
       }
     });
     trial.onDevice(probe -> {
-      Link link = immediateLink(probe);
+      Endpoints link = immediateLink(probe);
       probe.needRights(Access.REMOTE_WRITE);
       for (int length : new int[] {SHORT / 2, Probe.PAGE}) {
         Region source = probe.buffer(length);
@@ -158,8 +158,8 @@ final class OperationRules {
     });
   }
 
-  private static Link immediateLink(Probe probe) {
-    Link link = probe.link();
+  private static Endpoints immediateLink(Probe probe) {
+    Endpoints link = probe.link();
     Probe.need(
         probe.capabilities.immediateData(),
         "immediate data",
@@ -183,7 +183,7 @@ final class OperationRules {
   static void gatherAndScatter(Trial trial) {
     int most = trial.capabilities().maxMessageRegions();
     trial.onDevice(probe -> {
-      Link link = probe.link();
+      Endpoints link = probe.link();
       List<Region> tooMany = pieces(probe, most + 1, 1);
       requireRefusal(
           "A send of more regions than declared",
@@ -191,7 +191,7 @@ final class OperationRules {
           Reason.TOO_LARGE,
           Reason.UNSUPPORTED);
       if (most == 1) {
-        throw new Refusal("no message of several regions");
+        throw new Unsupported("no message of several regions");
       }
       // Short enough to go inline, and too long for that.
       for (long size :
@@ -205,7 +205,7 @@ final class OperationRules {
       }
     });
     trial.onDevice(probe -> {
-      Link link = probe.link();
+      Endpoints link = probe.link();
       probe.needRights(Access.REMOTE_READ.and(Access.REMOTE_WRITE));
       List<Region> sources = pieces(probe, most + 2, 100);
       List<Region> targets = pieces(probe, most + 2, 100).reversed();
@@ -216,7 +216,7 @@ final class OperationRules {
       requireSame(joined(sources), joined(targets), "A scattered read");
     });
     trial.onDevice(probe -> {
-      Link link = probe.link();
+      Endpoints link = probe.link();
       Probe.need(
           probe.capabilities.emptyMessages(),
           "empty messages",

@@ -56,10 +56,10 @@ final class Probe implements AutoCloseable {
 
   private final Random random;
   private final Deque<Runnable> cleanup = new ArrayDeque<>();
-  private @Nullable Link link;
+  private @Nullable Endpoints link;
 
   /** Two connected endpoints. The near one posts, and the far one is the peer. */
-  record Link(Endpoint near, Endpoint far) implements AutoCloseable {
+  record Endpoints(Endpoint near, Endpoint far) implements AutoCloseable {
     @Override
     public void close() {
       near.close();
@@ -206,7 +206,7 @@ final class Probe implements AutoCloseable {
   void needEndpoints() {
     if (!capabilities.endpoints()) {
       requireRefusal("A new endpoint", domain::newEndpoint, Reason.UNSUPPORTED);
-      throw new Refusal(NO_ENDPOINTS);
+      throw new Unsupported(NO_ENDPOINTS);
     }
   }
 
@@ -217,7 +217,7 @@ final class Probe implements AutoCloseable {
           "Registering for " + access + ", which is not declared,",
           () -> register(allocate(1), access),
           Reason.UNSUPPORTED);
-      throw new Refusal("no " + access);
+      throw new Unsupported("no " + access);
     }
   }
 
@@ -225,7 +225,7 @@ final class Probe implements AutoCloseable {
   static void need(boolean declared, String feature, Runnable attempt) {
     if (!declared) {
       requireRefusal("Undeclared, " + feature, attempt, Reason.UNSUPPORTED);
-      throw new Refusal("no " + feature);
+      throw new Unsupported("no " + feature);
     }
   }
 
@@ -236,17 +236,17 @@ final class Probe implements AutoCloseable {
     return endpoint;
   }
 
-  Link connect(Domain farDomain) {
+  Endpoints connect(Domain farDomain) {
     return connect(farDomain, EndpointOptions.defaults());
   }
 
   /** Connects new endpoints. A device without any must refuse cleanly, which ends the part. */
-  Link connect(Domain farDomain, EndpointOptions options) {
+  Endpoints connect(Domain farDomain, EndpointOptions options) {
     Endpoint near = endpoint(domain, options);
     Endpoint far = endpoint(farDomain, options);
     near.connect(far.address());
     far.connect(near.address());
-    return new Link(near, far);
+    return new Endpoints(near, far);
   }
 
   /** Requires that a message gets from one endpoint to another. */
@@ -263,7 +263,7 @@ final class Probe implements AutoCloseable {
   }
 
   /** Returns the connection for transfers that should succeed. */
-  Link link() {
+  Endpoints link() {
     if (link == null) {
       link = connect(domain);
     }
@@ -326,20 +326,20 @@ final class Probe implements AutoCloseable {
           "A right that is not declared",
           () -> register(near, Access.REMOTE_READ.and(Access.REMOTE_WRITE)),
           Reason.UNSUPPORTED);
-      throw new Refusal("no remote rights");
+      throw new Unsupported("no remote rights");
     }
     byte[] before = bytes(near);
     try (Region local = buffer(range.length())) {
       byte[] localBefore = bytes(local.segment());
       if (uses.includes(Access.REMOTE_READ)) {
-        try (Link doomed = connect(far)) {
+        try (Endpoints doomed = connect(far)) {
           Transfer read = doomed.near.read(range, local);
           requireRefusal("A read " + what, () -> await(read), Reason.ACCESS_DENIED);
         }
         requireSame(localBefore, bytes(local.segment()), "The target of a refused read " + what);
       }
       if (uses.includes(Access.REMOTE_WRITE)) {
-        try (Link doomed = connect(far)) {
+        try (Endpoints doomed = connect(far)) {
           Transfer write = doomed.near.write(local, range);
           requireRefusal("A write " + what, () -> await(write), Reason.ACCESS_DENIED);
         }

@@ -242,7 +242,7 @@ final class QueueRules {
       }
     });
     trial.onDevice(probe -> {
-      Probe.Link link = probe.link();
+      Probe.Endpoints link = probe.link();
       Region source = probe.buffer(SHORT);
       Region target = probe.buffer(SHORT);
       for (int round = 1; round <= ROUNDS; round++) {

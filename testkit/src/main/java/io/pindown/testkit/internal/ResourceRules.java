@@ -79,18 +79,14 @@ final class ResourceRules {
         });
     trial.onScripted(
         ScriptedMemory.oldKernel(),
-        (device, memory) ->
-            Probe.use(
-                device,
-                0,
-                probe -> {
-                  fail(probe);
-                  require(
-                      memory.pinnedPages() == 0 && memory.dontForkPages() == 0,
-                      "Failed registrations left %d pages pinned and %d kept from a fork.",
-                      memory.pinnedPages(),
-                      memory.dontForkPages());
-                }));
+        (probe, memory) -> {
+          fail(probe);
+          require(
+              memory.pinnedPages() == 0 && memory.dontForkPages() == 0,
+              "Failed registrations left %d pages pinned and %d kept from a fork.",
+              memory.pinnedPages(),
+              memory.dontForkPages());
+        });
   }
 
   static void concurrency(Trial trial) {
@@ -145,9 +141,7 @@ final class ResourceRules {
             ? Optional.empty()
             : trial.reopenWith(FEW_KEYS);
     if (smaller.isPresent()) {
-      try (Device device = smaller.get()) {
-        trial.part(() -> Probe.use(device, 0, part));
-      }
+      trial.onOther(smaller.get(), part);
     } else {
       if (trial.capabilities().maxRegions() >= MOST_REGIONS) {
         trial.notExercised("the keys are too many to use up, so " + MOST_REGIONS + " were tried");

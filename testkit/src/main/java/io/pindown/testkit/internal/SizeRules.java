@@ -47,15 +47,11 @@ final class SizeRules {
       long length = 4 * GIB + HUGE_PAGE;
       trial.onScripted(
           ScriptedMemory.modernKernel(),
-          (device, memory) ->
-              Probe.use(
-                  device,
-                  length,
-                  probe -> {
-                    MemorySegment all = memory.allocateHuge(new Sparse(probe), length, HUGE_PAGE);
-                    Region region = unlessTooLarge(() -> probe.register(all, probe.widest()));
-                    windows(probe, region, 0, 2 * GIB - PAGE, 4 * GIB - PAGE, length - WINDOW);
-                  }));
+          (probe, memory) -> {
+            MemorySegment all = memory.allocateHuge(new Sparse(probe), length, HUGE_PAGE);
+            Region region = unlessTooLarge(() -> probe.register(all, probe.widest()));
+            windows(probe, region, 0, 2 * GIB - PAGE, 4 * GIB - PAGE, length - WINDOW);
+          });
     }
   }
 
@@ -73,15 +69,8 @@ final class SizeRules {
     });
     trial.onScripted(
         ScriptedMemory.modernKernel(),
-        (device, memory) ->
-            Probe.use(
-                device,
-                seed,
-                probe ->
-                    sample(
-                        probe,
-                        memory.allocate(lazy(probe), REPORTED_OFFSET + REPORTED_LENGTH),
-                        seed)));
+        (probe, memory) ->
+            sample(probe, memory.allocate(lazy(probe), REPORTED_OFFSET + REPORTED_LENGTH), seed));
     trial.onDevice(probe ->
         sample(probe, lazy(probe).allocate(REPORTED_OFFSET + REPORTED_LENGTH, PAGE), seed));
   }
@@ -98,18 +87,13 @@ final class SizeRules {
       trial.onDevice(probe -> receiveInto(probe, repeatedPages(probe, length)));
       return;
     }
-    try (Device device = scripted.get()) {
-      trial.part(() ->
-          Probe.use(
-              device,
-              length,
-              probe ->
-                  receiveInto(probe, memory.allocateHuge(new Sparse(probe), length, HUGE_PAGE))));
-    }
+    trial.onOther(
+        scripted.get(),
+        probe -> receiveInto(probe, memory.allocateHuge(new Sparse(probe), length, HUGE_PAGE)));
   }
 
   private static void receiveInto(Probe probe, MemorySegment memory) {
-    Probe.Link link = probe.link();
+    Probe.Endpoints link = probe.link();
     Region whole = unlessTooLarge(() -> probe.register(memory, Access.LOCAL_WRITE));
     long longestMessage = Math.min(whole.length(), probe.capabilities.maxMessageLength());
     for (long length : new long[] {longestMessage, whole.length()}) {
@@ -182,7 +166,7 @@ final class SizeRules {
     } catch (PindownException e) {
       throw switch (e.reason()) {
         case TOO_LARGE, TABLE_LIMIT, MEMLOCK_LIMIT ->
-            new Refusal("a region of this size is refused with " + e.reason());
+            new Unsupported("a region of this size is refused with " + e.reason());
         default -> e;
       };
     }

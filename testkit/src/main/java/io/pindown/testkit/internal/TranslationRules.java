@@ -46,13 +46,8 @@ final class TranslationRules {
       trial.onDevice(probe -> moveByIova(probe, probe.allocate(5L * Probe.HOST_PAGE), base));
       trial.onScripted(
           ScriptedMemory.modernKernel(),
-          (device, memory) ->
-              Probe.use(
-                  device,
-                  base,
-                  probe ->
-                      moveByIova(
-                          probe, memory.allocate(probe.arena, 64 * PAGE, 32 * PAGE), base + PAGE)));
+          (probe, memory) ->
+              moveByIova(probe, memory.allocate(probe.arena, 64 * PAGE, 32 * PAGE), base + PAGE));
     }
   }
 
@@ -77,7 +72,7 @@ final class TranslationRules {
             requireOwnReadAndWrite(probe, part, what);
           } catch (PindownException e) {
             throw e.reason() == Reason.UNSUPPORTED
-                ? new Refusal("no short transfers at an IOVA")
+                ? new Unsupported("no short transfers at an IOVA")
                 : e;
           }
           requireSame(untouched, bytes(decoy), "The memory whose address is a region's IOVA");
@@ -104,7 +99,7 @@ final class TranslationRules {
     try {
       return probe.register(memory, access, RegisterOptions.defaults().withIova(iova));
     } catch (PindownException e) {
-      throw e.reason() == Reason.UNSUPPORTED ? new Refusal("no choice of IOVA") : e;
+      throw e.reason() == Reason.UNSUPPORTED ? new Unsupported("no choice of IOVA") : e;
     }
   }
 
@@ -149,9 +144,10 @@ final class TranslationRules {
   }
 
   private static void scripted(Trial trial, List<Layout> layouts) {
-    trial.onScripted(
-        ScriptedMemory.modernKernel(),
-        (device, memory) -> {
+    ScriptedMemory memory = ScriptedMemory.modernKernel();
+    trial.onScriptedDevice(
+        memory,
+        device -> {
           for (Layout each : layouts) {
             each.check(
                 layout -> move(device, layout, probe -> layout.allocate(memory, probe.arena)),

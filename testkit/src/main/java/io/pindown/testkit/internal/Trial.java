@@ -12,6 +12,9 @@ import io.pindown.ffi.internal.os.Memlock;
 import io.pindown.spi.Sizes;
 import io.pindown.testkit.runner.Note;
 import io.pindown.testkit.runner.Outcome;
+import io.pindown.testkit.runner.Result;
+import io.pindown.testkit.runner.Rule;
+import java.time.Duration;
 import java.util.Comparator;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -42,17 +45,6 @@ public final class Trial {
   /** Ends the search through the causes of an exception if they form a cycle. */
   private static final int MOST_CAUSES = 32;
 
-  /**
-   * What a trial found.
-   *
-   * @param outcome the verdict
-   * @param message the report of a failure, or what could not be checked
-   * @param cause what a failed check threw
-   * @param notes what the outcome alone does not tell
-   */
-  public record Verdict(
-      Outcome outcome, String message, Optional<Throwable> cause, List<Note> notes) {}
-
   private final Pindown pindown;
   private final DeviceName name;
   private final Device device;
@@ -73,17 +65,19 @@ public final class Trial {
    *
    * @throws PindownException if the machine's memlock limit is too small for the check
    */
-  public static Verdict run(Pindown pindown, String device, long seed, int rule) {
-    FutureTask<Verdict> task =
+  public static Result run(Pindown pindown, String device, long seed, int number) {
+    Rule rule = Rules.rule(number);
+    long start = System.nanoTime();
+    FutureTask<Result> task =
         new FutureTask<>(() -> {
           try (Device opened = pindown.open(device)) {
-            Random random = new Random(31 * seed + rule);
+            Random random = new Random(31 * seed + number);
             Trial trial = new Trial(pindown, DeviceName.parse(device), opened, random);
-            Rules.check(rule).accept(trial);
-            return trial.verdict();
+            Rules.check(number).accept(trial);
+            return trial.result(rule, since(start));
           }
         });
-    Thread thread = Thread.ofPlatform().daemon().name("pindown-rule-" + rule).start(task);
+    Thread thread = Thread.ofPlatform().daemon().name("pindown-rule-" + number).start(task);
     Throwable failure;
     try {
       return task.get(LIMIT_SECONDS, TimeUnit.SECONDS);
@@ -98,10 +92,15 @@ public final class Trial {
       Thread.currentThread().interrupt();
       throw new PindownException(Reason.INTERRUPTED, "The conformance run was interrupted.", e);
     }
-    return failed(device, seed, rule, failure);
+    return failed(device, seed, rule, since(start), failure);
   }
 
-  private static Verdict failed(String device, long seed, int rule, Throwable failure) {
+  private static Duration since(long start) {
+    return Duration.ofNanos(System.nanoTime() - start);
+  }
+
+  private static Result failed(
+      String device, long seed, Rule rule, Duration duration, Throwable failure) {
     String symptom = Violation.describe(failure);
     Memlock memlock = Memlock.current();
     if (memlock.applies() && isMemlockLimit(failure)) {
@@ -111,7 +110,7 @@ public final class Trial {
             ("Rule %d cannot be checked on %s: this machine's memlock limit is %s, which is too"
                     + " small. That is no fault of the driver. Raise it to %s or more.%s")
                 .formatted(
-                    rule,
+                    rule.number(),
                     device,
                     Sizes.format(memlock.soft()),
                     Sizes.format(MEMLOCK_NEEDED),
@@ -124,8 +123,8 @@ public final class Trial {
     }
     String report =
         "Rule %d is broken on %s: %s.\n%s\nSeed: %d"
-            .formatted(rule, device, Rules.rule(rule).title(), symptom, seed);
-    return new Verdict(Outcome.FAILED, report, Optional.of(failure), List.of());
+            .formatted(rule.number(), device, rule.title(), symptom, seed);
+    return new Result(rule, Outcome.FAILED, report, duration, List.of(), Optional.of(failure));
   }
 
   private static boolean isMemlockLimit(Throwable failure) {
@@ -162,7 +161,7 @@ public final class Trial {
     try {
       part.run();
       checked = true;
-    } catch (Refusal refusal) {
+    } catch (Unsupported refusal) {
       refused = true;
       notes.add(new Note(Note.Kind.REFUSED, String.valueOf(refusal.getMessage())));
     }
@@ -196,11 +195,22 @@ public final class Trial {
   }
 
   /** Runs a part on the same device over scripted memory, which only a simulated one can do. */
-  void onScripted(ScriptedMemory memory, BiConsumer<Device, ScriptedMemory> part) {
-    onReopened(
-        reopenOn(memory),
-        "no scripted memory, which needs a simulated device",
-        scripted -> part.accept(scripted, memory));
+  void onScripted(ScriptedMemory memory, BiConsumer<Probe, ScriptedMemory> part) {
+    onScriptedDevice(
+        memory,
+        device -> Probe.use(device, random.nextLong(), probe -> part.accept(probe, memory)));
+  }
+
+  /** The same, for a part that makes its own domains. */
+  void onScriptedDevice(ScriptedMemory memory, Consumer<Device> part) {
+    onReopened(reopenOn(memory), "no scripted memory, which needs a simulated device", part);
+  }
+
+  /** Runs a part on a device that was opened for it, and closes that. */
+  void onOther(Device reopened, Consumer<Probe> part) {
+    try (reopened) {
+      part(() -> Probe.use(reopened, random.nextLong(), part));
+    }
   }
 
   /**
@@ -251,10 +261,10 @@ public final class Trial {
     }
   }
 
-  private Verdict verdict() {
+  private Result result(Rule rule, Duration duration) {
     Outcome outcome = checked ? Outcome.PASSED : refused ? Outcome.REFUSED : Outcome.NOT_APPLICABLE;
     List<Note> sorted = notes.stream().sorted(Comparator.comparing(Note::kind)).toList();
     String message = sorted.stream().map(Note::text).distinct().collect(Collectors.joining("; "));
-    return new Verdict(outcome, message, Optional.empty(), sorted);
+    return new Result(rule, outcome, message, duration, sorted, Optional.empty());
   }
 }

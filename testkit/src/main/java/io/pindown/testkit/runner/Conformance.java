@@ -3,7 +3,6 @@ package io.pindown.testkit.runner;
 import io.pindown.Pindown;
 import io.pindown.testkit.internal.Rules;
 import io.pindown.testkit.internal.Trial;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -30,11 +29,7 @@ public final class Conformance {
     List<Result> results = new ArrayList<>();
     for (Rule rule : rules()) {
       listener.started(rule);
-      long start = System.nanoTime();
-      Trial.Verdict verdict = Trial.run(pindown, device, seed, rule.number());
-      Duration duration = Duration.ofNanos(System.nanoTime() - start);
-      results.add(
-          new Result(rule, verdict.outcome(), verdict.message(), duration, verdict.notes()));
+      results.add(Trial.run(pindown, device, seed, rule.number()));
       listener.finished(results.getLast());
     }
     return List.copyOf(results);

@@ -2,6 +2,7 @@ package io.pindown.testkit.runner;
 
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 
 /**
  * What one rule's check found.
@@ -13,16 +14,17 @@ import java.util.List;
  * @param duration how long the check took
  * @param notes where the adapter falls short, what it refused and what was not exercised, in that
  *     order. A failure has none.
+ * @param cause what a failed check threw
  */
 public record Result(
-    Rule rule, Outcome outcome, String message, Duration duration, List<Note> notes) {
+    Rule rule,
+    Outcome outcome,
+    String message,
+    Duration duration,
+    List<Note> notes,
+    Optional<Throwable> cause) {
   /** Copies the notes. */
   public Result {
     notes = List.copyOf(notes);
-  }
-
-  /** Creates a result with no notes. */
-  public Result(Rule rule, Outcome outcome, String message, Duration duration) {
-    this(rule, outcome, message, duration, List.of());
   }
 }

@@ -122,7 +122,9 @@ public final class TestMain {
           test.getSource().orElse(null) instanceof MethodSource method
               ? method.getJavaClass().getSimpleName() + "#"
               : "";
-      System.out.printf("%-8s%s%s (%s)%n", verdict, owner, test.getLegacyReportingName(), detail);
+      boolean dynamic = test.getUniqueIdObject().getLastSegment().getType().equals("dynamic-test");
+      String name = dynamic ? test.getDisplayName() : test.getLegacyReportingName();
+      System.out.printf("%-8s%s%s (%s)%n", verdict, owner, name, detail);
     }
   }
 }

@@ -20,6 +20,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -92,7 +93,13 @@ class ConformTest {
             new Note(Note.Kind.SHORTFALL, "keys return"),
             new Note(Note.Kind.NOT_EXERCISED, "no fork"));
     Result partial =
-        new Result(Conformance.rules().getFirst(), Outcome.PASSED, "no fork", Duration.ZERO, notes);
+        new Result(
+            Conformance.rules().getFirst(),
+            Outcome.PASSED,
+            "no fork",
+            Duration.ZERO,
+            notes,
+            Optional.empty());
     ConformReport report =
         ConformReport.of(
             1, List.of(DeviceRun.of("a", List.of(partial)), DeviceRun.of("b", List.of(partial))));
@@ -114,7 +121,14 @@ class ConformTest {
 
   @Test
   void aRunInWhichEveryRulePassedIsComplete() {
-    Result passed = new Result(Conformance.rules().getFirst(), Outcome.PASSED, "", Duration.ZERO);
+    Result passed =
+        new Result(
+            Conformance.rules().getFirst(),
+            Outcome.PASSED,
+            "",
+            Duration.ZERO,
+            List.of(),
+            Optional.empty());
     ConformReport report = ConformReport.of(1, List.of(DeviceRun.of("nic0", List.of(passed))));
 
     assertThat(new Gson().toJsonTree(report).getAsJsonObject().get("complete").getAsBoolean())

@@ -16,6 +16,7 @@ import io.pindown.RemoteRegion;
 import io.pindown.testkit.internal.Trial;
 import io.pindown.testkit.runner.Note;
 import io.pindown.testkit.runner.Outcome;
+import io.pindown.testkit.runner.Result;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -43,7 +44,7 @@ class Mlx5KeyReuseTest {
 
   @Test
   void theKitNotesItAndDoesNotFail() {
-    Trial.Verdict verdict = Trial.run(Pindown.load(), DEVICE, 1, 7);
+    Result verdict = Trial.run(Pindown.load(), DEVICE, 1, 7);
     assertThat(verdict.outcome()).as(verdict.message()).isEqualTo(Outcome.PASSED);
     assertThat(verdict.notes()).extracting(Note::kind).containsExactly(Note.Kind.SHORTFALL);
   }

@@ -18,7 +18,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import org.jspecify.annotations.Nullable;
 
 /** One test's Pindown. It remembers what was opened, since only closing that shows the leaks. */
-public final class Session implements Pindown {
+public final class TestPindown implements Pindown {
   private final List<String> leaks = new CopyOnWriteArrayList<>();
   private final List<Runnable> closers = new CopyOnWriteArrayList<>();
   private final Pindown pindown =
@@ -27,8 +27,8 @@ public final class Session implements Pindown {
   private final String name;
   private @Nullable Device device;
 
-  /** Creates a session that opens this device when it is first asked for. */
-  public Session(String name) {
+  /** Creates an instance that opens this device when it is first asked for. */
+  public TestPindown(String name) {
     this.name = name;
   }
 
