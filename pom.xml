@@ -21,6 +21,7 @@
     <module>core</module>
     <module>driver-sim</module>
     <module>driver-verbs</module>
+    <module>driver-tcp</module>
     <module>driver-libfabric</module>
     <module>driver-mthca</module>
     <module>driver-mt23108</module>

@@ -51,6 +51,11 @@
       </dependency>
       <dependency>
         <groupId>io.pindown</groupId>
+        <artifactId>pindown-driver-tcp</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.pindown</groupId>
         <artifactId>pindown-driver-libfabric</artifactId>
         <version>${project.version}</version>
       </dependency>

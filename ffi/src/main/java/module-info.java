@@ -14,6 +14,7 @@ module io.pindown.ffi {
   exports io.pindown.ffi.internal.os to
       io.pindown.core,
       io.pindown.driver.sim,
+      io.pindown.driver.tcp,
       io.pindown.testkit,
       io.pindown.cli;
 }
