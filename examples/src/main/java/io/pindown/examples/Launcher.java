@@ -2,7 +2,6 @@ package io.pindown.examples;
 
 import io.pindown.PindownException;
 import io.pindown.examples.arrow.ArrowExample;
-import io.pindown.examples.blocks.Blocks;
 import io.pindown.examples.kv.KeyValue;
 import java.util.Arrays;
 import java.util.List;
@@ -16,7 +15,6 @@ public final class Launcher {
     String[] rest = Arrays.copyOfRange(args, 1, args.length);
     switch (name) {
       case "arrow" -> ArrowExample.main(rest);
-      case "blocks" -> Blocks.main(rest);
       case "kv" -> KeyValue.main(rest);
       default -> System.exit(runShort(name, rest));
     }

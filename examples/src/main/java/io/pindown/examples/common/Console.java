@@ -2,10 +2,6 @@ package io.pindown.examples.common;
 
 import io.pindown.PindownException;
 import java.io.IOException;
-import java.nio.file.AccessDeniedException;
-import java.nio.file.FileAlreadyExistsException;
-import java.nio.file.NoSuchFileException;
-import java.nio.file.NotDirectoryException;
 import java.util.regex.Pattern;
 import picocli.CommandLine;
 
@@ -23,7 +19,7 @@ public final class Console {
           if (!(failure instanceof IOException || failure instanceof PindownException)) {
             throw failure;
           }
-          line.getErr().println(printable(explain(failure)));
+          line.getErr().println(printable(String.valueOf(failure.getMessage())));
           return 1;
         });
   }
@@ -33,16 +29,5 @@ public final class Console {
     return UNPRINTABLE
         .matcher(text)
         .replaceAll(match -> "\\\\u%04x".formatted(match.group().codePointAt(0)));
-  }
-
-  /** Adds the cause to the failures whose own message is only a file's name. */
-  private static String explain(Exception failure) {
-    return switch (failure) {
-      case NoSuchFileException e -> e.getFile() + " does not exist.";
-      case NotDirectoryException e -> e.getFile() + " is not a folder.";
-      case FileAlreadyExistsException e -> e.getFile() + " is not a folder.";
-      case AccessDeniedException e -> "Permission denied: " + e.getFile();
-      default -> String.valueOf(failure.getMessage());
-    };
   }
 }

@@ -3,23 +3,17 @@ package io.pindown.it.examples;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pindown.cli.internal.Main;
-import io.pindown.examples.blocks.Blocks;
 import io.pindown.examples.kv.KeyValue;
 import io.pindown.testsupport.ChildJvm;
 import io.pindown.testsupport.Command;
 import io.pindown.testsupport.Facilities;
 import io.pindown.testsupport.RunningProcess;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Random;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -66,36 +60,6 @@ class BetweenProcessesOnTcpTest {
     server.await("client-" + client.pid() + " joined");
 
     assertFailsInTime(server, signal, client, 1, "127.0.0.1");
-  }
-
-  @ParameterizedTest
-  @ValueSource(strings = {"KILL", "STOP"})
-  void theBlockClientFetchesFilesAndNoticesADeadServer(
-      String signal, @TempDir Path from, @TempDir Path to) throws Exception {
-    byte[] bytes = new byte[3_000_001];
-    new Random(1).nextBytes(bytes);
-    Files.write(from.resolve("a"), bytes);
-    // Their names fill the pipe of a client whose output nobody reads, which then has to wait.
-    for (int i = 0; i < 1000; i++) {
-      Files.writeString(from.resolve("b".repeat(200) + i), "file " + i);
-    }
-    for (Path folder : List.of(from, to)) {
-      Files.setPosixFilePermissions(folder, PosixFilePermissions.fromString("rwxrwxrwx"));
-    }
-    RunningProcess server = start(Blocks.class, "serve", from.toString(), "--port=0");
-    String port = "--port=" + server.await("Serving 1001 files .* port (\\d+)");
-    if (signal.equals("KILL")) {
-      assertThat(start(Blocks.class, "fetch", to + "/whole", port).awaitEnd().succeeded())
-          .endsWith("every hash matches");
-      assertThat(to.resolve("whole/a")).hasBinaryContent(bytes);
-    }
-
-    RunningProcess client = start(Blocks.class, "fetch", to + "/cut", port, TIMEOUT);
-    client.await(" a$");
-
-    assertFailsInTime(server, signal, client, 1, "The server stopped answering while 'b");
-    assertThat(to.resolve("cut/a")).hasBinaryContent(bytes);
-    assertThat(to.resolve("cut")).isDirectoryNotContaining("glob:**.part");
   }
 
   @ParameterizedTest
