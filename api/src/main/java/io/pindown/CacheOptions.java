@@ -12,12 +12,14 @@ import java.util.Objects;
  * <p>Immutable: each {@code with} method returns a copy.
  */
 public final class CacheOptions {
-  private static final CacheOptions DEFAULTS = new CacheOptions(65_536, 4L << 30);
+  private static final CacheOptions DEFAULTS = new CacheOptions(65_536, 4L << 30, false);
 
   private final int maxEntries;
   private final long maxBytes;
+  private final boolean sharedKeys;
 
-  private CacheOptions(int maxEntries, long maxBytes) {
+  private CacheOptions(int maxEntries, long maxBytes, boolean sharedKeys) {
+    this.sharedKeys = sharedKeys;
     this.maxEntries = maxEntries;
     this.maxBytes = maxBytes;
   }
@@ -35,7 +37,7 @@ public final class CacheOptions {
   /** Sets {@link #maxEntries()}. */
   public CacheOptions withMaxEntries(int maxEntries) {
     return new CacheOptions(
-        Checks.within("maxEntries", maxEntries, 1, Integer.MAX_VALUE), maxBytes);
+        Checks.within("maxEntries", maxEntries, 1, Integer.MAX_VALUE), maxBytes, sharedKeys);
   }
 
   /** Returns the most bytes that are kept; 4 GiB by default. */
@@ -45,23 +47,39 @@ public final class CacheOptions {
 
   /** Sets {@link #maxBytes()}. */
   public CacheOptions withMaxBytes(long maxBytes) {
-    return new CacheOptions(maxEntries, Checks.positive("maxBytes", maxBytes));
+    return new CacheOptions(maxEntries, Checks.positive("maxBytes", maxBytes), sharedKeys);
+  }
+
+  /**
+   * Returns whether a region's remote key is that of its whole cache entry; off by default. Such a
+   * key costs nothing, but it opens the rest of the entry, and works until the entry is evicted. It
+   * is for peers that are trusted with all of that memory.
+   */
+  public boolean sharedKeys() {
+    return sharedKeys;
+  }
+
+  /** Sets {@link #sharedKeys()}. */
+  public CacheOptions withSharedKeys(boolean sharedKeys) {
+    return new CacheOptions(maxEntries, maxBytes, sharedKeys);
   }
 
   @Override
   public boolean equals(Object other) {
     return other instanceof CacheOptions that
         && maxEntries == that.maxEntries
-        && maxBytes == that.maxBytes;
+        && maxBytes == that.maxBytes
+        && sharedKeys == that.sharedKeys;
   }
 
   @Override
   public int hashCode() {
-    return Objects.hash(maxEntries, maxBytes);
+    return Objects.hash(maxEntries, maxBytes, sharedKeys);
   }
 
   @Override
   public String toString() {
-    return "CacheOptions[maxEntries=%s, maxBytes=%s]".formatted(maxEntries, maxBytes);
+    return "CacheOptions[maxEntries=%s, maxBytes=%s, sharedKeys=%s]"
+        .formatted(maxEntries, maxBytes, sharedKeys);
   }
 }

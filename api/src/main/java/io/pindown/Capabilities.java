@@ -16,6 +16,22 @@ public final class Capabilities {
     SCRIPTED
   }
 
+  /** What a region's remote key is, and so what it costs. Constants may be added. */
+  public enum Keys {
+    /** An entry in a software device's table, which costs tens of nanoseconds. */
+    TABLE,
+    /**
+     * A memory window, which costs a request to the adapter and no system call. Where a window
+     * cannot be had, the key is a registration.
+     */
+    WINDOW,
+    /**
+     * A second registration of the region's bytes. It costs a system call, and its pages count
+     * against the memlock limit again.
+     */
+    REGISTRATION
+  }
+
   private final State state;
 
   private Capabilities(State state) {
@@ -115,10 +131,19 @@ public final class Capabilities {
     return state.dmaBuf;
   }
 
+  /** Returns how the device makes remote keys. */
+  public Keys keys() {
+    return state.keys;
+  }
+
+  /** Returns whether a registration may have an {@linkplain RegisterOptions#iova() IOVA}. */
+  public boolean iovas() {
+    return state.iovas;
+  }
+
   /**
    * Returns whether the next registration may get the very key of a closed one, as on ConnectX. A
-   * peer's old {@link RemoteRegion} then opens the new region, if that has the same addresses; see
-   * {@link RegisterOptions#freshIova()}.
+   * remote key that is a registration then has an IOVA that no earlier one had.
    */
   public boolean reusesKeys() {
     return state.reusesKeys;
@@ -257,6 +282,18 @@ public final class Capabilities {
       return this;
     }
 
+    /** Sets {@link Capabilities#keys()}; by default a registration. */
+    public Builder keys(Keys keys) {
+      state.keys = Objects.requireNonNull(keys, "keys");
+      return this;
+    }
+
+    /** Sets {@link Capabilities#iovas()}; by default true. */
+    public Builder iovas(boolean iovas) {
+      state.iovas = iovas;
+      return this;
+    }
+
     /** Sets {@link Capabilities#reusesKeys()}; by default false. */
     public Builder reusesKeys(boolean reusesKeys) {
       state.reusesKeys = reusesKeys;
@@ -295,6 +332,8 @@ public final class Capabilities {
     boolean dmaBuf;
     boolean copiesWithCpu;
     boolean reusesKeys;
+    Keys keys = Keys.REGISTRATION;
+    boolean iovas = true;
 
     List<Object> values() {
       return List.of(
@@ -314,6 +353,8 @@ public final class Capabilities {
           sharedReceives,
           maxMessageRegions,
           reusesKeys,
+          keys,
+          iovas,
           copiesWithCpu,
           dmaBuf);
     }

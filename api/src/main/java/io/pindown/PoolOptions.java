@@ -50,7 +50,24 @@ public final class PoolOptions {
     return with(copy -> copy.idleTimeout = Checks.notNegative("idleTimeout", idleTimeout));
   }
 
-  /** Returns whether buffers are zeroed before they are handed out; off by default. */
+  /**
+   * Returns whether a buffer's remote key is that of its whole slab; off by default. Such a key
+   * costs nothing, but it opens the other buffers and outlives this one, and buffers are not zeroed
+   * for it. It is for peers that are trusted with the whole pool.
+   */
+  public boolean sharedKeys() {
+    return values.sharedKeys;
+  }
+
+  /** Sets {@link #sharedKeys()}. */
+  public PoolOptions withSharedKeys(boolean sharedKeys) {
+    return with(copy -> copy.sharedKeys = sharedKeys);
+  }
+
+  /**
+   * Returns whether every buffer is zeroed before it is handed out; off by default. Buffers that a
+   * peer can read, with {@code REMOTE_READ} or {@code REMOTE_ATOMIC}, are zeroed without it.
+   */
   public boolean zeroed() {
     return values.zeroed;
   }
@@ -109,6 +126,7 @@ public final class PoolOptions {
     copy.maxWait = maxWait();
     copy.idleTimeout = idleTimeout();
     copy.zeroed = zeroed();
+    copy.sharedKeys = sharedKeys();
     copy.hugePages = hugePages();
     copy.numaNode = numaNode();
     copy.deviceNumaNode = deviceNumaNode();
@@ -118,7 +136,14 @@ public final class PoolOptions {
 
   private List<Object> list() {
     return List.of(
-        maxBytes(), maxWait(), idleTimeout(), zeroed(), hugePages(), numaNode(), deviceNumaNode());
+        maxBytes(),
+        maxWait(),
+        idleTimeout(),
+        zeroed(),
+        sharedKeys(),
+        hugePages(),
+        numaNode(),
+        deviceNumaNode());
   }
 
   @Override
@@ -137,8 +162,8 @@ public final class PoolOptions {
         numaNode().isPresent()
             ? ", numaNode=" + numaNode().getAsInt()
             : deviceNumaNode() ? ", numaNode=device" : "";
-    return "PoolOptions[maxBytes=%s, maxWait=%s, idleTimeout=%s, zeroed=%s, hugePages=%s%s]"
-        .formatted(maxBytes(), maxWait(), idleTimeout(), zeroed(), hugePages(), node);
+    return "PoolOptions[maxBytes=%s, maxWait=%s, idleTimeout=%s, zeroed=%s, sharedKeys=%s, hugePages=%s%s]"
+        .formatted(maxBytes(), maxWait(), idleTimeout(), zeroed(), sharedKeys(), hugePages(), node);
   }
 
   /** The defaults. An instance is changed only before its options are constructed. */
@@ -147,6 +172,7 @@ public final class PoolOptions {
     Duration maxWait = Duration.ofSeconds(1);
     Duration idleTimeout = Duration.ofSeconds(30);
     boolean zeroed = false;
+    boolean sharedKeys = false;
     boolean hugePages = true;
     OptionalInt numaNode = OptionalInt.empty();
     boolean deviceNumaNode = false;

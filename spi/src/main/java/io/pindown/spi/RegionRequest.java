@@ -10,8 +10,15 @@ import io.pindown.RegisterOptions;
  * @param length the number of bytes
  * @param access the rights to grant, and no others
  * @param options the caller's options
+ * @param keyAccess the rights that {@link GrantingRegion#grant} may be asked for later
  */
-public record RegionRequest(long address, long length, Access access, RegisterOptions options) {
+public record RegionRequest(
+    long address, long length, Access access, RegisterOptions options, Access keyAccess) {
+  /** Makes a request for a registration on which no keys will be granted. */
+  public RegionRequest(long address, long length, Access access, RegisterOptions options) {
+    this(address, length, access, options, Access.LOCAL_READ);
+  }
+
   /** Returns the address by which the keys must know the first byte. */
   public long iova() {
     return options.iova().orElse(address);
