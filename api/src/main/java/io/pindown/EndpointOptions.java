@@ -12,7 +12,13 @@ import java.util.OptionalInt;
 public final class EndpointOptions {
   private static final EndpointOptions DEFAULTS =
       new EndpointOptions(
-          128, 128, OptionalInt.empty(), OptionalInt.empty(), Duration.ZERO, Optional.empty());
+          128,
+          128,
+          OptionalInt.empty(),
+          OptionalInt.empty(),
+          Duration.ZERO,
+          Optional.empty(),
+          true);
 
   private final int sendQueueDepth;
   private final int receiveQueueDepth;
@@ -20,6 +26,7 @@ public final class EndpointOptions {
   private final OptionalInt gidIndex;
   private final Duration maxWait;
   private final Optional<Duration> heartbeat;
+  private final boolean ordered;
 
   private EndpointOptions(
       int sendQueueDepth,
@@ -27,13 +34,15 @@ public final class EndpointOptions {
       OptionalInt port,
       OptionalInt gidIndex,
       Duration maxWait,
-      Optional<Duration> heartbeat) {
+      Optional<Duration> heartbeat,
+      boolean ordered) {
     this.sendQueueDepth = sendQueueDepth;
     this.receiveQueueDepth = receiveQueueDepth;
     this.port = port;
     this.gidIndex = gidIndex;
     this.maxWait = maxWait;
     this.heartbeat = heartbeat;
+    this.ordered = ordered;
   }
 
   /** Returns the default options. */
@@ -50,7 +59,7 @@ public final class EndpointOptions {
   public EndpointOptions withSendQueueDepth(int sendQueueDepth) {
     Checks.within("sendQueueDepth", sendQueueDepth, 1, 1 << 20);
     return new EndpointOptions(
-        sendQueueDepth, receiveQueueDepth, port, gidIndex, maxWait, heartbeat);
+        sendQueueDepth, receiveQueueDepth, port, gidIndex, maxWait, heartbeat, ordered);
   }
 
   /** Returns the most receives that may be posted; 128 by default. */
@@ -62,7 +71,7 @@ public final class EndpointOptions {
   public EndpointOptions withReceiveQueueDepth(int receiveQueueDepth) {
     Checks.within("receiveQueueDepth", receiveQueueDepth, 1, 1 << 20);
     return new EndpointOptions(
-        sendQueueDepth, receiveQueueDepth, port, gidIndex, maxWait, heartbeat);
+        sendQueueDepth, receiveQueueDepth, port, gidIndex, maxWait, heartbeat, ordered);
   }
 
   /**
@@ -77,7 +86,7 @@ public final class EndpointOptions {
   public EndpointOptions withPort(int port) {
     OptionalInt chosen = OptionalInt.of(Checks.within("port", port, 1, 255));
     return new EndpointOptions(
-        sendQueueDepth, receiveQueueDepth, chosen, gidIndex, maxWait, heartbeat);
+        sendQueueDepth, receiveQueueDepth, chosen, gidIndex, maxWait, heartbeat, ordered);
   }
 
   /**
@@ -91,7 +100,8 @@ public final class EndpointOptions {
   /** Sets {@link #gidIndex()}. */
   public EndpointOptions withGidIndex(int gidIndex) {
     OptionalInt chosen = OptionalInt.of(Checks.within("gidIndex", gidIndex, 0, 255));
-    return new EndpointOptions(sendQueueDepth, receiveQueueDepth, port, chosen, maxWait, heartbeat);
+    return new EndpointOptions(
+        sendQueueDepth, receiveQueueDepth, port, chosen, maxWait, heartbeat, ordered);
   }
 
   /**
@@ -106,7 +116,7 @@ public final class EndpointOptions {
   public EndpointOptions withMaxWait(Duration maxWait) {
     Checks.notNegative("maxWait", maxWait);
     return new EndpointOptions(
-        sendQueueDepth, receiveQueueDepth, port, gidIndex, maxWait, heartbeat);
+        sendQueueDepth, receiveQueueDepth, port, gidIndex, maxWait, heartbeat, ordered);
   }
 
   /**
@@ -120,11 +130,28 @@ public final class EndpointOptions {
   /** Sets {@link #heartbeat()}. */
   public EndpointOptions withHeartbeat(Duration heartbeat) {
     Optional<Duration> chosen = Optional.of(Checks.notNegative("heartbeat", heartbeat));
-    return new EndpointOptions(sendQueueDepth, receiveQueueDepth, port, gidIndex, maxWait, chosen);
+    return new EndpointOptions(
+        sendQueueDepth, receiveQueueDepth, port, gidIndex, maxWait, chosen, ordered);
+  }
+
+  /** Returns whether operations take effect in the order posted; true by default. */
+  public boolean ordered() {
+    return ordered;
+  }
+
+  /**
+   * Sets {@link #ordered()}. With false, reads, writes and atomic operations may take effect in any
+   * order, among themselves and against sends. That is much faster on EFA, where an operation
+   * otherwise waits for those before it. Messages still arrive in order, immediate data still
+   * follows all that was posted before it, and completions still come in the order posted.
+   */
+  public EndpointOptions withOrdered(boolean ordered) {
+    return new EndpointOptions(
+        sendQueueDepth, receiveQueueDepth, port, gidIndex, maxWait, heartbeat, ordered);
   }
 
   private List<Object> values() {
-    return List.of(sendQueueDepth, receiveQueueDepth, port, gidIndex, maxWait, heartbeat);
+    return List.of(sendQueueDepth, receiveQueueDepth, port, gidIndex, maxWait, heartbeat, ordered);
   }
 
   @Override
@@ -139,7 +166,7 @@ public final class EndpointOptions {
 
   @Override
   public String toString() {
-    return "EndpointOptions[sendQueueDepth=%s, receiveQueueDepth=%s, port=%s, gidIndex=%s, maxWait=%s, heartbeat=%s]"
+    return "EndpointOptions[sendQueueDepth=%s, receiveQueueDepth=%s, port=%s, gidIndex=%s, maxWait=%s, heartbeat=%s, ordered=%s]"
         .formatted(values().toArray());
   }
 }
