@@ -22,6 +22,11 @@
     </dependency>
     <dependency>
       <groupId>io.pindown</groupId>
+      <artifactId>pindown-driver-sim</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.pindown</groupId>
       <artifactId>pindown-test-support</artifactId>
       <scope>test</scope>
     </dependency>

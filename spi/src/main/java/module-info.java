@@ -1,11 +1,6 @@
 import org.jspecify.annotations.NullMarked;
 
-/**
- * What a driver implements. Start at {@link io.pindown.spi.Driver}.
- *
- * <p>Its records may gain components, and then keep their old constructors. So read them by their
- * accessors, and not by record patterns.
- */
+/** What a driver implements. Start at {@link io.pindown.spi.Driver}. */
 @NullMarked
 module io.pindown.spi {
   requires transitive io.pindown;

@@ -62,12 +62,4 @@ final class Checks {
     within("The length of a greeting", greeting.length, 0, Peer.MAX_GREETING);
     return greeting.clone();
   }
-
-  /** For the default methods of interfaces, which only a mock or a wrapper leaves in place. */
-  static PindownException notImplemented(Object target, String method) {
-    return new PindownException(
-        Reason.UNSUPPORTED,
-        "%s has no %s: use the object that Pindown gave."
-            .formatted(target.getClass().getName(), method));
-  }
 }

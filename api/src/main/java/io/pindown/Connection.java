@@ -1,8 +1,10 @@
 package io.pindown;
 
 import java.lang.foreign.MemorySegment;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One reliable connection of a {@link WorkQueue}, used by that queue's thread. Whoever got it
@@ -111,6 +113,12 @@ public interface Connection extends AutoCloseable {
   /** Offers regions that one message fills in order. An empty list takes only immediate data. */
   boolean receiveScattered(List<? extends Region> targets, long token);
 
+  /** Keeps an object of the application's with the connection, in place of any earlier one. */
+  void attach(@Nullable Object attachment);
+
+  /** Returns what {@link #attach} was last given, or null. */
+  @Nullable Object attachment();
+
   /** Returns who is at the other end, if the connection was made through a listener. */
   Optional<Peer> peer();
 
@@ -122,6 +130,14 @@ public interface Connection extends AutoCloseable {
 
   /** Returns the {@code struct ibv_qp*} on a verbs device, valid until the connection ends. */
   Optional<MemorySegment> nativeHandle();
+
+  /**
+   * Closes the connection once all that was posted, receives apart, is done, or else after the
+   * timeout. It returns at once. Only receives may be posted meanwhile, and {@link
+   * WorkCompletion.Kind#DISCONNECTED} marks the end. The peer sees {@link
+   * Disconnect.Cause#PEER_CLOSED} if everything arrived.
+   */
+  void closeAfterSends(Duration timeout);
 
   /**
    * Ends the connection. Its operations that are not done complete as failures, and then comes

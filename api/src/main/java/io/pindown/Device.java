@@ -19,26 +19,20 @@ public interface Device extends AutoCloseable {
   String description();
 
   /** Returns what {@link DeviceInfo#isHardware()} says of this device. */
-  default boolean isHardware() {
-    return nativeHandle().isPresent();
-  }
+  boolean isHardware();
 
   /** Returns what the device can do. */
   Capabilities capabilities();
 
   /** Returns the ports as they are now. The list is empty if the driver does not tell them. */
-  default List<Port> ports() {
-    return List.of();
-  }
+  List<Port> ports();
 
   /**
    * Calls the listener when a port goes up or down, or the device is lost. The calls come in order,
    * one at a time, on a virtual thread; they may block and may close anything. A listener that is
    * added after the loss is told of it too.
    */
-  default DeviceEvent.Subscription onEvent(Consumer<DeviceEvent> listener) {
-    throw Checks.notImplemented(this, "onEvent");
-  }
+  DeviceEvent.Subscription onEvent(Consumer<DeviceEvent> listener);
 
   /** Creates a protection domain with no budget, which the caller closes. */
   default Domain newDomain() {

@@ -17,7 +17,5 @@ public interface DeviceInfo {
   boolean isHardware();
 
   /** Returns the ports as they were at the listing, or none if the driver does not tell them. */
-  default List<Port> ports() {
-    return List.of();
-  }
+  List<Port> ports();
 }

@@ -6,12 +6,17 @@ public interface Disconnect {
   enum Cause {
     /** We closed our end, or its queue, domain or device. */
     CLOSED,
-    /** The peer closed its end in good order. Only a connection through a listener can tell. */
+    /**
+     * The peer closed its end, and every send, write and atomic operation that it had posted has
+     * arrived. Only a connection through a listener can tell.
+     */
     PEER_CLOSED,
     /** The peer died or stopped answering, or its end of the connection broke. */
     PEER_LOST,
     /** An operation of ours failed, memory was freed under one, or the device failed. */
-    FAILED
+    FAILED,
+    /** The peer closed its end while some of those operations were not done, and so dropped them. */
+    PEER_ABORTED
   }
 
   /** Returns who or what ended it. */

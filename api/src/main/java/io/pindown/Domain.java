@@ -46,9 +46,7 @@ public interface Domain extends AutoCloseable {
    * but no segment. It needs {@link Capabilities#dmaBuf()}. The caller closes the region, and does
    * so before it frees the memory.
    */
-  default Region register(DmaBuf buffer, Access access) {
-    throw Checks.notImplemented(this, "register");
-  }
+  Region register(DmaBuf buffer, Access access);
 
   /** Creates a registration cache with the default bounds, which the caller closes. */
   default RegionCache newCache() {
@@ -86,9 +84,7 @@ public interface Domain extends AutoCloseable {
    * <p>Nothing is authenticated or encrypted. A peer that is let in can reach every region of this
    * domain whose key it has or can guess, with that region's rights.
    */
-  default Listener listen(InetSocketAddress address, ListenOptions options) {
-    throw Checks.notImplemented(this, "listen");
-  }
+  Listener listen(InetSocketAddress address, ListenOptions options);
 
   /** Connects to a listener with the default options. */
   default Endpoint connect(InetSocketAddress listener, Duration timeout) {
@@ -102,9 +98,7 @@ public interface Domain extends AutoCloseable {
    * @throws PindownException with {@code CONNECTION_REFUSED} if nothing listens there, it is no
    *     listener for this kind of device, or it turned us away; or with {@code TIMEOUT}
    */
-  default Endpoint connect(InetSocketAddress listener, Duration timeout, ConnectOptions options) {
-    throw Checks.notImplemented(this, "connect");
-  }
+  Endpoint connect(InetSocketAddress listener, Duration timeout, ConnectOptions options);
 
   /** Creates a work queue with the default options, which the caller closes. */
   default WorkQueue newWorkQueue() {
@@ -112,9 +106,7 @@ public interface Domain extends AutoCloseable {
   }
 
   /** Creates a work queue, which the caller closes. */
-  default WorkQueue newWorkQueue(WorkQueueOptions options) {
-    throw Checks.notImplemented(this, "newWorkQueue");
-  }
+  WorkQueue newWorkQueue(WorkQueueOptions options);
 
   /** Returns a snapshot of the domain's counts. It works after {@link #close()} too. */
   DomainStats stats();

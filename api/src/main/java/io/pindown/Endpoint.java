@@ -1,6 +1,7 @@
 package io.pindown;
 
 import java.lang.foreign.MemorySegment;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletionStage;
@@ -60,80 +61,66 @@ public interface Endpoint extends AutoCloseable {
    * @param word its first 8 bytes are the word, which is aligned to 8 and has {@code REMOTE_ATOMIC}
    * @param previous its first 8 bytes get the word's old value, in this machine's byte order
    */
-  default Transfer fetchAndAdd(RemoteRegion word, long addend, Region previous) {
-    throw Checks.notImplemented(this, "fetchAndAdd");
-  }
+  Transfer fetchAndAdd(RemoteRegion word, long addend, Region previous);
 
   /**
    * Sets the peer's word to {@code value} if it equals {@code expected}, atomically. Either way
    * {@code previous} gets the old value, as in {@link #fetchAndAdd}.
    */
-  default Transfer compareAndSwap(RemoteRegion word, long expected, long value, Region previous) {
-    throw Checks.notImplemented(this, "compareAndSwap");
-  }
+  Transfer compareAndSwap(RemoteRegion word, long expected, long value, Region previous);
 
   /**
    * Reads all of {@code source}, filling the targets in order. Together they must be long enough.
    */
-  default Transfer readScattered(RemoteRegion source, List<? extends Region> targets) {
-    throw Checks.notImplemented(this, "readScattered");
-  }
+  Transfer readScattered(RemoteRegion source, List<? extends Region> targets);
 
   /** Writes the sources one after the other, from the start of {@code target} on. */
-  default Transfer writeGathered(List<? extends Region> sources, RemoteRegion target) {
-    throw Checks.notImplemented(this, "writeGathered");
-  }
+  Transfer writeGathered(List<? extends Region> sources, RemoteRegion target);
 
   /** Writes the sources, and then ends the peer's oldest receive with the immediate data. */
-  default Transfer writeGathered(
-      List<? extends Region> sources, RemoteRegion target, int immediate) {
-    throw Checks.notImplemented(this, "writeGathered");
-  }
+  Transfer writeGathered(
+      List<? extends Region> sources, RemoteRegion target, int immediate);
 
   /**
    * Sends at most {@link Capabilities#maxMessageRegions()} regions as one message. An empty list
    * sends a message of no bytes.
    */
-  default Transfer sendGathered(List<? extends Region> sources) {
-    throw Checks.notImplemented(this, "sendGathered");
-  }
+  Transfer sendGathered(List<? extends Region> sources);
 
   /** Sends the sources, of which there may be none, as one message with immediate data. */
-  default Transfer sendGathered(List<? extends Region> sources, int immediate) {
-    throw Checks.notImplemented(this, "sendGathered");
-  }
+  Transfer sendGathered(List<? extends Region> sources, int immediate);
 
   /**
    * Offers at most {@link Capabilities#maxMessageRegions()} regions, which one message fills in
    * order. An empty list takes an empty message, or a write's immediate data.
    */
-  default Transfer receiveScattered(List<? extends Region> targets) {
-    throw Checks.notImplemented(this, "receiveScattered");
-  }
+  Transfer receiveScattered(List<? extends Region> targets);
 
   /** Returns who is at the other end, if the connection was made through a listener. */
-  default Optional<Peer> peer() {
-    return Optional.empty();
-  }
+  Optional<Peer> peer();
 
   /**
    * Returns a stage that completes when the connection has ended, for whatever cause. Callbacks run
    * as those of {@link Transfer#completion()} do.
    */
-  default CompletionStage<Disconnect> closed() {
-    throw Checks.notImplemented(this, "closed");
-  }
+  CompletionStage<Disconnect> closed();
 
   /** Returns a snapshot of the counters. It works after {@link #close()} too. */
-  default EndpointStats stats() {
-    throw Checks.notImplemented(this, "stats");
-  }
+  EndpointStats stats();
 
   /** Returns the {@code struct ibv_qp*} on a verbs device, valid until the connection ends. */
-  default Optional<MemorySegment> nativeHandle() {
-    return Optional.empty();
-  }
+  Optional<MemorySegment> nativeHandle();
 
+  /**
+   * Waits until all that was posted, receives apart, is done, and then closes the endpoint. The peer
+   * sees {@link Disconnect.Cause#PEER_CLOSED}. Only receives may be posted meanwhile.
+   *
+   * @throws PindownException if the time ran out, the thread was interrupted or the connection ended
+   *     before everything had arrived. The endpoint is closed all the same.
+   */
+  void closeAfterSends(Duration timeout);
+
+  /** Closes the endpoint at once. Transfers that are not done fail. */
   @Override
   void close();
 }

@@ -30,9 +30,7 @@ public interface RegionPool extends AutoCloseable {
    * {@link Duration#ZERO} it is {@link #tryAllocate} with an exception that says why there is no
    * room.
    */
-  default Region allocate(long length, Duration maxWait) {
-    throw Checks.notImplemented(this, "allocate with a wait");
-  }
+  Region allocate(long length, Duration maxWait);
 
   /**
    * Allocates without waiting for a buffer to be closed. The result is empty if the pool has no
@@ -61,7 +59,7 @@ public interface RegionPool extends AutoCloseable {
    *
    * @throws PindownException if the buffer is closed or is not from this pool
    */
-  default void keepMapped(Region buffer) {}
+  void keepMapped(Region buffer);
 
   /** Gives the memory that no buffer uses back to the system now. */
   void trim();

@@ -34,9 +34,7 @@ public interface Transfer {
    *
    * @throws PindownException if the transfer failed or is not done
    */
-  default OptionalInt immediate() {
-    return OptionalInt.empty();
-  }
+  OptionalInt immediate();
 
   /**
    * Returns a stage that completes with the bytes moved. Callbacks run on a virtual thread, in no

@@ -79,6 +79,17 @@ public interface WorkQueue extends AutoCloseable {
    */
   int poll(Consumer<WorkCompletion> handler, int limit, Duration timeout);
 
+  /**
+   * Asks for one call of {@code wake} when there is something to poll, or the queue is woken up or
+   * closed. With it, one thread or an event loop sleeps on several queues. It starts what was
+   * posted, and replaces an earlier request. The call may be needless.
+   *
+   * @param wake runs on any thread, perhaps the one that serves the device. So it must only wake a
+   *     thread, as {@code LockSupport.unpark} and {@code Executor.execute} do.
+   * @return false if there is something to poll already, so that the caller must not sleep
+   */
+  boolean notifyWhenReady(Runnable wake);
+
   /** Makes the {@code poll} that is waiting, or else the next one that would wait, return. */
   void wakeUp();
 

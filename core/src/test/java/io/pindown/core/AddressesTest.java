@@ -15,7 +15,6 @@ import io.pindown.Region;
 import io.pindown.RegisterOptions;
 import io.pindown.RemoteRegion;
 import io.pindown.spi.ErrnoException;
-import io.pindown.spi.WorkRequest;
 import io.pindown.testsupport.Facilities;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -69,7 +68,7 @@ class AddressesTest extends OnRecordingDriver {
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
   void aDmaBufHasKeysSlicesAndTransfersButNoSegment(boolean leakTracking) {
-    driver.registersDmaBuf = true;
+    driver.limits.dmaBuf(true);
     try (Device opened = open(leakTracking)) {
       Domain own = opened.newDomain(DomainOptions.defaults().withMaxPinnedBytes(1));
       try (Region region = own.register(BUFFER, REMOTE_WRITE);
@@ -87,20 +86,15 @@ class AddressesTest extends OnRecordingDriver {
   }
 
   @Test
-  void anOlderDriverThatForwardsNewFlagsIsTakenToHaveNoneAndGetsNoDmaBuf() {
-    driver.limits.dmaBuf(true).atomics(true).immediateData(true).emptyMessages(true);
-    driver.limits.sharedReceives(true).maxMessageRegions(8);
-    try (Device old = driver.open()) {
-      assertThat(old.capabilities()).isEqualTo(device.capabilities());
-      refused(Reason.UNSUPPORTED, () -> old.newDomain().register(BUFFER, LOCAL_WRITE));
-      assertThat(driver.registered).hasValue(0);
-    }
+  void aDeviceWithoutDmaBufIsNotAskedForOne() {
+    refused(Reason.UNSUPPORTED, () -> domain.register(BUFFER, LOCAL_WRITE));
+    assertThat(driver.registered).hasValue(0);
   }
 
   @Test
   void aDmaBufIsCheckedAndARefusalIsExplainedFromItsDescriptor() {
     Facilities.requireLinux();
-    driver.registersDmaBuf = true;
+    driver.limits.dmaBuf(true);
     driver.limits.access(REMOTE_READ).maxRegionLength(PAGE);
     try (Device opened = driver.open()) {
       Domain own = opened.newDomain();
@@ -147,9 +141,9 @@ class AddressesTest extends OnRecordingDriver {
   private long postedAddress(Domain on, Region region) {
     try (Endpoint endpoint = on.newEndpoint()) {
       endpoint.receive(region);
-      WorkRequest posted = driver.requests.getLast();
+      ScriptedQueue.Piece posted = driver.queues.getLast().posted.getLast();
       assertThat(posted.length()).isEqualTo(region.length());
-      return posted.localAddress();
+      return posted.address();
     }
   }
 }

@@ -7,7 +7,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.pindown.Disconnect;
 import io.pindown.Endpoint;
 import io.pindown.EndpointOptions;
-import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.Region;
 import io.pindown.RemoteRegion;
@@ -21,6 +20,7 @@ class EndpointTest extends OnRecordingDriver {
   private final Endpoint endpoint =
       domain.newEndpoint(EndpointOptions.defaults().withSendQueueDepth(1));
   private final Region region = domain.register(arena.allocate(100), LOCAL_WRITE);
+  private final ScriptedQueue queue = driver.queues.getFirst();
 
   @Test
   void mistakesAreRefusedBeforeAnythingIsPosted() {
@@ -38,7 +38,7 @@ class EndpointTest extends OnRecordingDriver {
     region.close();
     refused(Reason.CLOSED, () -> endpoint.send(region));
 
-    assertThat(driver.posted).isEmpty();
+    assertThat(queue.posted).isEmpty();
   }
 
   @Test
@@ -46,9 +46,9 @@ class EndpointTest extends OnRecordingDriver {
     endpoint.connect(endpoint.address());
     endpoint.send(region);
     assertThat(refused(Reason.QUEUE_FULL, () -> endpoint.send(region))).contains("sendQueueDepth");
-    driver.posted.get(0).succeeded(100);
+    queue.succeed(0);
     Transfer second = endpoint.send(region);
-    driver.posted.get(1).succeeded(100);
+    queue.succeed(1);
     assertThat(second.bytes()).isEqualTo(100);
     region.close();
 
@@ -66,7 +66,7 @@ class EndpointTest extends OnRecordingDriver {
     assertThat(Thread.interrupted()).isTrue();
     assertThat(driver.live).hasSize(1);
 
-    driver.posted.get(0).succeeded(7);
+    queue.receive(0, 7);
     assertThat(transfer.bytes()).isEqualTo(7);
     assertThat(driver.live).isEmpty();
   }
@@ -77,8 +77,8 @@ class EndpointTest extends OnRecordingDriver {
     arena.close();
 
     refused(Reason.ARENA_CLOSED, transfer::bytes);
-    assertThat(driver.events).startsWith("abort with 1 keys");
-    driver.posted.get(0).failed(new PindownException(Reason.CONNECTION_LOST, "a late flush"));
+    assertThat(driver.events).startsWith("close endpoint with 1 keys");
+    queue.fail(0, Reason.CONNECTION_LOST, "a late flush");
     refused(Reason.ARENA_CLOSED, transfer::bytes);
   }
 
@@ -90,7 +90,7 @@ class EndpointTest extends OnRecordingDriver {
 
     refused(Reason.CLOSED, transfer::bytes);
     assertThat(transfer.completion()).isCompletedExceptionally();
-    assertThat(driver.events).containsExactly("abort with 1 keys", "close endpoint with 1 keys");
+    assertThat(driver.events).containsExactly("close endpoint with 1 keys");
     assertThat(driver.live).isEmpty();
   }
 
@@ -106,7 +106,7 @@ class EndpointTest extends OnRecordingDriver {
               device.close();
               return bytes;
             });
-    driver.posted.get(0).succeeded(5);
+    queue.receive(0, 5);
     driverIsBack.complete(true);
 
     assertThat(callback).succeedsWithin(Duration.ofSeconds(30)).isEqualTo(5L);

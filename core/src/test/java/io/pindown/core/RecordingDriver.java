@@ -4,14 +4,12 @@ import io.pindown.Access;
 import io.pindown.Capabilities;
 import io.pindown.Device;
 import io.pindown.DmaBuf;
-import io.pindown.EndpointAddress;
-import io.pindown.EndpointOptions;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.Port;
 import io.pindown.RegisterOptions;
 import io.pindown.spi.Claim;
-import io.pindown.spi.Completion;
+import io.pindown.spi.ConnectionLimits;
 import io.pindown.spi.DeviceEventSink;
 import io.pindown.spi.DeviceOptions;
 import io.pindown.spi.Discovery;
@@ -19,11 +17,11 @@ import io.pindown.spi.Driver;
 import io.pindown.spi.DriverContext;
 import io.pindown.spi.DriverDevice;
 import io.pindown.spi.DriverDomain;
-import io.pindown.spi.DriverEndpoint;
+import io.pindown.spi.DriverQueue;
 import io.pindown.spi.DriverRegion;
 import io.pindown.spi.EventSource;
+import io.pindown.spi.QueueRequest;
 import io.pindown.spi.RegionRequest;
-import io.pindown.spi.WorkRequest;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Map;
@@ -39,15 +37,14 @@ class RecordingDriver implements Driver {
   final Map<Long, RegionRequest> live = new ConcurrentHashMap<>();
   final AtomicLong registered = new AtomicLong();
   final List<String> events = new CopyOnWriteArrayList<>();
-  final List<WorkRequest> requests = new CopyOnWriteArrayList<>();
-  final List<Completion> posted = new CopyOnWriteArrayList<>();
+  final List<ScriptedQueue> queues = new CopyOnWriteArrayList<>();
   volatile Consumer<RegionRequest> beforeRegister = _ -> {};
   volatile Runnable beforeDeregister = () -> {};
   volatile Runnable beforeCreate = () -> {};
   volatile Runnable beforeClose = () -> {};
   volatile OptionalLong remoteAddress = OptionalLong.empty();
   volatile List<Port> ports = List.of();
-  volatile boolean registersDmaBuf;
+  volatile ConnectionLimits connectionLimits = ScriptedQueue.ROOMY;
   volatile EventSource eventSource;
   volatile DeviceEventSink sink;
   volatile boolean deregisteredTwice;
@@ -125,11 +122,6 @@ class RecordingDriver implements Driver {
     }
 
     @Override
-    public boolean registersDmaBuf() {
-      return registersDmaBuf;
-    }
-
-    @Override
     public List<Port> ports() {
       return ports;
     }
@@ -166,9 +158,12 @@ class RecordingDriver implements Driver {
     }
 
     @Override
-    public DriverEndpoint newEndpoint(EndpointOptions options) {
+    public DriverQueue newQueue(QueueRequest request) {
       beforeCreate.run();
-      return new FakeEndpoint();
+      ScriptedQueue queue = new ScriptedQueue(request, connectionLimits);
+      queue.beforeClose = () -> events.add("close endpoint with " + live.size() + " keys");
+      queues.add(queue);
+      return queue;
     }
 
     @Override
@@ -206,32 +201,6 @@ class RecordingDriver implements Driver {
     @Override
     public OptionalLong remoteAddress() {
       return remoteAddress;
-    }
-  }
-
-  private final class FakeEndpoint implements DriverEndpoint {
-    @Override
-    public EndpointAddress address() {
-      return EndpointAddress.ofPayload(new byte[] {1});
-    }
-
-    @Override
-    public void connect(EndpointAddress peer) {}
-
-    @Override
-    public void post(WorkRequest request, Completion completion) {
-      requests.add(request);
-      posted.add(completion);
-    }
-
-    @Override
-    public void abort() {
-      events.add("abort with " + live.size() + " keys");
-    }
-
-    @Override
-    public void close() {
-      events.add("close endpoint with " + live.size() + " keys");
     }
   }
 }

@@ -48,4 +48,10 @@ public interface CompletionSink {
    * device is lost. The reason and the text are as in {@link #failed}.
    */
   void broken(int connection, Reason reason, String why);
+
+  /**
+   * Reports the peer's {@link DriverConnection#goodbye}, after its last message. Pindown then ends
+   * the connection, with this as the cause even if the same poll reported {@code CONNECTION_LOST}.
+   */
+  void peerClosed(int connection, boolean dropped);
 }

@@ -38,6 +38,23 @@ public interface DriverConnection extends AutoCloseable {
    */
   void post(Work work);
 
+  /**
+   * Returns whether the peer can take a {@link Work.Opcode#PROBE}. Pindown asks after it connects.
+   * If not, the connection has no heartbeat, whatever the options say.
+   */
+  default boolean takesProbes() {
+    return true;
+  }
+
+  /**
+   * Tells the peer that the application is closing this connection, if the driver set it up itself.
+   * The peer's driver reports that with {@link CompletionSink#peerClosed}. {@link #close} follows at
+   * once. It is not called for a connection that broke.
+   *
+   * @param dropped whether a send, a write or an atomic operation had not succeeded
+   */
+  default void goodbye(boolean dropped) {}
+
   /** Returns the native library's handle for the connection, if there is one. */
   default Optional<MemorySegment> nativeHandle() {
     return Optional.empty();
@@ -45,9 +62,11 @@ public interface DriverConnection extends AutoCloseable {
 
   /**
    * Destroys the connection without waiting for the peer. It is also how Pindown ends one that has
-   * failed, or whose memory is about to be freed. On return, or if it throws, neither the device
+   * failed, or whose memory is about to be freed. On return neither the device
    * nor a later poll touches the buffers of its work. That work need not be reported, and no later
    * report names the connection, except one of a shared receive that failed.
+   *
+   * <p>After an {@link Error} it is called again, and the buffers stay in use until it has returned.
    */
   @Override
   void close();

@@ -19,23 +19,6 @@ public interface DriverDevice extends AutoCloseable {
   /** Creates a protection domain. */
   DriverDomain newDomain();
 
-  /**
-   * Returns whether {@link DriverDomain#newQueue} works. If not, Pindown moves data through {@link
-   * DriverDomain#newEndpoint}, and ignores what the capabilities say of atomics, immediate data,
-   * empty messages, shared receives and several regions in a message.
-   */
-  default boolean hasQueues() {
-    return false;
-  }
-
-  /**
-   * Returns whether {@link DriverDomain#registerDmaBuf} can work. This sets {@link
-   * Capabilities#dmaBuf()}.
-   */
-  default boolean registersDmaBuf() {
-    return false;
-  }
-
   /** Returns the ports as they are now, or none if the driver cannot tell. */
   default List<Port> ports() {
     return List.of();

@@ -2,7 +2,6 @@ package io.pindown.spi;
 
 import io.pindown.Access;
 import io.pindown.DmaBuf;
-import io.pindown.EndpointOptions;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import java.lang.foreign.MemorySegment;
@@ -22,24 +21,15 @@ public interface DriverDomain extends AutoCloseable {
 
   /**
    * Gets keys for a range of a dma-buf, which they know by its offset in the dma-buf. It is called
-   * only if {@link DriverDevice#registersDmaBuf()}. The caller may close the descriptor once this
+   * only if {@code Capabilities.dmaBuf()}. The caller may close the descriptor once this
    * returns. Failures are as in {@link #register}.
    */
   default DriverRegion registerDmaBuf(DmaBuf buffer, Access access) {
     throw new PindownException(Reason.UNSUPPORTED, "This device cannot register a dma-buf.");
   }
 
-  /** Creates a queue. It is called only if {@link DriverDevice#hasQueues()}. */
-  default DriverQueue newQueue(QueueRequest request) {
-    throw new PindownException(Reason.UNSUPPORTED, "This device has no queues.");
-  }
-
-  /**
-   * Creates an unconnected endpoint, or throws {@code UNSUPPORTED} with what to do instead. A
-   * driver that has queues returns {@link DriverEndpoint#overQueue}, for the sake of wrappers that
-   * know only this method.
-   */
-  DriverEndpoint newEndpoint(EndpointOptions options);
+  /** Creates a queue, or throws {@code UNSUPPORTED} with what to do instead. */
+  DriverQueue newQueue(QueueRequest request);
 
   /** Returns the native library's handle for the domain, if there is one. */
   default Optional<MemorySegment> nativeHandle() {

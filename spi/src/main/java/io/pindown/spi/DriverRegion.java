@@ -28,7 +28,7 @@ public interface DriverRegion {
 
   /**
    * Revokes the keys and unpins. On return the device no longer touches the memory, even for
-   * transfers in flight. It must not wait for a peer or for a {@link Completion} to return.
+   * transfers in flight. It must not wait for a peer.
    *
    * <p>Anything thrown means that the keys may still work and the pages are still pinned. The core
    * then logs it, keeps the registration counted and its memory reachable, and calls this again: at

@@ -2,27 +2,20 @@ package io.pindown.testkit;
 
 import io.pindown.Access;
 import io.pindown.Capabilities;
-import io.pindown.EndpointAddress;
-import io.pindown.EndpointOptions;
-import io.pindown.PindownException;
-import io.pindown.spi.Completion;
 import io.pindown.spi.DriverDevice;
 import io.pindown.spi.DriverDomain;
-import io.pindown.spi.DriverEndpoint;
+import io.pindown.spi.DriverQueue;
 import io.pindown.spi.DriverRegion;
 import io.pindown.spi.ErrnoException;
 import io.pindown.spi.HostMemory;
+import io.pindown.spi.QueueRequest;
 import io.pindown.spi.RegionRequest;
-import io.pindown.spi.WorkRequest;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.LockSupport;
 
-/**
- * A simulated device that is right except for its defect. It knows only the methods of the first
- * release, so without a defect it stands for a plugin that was built against that.
- */
+/** A simulated device that is right except for its defect, which is in how it registers. */
 record BrokenDevice(Defect defect, DriverDevice real) implements DriverDevice {
   private static final long PAGE = 4096;
 
@@ -33,7 +26,7 @@ record BrokenDevice(Defect defect, DriverDevice real) implements DriverDevice {
 
   @Override
   public Capabilities capabilities() {
-    return real.capabilities();
+    return real.capabilities().toBuilder().dmaBuf(false).build();
   }
 
   @Override
@@ -131,57 +124,13 @@ record BrokenDevice(Defect defect, DriverDevice real) implements DriverDevice {
     }
 
     @Override
-    public DriverEndpoint newEndpoint(EndpointOptions options) {
-      return new BrokenEndpoint(defect, domain.newEndpoint(options));
+    public DriverQueue newQueue(QueueRequest request) {
+      return domain.newQueue(request);
     }
 
     @Override
     public void close() {
       domain.close();
-    }
-  }
-
-  private record BrokenEndpoint(Defect defect, DriverEndpoint real) implements DriverEndpoint {
-    @Override
-    public EndpointAddress address() {
-      return real.address();
-    }
-
-    @Override
-    public void connect(EndpointAddress peer) {
-      real.connect(peer);
-    }
-
-    @Override
-    public void post(WorkRequest request, Completion completion) {
-      real.post(
-          request,
-          new Completion() {
-            @Override
-            public void succeeded(long bytes) {
-              completion.succeeded(
-                  defect == Defect.RECEIVE_REPORTS_ITS_BUFFER ? request.length() : bytes);
-            }
-
-            @Override
-            public void failed(PindownException failure) {
-              if (defect == Defect.FAILURE_REPORTED_AS_SUCCESS) {
-                completion.succeeded(request.length());
-              } else {
-                completion.failed(failure);
-              }
-            }
-          });
-    }
-
-    @Override
-    public void abort() {
-      real.abort();
-    }
-
-    @Override
-    public void close() {
-      real.close();
     }
   }
 

@@ -49,7 +49,7 @@ record BrokenDriver(Defect defect) implements Driver {
   @Override
   public DriverDevice open(String device, DeviceOptions options, DriverContext context) {
     DriverDevice real = SIMULATOR.open(device, options, context);
-    return defect.hasQueues()
+    return defect.isOfAQueue()
         ? new BrokenQueueDevice(defect, real)
         : new BrokenDevice(defect, real);
   }

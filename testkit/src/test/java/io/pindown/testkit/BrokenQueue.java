@@ -14,8 +14,10 @@ import io.pindown.spi.Work.Opcode;
 import io.pindown.testkit.MutableWork.Buffer;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
 
@@ -38,6 +40,7 @@ final class BrokenQueue implements DriverQueue {
   /** Short receives, into which the CPU copies at a poll. */
   private final List<Buffer> copyTargets = new ArrayList<>();
 
+  private final Map<Long, Long> receiveLengths = new HashMap<>();
   private int firstReceiver = CompletionSink.NO_CONNECTION;
 
   BrokenQueue(Defect defect, DriverQueue real, Revocations revocations) {
@@ -189,6 +192,7 @@ final class BrokenQueue implements DriverQueue {
     }
 
     private void postReceive(MutableWork work, boolean isPointer) {
+      receiveLengths.put(work.id, work.length());
       if (defect == Defect.TOP_BIT_OF_A_LENGTH_LOST) {
         work.local.removeIf(buffer -> buffer.length() == 1L << 31);
       }
@@ -262,7 +266,8 @@ final class BrokenQueue implements DriverQueue {
       boolean asMessage = defect == Defect.WRITE_TAKEN_FOR_A_MESSAGE && hasImmediate && bytes == 0;
       firstReceiver = firstReceiver == NO_CONNECTION ? connection : firstReceiver;
       int named = defect == Defect.SHARED_RECEIVE_NAMES_ONE_CONNECTION ? firstReceiver : connection;
-      sink.received(id, named, asMessage ? 16 : bytes, hasImmediate, immediate);
+      long length = defect == Defect.RECEIVE_REPORTS_ITS_BUFFER ? receiveLengths.get(id) : bytes;
+      sink.received(id, named, asMessage ? 16 : length, hasImmediate, immediate);
     }
 
     @Override
@@ -270,7 +275,16 @@ final class BrokenQueue implements DriverQueue {
       if (defect == Defect.FAILURE_THROWN_FROM_POLL) {
         throw new PindownException(reason, why);
       }
-      sink.failed(id, connection, reason, why);
+      if (defect == Defect.FAILURE_REPORTED_AS_SUCCESS) {
+        sink.succeeded(id);
+      } else {
+        sink.failed(id, connection, reason, why);
+      }
+    }
+
+    @Override
+    public void peerClosed(int connection, boolean dropped) {
+      sink.peerClosed(connection, dropped);
     }
 
     @Override

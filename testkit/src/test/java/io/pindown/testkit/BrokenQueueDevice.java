@@ -3,12 +3,10 @@ package io.pindown.testkit;
 import io.pindown.Access;
 import io.pindown.Capabilities;
 import io.pindown.DmaBuf;
-import io.pindown.EndpointOptions;
 import io.pindown.Port;
 import io.pindown.spi.DeviceEventSink;
 import io.pindown.spi.DriverDevice;
 import io.pindown.spi.DriverDomain;
-import io.pindown.spi.DriverEndpoint;
 import io.pindown.spi.DriverQueue;
 import io.pindown.spi.DriverRegion;
 import io.pindown.spi.EventSource;
@@ -30,16 +28,6 @@ record BrokenQueueDevice(Defect defect, DriverDevice real) implements DriverDevi
   @Override
   public Capabilities capabilities() {
     return real.capabilities();
-  }
-
-  @Override
-  public boolean hasQueues() {
-    return true;
-  }
-
-  @Override
-  public boolean registersDmaBuf() {
-    return true;
   }
 
   @Override
@@ -127,11 +115,6 @@ record BrokenQueueDevice(Defect defect, DriverDevice real) implements DriverDevi
       QueueRequest altered =
           new QueueRequest(request.sharedReceiveDepth(), request.maxConnections(), onReady);
       return new BrokenQueue(defect, real.newQueue(altered), revocations);
-    }
-
-    @Override
-    public DriverEndpoint newEndpoint(EndpointOptions options) {
-      return DriverEndpoint.overQueue(this, options);
     }
 
     @Override

@@ -4,7 +4,6 @@ package io.pindown.testkit;
 enum Defect {
   // No defects: these drivers must pass.
   NONE(0, ""),
-  ONLY_THE_FIRST_SPI(0, ""),
   DECLARED_DISORDER(0, ""),
 
   // Of a model: see BrokenModel.
@@ -31,13 +30,13 @@ enum Defect {
   LEAK_ON_FAILURE(12, "Failed registrations"),
   RESULT_KEPT_IN_A_SHARED_FIELD(13, "With 4 threads"),
   RELAXED_ORDERING_REFUSED(14, "EINVAL"),
-  RECEIVE_REPORTS_ITS_BUFFER(15, "received as 64"),
-  FAILURE_REPORTED_AS_SUCCESS(16, "must fail, but succeeded"),
   NO_FORK_PROTECTION(17, "an old kernel forked"),
   FORK_ADVICE_UNCOUNTED(17, "an old kernel forked"),
   HUGE_PAGE_COPIED_AFTER_ITS_PIN(18, "first written after"),
 
   // Of a queue and the device around it: see BrokenQueue and BrokenQueueDevice.
+  RECEIVE_REPORTS_ITS_BUFFER(15, "received as 64"),
+  FAILURE_REPORTED_AS_SUCCESS(16, "must fail, but succeeded"),
   WORK_VIEW_KEPT(21, "has not come"),
   INLINE_DATA_CUT_SHORT(21, "The target of operation"),
   RECEIVE_BEFORE_CONNECT_LOST(21, "operation 1, of"),
@@ -72,9 +71,6 @@ enum Defect {
   LOSS_NOT_REPORTED(37, "DEVICE_LOST has not come"),
   DMA_BUF_OFFSET_DROPPED(38, "ACCESS_DENIED");
 
-  /** The rules after this one came with queues. */
-  private static final int LAST_RULE_OF_THE_FIRST_SPI = 20;
-
   final int rule;
 
   /** A pattern that the report must have, so that the rule fails for this defect's own reason. */
@@ -85,8 +81,8 @@ enum Defect {
     this.symptom = symptom;
   }
 
-  boolean hasQueues() {
-    return rule > LAST_RULE_OF_THE_FIRST_SPI || this == NONE || this == DECLARED_DISORDER;
+  boolean isOfAQueue() {
+    return rule == 0 || compareTo(RECEIVE_REPORTS_ITS_BUFFER) >= 0;
   }
 
   /** Returns whether the kit can see this only by waiting in vain. */

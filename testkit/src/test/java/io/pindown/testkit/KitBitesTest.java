@@ -54,22 +54,6 @@ class KitBitesTest {
   }
 
   @Test
-  void aPluginOfTheFirstReleasePassesAndRefusesWhatCameLater() {
-    Facilities.requireLinux();
-    List<Result> results =
-        Conformance.run(
-            BrokenDriver.with(Defect.ONLY_THE_FIRST_SPI),
-            BrokenDriver.DEVICE,
-            1,
-            new Conformance.Listener() {});
-    assertThat(results).filteredOn(result -> result.outcome() == Outcome.FAILED).isEmpty();
-    assertThat(results)
-        .filteredOn(result -> result.outcome() != Outcome.PASSED)
-        .extracting(result -> result.rule().number())
-        .containsExactly(26, 27, 29, 36, 37, 38);
-  }
-
-  @Test
   void aDeviceMayReorderWorkIfItSaysSo() {
     Result verdict =
         Trial.run(BrokenDriver.with(Defect.DECLARED_DISORDER), BrokenDriver.DEVICE, 1, 22);

@@ -9,7 +9,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.pindown.Access;
 import io.pindown.driver.sim.Rig.Buffer;
 import io.pindown.spi.ErrnoException;
-import io.pindown.spi.WorkRequest.Operation;
+import io.pindown.spi.Work.Opcode;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import org.junit.jupiter.api.Test;
@@ -34,7 +34,7 @@ class ScriptedMemoryTest {
       assertThat(rig.fetch(rig.register(memory, ALL))).containsOnly(2);
 
       Buffer threes = rig.register(rig.arena.allocate(2 * PAGE).fill((byte) 3), ALL);
-      Rig.post(rig.a, Operation.WRITE, threes, region).succeeds();
+      Rig.post(rig.a, Opcode.WRITE, threes, region).succeeds();
       assertThat(bytes(memory.asSlice(0, PAGE))).containsOnly(3);
       assertThat(bytes(memory.asSlice(PAGE))).containsOnly(2);
     }
@@ -47,7 +47,7 @@ class ScriptedMemoryTest {
       old.fork();
       Buffer source = rig.allocate(PAGE);
       byte[] expected = fill(source.segment(), 1);
-      Rig.post(rig.a, Operation.WRITE, source, region).succeeds();
+      Rig.post(rig.a, Opcode.WRITE, source, region).succeeds();
       assertThat(rig.fetch(region)).isEqualTo(expected).isEqualTo(bytes(region.segment()));
     }
   }

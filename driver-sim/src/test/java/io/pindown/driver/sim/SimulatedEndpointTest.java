@@ -3,20 +3,18 @@ package io.pindown.driver.sim;
 import static io.pindown.driver.sim.Rig.bytes;
 import static io.pindown.driver.sim.Rig.fill;
 import static io.pindown.driver.sim.Rig.post;
-import static io.pindown.spi.WorkRequest.Operation.READ;
-import static io.pindown.spi.WorkRequest.Operation.RECEIVE;
-import static io.pindown.spi.WorkRequest.Operation.SEND;
-import static io.pindown.spi.WorkRequest.Operation.WRITE;
+import static io.pindown.spi.Work.Opcode.READ;
+import static io.pindown.spi.Work.Opcode.RECEIVE;
+import static io.pindown.spi.Work.Opcode.SEND;
+import static io.pindown.spi.Work.Opcode.WRITE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.sun.management.ThreadMXBean;
 import io.pindown.EndpointAddress;
-import io.pindown.EndpointOptions;
 import io.pindown.PindownException.Reason;
 import io.pindown.driver.sim.Rig.Buffer;
-import io.pindown.driver.sim.Rig.Outcome;
-import io.pindown.spi.DriverEndpoint;
+import io.pindown.driver.sim.End.Outcome;
 import java.lang.management.ManagementFactory;
 import java.time.Duration;
 import java.util.concurrent.Semaphore;
@@ -52,16 +50,6 @@ class SimulatedEndpointTest {
       first.fails(Reason.TOO_LARGE);
       second.fails(Reason.CONNECTION_LOST);
       post(rig.a, READ, rig.allocate(1), rig.allocate(1)).fails(Reason.CONNECTION_LOST);
-    }
-  }
-
-  @Test
-  void longReadsWorkAndLongSendsAreRefused() {
-    try (Rig rig = new Rig("maxMessageLength=1K")) {
-      Buffer large = rig.allocate(5000);
-      byte[] expected = fill(large.segment(), 1);
-      assertThatThrownBy(() -> post(rig.a, SEND, large, null)).hasMessageContaining("1 KiB");
-      assertThat(rig.fetch(large)).isEqualTo(expected);
     }
   }
 
@@ -109,8 +97,8 @@ class SimulatedEndpointTest {
       long least = Long.MAX_VALUE;
       for (int i = 0; i < 5; i++) {
         long before = threads.getCurrentThreadAllocatedBytes();
-        try (DriverEndpoint a = rig.domain.newEndpoint(EndpointOptions.defaults());
-            DriverEndpoint b = rig.domain.newEndpoint(EndpointOptions.defaults())) {
+        try (End a = new End(rig.domain);
+            End b = new End(rig.domain)) {
           a.connect(b.address());
           b.connect(a.address());
           post(a, READ, target, source).succeeds();
@@ -125,8 +113,8 @@ class SimulatedEndpointTest {
   void twoDevicesWithDifferentMemoriesTalk() {
     try (Rig near = new Rig("");
         Rig far = new Rig(new SimulatorDriver().withMemory(ScriptedMemory.oldKernel()), "");
-        DriverEndpoint a = near.domain.newEndpoint(EndpointOptions.defaults());
-        DriverEndpoint b = far.domain.newEndpoint(EndpointOptions.defaults())) {
+        End a = new End(near.domain);
+        End b = new End(far.domain)) {
       a.connect(b.address());
       b.connect(a.address());
       Buffer source = far.allocate(20_000);
@@ -140,7 +128,7 @@ class SimulatedEndpointTest {
   @Test
   void foreignAddressesAreRefusedAndAPeerMustConnectBack() {
     try (Rig rig = new Rig("");
-        DriverEndpoint third = rig.domain.newEndpoint(EndpointOptions.defaults())) {
+        End third = new End(rig.domain)) {
       byte[] payload = rig.a.address().payload();
       payload[5] ^= 1;
       assertThatThrownBy(() -> third.connect(EndpointAddress.ofPayload(payload)))

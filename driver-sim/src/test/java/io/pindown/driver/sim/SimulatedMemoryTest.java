@@ -4,8 +4,8 @@ import static io.pindown.driver.sim.Rig.ALL;
 import static io.pindown.driver.sim.Rig.bytes;
 import static io.pindown.driver.sim.Rig.fill;
 import static io.pindown.driver.sim.Rig.post;
-import static io.pindown.spi.WorkRequest.Operation.READ;
-import static io.pindown.spi.WorkRequest.Operation.WRITE;
+import static io.pindown.spi.Work.Opcode.READ;
+import static io.pindown.spi.Work.Opcode.WRITE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 

@@ -219,6 +219,11 @@ class SimulatedQueueTest {
               }
 
               @Override
+              public void peerClosed(int connection, boolean dropped) {
+                throw new AssertionError("This driver carries no goodbye.");
+              }
+
+              @Override
               public void broken(int on, Reason reason, String why) {
                 reports.add("broken " + on + ": " + reason);
               }

@@ -11,7 +11,6 @@ import static org.mockito.Mockito.when;
 
 import io.pindown.Access;
 import io.pindown.Capabilities;
-import io.pindown.EndpointOptions;
 import io.pindown.Extent;
 import io.pindown.PindownException.Reason;
 import io.pindown.driver.sim.Rig.Buffer;
@@ -19,7 +18,8 @@ import io.pindown.spi.Claim;
 import io.pindown.spi.DeviceOptions;
 import io.pindown.spi.Driver;
 import io.pindown.spi.DriverDevice;
-import io.pindown.spi.WorkRequest.Operation;
+import io.pindown.spi.QueueRequest;
+import io.pindown.spi.Work.Opcode;
 import io.pindown.spi.model.EmulatedAdapter;
 import io.pindown.spi.model.EmulatedAdapter.Use;
 import io.pindown.spi.model.Model;
@@ -62,10 +62,10 @@ class SimulatorDriverTest {
       Buffer target =
           rig.register(memory.allocate(rig.arena, List.of(new Extent(0x50_0000, 4096))), Rig.ALL);
       byte[] pages = fill(source.segment(), 1);
-      Rig.post(rig.a, Operation.READ, target, source).succeeds();
+      Rig.post(rig.a, Opcode.READ, target, source).succeeds();
       assertThat(Rig.bytes(target.segment())).isEqualTo(Arrays.copyOfRange(pages, 4096, 8192));
       remote[0] = 0x70_0000;
-      Rig.post(rig.a, Operation.READ, target, source).fails(Reason.DEVICE_ERROR);
+      Rig.post(rig.a, Opcode.READ, target, source).fails(Reason.DEVICE_ERROR);
     }
   }
 
@@ -79,7 +79,7 @@ class SimulatorDriverTest {
       assertThat(limits.access()).isEqualTo(Access.REMOTE_READ.and(Access.LOCAL_WRITE));
       assertThat(limits.maxRegionLength()).isEqualTo(1 << 20);
       assertThat(limits.onDemandPaging()).isTrue();
-      assertThatThrownBy(() -> device.newDomain().newEndpoint(EndpointOptions.defaults()))
+      assertThatThrownBy(() -> device.newDomain().newQueue(new QueueRequest(0, 1, () -> {})))
           .hasMessageContaining("no endpoints");
     }
   }
@@ -123,7 +123,7 @@ class SimulatorDriverTest {
       assertThatThrownBy(() -> rig.allocate(8)).hasMessageContaining("failRegister=2");
       assertThat(rig.fetch(source)).containsOnly(0);
       assertThat(rig.fetch(source)).startsWith(1, 0);
-      Rig.post(rig.a, Operation.WRITE, source, source).fails(Reason.DEVICE_ERROR);
+      Rig.post(rig.a, Opcode.WRITE, source, source).fails(Reason.DEVICE_ERROR);
       assertThatThrownBy(source.keys()::deregister).hasMessageContaining("failDeregister=3");
       source.keys().deregister();
     }

@@ -2,7 +2,6 @@ package io.pindown.benchmarks;
 
 import io.pindown.Capabilities;
 import io.pindown.Device;
-import io.pindown.EndpointOptions;
 import io.pindown.PindownException;
 import io.pindown.core.PindownBuilder;
 import io.pindown.spi.Claim;
@@ -12,8 +11,9 @@ import io.pindown.spi.Driver;
 import io.pindown.spi.DriverContext;
 import io.pindown.spi.DriverDevice;
 import io.pindown.spi.DriverDomain;
-import io.pindown.spi.DriverEndpoint;
+import io.pindown.spi.DriverQueue;
 import io.pindown.spi.DriverRegion;
+import io.pindown.spi.QueueRequest;
 import io.pindown.spi.RegionRequest;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
@@ -66,7 +66,7 @@ final class EmptyDriver implements Driver, DriverDevice, DriverDomain {
   }
 
   @Override
-  public DriverEndpoint newEndpoint(EndpointOptions options) {
+  public DriverQueue newQueue(QueueRequest request) {
     throw new PindownException(
         PindownException.Reason.UNSUPPORTED, "The empty driver moves no data.");
   }

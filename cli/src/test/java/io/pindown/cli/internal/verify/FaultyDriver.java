@@ -1,24 +1,26 @@
 package io.pindown.cli.internal.verify;
 
+import static org.mockito.AdditionalAnswers.answerVoid;
 import static org.mockito.AdditionalAnswers.delegatesTo;
 import static org.mockito.ArgumentMatchers.any;
+import static org.mockito.ArgumentMatchers.anyInt;
 import static org.mockito.Mockito.doAnswer;
 import static org.mockito.Mockito.doNothing;
+import static org.mockito.Mockito.doReturn;
 import static org.mockito.Mockito.mock;
 
-import io.pindown.PindownException;
 import io.pindown.spi.Claim;
-import io.pindown.spi.Completion;
 import io.pindown.spi.DeviceOptions;
 import io.pindown.spi.Discovery;
 import io.pindown.spi.Driver;
+import io.pindown.spi.DriverConnection;
 import io.pindown.spi.DriverContext;
 import io.pindown.spi.DriverDevice;
 import io.pindown.spi.DriverDomain;
-import io.pindown.spi.DriverEndpoint;
+import io.pindown.spi.DriverQueue;
 import io.pindown.spi.DriverRegion;
 import io.pindown.spi.RegionRequest;
-import io.pindown.spi.WorkRequest;
+import io.pindown.spi.Work;
 import java.util.List;
 
 /** The simulator with one fault, of which it reports nothing. */
@@ -64,8 +66,6 @@ record FaultyDriver(Fault fault) implements Driver {
             .orElseThrow();
     DriverDevice real = sim.open("sim", DeviceOptions.parse("pinning=none"), context);
     DriverDevice device = mock(DriverDevice.class, delegatesTo(real));
-    // The faults are in the endpoints, which the core uses only if there are no queues.
-    doAnswer(_ -> false).when(device).hasQueues();
     doAnswer(_ -> domain(real.newDomain())).when(device).newDomain();
     return device;
   }
@@ -73,9 +73,7 @@ record FaultyDriver(Fault fault) implements Driver {
   private DriverDomain domain(DriverDomain real) {
     DriverDomain domain = mock(DriverDomain.class, delegatesTo(real));
     doAnswer(call -> region(real, call.getArgument(0))).when(domain).register(any());
-    doAnswer(call -> endpoint(real.newEndpoint(call.getArgument(0))))
-        .when(domain)
-        .newEndpoint(any());
+    doAnswer(call -> queue(real.newQueue(call.getArgument(0)))).when(domain).newQueue(any());
     return domain;
   }
 
@@ -89,39 +87,26 @@ record FaultyDriver(Fault fault) implements Driver {
     return region;
   }
 
-  private DriverEndpoint endpoint(DriverEndpoint real) {
-    DriverEndpoint endpoint = mock(DriverEndpoint.class, delegatesTo(real));
-    doAnswer(
-            call -> {
-              WorkRequest asked = call.getArgument(0);
-              real.post(altered(asked), new Claiming(asked.length(), call.getArgument(1)));
-              return null;
-            })
-        .when(endpoint)
-        .post(any(), any());
-    return endpoint;
+  private DriverQueue queue(DriverQueue real) {
+    DriverQueue queue = mock(DriverQueue.class, delegatesTo(real));
+    doAnswer(call -> connection(real.newConnection(call.getArgument(0), call.getArgument(1))))
+        .when(queue)
+        .newConnection(anyInt(), any());
+    return queue;
   }
 
-  private WorkRequest altered(WorkRequest asked) {
-    return new WorkRequest(
-        asked.operation(),
-        asked.localAddress(),
-        asked.length() + fault.extraBytes,
-        asked.localKey(),
-        asked.remoteAddress(),
-        asked.remoteKey());
+  private DriverConnection connection(DriverConnection real) {
+    DriverConnection connection = mock(DriverConnection.class, delegatesTo(real));
+    doAnswer(answerVoid((Work work) -> real.post(altered(work)))).when(connection).post(any());
+    return connection;
   }
 
-  /** Claims that the bytes which were asked for were moved. */
-  private record Claiming(long bytes, Completion completion) implements Completion {
-    @Override
-    public void succeeded(long moved) {
-      completion.succeeded(bytes);
+  private Work altered(Work asked) {
+    Work work = mock(Work.class, delegatesTo(asked));
+    if (asked.buffers() == 1) {
+      doReturn(asked.length() + fault.extraBytes).when(work).length();
+      doReturn(asked.length() + fault.extraBytes).when(work).length(0);
     }
-
-    @Override
-    public void failed(PindownException failure) {
-      completion.failed(failure);
-    }
+    return work;
   }
 }

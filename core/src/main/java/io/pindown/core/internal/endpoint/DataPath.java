@@ -18,7 +18,6 @@ import io.pindown.core.internal.queue.QueueDomain;
 import io.pindown.core.internal.region.DomainRegistrations;
 import io.pindown.spi.DriverDomain;
 import io.pindown.spi.internal.queue.QueueEngine;
-import io.pindown.spi.internal.queue.QueueOverEndpoints;
 import io.pindown.spi.internal.queue.QueueOwner;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -32,27 +31,20 @@ import java.util.function.Supplier;
 public final class DataPath implements QueueDomain {
   private final String device;
   private final DriverDomain driver;
-  private final boolean hasQueues;
   private final Gate gate;
   private final DomainRegistrations registrations;
 
   /** What is open, each with what to run if the device is lost. */
   private final Map<Part, Runnable> open = new ConcurrentHashMap<>();
 
-  /**
-   * Serves a domain whose calls into the driver pass this gate.
-   *
-   * @param hasQueues what {@code DriverDevice.hasQueues} said
-   */
+  /** Serves a domain whose calls into the driver pass this gate. */
   public DataPath(
       String device,
       DriverDomain driver,
-      boolean hasQueues,
       Gate gate,
       DomainRegistrations registrations) {
     this.device = device;
     this.driver = driver;
-    this.hasQueues = hasQueues;
     this.gate = gate;
     this.registrations = registrations;
   }
@@ -116,10 +108,7 @@ public final class DataPath implements QueueDomain {
             capabilities,
             sharedReceiveDepth,
             maxConnections,
-            request ->
-                hasQueues
-                    ? driver.newQueue(request)
-                    : new QueueOverEndpoints(driver, capabilities, request));
+            driver::newQueue);
     try {
       T part = build.apply(engine);
       engine.start(owner.apply(part));

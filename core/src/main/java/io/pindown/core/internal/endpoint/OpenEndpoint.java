@@ -26,6 +26,7 @@ import io.pindown.spi.internal.queue.ManagedConnection;
 import io.pindown.spi.internal.queue.QueueEngine;
 import io.pindown.spi.internal.queue.Refusals;
 import java.lang.foreign.MemorySegment;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletionStage;
@@ -288,6 +289,15 @@ final class OpenEndpoint implements Endpoint, Connectable, QueueDomain.Part {
   @Override
   public Optional<MemorySegment> nativeHandle() {
     return link.nativeHandle();
+  }
+
+  @Override
+  public void closeAfterSends(Duration timeout) {
+    boolean arrived = link.awaitSends(timeout);
+    close();
+    if (!arrived) {
+      throw new PindownException(Reason.TIMEOUT, "The endpoint closed before all was sent.");
+    }
   }
 
   @Override

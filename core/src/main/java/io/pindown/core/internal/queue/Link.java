@@ -10,10 +10,12 @@ import io.pindown.PindownException.Reason;
 import io.pindown.core.internal.call.DriverFailures;
 import io.pindown.core.internal.connect.Addresses;
 import io.pindown.core.internal.connect.ControlSocket;
+import io.pindown.core.internal.connect.Waits;
 import io.pindown.spi.internal.queue.ManagedConnection;
 import io.pindown.spi.internal.queue.QueueEngine;
 import io.pindown.spi.internal.queue.QueueOwner;
 import java.lang.foreign.MemorySegment;
+import java.time.Duration;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Supplier;
@@ -74,6 +76,19 @@ public final class Link implements ControlSocket.Connection {
     }
   }
 
+  /** Waits until all operations but receives are done, and returns whether they are. */
+  public boolean awaitSends(Duration timeout) {
+    long deadline = System.nanoTime() + Waits.nanos(timeout);
+    return locked(() -> {
+      engine.drain();
+      while (!connection.hasFinishedSending() && deadline - System.nanoTime() > 0) {
+        engine.pause();
+        engine.drain();
+      }
+      return connection.hasFinishedSending() && !connection.droppedWork();
+    });
+  }
+
   /** Takes over the socket of a finished handshake. */
   public void attach(ControlSocket control, Peer other) {
     engine.lock();
@@ -101,7 +116,7 @@ public final class Link implements ControlSocket.Connection {
     }
     awaitingSocket = connection.cause() == Cause.PEER_LOST;
     if (connection.cause() == Cause.CLOSED) {
-      control.sayGoodbye(connection.messagesOut());
+      control.sayGoodbye(connection.droppedWork() ? -1 : connection.messagesOut());
     } else {
       control.reportBreak(connection, awaitingSocket);
     }
@@ -109,7 +124,7 @@ public final class Link implements ControlSocket.Connection {
 
   @Override
   public void peerClosed(long messages) {
-    endAfterGrace(messages, Cause.PEER_CLOSED, "the peer closed it", "");
+    endAfterGrace(messages, messages < 0 ? Cause.PEER_ABORTED : Cause.PEER_CLOSED, "the peer closed it", "");
   }
 
   @Override
@@ -153,7 +168,7 @@ public final class Link implements ControlSocket.Connection {
       if (!connection.hasEnded()) {
         peersReport = report;
         connection.endAfterDraining(cause, why);
-      } else if (awaitingSocket && cause == Cause.PEER_CLOSED) {
+      } else if (awaitingSocket && cause != Cause.PEER_LOST) {
         connection.correctCause(cause, why);
       } else if (awaitingSocket) {
         peersReport = report;

@@ -16,6 +16,7 @@ import io.pindown.core.internal.connect.ControlSocket;
 import io.pindown.spi.Work.Opcode;
 import io.pindown.spi.internal.queue.ManagedConnection;
 import java.lang.foreign.MemorySegment;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -41,6 +42,7 @@ final class OpenConnection implements Connection, Connectable {
   /** Frees its place at the listener, when the user is told of it. */
   @Nullable Runnable onArrival;
 
+  private volatile @Nullable Object attachment;
   private final OpenWorkQueue queue;
   private final Submitter submitter;
 
@@ -282,6 +284,21 @@ final class OpenConnection implements Connection, Connectable {
   @Override
   public Optional<MemorySegment> nativeHandle() {
     return link.nativeHandle();
+  }
+
+  @Override
+  public void attach(@Nullable Object attachment) {
+    this.attachment = attachment;
+  }
+
+  @Override
+  public @Nullable Object attachment() {
+    return attachment;
+  }
+
+  @Override
+  public void closeAfterSends(Duration timeout) {
+    queue.closeAfterSends(this, timeout);
   }
 
   @Override

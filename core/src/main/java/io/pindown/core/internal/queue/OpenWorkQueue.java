@@ -25,6 +25,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -45,6 +46,7 @@ public final class OpenWorkQueue implements WorkQueue, QueueOwner, QueueDomain.P
   private boolean polling;
 
   private volatile @Nullable Thread sleeper;
+  private final AtomicReference<@Nullable Runnable> wake = new AtomicReference<>();
   private volatile boolean closed;
 
   /** Takes over a new engine. */
@@ -308,12 +310,39 @@ public final class OpenWorkQueue implements WorkQueue, QueueOwner, QueueDomain.P
 
   @Override
   public boolean needsSignal() {
-    return sleeper != null;
+    return sleeper != null || wake.get() != null;
   }
 
   @Override
   public void completionsArrived() {
     LockSupport.unpark(sleeper);
+    Runnable asked = wake.getAndSet(null);
+    if (asked != null) {
+      asked.run();
+    }
+  }
+
+  @Override
+  public boolean notifyWhenReady(Runnable action) {
+    requireOpen("ask for a notification");
+    wake.set(Objects.requireNonNull(action, "wake"));
+    engine.lock();
+    try {
+      engine.flush();
+      engine.requestSignal();
+      return !engine.hasReady() && batch.isEmpty();
+    } finally {
+      engine.unlock();
+    }
+  }
+
+  void closeAfterSends(OpenConnection connection, Duration timeout) {
+    Thread.ofPlatform()
+        .daemon()
+        .start(() -> {
+          var _ = connection.link.awaitSends(timeout);
+          close(connection);
+        });
   }
 
   void close(OpenConnection connection) {

@@ -29,7 +29,6 @@ public final class DeviceState {
 
   private final String name;
   private final boolean hardware;
-  private final boolean hasQueues;
   private final Capabilities capabilities;
   private final ForkProtection forkProtection;
   private final long pageSize;
@@ -53,8 +52,7 @@ public final class DeviceState {
       String name, boolean hardware, DriverDevice device, ForkProtection forkProtection) {
     this.name = name;
     this.hardware = hardware;
-    this.hasQueues = device.hasQueues();
-    this.capabilities = usableCapabilities(device);
+    this.capabilities = device.capabilities();
     this.forkProtection = forkProtection;
     this.host =
         capabilities.pinning() == Capabilities.Pinning.NONE
@@ -65,19 +63,6 @@ public final class DeviceState {
     this.reclaimers = Reclaimers.ofDevice(name, hardware);
   }
 
-  /**
-   * A wrapper that was built against an older release forwards its delegate's flags, but not the
-   * newer methods behind them. So a newer flag counts only if the device has the method too.
-   */
-  private static Capabilities usableCapabilities(DriverDevice device) {
-    Capabilities.Builder usable = device.capabilities().toBuilder();
-    if (!device.hasQueues()) {
-      usable.atomics(false).immediateData(false).emptyMessages(false).sharedReceives(false);
-      usable.maxMessageRegions(1);
-    }
-    return usable.dmaBuf(device.registersDmaBuf()).build();
-  }
-
   /** Returns the device's name. */
   public String name() {
     return name;
@@ -86,11 +71,6 @@ public final class DeviceState {
   /** Returns whether it is a kernel device. */
   public boolean isHardware() {
     return hardware;
-  }
-
-  /** Returns whether the driver has queues, and not only endpoints. */
-  public boolean hasQueues() {
-    return hasQueues;
   }
 
   /** Returns the device's limits. */

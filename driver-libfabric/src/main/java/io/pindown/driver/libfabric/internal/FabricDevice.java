@@ -67,11 +67,6 @@ final class FabricDevice implements DriverDevice {
   }
 
   @Override
-  public boolean hasQueues() {
-    return true;
-  }
-
-  @Override
   public List<Port> ports() {
     return settings.local().map(LocalAddress::ports).orElse(List.of());
   }

@@ -1,14 +1,12 @@
 package io.pindown.driver.libfabric.internal;
 
 import io.pindown.Access;
-import io.pindown.EndpointOptions;
 import io.pindown.ffi.internal.fabric.FiDomain;
 import io.pindown.ffi.internal.fabric.FiFabric;
 import io.pindown.ffi.internal.fabric.FiMemoryRegion;
 import io.pindown.ffi.internal.fabric.Heap;
 import io.pindown.ffi.internal.fabric.PageAccess;
 import io.pindown.spi.DriverDomain;
-import io.pindown.spi.DriverEndpoint;
 import io.pindown.spi.DriverQueue;
 import io.pindown.spi.DriverRegion;
 import io.pindown.spi.ErrnoException;
@@ -96,11 +94,6 @@ final class FabricDomain implements DriverDomain {
       queues.add(queue);
       return queue;
     });
-  }
-
-  @Override
-  public DriverEndpoint newEndpoint(EndpointOptions options) {
-    return DriverEndpoint.overQueue(this, options);
   }
 
   MessageBuffer newBuffer(long length) {

@@ -116,6 +116,11 @@ class MalformedMessagesTest {
     }
 
     @Override
+    public void peerClosed(int connection, boolean dropped) {
+      throw new AssertionError("This driver carries no goodbye.");
+    }
+
+    @Override
     public void broken(int connection, Reason reason, String why) {
       if (connection == 0) {
         ofTarget.add(why);

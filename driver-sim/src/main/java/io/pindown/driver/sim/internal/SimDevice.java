@@ -65,16 +65,6 @@ public final class SimDevice implements DriverDevice {
   }
 
   @Override
-  public boolean hasQueues() {
-    return true;
-  }
-
-  @Override
-  public boolean registersDmaBuf() {
-    return capabilities.dmaBuf();
-  }
-
-  @Override
   public List<Port> ports() {
     return List.of(new SimPort(portActive ? Port.State.ACTIVE : Port.State.DOWN));
   }

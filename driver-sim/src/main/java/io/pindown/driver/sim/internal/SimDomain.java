@@ -2,14 +2,12 @@ package io.pindown.driver.sim.internal;
 
 import io.pindown.Access;
 import io.pindown.DmaBuf;
-import io.pindown.EndpointOptions;
 import io.pindown.PageMap;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.RegisterOptions;
 import io.pindown.driver.sim.Faults.Step;
 import io.pindown.spi.DriverDomain;
-import io.pindown.spi.DriverEndpoint;
 import io.pindown.spi.DriverQueue;
 import io.pindown.spi.DriverRegion;
 import io.pindown.spi.ErrnoException;
@@ -98,11 +96,6 @@ final class SimDomain implements DriverDomain {
               + " protection domain of your own queue pairs.");
     }
     return new SimQueue(device, number, request);
-  }
-
-  @Override
-  public DriverEndpoint newEndpoint(EndpointOptions options) {
-    return DriverEndpoint.overQueue(this, options);
   }
 
   @Override

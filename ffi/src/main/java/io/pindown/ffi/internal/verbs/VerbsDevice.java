@@ -90,16 +90,6 @@ public final class VerbsDevice implements DriverDevice {
   }
 
   @Override
-  public boolean hasQueues() {
-    return capabilities.endpoints();
-  }
-
-  @Override
-  public boolean registersDmaBuf() {
-    return Verbs.hasDmaBuf();
-  }
-
-  @Override
   public List<Port> ports() {
     return ports(context);
   }
@@ -186,7 +176,7 @@ public final class VerbsDevice implements DriverDevice {
                 sharedReceives ? Math.min(buffers, limits.maxSharedBuffers()) : buffers)
             // mlx5 does so at once, and no provider promises otherwise.
             .reusesKeys(true)
-            .dmaBuf(registersDmaBuf())
+            .dmaBuf(Verbs.hasDmaBuf())
             .onDemandPaging(
                 limits.pagingOperations() != 0 && (!limits.softRoce() || options.softRocePaging()));
     listed.numaNode().ifPresent(reported::numaNode);

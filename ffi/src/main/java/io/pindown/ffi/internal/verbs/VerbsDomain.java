@@ -2,7 +2,6 @@ package io.pindown.ffi.internal.verbs;
 
 import io.pindown.Access;
 import io.pindown.DmaBuf;
-import io.pindown.EndpointOptions;
 import io.pindown.ffi.internal.generated.verbs.ibv_mr;
 import io.pindown.ffi.internal.generated.verbs.verbs_h;
 import io.pindown.ffi.internal.verbs.call.NativeMemory;
@@ -12,7 +11,6 @@ import io.pindown.ffi.internal.verbs.queue.KeyRestrictions;
 import io.pindown.ffi.internal.verbs.queue.QueueDomain;
 import io.pindown.ffi.internal.verbs.queue.VerbsQueue;
 import io.pindown.spi.DriverDomain;
-import io.pindown.spi.DriverEndpoint;
 import io.pindown.spi.DriverQueue;
 import io.pindown.spi.DriverRegion;
 import io.pindown.spi.ErrnoException;
@@ -79,12 +77,6 @@ final class VerbsDomain implements DriverDomain {
     int maxBuffers = device.capabilities().maxMessageRegions();
     return new VerbsQueue(
         new QueueDomain(context, device.options(), maxBuffers, pd, restrictions), request);
-  }
-
-  @Override
-  public DriverEndpoint newEndpoint(EndpointOptions options) {
-    device.requireEndpoints();
-    return DriverEndpoint.overQueue(this, options);
   }
 
   @Override

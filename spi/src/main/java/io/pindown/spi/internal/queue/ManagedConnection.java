@@ -59,6 +59,7 @@ public final class ManagedConnection {
 
   private boolean closed;
   private boolean watched;
+  private boolean droppedWork;
   private boolean receivesFirst;
   private long messagesIn;
   private @Nullable Runnable onEnd;
@@ -316,7 +317,7 @@ public final class ManagedConnection {
   /** Probes the peer if it has been silent and somebody is waiting for it. */
   void probeIfDue(long now) {
     boolean awaited = watched || receives.done != receives.submitted || engine.shared != null;
-    if (running && heartbeat.isDue(now) && awaited && sends.isIdle()) {
+    if (running && heartbeat.isDue(now) && awaited && sends.isIdle() && driver.takesProbes()) {
       try {
         engine.needsFlush = true;
         sends.postProbe();
@@ -350,6 +351,24 @@ public final class ManagedConnection {
       endCause.set(cause, why, culprit);
       engine.listBroken(this);
     }
+  }
+
+  void peerClosed(boolean dropped) {
+    Cause cause = dropped ? Cause.PEER_ABORTED : Cause.PEER_CLOSED;
+    if (endCause.isSet() && cause() == Cause.PEER_LOST) {
+      correctCause(cause, "the peer closed it");
+    }
+    breakOff(cause, new Failure(Reason.CONNECTION_LOST, "the peer closed it", null), null);
+  }
+
+  /** Returns whether the close cut off a send, a write or an atomic operation. */
+  public boolean droppedWork() {
+    return droppedWork;
+  }
+
+  /** Returns whether all operations but receives are done. */
+  public boolean hasFinishedSending() {
+    return sends.done == sends.submitted;
   }
 
   /** Takes what has completed, and then ends the connection because of news from elsewhere. */
@@ -389,7 +408,13 @@ public final class ManagedConnection {
       return;
     }
     state = State.ENDED;
+    for (int position = sends.done; position != sends.submitted; position++) {
+      droppedWork |= !sends.at(position).is(Opcode.READ);
+    }
     try {
+      if (cause() == Cause.CLOSED) {
+        driver.goodbye(droppedWork);
+      }
       driver.close();
     } catch (Throwable e) {
       QueueEngine.logFailure("Cannot close a connection.", e);

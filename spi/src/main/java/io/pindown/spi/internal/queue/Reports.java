@@ -93,6 +93,14 @@ final class Reports implements CompletionSink {
   }
 
   @Override
+  public void peerClosed(int number, boolean dropped) {
+    ManagedConnection connection = open(number);
+    if (connection != null) {
+      connection.peerClosed(dropped);
+    }
+  }
+
+  @Override
   public void broken(int number, Reason reason, String why) {
     ManagedConnection connection = open(number);
     if (connection != null) {

@@ -12,11 +12,11 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
 class ProgressTest {
-  private ScriptedQueue queue;
+  private EngineRig queue;
 
   private void start(Duration heartbeat, Duration connectTimeout) {
     queue =
-        new ScriptedQueue(
+        new EngineRig(
             new ConnectionLimits(4, 4, 100, Ordering.FULL, heartbeat, connectTimeout));
     queue.engine.start(queue);
     queue.engine.progress.signalled();

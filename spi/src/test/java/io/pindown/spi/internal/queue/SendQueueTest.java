@@ -8,7 +8,7 @@ import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.spi.ConnectionLimits.Ordering;
 import io.pindown.spi.Work.Opcode;
-import io.pindown.spi.internal.queue.ScriptedQueue.Piece;
+import io.pindown.spi.internal.queue.EngineRig.Piece;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
@@ -19,7 +19,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 class SendQueueTest {
   @Test
   void aLongWriteIsSplitAndOnlyItsLastPieceCarriesTheImmediateData() {
-    ScriptedQueue queue = new ScriptedQueue(8, 100, Ordering.FULL);
+    EngineRig queue = new EngineRig(8, 100, Ordering.FULL);
     queue.submit(Opcode.WRITE, 1, true, 250, 30);
 
     assertThat(queue.posted)
@@ -33,7 +33,7 @@ class SendQueueTest {
 
   @Test
   void anAtomicOperationIsRefusedAndNotSplit() {
-    ScriptedQueue queue = new ScriptedQueue(8, 4, Ordering.FULL);
+    EngineRig queue = new EngineRig(8, 4, Ordering.FULL);
 
     assertThatExceptionOfType(PindownException.class)
         .isThrownBy(() -> queue.submit(Opcode.FETCH_AND_ADD, 1, false, 8))
@@ -43,7 +43,7 @@ class SendQueueTest {
 
   @Test
   void aListGoesAsOnePieceOnlyIfTheDeviceTakesThatManyBuffers() {
-    ScriptedQueue queue = new ScriptedQueue(8, 100, Ordering.FULL);
+    EngineRig queue = new EngineRig(8, 100, Ordering.FULL);
     queue.submit(Opcode.READ, 1, false, 10, 20);
     queue.submit(Opcode.READ, 2, false, 10, 20, 30);
 
@@ -52,7 +52,7 @@ class SendQueueTest {
 
   @Test
   void aReceiveIsCutToTheLongestMessage() {
-    ScriptedQueue queue = new ScriptedQueue(8, 100, Ordering.FULL);
+    EngineRig queue = new EngineRig(8, 100, Ordering.FULL);
     queue.submit(Opcode.RECEIVE, 1, false, 300, 20);
 
     assertThat(queue.posted)
@@ -62,7 +62,7 @@ class SendQueueTest {
 
   @Test
   void aFailureNamesItsKeyAndTheOthersFailOnlyOnceTheConnectionIsClosed() {
-    ScriptedQueue queue = new ScriptedQueue(8, 100, Ordering.FULL);
+    EngineRig queue = new EngineRig(8, 100, Ordering.FULL);
     for (int token = 1; token <= 3; token++) {
       queue.submit(Opcode.READ, token, false, 10);
     }
@@ -87,7 +87,7 @@ class SendQueueTest {
     for (int round = 0; round < 200; round++) {
       int depth = random.nextInt(1, 6);
       boolean batched = ordering != Ordering.SENDS_ONLY && random.nextBoolean();
-      ScriptedQueue queue = new ScriptedQueue(depth, 10, ordering);
+      EngineRig queue = new EngineRig(depth, 10, ordering);
       // Sequence numbers wrap around in the middle of the round.
       queue.connection.sends.nextPiece = random.nextBoolean() ? -5 : Integer.MAX_VALUE - 5;
       List<Piece> inDevice = new ArrayList<>();

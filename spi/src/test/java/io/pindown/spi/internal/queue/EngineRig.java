@@ -25,7 +25,7 @@ import java.util.function.Consumer;
  * A driver's queue with one connection, which records what is posted and reports what a test tells
  * it to.
  */
-final class ScriptedQueue implements DriverQueue, DriverConnection, QueueOwner, AutoCloseable {
+final class EngineRig implements DriverQueue, DriverConnection, QueueOwner, AutoCloseable {
   record Piece(
       long id,
       Opcode opcode,
@@ -49,11 +49,11 @@ final class ScriptedQueue implements DriverQueue, DriverConnection, QueueOwner, 
   private final ConnectionLimits limits;
   private Runnable onReady;
 
-  ScriptedQueue(int depth, long maxLength, Ordering ordering) {
+  EngineRig(int depth, long maxLength, Ordering ordering) {
     this(new ConnectionLimits(depth, depth, maxLength, ordering, Duration.ZERO, Duration.ZERO));
   }
 
-  ScriptedQueue(ConnectionLimits limits) {
+  EngineRig(ConnectionLimits limits) {
     this.limits = limits;
     engine =
         new QueueEngine(
