@@ -8,6 +8,4 @@ module io.pindown.spi {
 
   exports io.pindown.spi;
   exports io.pindown.spi.model;
-  exports io.pindown.spi.internal.queue to
-      io.pindown.core;
 }

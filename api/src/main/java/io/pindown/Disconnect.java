@@ -15,7 +15,9 @@ public interface Disconnect {
     PEER_LOST,
     /** An operation of ours failed, memory was freed under one, or the device failed. */
     FAILED,
-    /** The peer closed its end while some of those operations were not done, and so dropped them. */
+    /**
+     * The peer closed its end while some of those operations were not done, and so dropped them.
+     */
     PEER_ABORTED
   }
 

@@ -78,8 +78,7 @@ public interface Endpoint extends AutoCloseable {
   Transfer writeGathered(List<? extends Region> sources, RemoteRegion target);
 
   /** Writes the sources, and then ends the peer's oldest receive with the immediate data. */
-  Transfer writeGathered(
-      List<? extends Region> sources, RemoteRegion target, int immediate);
+  Transfer writeGathered(List<? extends Region> sources, RemoteRegion target, int immediate);
 
   /**
    * Sends at most {@link Capabilities#maxMessageRegions()} regions as one message. An empty list
@@ -112,11 +111,11 @@ public interface Endpoint extends AutoCloseable {
   Optional<MemorySegment> nativeHandle();
 
   /**
-   * Waits until all that was posted, receives apart, is done, and then closes the endpoint. The peer
-   * sees {@link Disconnect.Cause#PEER_CLOSED}. Only receives may be posted meanwhile.
+   * Waits until all that was posted, receives apart, is done, and then closes the endpoint. The
+   * peer sees {@link Disconnect.Cause#PEER_CLOSED}. Only receives may be posted meanwhile.
    *
-   * @throws PindownException if the time ran out, the thread was interrupted or the connection ended
-   *     before everything had arrived. The endpoint is closed all the same.
+   * @throws PindownException if the time ran out, the thread was interrupted or the connection
+   *     ended before everything had arrived. The endpoint is closed all the same.
    */
   void closeAfterSends(Duration timeout);
 

@@ -48,8 +48,8 @@ public interface DriverConnection extends AutoCloseable {
 
   /**
    * Tells the peer that the application is closing this connection, if the driver set it up itself.
-   * The peer's driver reports that with {@link CompletionSink#peerClosed}. {@link #close} follows at
-   * once. It is not called for a connection that broke.
+   * The peer's driver reports that with {@link CompletionSink#peerClosed}. {@link #close} follows
+   * at once. It is not called for a connection that broke.
    *
    * @param dropped whether a send, a write or an atomic operation had not succeeded
    */
@@ -62,11 +62,12 @@ public interface DriverConnection extends AutoCloseable {
 
   /**
    * Destroys the connection without waiting for the peer. It is also how Pindown ends one that has
-   * failed, or whose memory is about to be freed. On return neither the device
-   * nor a later poll touches the buffers of its work. That work need not be reported, and no later
-   * report names the connection, except one of a shared receive that failed.
+   * failed, or whose memory is about to be freed. On return neither the device nor a later poll
+   * touches the buffers of its work. That work need not be reported, and no later report names the
+   * connection, except one of a shared receive that failed.
    *
-   * <p>After an {@link Error} it is called again, and the buffers stay in use until it has returned.
+   * <p>After an {@link Error} it is called again, and the buffers stay in use until it has
+   * returned.
    */
   @Override
   void close();

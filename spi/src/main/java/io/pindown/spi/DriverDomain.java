@@ -21,8 +21,8 @@ public interface DriverDomain extends AutoCloseable {
 
   /**
    * Gets keys for a range of a dma-buf, which they know by its offset in the dma-buf. It is called
-   * only if {@code Capabilities.dmaBuf()}. The caller may close the descriptor once this
-   * returns. Failures are as in {@link #register}.
+   * only if {@code Capabilities.dmaBuf()}. The caller may close the descriptor once this returns.
+   * Failures are as in {@link #register}.
    */
   default DriverRegion registerDmaBuf(DmaBuf buffer, Access access) {
     throw new PindownException(Reason.UNSUPPORTED, "This device cannot register a dma-buf.");

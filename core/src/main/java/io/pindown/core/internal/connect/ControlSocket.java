@@ -1,6 +1,6 @@
 package io.pindown.core.internal.connect;
 
-import io.pindown.spi.internal.queue.ManagedConnection;
+import io.pindown.core.internal.queue.ManagedConnection;
 import java.io.EOFException;
 import java.io.IOException;
 import java.net.InetSocketAddress;

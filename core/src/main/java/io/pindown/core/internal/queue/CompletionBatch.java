@@ -7,7 +7,6 @@ import io.pindown.WorkCompletion;
 import io.pindown.WorkCompletion.Kind;
 import io.pindown.core.internal.region.AbstractRegion;
 import io.pindown.spi.Work;
-import io.pindown.spi.internal.queue.Operation;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;

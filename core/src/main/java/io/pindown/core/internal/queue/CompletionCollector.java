@@ -4,10 +4,6 @@ import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.WorkCompletion.Kind;
 import io.pindown.core.internal.queue.OpenConnection.Stage;
-import io.pindown.spi.internal.queue.ManagedConnection;
-import io.pindown.spi.internal.queue.Operation;
-import io.pindown.spi.internal.queue.QueueEngine;
-import io.pindown.spi.internal.queue.SharedReceives;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 

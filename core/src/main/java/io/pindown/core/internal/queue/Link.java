@@ -11,9 +11,6 @@ import io.pindown.core.internal.call.DriverFailures;
 import io.pindown.core.internal.connect.Addresses;
 import io.pindown.core.internal.connect.ControlSocket;
 import io.pindown.core.internal.connect.Waits;
-import io.pindown.spi.internal.queue.ManagedConnection;
-import io.pindown.spi.internal.queue.QueueEngine;
-import io.pindown.spi.internal.queue.QueueOwner;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.Objects;
@@ -124,7 +121,8 @@ public final class Link implements ControlSocket.Connection {
 
   @Override
   public void peerClosed(long messages) {
-    endAfterGrace(messages, messages < 0 ? Cause.PEER_ABORTED : Cause.PEER_CLOSED, "the peer closed it", "");
+    endAfterGrace(
+        messages, messages < 0 ? Cause.PEER_ABORTED : Cause.PEER_CLOSED, "the peer closed it", "");
   }
 
   @Override

@@ -14,7 +14,6 @@ import io.pindown.RemoteRegion;
 import io.pindown.core.internal.connect.Connectable;
 import io.pindown.core.internal.connect.ControlSocket;
 import io.pindown.spi.Work.Opcode;
-import io.pindown.spi.internal.queue.ManagedConnection;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.List;

@@ -1,7 +1,7 @@
 /**
  * Work queues, and what endpoints share with them: the checks of an operation, and the holds that
  * keep its regions registered until it is done. Everything that knows nothing of regions is below,
- * in {@code io.pindown.spi.internal.queue}.
+ * in {@code io.pindown.core.internal.queue}.
  *
  * <p>The engine's lock guards all state here. A region is held under that lock, so a pool's or a
  * handle's own lock comes after it. A region is released only outside it, because a release can

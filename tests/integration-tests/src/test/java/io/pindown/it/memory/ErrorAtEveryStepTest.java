@@ -41,7 +41,6 @@ class ErrorAtEveryStepTest {
   private static final List<String> STEPS =
       List.of(
           "io.pindown.core",
-          "io.pindown.spi.internal",
           "io.pindown.spi.model",
           "io.pindown.driver",
           "io.pindown.ffi");

@@ -1,4 +1,4 @@
-package io.pindown.spi.internal.queue;
+package io.pindown.core.internal.queue;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
@@ -6,9 +6,9 @@ import static org.assertj.core.api.Assertions.tuple;
 
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
+import io.pindown.core.internal.queue.EngineRig.Piece;
 import io.pindown.spi.ConnectionLimits.Ordering;
 import io.pindown.spi.Work.Opcode;
-import io.pindown.spi.internal.queue.EngineRig.Piece;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;

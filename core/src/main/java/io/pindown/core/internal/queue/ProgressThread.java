@@ -1,7 +1,7 @@
-package io.pindown.spi.internal.queue;
+package io.pindown.core.internal.queue;
 
+import io.pindown.core.internal.queue.QueueProgress.Next;
 import io.pindown.spi.EventSource;
-import io.pindown.spi.internal.queue.QueueProgress.Next;
 import java.util.IdentityHashMap;
 import java.util.TreeSet;
 import java.util.concurrent.atomic.AtomicReference;

@@ -1,4 +1,4 @@
-package io.pindown.core.internal.endpoint;
+package io.pindown.core.internal.queue;
 
 import io.pindown.Capabilities;
 import io.pindown.ConnectOptions;
@@ -13,12 +13,8 @@ import io.pindown.WorkQueueOptions;
 import io.pindown.core.internal.call.Cleanup;
 import io.pindown.core.internal.call.Gate;
 import io.pindown.core.internal.connect.Dialer;
-import io.pindown.core.internal.queue.OpenWorkQueue;
-import io.pindown.core.internal.queue.QueueDomain;
 import io.pindown.core.internal.region.DomainRegistrations;
 import io.pindown.spi.DriverDomain;
-import io.pindown.spi.internal.queue.QueueEngine;
-import io.pindown.spi.internal.queue.QueueOwner;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Map;
@@ -39,10 +35,7 @@ public final class DataPath implements QueueDomain {
 
   /** Serves a domain whose calls into the driver pass this gate. */
   public DataPath(
-      String device,
-      DriverDomain driver,
-      Gate gate,
-      DomainRegistrations registrations) {
+      String device, DriverDomain driver, Gate gate, DomainRegistrations registrations) {
     this.device = device;
     this.driver = driver;
     this.gate = gate;
@@ -103,12 +96,7 @@ public final class DataPath implements QueueDomain {
       Function<T, QueueOwner> owner) {
     Capabilities capabilities = registrations.capabilities();
     QueueEngine engine =
-        new QueueEngine(
-            device,
-            capabilities,
-            sharedReceiveDepth,
-            maxConnections,
-            driver::newQueue);
+        new QueueEngine(device, capabilities, sharedReceiveDepth, maxConnections, driver::newQueue);
     try {
       T part = build.apply(engine);
       engine.start(owner.apply(part));

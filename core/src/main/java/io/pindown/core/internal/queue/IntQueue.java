@@ -1,4 +1,4 @@
-package io.pindown.spi.internal.queue;
+package io.pindown.core.internal.queue;
 
 /** A first-in, first-out queue of numbers. Room is made beforehand, so that adding cannot fail. */
 final class IntQueue {

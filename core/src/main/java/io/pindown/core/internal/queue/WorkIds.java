@@ -1,4 +1,4 @@
-package io.pindown.spi.internal.queue;
+package io.pindown.core.internal.queue;
 
 /**
  * The layout of {@code Work.id()}: a sequence number in bits 0 to 31, bit 32 for a receive, and the

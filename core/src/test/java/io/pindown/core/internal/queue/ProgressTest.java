@@ -1,4 +1,4 @@
-package io.pindown.spi.internal.queue;
+package io.pindown.core.internal.queue;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -16,8 +16,7 @@ class ProgressTest {
 
   private void start(Duration heartbeat, Duration connectTimeout) {
     queue =
-        new EngineRig(
-            new ConnectionLimits(4, 4, 100, Ordering.FULL, heartbeat, connectTimeout));
+        new EngineRig(new ConnectionLimits(4, 4, 100, Ordering.FULL, heartbeat, connectTimeout));
     queue.engine.start(queue);
     queue.engine.progress.signalled();
   }

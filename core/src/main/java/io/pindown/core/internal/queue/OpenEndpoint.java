@@ -1,4 +1,4 @@
-package io.pindown.core.internal.endpoint;
+package io.pindown.core.internal.queue;
 
 import static io.pindown.core.internal.queue.Submitter.NO_IMMEDIATE;
 import static io.pindown.core.internal.queue.Submitter.WORD;
@@ -17,14 +17,8 @@ import io.pindown.Transfer;
 import io.pindown.core.internal.connect.Connectable;
 import io.pindown.core.internal.connect.ControlSocket;
 import io.pindown.core.internal.connect.Waits;
-import io.pindown.core.internal.queue.Link;
-import io.pindown.core.internal.queue.QueueDomain;
-import io.pindown.core.internal.queue.Submitter;
 import io.pindown.spi.Sizes;
 import io.pindown.spi.Work.Opcode;
-import io.pindown.spi.internal.queue.ManagedConnection;
-import io.pindown.spi.internal.queue.QueueEngine;
-import io.pindown.spi.internal.queue.Refusals;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.List;

@@ -1,4 +1,4 @@
-package io.pindown.spi.internal.queue;
+package io.pindown.core.internal.queue;
 
 /** What is built on a {@link QueueEngine}, as the progress thread needs it. */
 public interface QueueOwner {

@@ -1,16 +1,7 @@
-package io.pindown.core.internal.endpoint;
+package io.pindown.core.internal.queue;
 
 import io.pindown.Disconnect;
-import io.pindown.core.internal.queue.Link;
-import io.pindown.core.internal.queue.QueueDomain;
-import io.pindown.core.internal.queue.RegionHolds;
-import io.pindown.core.internal.queue.Submitter;
 import io.pindown.spi.Work;
-import io.pindown.spi.internal.queue.ManagedConnection;
-import io.pindown.spi.internal.queue.Operation;
-import io.pindown.spi.internal.queue.ProgressThread;
-import io.pindown.spi.internal.queue.QueueEngine;
-import io.pindown.spi.internal.queue.QueueOwner;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;

@@ -1,14 +1,12 @@
-package io.pindown.core.internal.endpoint;
+package io.pindown.core.internal.queue;
 
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.Transfer;
 import io.pindown.core.internal.connect.Waits;
-import io.pindown.core.internal.queue.RegionHolds;
 import io.pindown.core.internal.region.AbstractRegion;
 import io.pindown.spi.Sizes;
 import io.pindown.spi.Work.Opcode;
-import io.pindown.spi.internal.queue.Operation;
 import java.time.Duration;
 import java.util.OptionalInt;
 import java.util.concurrent.CompletableFuture;

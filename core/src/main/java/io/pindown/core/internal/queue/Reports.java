@@ -1,4 +1,4 @@
-package io.pindown.spi.internal.queue;
+package io.pindown.core.internal.queue;
 
 import io.pindown.PindownException.Reason;
 import io.pindown.spi.CompletionSink;

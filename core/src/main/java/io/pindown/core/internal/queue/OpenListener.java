@@ -1,4 +1,4 @@
-package io.pindown.core.internal.endpoint;
+package io.pindown.core.internal.queue;
 
 import io.pindown.Endpoint;
 import io.pindown.ListenOptions;
@@ -8,7 +8,6 @@ import io.pindown.PindownException.Reason;
 import io.pindown.core.internal.connect.Acceptor;
 import io.pindown.core.internal.connect.Addresses;
 import io.pindown.core.internal.connect.Waits;
-import io.pindown.core.internal.queue.QueueDomain;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.ArrayDeque;
