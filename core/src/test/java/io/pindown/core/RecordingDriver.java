@@ -159,8 +159,8 @@ class RecordingDriver implements Driver {
 
     @Override
     public DriverQueue newQueue(QueueRequest request) {
-      beforeCreate.run();
       ScriptedQueue queue = new ScriptedQueue(request, connectionLimits);
+      queue.beforeCreate = () -> beforeCreate.run();
       queue.beforeClose = () -> events.add("close endpoint with " + live.size() + " keys");
       queues.add(queue);
       return queue;

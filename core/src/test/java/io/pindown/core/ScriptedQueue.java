@@ -43,6 +43,7 @@ final class ScriptedQueue implements DriverQueue {
   final List<String> calls = new CopyOnWriteArrayList<>();
 
   final AtomicInteger polls = new AtomicInteger();
+  volatile Runnable beforeCreate = () -> {};
   volatile Runnable beforePost = () -> {};
   volatile Runnable beforePoll = () -> {};
 
@@ -101,6 +102,7 @@ final class ScriptedQueue implements DriverQueue {
 
   @Override
   public DriverConnection newConnection(int number, EndpointOptions options) {
+    beforeCreate.run();
     return new ScriptedConnection(number);
   }
 

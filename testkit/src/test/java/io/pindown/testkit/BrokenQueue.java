@@ -275,7 +275,9 @@ final class BrokenQueue implements DriverQueue {
       if (defect == Defect.FAILURE_THROWN_FROM_POLL) {
         throw new PindownException(reason, why);
       }
-      if (defect == Defect.FAILURE_REPORTED_AS_SUCCESS) {
+      if (defect == Defect.FAILURE_REPORTED_AS_SUCCESS && receiveLengths.containsKey(id)) {
+        sink.received(id, connection, receiveLengths.get(id), false, 0);
+      } else if (defect == Defect.FAILURE_REPORTED_AS_SUCCESS) {
         sink.succeeded(id);
       } else {
         sink.failed(id, connection, reason, why);

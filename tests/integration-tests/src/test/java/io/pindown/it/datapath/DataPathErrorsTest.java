@@ -30,8 +30,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 @ExtendWith(ErrorInjector.class)
 @SuppressWarnings("MustBeClosedChecker") // Closing the arena is one of the operations.
 class DataPathErrorsTest {
-  private static final List<String> ABOVE_DRIVERS =
-      List.of("io.pindown.core");
+  private static final List<String> ABOVE_DRIVERS = List.of("io.pindown.core");
   private static final Duration WAIT = OnSimulator.WAIT;
 
   private static final class Rig {

@@ -39,11 +39,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 @SuppressWarnings({"MustBeClosedChecker", "restricted"}) // Closing the arena is what is tested.
 class ErrorAtEveryStepTest {
   private static final List<String> STEPS =
-      List.of(
-          "io.pindown.core",
-          "io.pindown.spi.model",
-          "io.pindown.driver",
-          "io.pindown.ffi");
+      List.of("io.pindown.core", "io.pindown.spi.model", "io.pindown.driver", "io.pindown.ffi");
   private static final int KEYS = 4;
 
   private final List<String> leaks = new ArrayList<>();
