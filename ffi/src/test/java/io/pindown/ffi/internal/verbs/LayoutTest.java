@@ -27,7 +27,8 @@ import org.junit.jupiter.params.provider.CsvSource;
 /** Has gcc confirm every size, offset and constant that the filters name, on both architectures. */
 class LayoutTest {
   private static final Path FILTERS = Path.of("src/main/jextract").toAbsolutePath();
-  private static final List<String> LIBRARIES = List.of("libc", "uring", "verbs", "fabric");
+  private static final List<String> LIBRARIES =
+      List.of("libc", "uring", "verbs", "rdmacm", "fabric");
   private static final String GENERATED = "io.pindown.ffi.internal.generated.";
 
   /** A mutex is larger on aarch64. What follows one is never used as generated. */

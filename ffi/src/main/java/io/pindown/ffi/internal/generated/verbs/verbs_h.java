@@ -150,6 +150,15 @@ public class verbs_h extends verbs_h$shared {
     public static int IBV_LINK_LAYER_ETHERNET() {
         return IBV_LINK_LAYER_ETHERNET;
     }
+    private static final int IBV_EVENT_CQ_ERR = (int)0L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_event_type.IBV_EVENT_CQ_ERR = 0
+     * }
+     */
+    public static int IBV_EVENT_CQ_ERR() {
+        return IBV_EVENT_CQ_ERR;
+    }
     private static final int IBV_EVENT_QP_FATAL = (int)1L;
     /**
      * {@snippet lang=c :
@@ -203,6 +212,15 @@ public class verbs_h extends verbs_h$shared {
      */
     public static int IBV_EVENT_PORT_ERR() {
         return IBV_EVENT_PORT_ERR;
+    }
+    private static final int IBV_EVENT_SRQ_ERR = (int)14L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_event_type.IBV_EVENT_SRQ_ERR = 14
+     * }
+     */
+    public static int IBV_EVENT_SRQ_ERR() {
+        return IBV_EVENT_SRQ_ERR;
     }
     private static final int IBV_EVENT_QP_LAST_WQE_REACHED = (int)16L;
     /**
@@ -380,6 +398,15 @@ public class verbs_h extends verbs_h$shared {
      */
     public static int IBV_WC_WITH_IMM() {
         return IBV_WC_WITH_IMM;
+    }
+    private static final int IBV_WC_WITH_INV = (int)8L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_wc_flags.IBV_WC_WITH_INV = 8
+     * }
+     */
+    public static int IBV_WC_WITH_INV() {
+        return IBV_WC_WITH_INV;
     }
     private static final int IBV_ACCESS_REMOTE_WRITE = (int)2L;
     /**
