@@ -5,6 +5,7 @@ import io.pindown.CacheOptions;
 import io.pindown.Device;
 import io.pindown.Region;
 import io.pindown.RegionCache;
+import io.pindown.benchmarks.Bench.Peer;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import org.openjdk.jmh.annotations.Benchmark;
@@ -71,6 +72,35 @@ public class CacheBenchmark {
       long page = (x >>> 32) & (layout.pagesOf(region) - 1);
       return (region << layout.strideShift) + page * PAGE;
     }
+  }
+
+  static void suite(Bench bench) {
+    String home = System.getenv("UCX_HOME");
+    String lib = home + "/lib";
+    String ucx =
+        Bench.compile(
+            "ucx_rcache.c", "-I" + home + "/include", "-L" + lib, "-Wl,-rpath," + lib, "-lucs");
+    Class<?> type = CacheBenchmark.class;
+    for (int threads = 1; threads <= 2; threads++) {
+      double limit = threads == 1 ? 0.75 : 0.33;
+      for (int regions : new int[] {1, 1024, 32_768}) {
+        String load = "hit, threads=" + threads + ", regions=" + regions;
+        var theirs = bench.c(ucx, regions, 0, threads);
+        bench.row(
+            load,
+            bench.jmh(type, "hit", "regions=" + regions).threads(threads),
+            new Peer("UCX", limit, theirs));
+        bench.row(
+            "sliced " + load,
+            bench.jmh(type, "slicedHit", "regions=" + regions).threads(threads),
+            new Peer("UCX", 1, theirs));
+      }
+      bench.row(
+          "hit, threads=" + threads + ", mixed",
+          bench.jmh(type, "hit", "mixed=true").threads(threads),
+          new Peer("UCX", limit, bench.c(ucx, 1024, 1, threads)));
+    }
+    bench.row("escaping hit", bench.jmh(type, "escapingHit"));
   }
 
   private long pagesOf(long region) {

@@ -10,7 +10,9 @@ import io.pindown.RemoteRegion;
 import io.pindown.WorkCompletion;
 import io.pindown.WorkQueue;
 import io.pindown.WorkQueueOptions;
+import io.pindown.benchmarks.Bench.Peer;
 import java.lang.foreign.Arena;
+import java.util.List;
 import java.util.SplittableRandom;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.Param;
@@ -41,8 +43,15 @@ public class ConnectionsBenchmark {
   private Region buffer;
   private RemoteRegion remote;
 
-  /** For JMH. */
-  public ConnectionsBenchmark() {}
+  static void suite(Bench bench) {
+    for (String method : List.of("read", "request")) {
+      bench.row(
+          method + ", 1,000 connections",
+          bench.jmh(ConnectionsBenchmark.class, method, "connections=1000"),
+          new Peer(
+              "10 of them", 2, bench.jmh(ConnectionsBenchmark.class, method, "connections=10")));
+    }
+  }
 
   /** Connects each client to the server's one queue. */
   @Setup

@@ -11,10 +11,12 @@ import io.pindown.RemoteRegion;
 import io.pindown.Transfer;
 import io.pindown.WorkCompletion;
 import io.pindown.WorkQueue;
+import io.pindown.benchmarks.Bench.Peer;
 import java.lang.foreign.Arena;
 import java.lang.foreign.SymbolLookup;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Map;
 import java.util.function.Consumer;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.OperationsPerInvocation;
@@ -52,6 +54,26 @@ public class DataPathBenchmark {
   private Connection connection;
   private Endpoint endpoint;
   private long tokens;
+
+  static void suite(Bench bench) {
+    String library = Bench.fakeVerbs("instant_verbs.c", DEVICE, Map.of());
+    String program = Bench.compile("verbs_read.c", library);
+    for (int inFlight : new int[] {1, IN_FLIGHT}) {
+      String count = inFlight == 1 ? "One" : "Many";
+      String work = ", 64-byte read, " + inFlight + " in flight";
+      var c = bench.c("LD_PRELOAD=" + library, program, inFlight, "plain");
+      bench.row(
+          "WorkQueue" + work,
+          bench.jmh(DataPathBenchmark.class, "queue" + count, "library=" + library),
+          new Peer("C", 3, c));
+      bench.row(
+          "Endpoint" + work,
+          bench.jmh(DataPathBenchmark.class, "endpoint" + count, "library=" + library),
+          new Peer("C", 8, c));
+    }
+    bench.row(
+        "C that chains its posts", bench.c("LD_PRELOAD=" + library, program, IN_FLIGHT, "chained"));
+  }
 
   /** Opens the device, and connects a pair of connections and a pair of endpoints. */
   @Setup

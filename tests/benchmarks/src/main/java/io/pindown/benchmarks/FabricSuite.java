@@ -8,7 +8,6 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 
@@ -17,14 +16,10 @@ import java.util.Map;
  * three pairs of processes take short turns, so that a slow spell of the machine hits all alike.
  * {@code PINDOWN_LIBFABRIC} chooses the library for C too.
  */
-final class FabricSuite implements Suite {
-  @Override
-  public String name() {
-    return "fabric";
-  }
+final class FabricSuite {
+  private FabricSuite() {}
 
-  @Override
-  public void run(Bench bench, Report report) {
+  static void suite(Bench bench) {
     String library = System.getenv().getOrDefault("PINDOWN_LIBFABRIC", "");
     Map<String, String> ucx =
         Map.of(
@@ -34,10 +29,10 @@ final class FabricSuite implements Suite {
             "UCX_ERROR_SIGNALS", "",
             "UCX_LOG_FILE", "stderr",
             "UCX_LOG_LEVEL", "error");
-    List<String> program = List.of(bench.compile("fabric_tcp.c", "-lfabric").toString());
-    try (Processes c = new Processes(bench, program, Map.of("LD_PRELOAD", library));
-        Processes ours = new Processes(bench, java(PindownTcpPeer.class), Map.of());
-        Processes jucx = new Processes(bench, java(JucxTcpPeer.class), ucx)) {
+    List<String> program = List.of(Bench.compile("fabric_tcp.c", "-lfabric"));
+    try (Processes c = new Processes(program, Map.of("LD_PRELOAD", library));
+        Processes ours = new Processes(java(PindownTcpPeer.class), Map.of());
+        Processes jucx = new Processes(java(JucxTcpPeer.class), ucx)) {
       List<Processes> all = List.of(ours, c, jucx);
       // The compiler sees every kind of work before any is timed.
       for (int turn = 0; turn < (bench.isQuick() ? 6 : 12); turn++) {
@@ -47,14 +42,17 @@ final class FabricSuite implements Suite {
         }
       }
       for (Work work : Work.values()) {
+        if (!bench.wants(describe(work))) {
+          continue;
+        }
         double[][] nanos = new double[all.size()][bench.isQuick() ? 9 : 41];
         for (int turn = 0; turn < nanos[0].length; turn++) {
           for (int i = 0; i < all.size(); i++) {
             nanos[i][turn] = all.get(i).time(work);
           }
         }
-        report.ratio(describe(work), median(nanos[0]), "C", median(nanos[1]), 1.15);
-        report.ratio(describe(work), median(nanos[0]), "JUCX", median(nanos[2]), 1);
+        bench.ratio(describe(work), Bench.median(nanos[0]), "C", Bench.median(nanos[1]), 1.15);
+        bench.ratio(describe(work), Bench.median(nanos[0]), "JUCX", Bench.median(nanos[2]), 1);
       }
     } catch (IOException e) {
       throw new UncheckedIOException(e);
@@ -69,10 +67,6 @@ final class FabricSuite implements Suite {
     };
   }
 
-  private static double median(double[] values) {
-    return Arrays.stream(values).sorted().toArray()[values.length / 2];
-  }
-
   private static List<String> java(Class<?> main) {
     return List.of(
         Path.of(System.getProperty("java.home"), "bin", "java").toString(),
@@ -84,13 +78,10 @@ final class FabricSuite implements Suite {
 
   /** A server and its client. The server spins, so it is stopped while it is not its turn. */
   private static final class Processes implements AutoCloseable {
-    private final Bench bench;
     private final Process server;
     private final Process client;
 
-    Processes(Bench bench, List<String> command, Map<String, String> environment)
-        throws IOException {
-      this.bench = bench;
+    Processes(List<String> command, Map<String, String> environment) throws IOException {
       server = start(command, environment);
       try {
         List<String> withAddress = new ArrayList<>(command);
@@ -113,7 +104,7 @@ final class FabricSuite implements Suite {
     }
 
     private void signal(String name) {
-      bench.output(List.of("sh", "-c", "kill -" + name + " " + server.pid()), Map.of());
+      Bench.output(List.of("sh", "-c", "kill -" + name + " " + server.pid()));
     }
 
     private static Process start(List<String> command, Map<String, String> environment)

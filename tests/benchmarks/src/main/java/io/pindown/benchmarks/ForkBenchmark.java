@@ -1,18 +1,18 @@
 package io.pindown.benchmarks;
 
-import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 
 import io.pindown.Access;
 import io.pindown.Device;
 import io.pindown.Pindown;
 import io.pindown.Region;
+import io.pindown.benchmarks.Bench.Peer;
 import io.pindown.core.ForkProtection;
 import io.pindown.core.internal.fork.ForkGuard;
 import io.pindown.ffi.internal.os.Libc;
+import io.pindown.ffi.internal.os.Memlock;
 import io.pindown.ffi.internal.os.ProcessMemory;
 import io.pindown.ffi.internal.os.RawMemory;
-import io.pindown.ffi.internal.os.VerbsFork;
 import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
@@ -35,20 +35,29 @@ public class ForkBenchmark {
   private static final long MAPPING = 1 << 20;
   private static final long RANGE = 64 << 10;
 
-  /** For JMH. */
-  public ForkBenchmark() {}
+  static void suite(Bench bench) {
+    String verbs = Bench.compile("verbs_fork.c", "-libverbs");
+    bench.row(
+        "protect and release 64 KiB",
+        bench.jmh(ForkBenchmark.class, "guard"),
+        new Peer("libibverbs", 1.1, bench.c(verbs)),
+        new Peer("HUGEPAGES_SAFE", 0.02, bench.c("RDMAV_HUGEPAGES_SAFE=1", verbs)));
+    if (Memlock.current().headroom() < 2 * REGISTERED) {
+      System.out.println("  fork is not measured: it needs root or a memlock limit of 2 GiB");
+      return;
+    }
+    String library = Bench.compile("fork_and_wait.c", "-shared", "-fPIC");
+    for (String mode : new String[] {"off", "always"}) {
+      bench.row(
+          "fork and wait, 1 GiB registered, fork=" + mode,
+          bench.jmh(ForkBenchmark.class, "fork", "protection=" + mode, "library=" + library));
+    }
+  }
 
   /** Protects and releases 64 KiB inside a mapping, as verbs_fork.c does. */
   @Benchmark
   public void guard(Guarded state) {
     state.guard.protect(state.range, RANGE, ForkProtection.LEGACY).release();
-  }
-
-  /** The same by libibverbs in a JVM, since what it pays for huge pages grows with the process. */
-  @Benchmark
-  public void hugePagesSafe(Tracked state) {
-    check(VerbsFork.dontForkRange(state.range, RANGE));
-    check(VerbsFork.doForkRange(state.range, RANGE));
   }
 
   /** Forks a child that exits at once, and waits for it. */
@@ -74,34 +83,6 @@ public class ForkBenchmark {
   public static class Guarded {
     final ForkGuard guard = ForkGuard.of(ProcessMemory.get());
     final long range = touched(MAPPING).address() + RANGE;
-
-    /** For JMH. */
-    public Guarded() {}
-  }
-
-  /** A range for libibverbs. */
-  @State(Scope.Benchmark)
-  public static class Tracked {
-    final long range = touched(MAPPING).address() + RANGE;
-
-    /** For JMH. */
-    public Tracked() {}
-
-    /** Sets the variable here, because JMH passes no environment to its forks. */
-    @Setup
-    public void track() throws Throwable {
-      Linker linker = Linker.nativeLinker();
-      MethodHandle putenv =
-          linker.downcallHandle(
-              linker.defaultLookup().findOrThrow("putenv"),
-              FunctionDescriptor.of(JAVA_INT, ADDRESS));
-      check((int) putenv.invokeExact(Arena.global().allocateFrom("RDMAV_HUGEPAGES_SAFE=1")));
-      VerbsFork.load()
-          .ifPresent(problem -> {
-            throw new IllegalStateException(problem);
-          });
-      check(VerbsFork.forkInit());
-    }
   }
 
   /** A process with 1 GiB pinned. */
@@ -118,9 +99,6 @@ public class ForkBenchmark {
     MethodHandle forkAndWait;
     private Device device;
     private Region region;
-
-    /** For JMH. */
-    public Registered() {}
 
     /** Registers the memory. */
     @Setup

@@ -3,7 +3,7 @@ package io.pindown.benchmarks;
 import io.pindown.Extent;
 import io.pindown.PageMap;
 import io.pindown.Pindown;
-import io.pindown.TablePlan;
+import io.pindown.benchmarks.Bench.Peer;
 import java.lang.foreign.MemorySegment;
 import java.util.AbstractList;
 import java.util.List;
@@ -28,6 +28,21 @@ public class PlanBenchmark {
   private Pindown pindown;
   private PageMap layout;
 
+  static void suite(Bench bench) {
+    String loop = Bench.compile("plan_table.c");
+    for (String driver : List.of("mthca", "mt23108", "ehca", "mlx5", "efa")) {
+      for (int gib : driver.equals("efa") ? List.of(1, 10, 100) : List.of(1)) {
+        int pages = gib << 18;
+        bench.row(
+            "plan " + gib + " GiB of scattered pages, " + driver,
+            bench
+                .jmh(PlanBenchmark.class, "entries", "driver=" + driver, "pages=" + pages)
+                .jvm("-Xms1g", "-Xmx2g", "-XX:+AlwaysPreTouch"),
+            new Peer("C", 1.5, bench.c(loop, driver, pages)));
+      }
+    }
+  }
+
   @Setup
   public void scatter() {
     pindown = Pindown.load();
@@ -49,10 +64,5 @@ public class PlanBenchmark {
   @Benchmark
   public MemorySegment entries() {
     return pindown.plan(driver, layout).entries();
-  }
-
-  @Benchmark
-  public List<TablePlan.Command> commands() {
-    return pindown.plan(driver, layout).commands();
   }
 }

@@ -11,9 +11,11 @@ import io.pindown.Device;
 import io.pindown.Pindown;
 import io.pindown.Region;
 import io.pindown.RegionPool;
+import io.pindown.benchmarks.Bench.Peer;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.OperationsPerInvocation;
 import org.openjdk.jmh.annotations.Param;
@@ -31,6 +33,43 @@ import org.openjdk.jmh.infra.Blackhole;
 public class PoolBenchmark {
   static final int BURST = 64;
   private static final int SIZE = 8192;
+
+  /**
+   * Short rounds would otherwise measure the page faults of a growing heap. Netty gives up its
+   * thread-local caches in a heap of 512 MiB or less.
+   */
+  private static final String HEAP = "-Xms256m -Xmn128m -Xmx2g -XX:+AlwaysPreTouch";
+
+  /** Netty at its best: its own threads, Unsafe, and no leak detection or access checks. */
+  private static final String NETTY =
+      " -Djmh.executor=CUSTOM -Djmh.executor.class="
+          + NettyThreads.class.getName()
+          + " -Dio.netty.noUnsafe=false -Dio.netty.jfr.enabled=false"
+          + " -Dio.netty.leakDetection.level=disabled -Dio.netty.buffer.checkAccessible=false"
+          + " -Dio.netty.buffer.checkBounds=false";
+
+  static void suite(Bench bench) {
+    compare(bench, "8 KiB, 1 thread", "", 1);
+    compare(bench, "8 KiB, 2 threads", "", 2);
+    compare(bench, "8 KiB, " + BURST + " at once, 2 threads", "Burst", 2);
+  }
+
+  private static void compare(Bench bench, String work, String variant, int threads) {
+    Function<String, Peer> netty =
+        kind ->
+            new Peer(
+                "Netty " + kind,
+                1,
+                bench
+                    .jmh(PoolBenchmark.class, "netty" + variant, "kind=" + kind)
+                    .threads(threads)
+                    .jvm((HEAP + NETTY).split(" ")));
+    bench.row(
+        "allocate and close " + work,
+        bench.jmh(PoolBenchmark.class, "pindown" + variant).threads(threads).jvm(HEAP.split(" ")),
+        netty.apply("adaptive"),
+        netty.apply("pooled"));
+  }
 
   /** Pindown's pool, with the default options. */
   @State(Scope.Benchmark)

@@ -17,7 +17,6 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SymbolLookup;
 import java.lang.invoke.MethodHandle;
 import java.nio.file.Path;
-import java.util.Arrays;
 
 /**
  * Registering and closing on the simulator's kernel pins, against the same pin from C.
@@ -26,9 +25,9 @@ import java.util.Arrays;
  * the next. So this suite does without JMH: C and Java take turns on one buffer in one process.
  */
 @SuppressWarnings("restricted")
-final class RegisterSuite implements Suite {
+final class RegisterSuite {
   private static final long PAGE = 4096;
-  private static final long[] SIZES = {1 << 20, 4 << 20, 64 << 20};
+  private static final long[] SIZES = {PAGE, 1 << 20, 4 << 20, 64 << 20};
   private static final long BYTES_PER_TURN = 128 << 20;
   private static final long MOST_PER_TURN = 2000;
   private static final int WARM_UP_TURNS = 300;
@@ -36,17 +35,13 @@ final class RegisterSuite implements Suite {
   /** The median nanoseconds of one registration's whole life. */
   private record Times(double ours, double theirs) {}
 
-  @Override
-  public String name() {
-    return "register";
-  }
+  private RegisterSuite() {}
 
-  @Override
-  public void run(Bench bench, Report report) {
+  static void suite(Bench bench) {
     int turns = bench.isQuick() ? 51 : 301;
     try (Device device = Pindown.load().open("sim?pinning=kernel&table=false");
         Arena arena = Arena.ofShared()) {
-      Path library = bench.compile("uring_pin.c", "-shared", "-fPIC");
+      Path library = Path.of(Bench.compile("uring_pin.c", "-shared", "-fPIC"));
       MethodHandle peer =
           Linker.nativeLinker()
               .downcallHandle(
@@ -61,13 +56,12 @@ final class RegisterSuite implements Suite {
           System.out.println("  " + work + ": left out, as it is above ulimit -l");
           continue;
         }
-        Times times = alternate(domain, peer, arena.allocate(size, PAGE), turns);
-        report.ratio(work, times.ours, "io_uring, C", times.theirs, 1.1);
+        if (bench.wants(work)) {
+          Times times = alternate(domain, peer, arena.allocate(size, PAGE), turns);
+          bench.ratio(
+              work, times.ours, "io_uring, C", times.theirs, size == PAGE ? Double.NaN : 1.1);
+        }
       }
-      Times small = alternate(domain, peer, page, turns);
-      report.figure("one page from C", small.theirs, "ns");
-      report.figure(
-          "  the core and the simulator, for both calls", small.ours - small.theirs, "ns");
     }
   }
 
@@ -88,9 +82,7 @@ final class RegisterSuite implements Suite {
       ours[turn] = (double) (System.nanoTime() - middle) / count;
       theirs[turn] = (double) (middle - start) / count;
     }
-    Arrays.sort(ours);
-    Arrays.sort(theirs);
-    return new Times(ours[turns / 2], theirs[turns / 2]);
+    return new Times(Bench.median(ours), Bench.median(theirs));
   }
 
   private static void registerAndClose(Domain domain, MemorySegment buffer, long count) {

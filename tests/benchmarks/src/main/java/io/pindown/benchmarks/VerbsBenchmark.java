@@ -5,10 +5,12 @@ import io.pindown.Device;
 import io.pindown.Domain;
 import io.pindown.Pindown;
 import io.pindown.Region;
+import io.pindown.benchmarks.Bench.Peer;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SymbolLookup;
 import java.nio.file.Path;
+import java.util.Map;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.Param;
 import org.openjdk.jmh.annotations.Scope;
@@ -33,6 +35,19 @@ public class VerbsBenchmark {
   private MemorySegment buffer;
   private Device device;
   private Domain domain;
+
+  static void suite(Bench bench) {
+    String library = Bench.fakeVerbs("empty_verbs.c", DEVICE, Map.of("fake/empty", "1"));
+    String program = Bench.compile("verbs_register.c", library);
+    for (int threads = 1; threads <= 2; threads++) {
+      bench.row(
+          "register and close, threads=" + threads,
+          bench
+              .jmh(VerbsBenchmark.class, "registerAndClose", "library=" + library)
+              .threads(threads),
+          new Peer("C", Double.NaN, bench.c("LD_PRELOAD=" + library, program, threads)));
+    }
+  }
 
   /** Opens the device. */
   @Setup

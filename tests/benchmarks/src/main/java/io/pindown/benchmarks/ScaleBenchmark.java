@@ -10,6 +10,8 @@ import io.pindown.DomainOptions;
 import io.pindown.Endpoint;
 import io.pindown.Region;
 import io.pindown.RegionCache;
+import io.pindown.benchmarks.Bench.Jmh;
+import io.pindown.benchmarks.Bench.Peer;
 import io.pindown.core.PindownBuilder;
 import io.pindown.driver.sim.Faults;
 import io.pindown.driver.sim.SimulatorDriver;
@@ -21,15 +23,21 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Semaphore;
+import org.openjdk.jmh.annotations.Benchmark;
+import org.openjdk.jmh.annotations.Param;
+import org.openjdk.jmh.annotations.Scope;
+import org.openjdk.jmh.annotations.Setup;
+import org.openjdk.jmh.annotations.State;
+import org.openjdk.jmh.annotations.TearDown;
 
 /**
- * A simulated device that is busy with unrelated things, and the operations that {@link ScaleSuite}
- * times on it. For a size of n, the domain under test has n endpoints with a receive posted and n
- * caches with a held entry, the device has n more domains with such a cache, and n misses of the
- * cache under test are blocked inside the driver. It needs a memlock limit of 64 MiB. Each {@code
- * time} method returns nanoseconds.
+ * Whether one operation pays for unrelated ones. For a size of n, the domain has n endpoints with a
+ * receive posted and n caches with a held entry, the device has n more domains with such a cache,
+ * and n misses are blocked inside the driver. It needs a memlock limit of 64 MiB.
  */
-final class Crowd implements AutoCloseable {
+@State(Scope.Benchmark)
+@SuppressWarnings({"NullAway.Init", "MustBeClosedChecker"})
+public class ScaleBenchmark {
   private static final long PAGE = 4096;
 
   /** The pages that the timed operations cycle through: more than any of the limits holds. */
@@ -39,21 +47,47 @@ final class Crowd implements AutoCloseable {
   private static final int SPARE_BUDGET = 64;
   private static final int SPARE_KEYS = 128;
 
+  @Param("500")
+  public int size;
+
   private final Arena arena = Arena.ofShared();
-  private final MemorySegment memory;
-  private final Device device;
-  private final Domain domain;
-  private final RegionCache cache;
-  private final RegionCache boundedCache;
-  private final RegionCache otherDomainsCache;
-  private final Domain thirdDomain;
+  private MemorySegment memory;
+  private Device device;
+  private Domain domain;
+  private RegionCache cache;
+  private RegionCache boundedCache;
+  private RegionCache otherDomainsCache;
+  private Domain thirdDomain;
   private final ExecutorService blockedCallers = Executors.newVirtualThreadPerTaskExecutor();
   private final Semaphore blocked = new Semaphore(0);
   private final CompletableFuture<Boolean> unblocked = new CompletableFuture<>();
   private final List<Region> held = new ArrayList<>();
   private int next;
 
-  Crowd(int size) {
+  static void suite(Bench bench) {
+    for (String method :
+        List.of(
+            "register",
+            "miss",
+            "evictAtBound",
+            "evictAtBudget",
+            "evictForKey",
+            "closeArena",
+            "closeDomain")) {
+      compare(bench, method, ScaleBenchmark.class, method);
+    }
+  }
+
+  /** Each size has its own JVM, or a search of the whole process would cost the same in both. */
+  static void compare(Bench bench, String work, Class<?> type, String method, String... more) {
+    Jmh many = bench.jmh(type, method, more);
+    Jmh few = bench.jmh(type, method, more);
+    many.options().param("size", "5000");
+    bench.row(work + ", size 5,000", many, new Peer("size 500", 2, few));
+  }
+
+  @Setup
+  public void open() {
     memory = arena.allocate(2 * PAGE * (CYCLE + size + 1), PAGE);
     device =
         PindownBuilder.empty()
@@ -98,84 +132,62 @@ final class Crowd implements AutoCloseable {
     }
   }
 
-  long timeRegister() {
-    MemorySegment page = nextPage();
-    long start = System.nanoTime();
-    domain.register(page, REMOTE_READ).close();
-    return System.nanoTime() - start;
+  @Benchmark
+  public void register() {
+    domain.register(nextPage(), REMOTE_READ).close();
   }
 
-  long timeMiss() {
+  @Benchmark
+  public void miss() {
     MemorySegment page = nextPage();
-    long nanos = timeAcquire(cache, page);
+    cache.acquire(page, REMOTE_READ).close();
     cache.invalidate(page);
-    return nanos;
   }
 
-  long timeEvictionAtBound() {
-    return timeAcquire(boundedCache, nextPage());
+  @Benchmark
+  public void evictAtBound() {
+    boundedCache.acquire(nextPage(), REMOTE_READ).close();
   }
 
-  long timeEvictionAtBudget() {
-    return timeAcquire(cache, nextPage());
+  @Benchmark
+  public void evictAtBudget() {
+    cache.acquire(nextPage(), REMOTE_READ).close();
   }
 
-  long timeEvictionForKey() {
-    long evictions = otherDomainsCache.stats().evictions();
-    do {
-      otherDomainsCache.acquire(nextPage(), REMOTE_READ).close();
-    } while (otherDomainsCache.stats().evictions() == evictions);
-    // Idle entries now take every spare key.
-    MemorySegment page = nextPage();
-    long start = System.nanoTime();
-    thirdDomain.register(page, REMOTE_READ).close();
-    return System.nanoTime() - start;
+  /** Idle entries soon take every spare key, so the registration evicts another domain's. */
+  @Benchmark
+  public void evictForKey() {
+    otherDomainsCache.acquire(nextPage(), REMOTE_READ).close();
+    thirdDomain.register(nextPage(), REMOTE_READ).close();
   }
 
-  @SuppressWarnings("MustBeClosedChecker") // The close is what is timed.
-  long timeArenaClose() {
-    try (Endpoint endpoint = domain.newEndpoint()) {
-      Arena brief = Arena.ofConfined();
-      try (Region region = domain.register(brief.allocate(64), LOCAL_WRITE)) {
-        endpoint.receive(region);
-      }
-      long start = System.nanoTime();
-      brief.close();
-      return System.nanoTime() - start;
+  /** Closes an arena under a transfer. */
+  @Benchmark
+  public void closeArena() {
+    try (Endpoint endpoint = domain.newEndpoint();
+        Arena brief = Arena.ofConfined();
+        Region region = domain.register(brief.allocate(64), LOCAL_WRITE)) {
+      endpoint.receive(region);
     }
   }
 
-  long timeDomainClose() {
-    Domain brief = device.newDomain();
-    try (Region region = brief.newCache().acquire(nextPage(), LOCAL_WRITE)) {
+  @Benchmark
+  public void closeDomain() {
+    try (Domain brief = device.newDomain();
+        Region region = brief.newCache().acquire(nextPage(), LOCAL_WRITE)) {
       brief.newEndpoint().receive(region);
     }
-    long start = System.nanoTime();
-    brief.close();
-    return System.nanoTime() - start;
-  }
-
-  /** Leaves the limits as they were before a series of operations. */
-  void dropIdleEntries() {
-    MemorySegment cycled = memory.asSlice(0, 2 * PAGE * CYCLE);
-    List.of(cache, boundedCache, otherDomainsCache).forEach(each -> each.invalidate(cycled));
-  }
-
-  private static long timeAcquire(RegionCache from, MemorySegment page) {
-    long start = System.nanoTime();
-    from.acquire(page, REMOTE_READ).close();
-    return System.nanoTime() - start;
   }
 
   private MemorySegment nextPage() {
-    return page(next++ % CYCLE);
+    return page(next++ & (CYCLE - 1));
   }
 
   private MemorySegment page(int index) {
     return memory.asSlice(2 * PAGE * index, PAGE);
   }
 
-  @Override
+  @TearDown
   public void close() {
     unblocked.complete(true);
     blockedCallers.close();
