@@ -7,5 +7,6 @@ module io.pindown.spi {
   requires static org.jspecify;
 
   exports io.pindown.spi;
+  exports io.pindown.spi.connect;
   exports io.pindown.spi.model;
 }

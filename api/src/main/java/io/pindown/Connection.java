@@ -1,6 +1,7 @@
 package io.pindown;
 
 import java.lang.foreign.MemorySegment;
+import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -28,6 +29,14 @@ public interface Connection extends AutoCloseable {
 
   /** Connects to the peer, once. Both sides connect before either posts anything but receives. */
   void connect(EndpointAddress peer);
+
+  /**
+   * Starts to connect to a listener, and returns at once. {@link WorkQueue#poll} then gives {@link
+   * WorkCompletion.Kind#CONNECTED}, or else {@code DISCONNECTED} with the failure that {@link
+   * WorkQueue#connect} would throw. Until then only receives may be posted. Those posted before
+   * this call are in place before the server may send.
+   */
+  void startConnect(InetSocketAddress listener, Duration timeout, ConnectOptions options);
 
   /** Copies {@code length} bytes from the peer's memory to ours. */
   boolean read(

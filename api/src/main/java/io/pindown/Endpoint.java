@@ -1,6 +1,7 @@
 package io.pindown;
 
 import java.lang.foreign.MemorySegment;
+import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -28,6 +29,13 @@ public interface Endpoint extends AutoCloseable {
 
   /** Connects to the peer, once. Both sides connect before either reads, writes or sends. */
   void connect(EndpointAddress peer);
+
+  /**
+   * Connects to a listener, as {@link Domain#connect(InetSocketAddress, Duration, ConnectOptions)}
+   * does, with the receives that were posted in place before the server may send. If it fails, the
+   * endpoint is closed.
+   */
+  void connect(InetSocketAddress listener, Duration timeout, ConnectOptions options);
 
   /** Reads all of {@code source} into the start of {@code target}, which must be long enough. */
   Transfer read(RemoteRegion source, Region target);

@@ -2,12 +2,22 @@ package io.pindown.spi;
 
 import io.pindown.EndpointAddress;
 import java.lang.foreign.MemorySegment;
+import java.net.InetAddress;
 import java.util.Optional;
 
 /** One reliable connection of a {@link DriverQueue}, which gives the threading rules. */
 public interface DriverConnection extends AutoCloseable {
   /** Returns what the peer connects to. */
   EndpointAddress address();
+
+  /**
+   * Returns what a peer connects to that has reached this host at this IP address. Pindown's own
+   * handshake calls it before {@link #connect} and under the same rules, so that a device with
+   * several addresses can choose the one that works.
+   */
+  default EndpointAddress address(InetAddress reached) {
+    return address();
+  }
 
   /**
    * Connects, once. An address of another driver is {@code INVALID_ARGUMENT}. After any exception

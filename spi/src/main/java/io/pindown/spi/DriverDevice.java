@@ -1,7 +1,9 @@
 package io.pindown.spi;
 
 import io.pindown.Capabilities;
+import io.pindown.Handshake;
 import io.pindown.Port;
+import io.pindown.spi.connect.Connector;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Optional;
@@ -18,6 +20,14 @@ public interface DriverDevice extends AutoCloseable {
 
   /** Creates a protection domain. */
   DriverDomain newDomain();
+
+  /**
+   * Returns the driver's own way to set up connections with this handshake. Without one, Pindown
+   * runs the default handshake by itself and refuses any other.
+   */
+  default Optional<Connector> connector(Handshake handshake) {
+    return Optional.empty();
+  }
 
   /** Returns the ports as they are now, or none if the driver cannot tell. */
   default List<Port> ports() {

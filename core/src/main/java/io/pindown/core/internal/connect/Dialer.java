@@ -3,102 +3,131 @@ package io.pindown.core.internal.connect;
 import io.pindown.ConnectOptions;
 import io.pindown.Disconnect;
 import io.pindown.Disconnect.Cause;
+import io.pindown.Peer;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
+import io.pindown.spi.connect.KnownPeer;
+import io.pindown.spi.connect.Outgoing;
+import io.pindown.spi.connect.RefusalException;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.SocketTimeoutException;
-import java.nio.channels.SocketChannel;
 import java.time.Duration;
+import java.util.Objects;
 import java.util.Optional;
-import java.util.function.Supplier;
+import javax.net.ssl.SSLException;
+import org.jspecify.annotations.Nullable;
 
-/** The client's side of a handshake, on the caller's thread. */
-public final class Dialer {
-  private Dialer() {}
+/** The client's side of one handshake. */
+final class Dialer {
+  private final Connectable end;
+  private final InetSocketAddress listener;
+  private final Duration timeout;
+  private final long deadline;
+  private final ConnectOptions options;
+  private final Attempt attempt;
+  private volatile @Nullable Outgoing outgoing;
+  private volatile boolean givenUp;
 
-  /** Connects a new end to a listener. If that fails, the end is closed. */
-  public static <T extends Connectable> T connect(
-      String device,
-      InetSocketAddress listener,
-      Duration timeout,
-      ConnectOptions options,
-      Supplier<T> newEnd) {
-    Addresses.requireResolved(listener, "connect to");
-    long deadline = System.nanoTime() + Waits.nanos(timeout);
-    byte[] greeting = options.greeting();
-    T end = newEnd.get();
-    ControlSocket socket = null;
-    boolean connected = false;
+  Dialer(Connectable end, InetSocketAddress listener, Duration timeout, ConnectOptions options) {
+    this.end = end;
+    this.listener = Objects.requireNonNull(listener, "listener");
+    this.timeout = timeout;
+    this.options = Objects.requireNonNull(options, "options");
+    deadline = System.nanoTime() + Waits.nanos(timeout);
+    attempt = new Attempt(end, this::giveUp);
+  }
+
+  private void giveUp() {
+    givenUp = true;
+    Outgoing started = outgoing;
+    if (started != null) {
+      started.close();
+    }
+  }
+
+  /** Connects on another thread. */
+  void start() {
     try {
-      socket = new ControlSocket(SocketChannel.open());
-      end.closeOnEnd(socket);
-      socket.connect(listener, deadline);
-      socket.write(Introduction.encode(Frame.HELLO, device, end, greeting));
-      Introduction server = new Introduction(socket.expect(Frame.WELCOME, deadline), listener);
-      try {
-        server.connect(end, device);
-      } catch (Refusal e) {
-        socket.refuse(e.why());
-        throw e;
-      }
-      socket.write(Frame.encode(Frame.READY));
-      end.attach(socket, server);
-      connected = true;
-      return end;
-    } catch (Refusal e) {
-      requireNotClosed(end, listener);
-      throw new PindownException(Reason.CONNECTION_REFUSED, cannot(listener, e.why()));
-    } catch (IOException e) {
-      requireNotClosed(end, listener);
-      throw explain(end, listener, timeout, e);
-    } finally {
-      if (!connected) {
-        if (socket != null) {
-          socket.close();
+      Threads.HANDSHAKES.execute(() -> {
+        try {
+          connect(() -> {});
+        } catch (PindownException _) {
+          // The work queue reports it.
         }
-        end.close();
+      });
+    } catch (OutOfMemoryError e) {
+      end.setUpFailed(failure(Reason.OUT_OF_MEMORY, Handshakes.describe(e), e));
+    }
+  }
+
+  void connect(@Nullable Runnable onReported) {
+    try {
+      Outgoing wire = end.handshakes().dial(listener, options);
+      outgoing = wire;
+      if (givenUp) {
+        wire.close();
       }
+      Peer server = wire.connect(attempt, deadline);
+      ControlSocket.establish(end, server, wire, onReported);
+    } catch (IOException | RuntimeException e) {
+      throw fail(explain(e));
+    } catch (Error e) {
+      var _ = fail(explain(e));
+      throw e;
     }
   }
 
-  private static void requireNotClosed(Connectable end, InetSocketAddress listener) {
-    if (end.disconnection().filter(ended -> ended.cause() == Cause.CLOSED).isPresent()) {
-      throw new PindownException(
-          Reason.CLOSED, cannot(listener, "the queue or the domain was closed meanwhile"));
-    }
+  private PindownException fail(PindownException why) {
+    giveUp();
+    end.setUpFailed(why);
+    return why;
   }
 
-  private static PindownException explain(
-      Connectable end, InetSocketAddress listener, Duration timeout, IOException cause) {
+  private PindownException explain(Throwable e) {
     Optional<Disconnect> ended = end.disconnection();
-    if (ended.isPresent()) {
-      return new PindownException(
+    if (ended.isPresent() && ended.get().cause() == Cause.CLOSED) {
+      return failure(Reason.CLOSED, "our end, its queue or its domain was closed meanwhile", e);
+    }
+    if (ended.isPresent() && !attempt.isProbing()) {
+      return failure(
           Reason.CONNECTION_LOST,
-          cannot(listener, "our own end broke meanwhile") + " " + ended.get().message());
+          "our own end broke meanwhile. " + ended.get().message().replaceFirst("\\.$", ""),
+          e);
     }
     if (Thread.currentThread().isInterrupted()) {
-      return new PindownException(
-          Reason.INTERRUPTED, cannot(listener, "the thread was interrupted"), cause);
+      return failure(Reason.INTERRUPTED, "the thread was interrupted", e);
     }
-    if (cause instanceof SocketTimeoutException) {
-      return new PindownException(
-          Reason.TIMEOUT,
-          cannot(
-              listener,
-              "no answer within %d ms. Check that a Pindown listener runs there, and that no firewall drops TCP to it"
-                  .formatted(Waits.millis(timeout))),
-          cause);
-    }
-    return new PindownException(
-        Reason.CONNECTION_REFUSED,
-        cannot(
-            listener,
-            cause.getMessage() + ". Check that a Pindown listener runs at that address and port"),
-        cause);
+    String why = Handshakes.describe(e);
+    return switch (e) {
+      case PindownException known -> known;
+      case RefusalException _ -> failure(Reason.CONNECTION_REFUSED, why, e);
+      case SocketTimeoutException _ -> failure(Reason.TIMEOUT, whyTimedOut(), e);
+      case SSLException _ ->
+          failure(
+              Reason.CONNECTION_REFUSED,
+              "TLS failed: %s. Each side needs a certificate that the other trusts, and the server's must name the host that is dialled"
+                  .formatted(why),
+              e);
+      case IOException _ ->
+          failure(
+              Reason.CONNECTION_REFUSED,
+              why + ". Check that a listener with the same handshake runs at that address and port",
+              e);
+      default -> failure(Reason.DEVICE_ERROR, why, e);
+    };
   }
 
-  private static String cannot(InetSocketAddress listener, String why) {
-    return "Cannot connect to %s: %s.".formatted(Addresses.format(listener), why);
+  private String whyTimedOut() {
+    return attempt.isProbing()
+        ? "the peer answered over TCP, but not through the device within %d ms. %s"
+            .formatted(Waits.millis(timeout), Attempt.CHECK_DATA_PATH)
+        : "no answer within %d ms. Check that a listener runs there, and that no firewall drops TCP to it"
+            .formatted(Waits.millis(timeout));
+  }
+
+  private PindownException failure(Reason reason, String why, Throwable cause) {
+    return new PindownException(
+        reason, "Cannot connect to %s: %s.".formatted(KnownPeer.format(listener), why), cause);
   }
 }

@@ -1,5 +1,7 @@
 package io.pindown.core.internal.connect;
 
+import io.pindown.spi.connect.RefusalException;
+import java.io.IOException;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
@@ -13,7 +15,8 @@ import java.util.Arrays;
  */
 final class Frame {
   static final byte[] MAGIC = {'P', 'D', 'W', 'N'};
-  static final int VERSION = 1;
+  static final int VERSION = 2;
+  static final int HEADER = MAGIC.length + 2 + Short.BYTES;
   static final int MAX_BODY = 8192;
 
   // The types, and their fields.
@@ -26,10 +29,13 @@ final class Frame {
   /** Why the sender will not connect. Every version has this frame, in this form. */
   static final int REFUSED = 3;
 
-  /** No field. */
+  /** The sender's probe has succeeded. No field. */
   static final int READY = 4;
 
-  /** How many of the sender's sends and writes with immediate data succeeded, in 8 bytes. */
+  /**
+   * How many of the sender's sends and writes with immediate data succeeded, in 8 bytes; and 1 byte
+   * that is 1 if it dropped work.
+   */
   static final int GOODBYE = 5;
 
   /** Why the sender's end broke. */
@@ -40,14 +46,44 @@ final class Frame {
   final int type;
   private final ByteBuffer body;
 
-  Frame(int type, byte[] body) {
+  private Frame(int type, ByteBuffer body) {
     this.type = type;
-    this.body = ByteBuffer.wrap(body);
+    this.body = body;
+  }
+
+  /** Supplies exactly the bytes asked for. */
+  interface Source {
+    ByteBuffer read(int length) throws IOException;
+  }
+
+  static Frame read(Source source) throws IOException {
+    // A byte at a time, so that another protocol is known by its first byte.
+    for (byte expected : MAGIC) {
+      if (source.read(1).get() != expected) {
+        throw new RefusalException(
+            "one side does not speak Pindown's protocol, or is on fabric:tcp and the other is not. Check the host, the port and the devices");
+      }
+    }
+    ByteBuffer header = source.read(HEADER - MAGIC.length);
+    int version = Byte.toUnsignedInt(header.get());
+    int type = Byte.toUnsignedInt(header.get());
+    int length = Short.toUnsignedInt(header.getShort());
+    if (version != VERSION && type != REFUSED) {
+      throw new RefusalException(
+          "one side speaks version %d of Pindown's protocol and the other version %d. Upgrade the older"
+              .formatted(VERSION, version));
+    }
+    if (length > MAX_BODY) {
+      throw new RefusalException(
+          "a message of the handshake has at most %d bytes, and this has %d"
+              .formatted(MAX_BODY, length));
+    }
+    return new Frame(type, source.read(length));
   }
 
   static byte[] encode(int type, byte[]... fields) {
     int length = Arrays.stream(fields).mapToInt(field -> Short.BYTES + field.length).sum();
-    ByteBuffer out = ByteBuffer.allocate(MAGIC.length + 2 + Short.BYTES + length);
+    ByteBuffer out = ByteBuffer.allocate(HEADER + length);
     out.put(MAGIC).put((byte) VERSION).put((byte) type).putShort((short) length);
     for (byte[] field : fields) {
       out.putShort((short) field.length).put(field);
@@ -60,18 +96,17 @@ final class Frame {
         .getBytes(StandardCharsets.UTF_8);
   }
 
-  byte[] nextField() throws Refusal {
+  byte[] nextField() throws RefusalException {
     try {
       byte[] field = new byte[Short.toUnsignedInt(body.getShort())];
       body.get(field);
       return field;
     } catch (BufferUnderflowException _) {
-      throw new Refusal("a message of the handshake is cut short");
+      throw new RefusalException("a message of the handshake is cut short");
     }
   }
 
-  /** Reads the peer's text. Control characters go, since it ends up in logs and terminals. */
-  String nextText() throws Refusal {
-    return new String(nextField(), StandardCharsets.UTF_8).replaceAll("\\p{Cc}", " ");
+  String nextText() throws RefusalException {
+    return RefusalException.printable(nextField());
   }
 }

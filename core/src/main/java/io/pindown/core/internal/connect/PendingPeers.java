@@ -1,52 +1,53 @@
 package io.pindown.core.internal.connect;
 
+import io.pindown.spi.connect.Incoming;
 import java.util.HashSet;
-import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The peers of one listener that are connecting, or are connected and not yet taken. Their number
- * is bounded, and silent ones give way to newcomers, so that they cannot shut others out.
+ * is bounded. A newcomer waits for a place for as long as one may soon come free, so a burst is
+ * served in turn.
  */
 final class PendingPeers {
-  /**
-   * How long a peer may be silent before it can lose its place, and how long newcomers wait for a
-   * place.
-   */
-  private static final long PATIENCE_NANOS = 200_000_000;
+  /** How long a silent peer, or an application that takes no peer, may keep newcomers waiting. */
+  static final long PATIENCE_NANOS = 1_000_000_000;
+
+  /** How many newcomers may be told at once that the listener is full. */
+  private static final int MAX_TURNED_AWAY = 16;
 
   /** One peer's place. */
   final class Place {
-    final ControlSocket socket;
-    private final long since = System.nanoTime();
+    final Incoming incoming;
 
-    private Place(ControlSocket socket) {
-      this.socket = socket;
+    /** Whether the peer is here only to be told that the listener is full. */
+    final boolean turnedAway;
+
+    private Place(Incoming incoming, boolean turnedAway) {
+      this.incoming = incoming;
+      this.turnedAway = turnedAway;
     }
 
-    /** Notes that the peer has introduced itself. */
-    void spoke() {
+    /** Notes that the handshake is over, and returns false if the listener has closed it. */
+    boolean connected() {
       synchronized (PendingPeers.this) {
-        silent.remove(this);
-      }
-    }
-
-    /** Notes that the handshake is over, so that closing the listener leaves the socket alone. */
-    void connected() {
-      synchronized (PendingPeers.this) {
-        connecting.remove(this);
+        if (connecting.remove(this)) {
+          untaken.add(this);
+        }
+        changed();
+        return !closed;
       }
     }
 
     /** Frees the place. It may be repeated. */
     void free() {
       synchronized (PendingPeers.this) {
-        silent.remove(this);
-        connecting.remove(this);
-        if (all.remove(this)) {
-          full = false;
+        if (connecting.remove(this) || untaken.remove(this)) {
+          changed();
+        } else if (refusing.remove(this)) {
           PendingPeers.this.notifyAll();
         }
       }
@@ -54,60 +55,60 @@ final class PendingPeers {
   }
 
   private final int limit;
-  private final Set<Place> all = new HashSet<>();
   private final Set<Place> connecting = new HashSet<>();
-
-  /** Oldest first. */
-  private final LinkedHashSet<Place> silent = new LinkedHashSet<>();
-
-  /** Whether a newcomer has waited in vain and no place has been freed since. */
-  private boolean full;
-
+  private final Set<Place> untaken = new HashSet<>();
+  private final Set<Place> refusing = new HashSet<>();
+  private long lastChange = System.nanoTime();
+  private boolean newcomerWaits;
   private boolean closed;
 
   PendingPeers(int limit) {
     this.limit = limit;
   }
 
-  /**
-   * Finds a place for a new peer, or returns null. A burst of good peers waits a moment for the
-   * earlier ones.
-   */
-  synchronized @Nullable Place admit(ControlSocket socket) throws InterruptedException {
-    long deadline = System.nanoTime() + PATIENCE_NANOS;
-    while (!closed && all.size() >= limit) {
-      long now = System.nanoTime();
-      long until = silent.isEmpty() ? deadline : silent.getFirst().since + PATIENCE_NANOS;
-      if (!silent.isEmpty() && now - until >= 0) {
-        Place oldest = silent.getFirst();
-        oldest.free();
-        oldest.socket.refuseAtOnce("the listener is full, and this client had sent nothing");
-      } else if (silent.isEmpty() && (full || now - until >= 0)) {
-        full = true;
-        return null;
-      } else {
-        TimeUnit.NANOSECONDS.timedWait(this, until - now);
-      }
-    }
-    if (closed) {
-      return null;
-    }
-    Place place = new Place(socket);
+  private void changed() {
+    lastChange = System.nanoTime();
+    notifyAll();
+  }
+
+  /** Waits for a place for a new peer. It returns null once the listener is closed. */
+  synchronized @Nullable Place admit(Incoming incoming) throws InterruptedException {
+    newcomerWaits = true;
     try {
-      all.add(place);
-      connecting.add(place);
-      silent.add(place);
-    } catch (OutOfMemoryError e) {
-      place.free();
-      throw e;
+      while (!closed) {
+        if (connecting.size() + untaken.size() < limit) {
+          return add(connecting, new Place(incoming, false));
+        }
+        long patience = lastChange + PATIENCE_NANOS - System.nanoTime();
+        if (patience > 0) {
+          TimeUnit.NANOSECONDS.timedWait(this, patience);
+        } else if (connecting.isEmpty() && refusing.size() < MAX_TURNED_AWAY) {
+          return add(refusing, new Place(incoming, true));
+        } else {
+          wait();
+        }
+      }
+      return null;
+    } finally {
+      newcomerWaits = false;
     }
+  }
+
+  private static Place add(Set<Place> places, Place place) {
+    places.add(place);
     return place;
+  }
+
+  synchronized boolean newcomerWaits() {
+    return newcomerWaits;
   }
 
   /** Ends the handshakes that are under way. */
   synchronized void close() {
     closed = true;
-    connecting.forEach(place -> place.socket.close());
+    for (Set<Place> places : List.of(connecting, refusing)) {
+      places.forEach(place -> place.incoming.close());
+    }
     notifyAll();
   }
 }

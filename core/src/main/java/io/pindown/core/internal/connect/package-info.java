@@ -1,19 +1,11 @@
 /**
- * Connecting by TCP address. Two sides exchange their endpoint addresses over a socket, so it works
- * on every driver.
+ * Connecting by IP address. {@link io.pindown.core.internal.connect.Acceptor} and {@link
+ * io.pindown.core.internal.connect.Dialer} run every handshake, through a {@link
+ * io.pindown.spi.connect.Connector}: the driver's own, or else {@link
+ * io.pindown.core.internal.connect.SocketHandshake}.
  *
- * <pre>
- * client                          server
- * HELLO: address, greeting   -&gt;   asks its admission, creates its end and connects it
- * connects its end           &lt;-   WELCOME: address, greeting;  or REFUSED: why
- * READY                      -&gt;   hands the connection to the application
- * </pre>
- *
- * <p>The socket then stays open and silent. The side that ends first says GOODBYE or BROKEN, so a
- * socket that closes without either means a crash. {@link io.pindown.core.internal.connect.Frame}
- * has the bytes.
- *
- * <p>Each handshake and each open socket has a virtual thread. The acceptor's monitor guards only
- * its count of pending peers, and no other lock is taken under it.
+ * <p>All threads here are platform threads, because user code can fill the carriers of virtual
+ * ones. Each listener has one, each handshake and admission borrows one, and one reads all control
+ * sockets. No queue's lock is taken under a monitor of this package.
  */
 package io.pindown.core.internal.connect;

@@ -10,6 +10,7 @@ import io.pindown.PindownException.Reason;
 import io.pindown.Port;
 import io.pindown.core.internal.call.Cleanup;
 import io.pindown.core.internal.call.Gate;
+import io.pindown.core.internal.connect.Handshakes;
 import io.pindown.core.internal.queue.ProgressThread;
 import io.pindown.core.internal.region.DeviceState;
 import io.pindown.core.internal.region.DomainRegistrations;
@@ -29,6 +30,8 @@ import org.jspecify.annotations.Nullable;
 
 /** An open device and its domains. */
 public final class OpenDevice implements Device {
+  final Handshakes handshakes;
+
   private final DeviceState state;
   private final String driverName;
   private final String description;
@@ -53,6 +56,7 @@ public final class OpenDevice implements Device {
     this.description = driver.description();
     this.driver = driver;
     this.leaks = leaks;
+    this.handshakes = new Handshakes(state.name(), driver);
     this.events = new DeviceEvents(state, this::revokeKeys);
   }
 

@@ -62,7 +62,7 @@ final class OpenDomain implements Domain {
     this.leaks = leaks;
     this.ownsDevice = ownsDevice;
     this.registrations = new DomainRegistrations(state, driver, gate, leaks, budget);
-    this.dataPath = new DataPath(state.name(), driver, gate, registrations);
+    this.dataPath = new DataPath(state.name(), driver, device.handshakes, gate, registrations);
   }
 
   @Override

@@ -69,7 +69,9 @@ final class CompletionCollector {
       if (!emptied) {
         managed.switchDirection();
         engine.listReady(managed);
-      } else if (managed.isClosed() && connection.stage != Stage.KNOWN) {
+      } else if (managed.isClosed()
+          && connection.stage != Stage.KNOWN
+          && connection.stage != Stage.CONNECTING) {
         engine.forget(managed);
       }
     }
@@ -77,6 +79,9 @@ final class CompletionCollector {
 
   /** Returns false if the batch filled up first. */
   private boolean collect(OpenConnection connection, ManagedConnection managed, int limit) {
+    if (connection.stage == Stage.CONNECTING) {
+      return true;
+    }
     if (connection.stage == Stage.HIDDEN) {
       return !managed.isClosed() || collectUnclaimed(managed, limit);
     }

@@ -12,13 +12,15 @@ import io.pindown.WorkQueue;
 import io.pindown.WorkQueueOptions;
 import io.pindown.core.internal.call.Cleanup;
 import io.pindown.core.internal.call.Gate;
-import io.pindown.core.internal.connect.Dialer;
+import io.pindown.core.internal.connect.Handshakes;
+import io.pindown.core.internal.connect.OpenListener;
 import io.pindown.core.internal.region.DomainRegistrations;
 import io.pindown.spi.DriverDomain;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -27,17 +29,25 @@ import java.util.function.Supplier;
 public final class DataPath implements QueueDomain {
   private final String device;
   private final DriverDomain driver;
+  private final Handshakes handshakes;
   private final Gate gate;
   private final DomainRegistrations registrations;
 
   /** What is open, each with what to run if the device is lost. */
   private final Map<Part, Runnable> open = new ConcurrentHashMap<>();
 
+  private final Set<Listener> listeners = ConcurrentHashMap.newKeySet();
+
   /** Serves a domain whose calls into the driver pass this gate. */
   public DataPath(
-      String device, DriverDomain driver, Gate gate, DomainRegistrations registrations) {
+      String device,
+      DriverDomain driver,
+      Handshakes handshakes,
+      Gate gate,
+      DomainRegistrations registrations) {
     this.device = device;
     this.driver = driver;
+    this.handshakes = handshakes;
     this.gate = gate;
     this.registrations = registrations;
   }
@@ -118,16 +128,28 @@ public final class DataPath implements QueueDomain {
         () -> {
           OpenListener listener =
               new OpenListener(
-                  this, device, address, options, () -> openEndpoint(options.endpointOptions()));
-          listener.acceptor.start(() -> open.put(listener, () -> {}));
+                  handshakes,
+                  address,
+                  options,
+                  () -> openEndpoint(options.endpointOptions()),
+                  listeners::remove);
+          listener.start(() -> listeners.add(listener));
           return listener;
         });
   }
 
   /** Connects to a listener. */
   public Endpoint connect(InetSocketAddress listener, Duration timeout, ConnectOptions options) {
-    return Dialer.connect(
-        device, listener, timeout, options, () -> openEndpoint(options.endpointOptions()));
+    Objects.requireNonNull(listener, "listener");
+    Objects.requireNonNull(timeout, "timeout");
+    Endpoint endpoint = openEndpoint(options.endpointOptions());
+    endpoint.connect(listener, timeout, options);
+    return endpoint;
+  }
+
+  @Override
+  public Handshakes handshakes() {
+    return handshakes;
   }
 
   @Override
@@ -150,7 +172,8 @@ public final class DataPath implements QueueDomain {
 
   /** Closes them all, whatever one of them throws. The gate is closed. */
   public void close() {
-    Cleanup.forEach("close an endpoint, a queue or a listener", open.keySet(), Part::close);
+    Cleanup.forEach("close a listener", listeners, Listener::close);
+    Cleanup.forEach("close an endpoint or a queue", open.keySet(), Part::close);
   }
 
   /** Breaks every connection, also one that has no work for the device to fail. */

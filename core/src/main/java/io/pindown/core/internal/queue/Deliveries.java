@@ -1,6 +1,7 @@
 package io.pindown.core.internal.queue;
 
 import io.pindown.Disconnect;
+import io.pindown.PindownException;
 import io.pindown.spi.Work;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
@@ -40,12 +41,18 @@ final class Deliveries implements QueueOwner {
    */
   private @Nullable CountDownLatch room;
 
-  Deliveries(QueueEngine engine, ManagedConnection connection, QueueDomain domain) {
+  Deliveries(QueueEngine engine, ManagedConnection connection, QueueDomain domain, Runnable close) {
     this.engine = engine;
     this.connection = connection;
     submitter = new Submitter(engine, this, domain.registrations(), true);
     holds = submitter.holds();
-    link = new Link(engine, this, connection);
+    link =
+        new Link(domain.handshakes(), engine, this, connection) {
+          @Override
+          public void setUpFailed(PindownException why) {
+            close.run();
+          }
+        };
   }
 
   String where() {

@@ -8,13 +8,18 @@ import io.pindown.Peer;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.core.internal.call.DriverFailures;
-import io.pindown.core.internal.connect.Addresses;
+import io.pindown.core.internal.connect.Connectable;
 import io.pindown.core.internal.connect.ControlSocket;
+import io.pindown.core.internal.connect.Handshakes;
 import io.pindown.core.internal.connect.Waits;
+import io.pindown.spi.DriverConnection;
+import io.pindown.spi.connect.KnownPeer;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.concurrent.Future;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -22,12 +27,13 @@ import org.jspecify.annotations.Nullable;
  * The life of one connection, whether an endpoint or a work queue has it: who the peer is, and how
  * it ended. Its methods take the engine's lock themselves, unless they say otherwise.
  */
-public final class Link implements ControlSocket.Connection {
+public abstract class Link implements Connectable {
   /** How long work in flight may still finish after the peer has said that it is leaving. */
   private static final long GRACE_NANOS = 500_000_000;
 
   private static final long GRACE_NAP_NANOS = 500_000;
 
+  private final Handshakes handshakes;
   private final QueueEngine engine;
   private final QueueOwner owner;
   private final ManagedConnection connection;
@@ -42,9 +48,12 @@ public final class Link implements ControlSocket.Connection {
   private boolean awaitingSocket;
 
   private String peersReport = "";
+  private boolean settingUp;
+  private @Nullable PindownException setUpFailure;
 
   /** Takes over a new connection. The caller holds the lock. */
-  public Link(QueueEngine engine, QueueOwner owner, ManagedConnection connection) {
+  Link(Handshakes handshakes, QueueEngine engine, QueueOwner owner, ManagedConnection connection) {
+    this.handshakes = handshakes;
     this.engine = engine;
     this.owner = owner;
     this.connection = connection;
@@ -53,24 +62,72 @@ public final class Link implements ControlSocket.Connection {
   /** Connects to the peer. */
   public void connect(EndpointAddress address) {
     Objects.requireNonNull(address, "peer");
+    locked(this::requireUnconnected);
+    runStep(driver -> driver.connect(address), true);
+  }
+
+  /** Returns what the peer connects to. */
+  EndpointAddress address() {
+    return locked(connection::address);
+  }
+
+  @Override
+  public void runStep(Consumer<DriverConnection> step, boolean connects) {
     try {
-      connection.connect(address);
+      connection.runStep(step, connects);
     } catch (RuntimeException e) {
       throw DriverFailures.wrap("connect", e);
     }
   }
 
-  /** Has the socket of an unfinished handshake closed as soon as the connection has ended. */
-  public void closeOnEnd(ControlSocket control) {
-    engine.lock();
-    try {
-      connection.onEnd(control::close);
-      if (connection.hasEnded()) {
-        control.close();
-      }
-    } finally {
-      engine.unlock();
+  private boolean requireUnconnected() {
+    connection.refuseToConnect();
+    if (settingUp) {
+      throw new PindownException(
+          Reason.INVALID_STATE, "Cannot connect: the endpoint is connecting already.");
     }
+    return true;
+  }
+
+  @Override
+  public Handshakes handshakes() {
+    return handshakes;
+  }
+
+  @Override
+  public void beginSetUp(Runnable onEnd) {
+    locked(() -> {
+      settingUp = requireUnconnected();
+      connection.onEnd(onEnd);
+      hide();
+      return true;
+    });
+  }
+
+  /** Holds the completions back. The caller holds the lock. */
+  void hide() {}
+
+  @Override
+  public Future<?> probe() {
+    Future<?> answer =
+        locked(() -> {
+          Future<?> posted = connection.probe();
+          engine.advance();
+          return posted;
+        });
+    engine.requestVisit();
+    return answer;
+  }
+
+  /** Ends the connection with the failure of its handshake. */
+  void endWith(PindownException why) {
+    locked(() -> {
+      setUpFailure = why;
+      if (!connection.hasEnded()) {
+        connection.endAfterDraining(Cause.FAILED, String.valueOf(why.getMessage()));
+      }
+      return true;
+    });
   }
 
   /** Waits until all operations but receives are done, and returns whether they are. */
@@ -86,16 +143,16 @@ public final class Link implements ControlSocket.Connection {
     });
   }
 
-  /** Takes over the socket of a finished handshake. */
-  public void attach(ControlSocket control, Peer other) {
+  @Override
+  public void established(
+      Peer other, @Nullable ControlSocket control, @Nullable Runnable onReported) {
     engine.lock();
     try {
       peer = other;
       socket = control;
-      connection.setPeer(Addresses.format(other.socketAddress()));
+      connection.setPeer(KnownPeer.format(other.socketAddress()));
       connection.watch();
       connection.onEnd(this::tellPeer);
-      control.startReading(this);
       if (connection.hasEnded()) {
         tellPeer();
       }
@@ -113,16 +170,16 @@ public final class Link implements ControlSocket.Connection {
     }
     awaitingSocket = connection.cause() == Cause.PEER_LOST;
     if (connection.cause() == Cause.CLOSED) {
-      control.sayGoodbye(connection.droppedWork() ? -1 : connection.messagesOut());
+      control.sayGoodbye(connection.messagesOut(), connection.droppedWork());
     } else {
-      control.reportBreak(connection, awaitingSocket);
+      control.reportBreak(connection.explanation(), awaitingSocket);
     }
   }
 
   @Override
-  public void peerClosed(long messages) {
+  public void peerClosed(long messages, boolean dropped) {
     endAfterGrace(
-        messages, messages < 0 ? Cause.PEER_ABORTED : Cause.PEER_CLOSED, "the peer closed it", "");
+        messages, dropped ? Cause.PEER_ABORTED : Cause.PEER_CLOSED, "the peer closed it", "");
   }
 
   @Override
@@ -143,6 +200,10 @@ public final class Link implements ControlSocket.Connection {
    * rest.
    */
   private void endAfterGrace(long messages, Cause cause, String why, String report) {
+    Thread.ofPlatform().daemon().start(() -> awaitGrace(messages, cause, why, report));
+  }
+
+  private void awaitGrace(long messages, Cause cause, String why, String report) {
     long deadline = System.nanoTime() + GRACE_NANOS;
     engine.lock();
     try {
@@ -195,16 +256,19 @@ public final class Link implements ControlSocket.Connection {
   /** Returns how the connection ended, once {@link #settleEnd} has returned true. */
   PindownException endAsFailure() {
     Disconnect end = Objects.requireNonNull(disconnect);
+    if (setUpFailure != null) {
+      return setUpFailure;
+    }
     return new PindownException(
         end.cause() == Cause.CLOSED ? Reason.CLOSED : Reason.CONNECTION_LOST, end.message());
   }
 
   private String peerName() {
     Peer known = peer;
-    return known == null ? "" : Addresses.format(known.socketAddress());
+    return known == null ? "" : KnownPeer.format(known.socketAddress());
   }
 
-  /** Returns how the connection ended, if that is known. */
+  @Override
   public Optional<Disconnect> disconnection() {
     return locked(() -> settleEnd() ? Optional.ofNullable(disconnect) : Optional.empty());
   }

@@ -11,6 +11,9 @@ import io.pindown.spi.DriverConnection;
 import io.pindown.spi.Work.Opcode;
 import java.lang.foreign.MemorySegment;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -46,7 +49,6 @@ public final class ManagedConnection {
 
   private final QueueEngine engine;
   private final DriverConnection driver;
-  private final EndpointAddress address;
   private final int sendDepth;
   private final int receiveDepth;
   private final Counters counters = new Counters();
@@ -57,6 +59,7 @@ public final class ManagedConnection {
   /** True while the state is connected and nothing has broken: the one check of the hot path. */
   private boolean running;
 
+  private @Nullable EndpointAddress address;
   private boolean closed;
   private boolean watched;
   private boolean droppedWork;
@@ -72,7 +75,6 @@ public final class ManagedConnection {
     this.number = number;
     endCause = new EndCause(engine.device);
     this.driver = driver;
-    address = driver.address();
     sendDepth = options.sendQueueDepth();
     receiveDepth = options.receiveQueueDepth();
     sends = new SendQueue(number, driver, engine.maxBuffers);
@@ -92,8 +94,11 @@ public final class ManagedConnection {
     return number;
   }
 
-  /** Returns what the peer connects to. It needs no lock. */
+  /** Returns what the peer connects to. */
   public EndpointAddress address() {
+    if (address == null) {
+      address = driver.address();
+    }
     return address;
   }
 
@@ -107,8 +112,8 @@ public final class ManagedConnection {
     return counters.snapshot(sends.size() + receives.size());
   }
 
-  /** Connects to the peer. The caller does not hold the lock. */
-  public void connect(EndpointAddress peer) {
+  /** Runs a step of connecting. The caller does not hold the lock. */
+  public void runStep(Consumer<DriverConnection> step, boolean connects) {
     engine.lock();
     try {
       refuseToConnect();
@@ -118,8 +123,8 @@ public final class ManagedConnection {
     }
     ConnectionLimits limits = null;
     try {
-      driver.connect(peer);
-      limits = driver.limits();
+      step.accept(driver);
+      limits = connects ? driver.limits() : null;
     } finally {
       engine.lock();
       try {
@@ -130,7 +135,7 @@ public final class ManagedConnection {
     }
   }
 
-  private void refuseToConnect() {
+  void refuseToConnect() {
     if (closed) {
       throw new PindownException(Reason.CLOSED, "Cannot connect: the endpoint is closed.");
     }
@@ -327,6 +332,30 @@ public final class ManagedConnection {
     }
   }
 
+  /** Posts a probe, unless a heartbeat is under way. */
+  Future<?> probe() {
+    CompletableFuture<Void> answer = new CompletableFuture<>();
+    sends.probeAnswer = answer;
+    try {
+      if (hasEnded()) {
+        failProbe();
+      } else if (running && sends.isIdle()) {
+        engine.needsFlush = true;
+        sends.postProbe();
+      }
+    } catch (Throwable e) {
+      fail(null, Failure.of(e));
+    }
+    return answer;
+  }
+
+  private void failProbe() {
+    if (sends.probeAnswer != null) {
+      sends.probeAnswer.completeExceptionally(
+          new PindownException(Reason.CONNECTION_LOST, explanation()));
+    }
+  }
+
   /** Notes that a receive has succeeded. */
   void received() {
     messagesIn++;
@@ -425,6 +454,7 @@ public final class ManagedConnection {
     if (onEnd != null) {
       onEnd.run();
     }
+    failProbe();
   }
 
   /** Returns whether the driver's connection is closed, and so all work is done. */

@@ -4,28 +4,33 @@ import static io.pindown.core.internal.queue.Submitter.NO_IMMEDIATE;
 import static io.pindown.core.internal.queue.Submitter.WORD;
 import static io.pindown.core.internal.queue.Submitter.addressIn;
 
+import io.pindown.ConnectOptions;
 import io.pindown.Connection;
 import io.pindown.Disconnect;
 import io.pindown.EndpointAddress;
 import io.pindown.EndpointStats;
 import io.pindown.Peer;
+import io.pindown.PindownException;
 import io.pindown.Region;
 import io.pindown.RemoteRegion;
 import io.pindown.core.internal.connect.Connectable;
 import io.pindown.core.internal.connect.ControlSocket;
 import io.pindown.spi.Work.Opcode;
 import java.lang.foreign.MemorySegment;
+import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** One connection of a work queue. */
-final class OpenConnection implements Connection, Connectable {
+final class OpenConnection implements Connection, Connectable.Handle {
   /** What the user knows of the connection. The engine's lock guards it. */
   enum Stage {
     /** Its handshake is under way, so its completions wait. */
     HIDDEN,
+    /** The same, for a connection that the user has already. */
+    CONNECTING,
     /** The next poll reports it as connected. */
     ARRIVING,
     /** The user has it. */
@@ -46,17 +51,46 @@ final class OpenConnection implements Connection, Connectable {
   private final Submitter submitter;
 
   OpenConnection(
-      OpenWorkQueue queue, Submitter submitter, ManagedConnection managed, Link link, Stage stage) {
+      OpenWorkQueue queue,
+      Submitter submitter,
+      ManagedConnection managed,
+      QueueDomain domain,
+      QueueEngine engine,
+      Stage stage) {
     this.queue = queue;
     this.submitter = submitter;
     this.managed = managed;
-    this.link = link;
+    link =
+        new Link(domain.handshakes(), engine, queue, managed) {
+          @Override
+          void hide() {
+            OpenConnection.this.stage = stage == Stage.HIDDEN ? stage : Stage.CONNECTING;
+          }
+
+          @Override
+          public void established(
+              Peer peer, @Nullable ControlSocket socket, @Nullable Runnable onReported) {
+            super.established(peer, socket, onReported);
+            queue.reveal(
+                OpenConnection.this, onReported == null ? Stage.KNOWN : Stage.ARRIVING, onReported);
+          }
+
+          @Override
+          public void setUpFailed(PindownException why) {
+            if (stage == Stage.HIDDEN) {
+              close();
+            } else {
+              endWith(why);
+              queue.reveal(OpenConnection.this, Stage.KNOWN, null);
+            }
+          }
+        };
     this.stage = stage;
   }
 
   @Override
   public EndpointAddress address() {
-    return managed.address();
+    return link.address();
   }
 
   @Override
@@ -65,13 +99,13 @@ final class OpenConnection implements Connection, Connectable {
   }
 
   @Override
-  public void closeOnEnd(ControlSocket socket) {
-    link.closeOnEnd(socket);
+  public void startConnect(InetSocketAddress listener, Duration timeout, ConnectOptions options) {
+    link.handshakes().startConnect(link, listener, timeout, options);
   }
 
   @Override
-  public void attach(ControlSocket socket, Peer peer) {
-    link.attach(socket, peer);
+  public Connectable connectable() {
+    return link;
   }
 
   @Override

@@ -3,6 +3,7 @@ package io.pindown.core.internal.queue;
 import static io.pindown.core.internal.queue.Submitter.NO_IMMEDIATE;
 import static io.pindown.core.internal.queue.Submitter.WORD;
 
+import io.pindown.ConnectOptions;
 import io.pindown.Disconnect;
 import io.pindown.Endpoint;
 import io.pindown.EndpointAddress;
@@ -15,11 +16,11 @@ import io.pindown.Region;
 import io.pindown.RemoteRegion;
 import io.pindown.Transfer;
 import io.pindown.core.internal.connect.Connectable;
-import io.pindown.core.internal.connect.ControlSocket;
 import io.pindown.core.internal.connect.Waits;
 import io.pindown.spi.Sizes;
 import io.pindown.spi.Work.Opcode;
 import java.lang.foreign.MemorySegment;
+import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -29,7 +30,7 @@ import java.util.function.BooleanSupplier;
 /**
  * An endpoint: an engine with one connection, whose operations start at once and end in transfers.
  */
-final class OpenEndpoint implements Endpoint, Connectable, QueueDomain.Part {
+final class OpenEndpoint implements Endpoint, Connectable.Handle, QueueDomain.Part {
   final Deliveries deliveries;
 
   private final QueueDomain domain;
@@ -45,14 +46,14 @@ final class OpenEndpoint implements Endpoint, Connectable, QueueDomain.Part {
     this.engine = engine;
     this.options = options;
     connection = engine.newConnection(options);
-    deliveries = new Deliveries(engine, connection, domain);
+    deliveries = new Deliveries(engine, connection, domain, this::close);
     submitter = deliveries.submitter;
     link = deliveries.link;
   }
 
   @Override
   public EndpointAddress address() {
-    return connection.address();
+    return link.address();
   }
 
   @Override
@@ -61,18 +62,13 @@ final class OpenEndpoint implements Endpoint, Connectable, QueueDomain.Part {
   }
 
   @Override
-  public Optional<Disconnect> disconnection() {
-    return link.disconnection();
+  public void connect(InetSocketAddress listener, Duration timeout, ConnectOptions options) {
+    domain.handshakes().connect(link, listener, timeout, options);
   }
 
   @Override
-  public void closeOnEnd(ControlSocket socket) {
-    link.closeOnEnd(socket);
-  }
-
-  @Override
-  public void attach(ControlSocket socket, Peer peer) {
-    link.attach(socket, peer);
+  public Connectable connectable() {
+    return link;
   }
 
   @Override

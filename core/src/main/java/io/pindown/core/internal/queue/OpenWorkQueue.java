@@ -11,7 +11,6 @@ import io.pindown.Region;
 import io.pindown.WorkCompletion;
 import io.pindown.WorkQueue;
 import io.pindown.core.internal.connect.Acceptor;
-import io.pindown.core.internal.connect.Dialer;
 import io.pindown.core.internal.connect.Waits;
 import io.pindown.core.internal.queue.OpenConnection.Stage;
 import io.pindown.spi.Work.Opcode;
@@ -76,7 +75,7 @@ public final class OpenWorkQueue implements WorkQueue, QueueOwner, QueueDomain.P
   private OpenConnection wrap(ManagedConnection managed, Stage stage) {
     try {
       OpenConnection connection =
-          new OpenConnection(this, submitter, managed, new Link(engine, this, managed), stage);
+          new OpenConnection(this, submitter, managed, domain, engine, stage);
       managed.attachment = connection;
       return connection;
     } catch (Throwable e) {
@@ -87,27 +86,21 @@ public final class OpenWorkQueue implements WorkQueue, QueueOwner, QueueDomain.P
 
   @Override
   public Connection connect(InetSocketAddress listener, Duration timeout, ConnectOptions options) {
-    OpenConnection connection =
-        Dialer.connect(
-            engine.device(),
-            listener,
-            timeout,
-            options,
-            () -> newConnection(options.endpointOptions(), Stage.HIDDEN));
-    reveal(connection, Stage.KNOWN, null);
+    OpenConnection connection = newConnection(options.endpointOptions(), Stage.HIDDEN);
+    domain.handshakes().connect(connection.link, listener, timeout, options);
     return connection;
   }
 
   @Override
   public ListenSocket listen(InetSocketAddress address, ListenOptions options) {
     requireOpen("listen");
-    Acceptor<OpenConnection> acceptor =
-        new Acceptor<>(
-            engine.device(),
+    Acceptor acceptor =
+        new Acceptor(
+            domain.handshakes(),
             address,
             options,
             () -> newConnection(options.endpointOptions(), Stage.HIDDEN),
-            (connection, onTaken) -> reveal(connection, Stage.ARRIVING, onTaken),
+            null,
             listeners::remove);
     acceptor.start(() -> {
       listeners.add(acceptor);
@@ -116,7 +109,7 @@ public final class OpenWorkQueue implements WorkQueue, QueueOwner, QueueDomain.P
     return acceptor;
   }
 
-  private void reveal(OpenConnection connection, Stage stage, @Nullable Runnable onArrival) {
+  void reveal(OpenConnection connection, Stage stage, @Nullable Runnable onArrival) {
     engine.lock();
     try {
       connection.stage = stage;

@@ -1,5 +1,6 @@
 package io.pindown.core.internal.queue;
 
+import io.pindown.core.internal.connect.Handshakes;
 import io.pindown.core.internal.region.DomainRegistrations;
 import java.util.function.Supplier;
 
@@ -7,6 +8,9 @@ import java.util.function.Supplier;
 public interface QueueDomain {
   /** Returns the domain's registrations, which also know the device's limits. */
   DomainRegistrations registrations();
+
+  /** Returns the handshakes of the domain's device. */
+  Handshakes handshakes();
 
   /**
    * Calls the driver to create something. At a limit, idle registrations give way and it is tried

@@ -4,6 +4,7 @@ import io.pindown.spi.ConnectionLimits;
 import io.pindown.spi.ConnectionLimits.Ordering;
 import io.pindown.spi.DriverConnection;
 import io.pindown.spi.Work.Opcode;
+import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,6 +27,9 @@ final class SendQueue extends OperationRing {
   private @Nullable Operation probe;
 
   private boolean probing;
+
+  /** What a handshake waits on for its probe. */
+  @Nullable CompletableFuture<Void> probeAnswer;
 
   SendQueue(int connection, DriverConnection driver, int maxBuffers) {
     this.connection = connection;
@@ -151,6 +155,10 @@ final class SendQueue extends OperationRing {
   private void probeSucceeded() {
     probing = false;
     inDevice--;
+    if (probeAnswer != null) {
+      probeAnswer.complete(null);
+      probeAnswer = null;
+    }
   }
 
   /** Notes that one piece succeeded. */
@@ -171,13 +179,12 @@ final class SendQueue extends OperationRing {
 
   /** Notes that a piece succeeded, and so did all before it. */
   void succeededThrough(int piece) {
-    if (piece + 1 == nextPiece && !hasWaitingWork()) {
+    if (piece + 1 == nextPiece && !hasWaitingWork() && !probing) {
       // The usual case: the last piece of all, so no operation need be looked at.
       done = submitted;
       inDevice = 0;
       reading = 0;
       sending = 0;
-      probing = false;
     } else {
       succeededPartWay(piece);
     }

@@ -12,6 +12,7 @@ import io.pindown.ListenSocket;
 import io.pindown.Listener;
 import io.pindown.PindownException.Reason;
 import io.pindown.Transfer;
+import java.io.DataInputStream;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -65,12 +66,12 @@ class HandshakeTest extends OnSimulator {
 
     assertThat(answer(open(listener, "GET / HTTP/1.1\r\n\r\n".getBytes(UTF_8))))
         .contains("does not speak Pindown's protocol");
-    assertThat(answer(open(listener, hello(2, foreign)))).contains("version 1", "version 2");
-    assertThat(answer(open(listener, hello(1, foreign))))
+    assertThat(answer(open(listener, hello(1, foreign)))).contains("version 1", "version 2");
+    assertThat(answer(open(listener, hello(2, foreign))))
         .contains("device sim cannot connect to device acme");
-    assertThat(answer(open(listener, "PDWN\1\1\177\177".getBytes(UTF_8))))
+    assertThat(answer(open(listener, "PDWN\2\1\177\177".getBytes(UTF_8))))
         .contains("at most 8192 bytes");
-    assertThat(answer(open(listener, "PDWN\1\1\0\3\0\7x".getBytes(UTF_8)))).contains("cut short");
+    assertThat(answer(open(listener, "PDWN\2\1\0\3\0\7x".getBytes(UTF_8)))).contains("cut short");
     refused(Reason.TIMEOUT, () -> listener.accept(Duration.ZERO));
   }
 
@@ -122,8 +123,12 @@ class HandshakeTest extends OnSimulator {
   void aSocketThatClosesWithNoGoodbyeIsACrash() throws IOException {
     Endpoint ghost = client.newEndpoint();
     Endpoint accepted;
-    try (Socket socket = open(listener, hello(1, ghost.address()))) {
-      socket.getOutputStream().write("PDWN\1\4\0\0".getBytes(UTF_8));
+    try (Socket socket = open(listener, hello(2, ghost.address()))) {
+      DataInputStream welcome = new DataInputStream(socket.getInputStream());
+      welcome.skipNBytes(8);
+      welcome.skipNBytes(welcome.readShort());
+      ghost.connect(EndpointAddress.fromBytes(welcome.readNBytes(welcome.readShort())));
+      socket.getOutputStream().write("PDWN\2\4\0\0".getBytes(UTF_8));
       accepted = listener.accept(WAIT);
     }
     Transfer receive = accepted.receive(region(server, 8));

@@ -1,48 +1,52 @@
-package io.pindown.core.internal.queue;
+package io.pindown.core.internal.connect;
 
 import io.pindown.Endpoint;
 import io.pindown.ListenOptions;
 import io.pindown.Listener;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
-import io.pindown.core.internal.connect.Acceptor;
-import io.pindown.core.internal.connect.Addresses;
-import io.pindown.core.internal.connect.Waits;
+import io.pindown.spi.connect.KnownPeer;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 
 /** A listener whose connected endpoints wait for {@link #accept}. */
-final class OpenListener implements Listener, QueueDomain.Part {
+public final class OpenListener implements Listener {
   /** An endpoint, and what frees its place at the acceptor. */
-  private record Arrival(OpenEndpoint endpoint, Runnable onTaken) {}
+  private record Untaken(Endpoint endpoint, Runnable onTaken) {}
 
-  final Acceptor<OpenEndpoint> acceptor;
-
-  private final QueueDomain domain;
+  private final Acceptor acceptor;
+  private final Consumer<Listener> onClose;
 
   // Guarded by this object's monitor.
-  private final Queue<Arrival> arrivals = new ArrayDeque<>();
+  private final Queue<Untaken> arrivals = new ArrayDeque<>();
   private boolean closed;
 
-  OpenListener(
-      QueueDomain domain,
-      String device,
+  /** Binds the address. Call {@link #start} next. */
+  public OpenListener(
+      Handshakes handshakes,
       InetSocketAddress address,
       ListenOptions options,
-      Supplier<OpenEndpoint> newEndpoint) {
-    this.domain = domain;
-    acceptor = new Acceptor<>(device, address, options, newEndpoint, this::arrived, _ -> {});
+      Supplier<Connectable.Handle> newEndpoint,
+      Consumer<Listener> onClose) {
+    this.onClose = onClose;
+    acceptor = new Acceptor(handshakes, address, options, newEndpoint, this::arrived, _ -> {});
   }
 
-  private void arrived(OpenEndpoint endpoint, Runnable onTaken) {
+  /** Starts, as {@link Acceptor#start} does. */
+  public void start(Runnable register) {
+    acceptor.start(register);
+  }
+
+  private void arrived(Endpoint endpoint, Runnable onTaken) {
     synchronized (this) {
       if (!closed) {
-        arrivals.add(new Arrival(endpoint, onTaken));
+        arrivals.add(new Untaken(endpoint, onTaken));
         notifyAll();
         return;
       }
@@ -58,7 +62,7 @@ final class OpenListener implements Listener, QueueDomain.Part {
   @Override
   public Endpoint accept(Duration timeout) {
     long deadline = System.nanoTime() + Waits.nanos(timeout);
-    Arrival arrival;
+    Untaken arrival;
     synchronized (this) {
       while (arrivals.isEmpty()) {
         long left = deadline - System.nanoTime();
@@ -84,12 +88,12 @@ final class OpenListener implements Listener, QueueDomain.Part {
 
   private PindownException failure(Reason reason, String why) {
     return new PindownException(
-        reason, "Cannot accept on %s: %s.".formatted(Addresses.format(address()), why));
+        reason, "Cannot accept on %s: %s.".formatted(KnownPeer.format(address()), why));
   }
 
   @Override
   public void close() {
-    List<Arrival> untaken;
+    List<Untaken> untaken;
     synchronized (this) {
       closed = true;
       untaken = List.copyOf(arrivals);
@@ -98,11 +102,11 @@ final class OpenListener implements Listener, QueueDomain.Part {
     }
     acceptor.close();
     untaken.forEach(arrival -> arrival.endpoint().close());
-    domain.forget(this);
+    onClose.accept(this);
   }
 
   @Override
   public String toString() {
-    return "Listener[" + Addresses.format(address()) + "]";
+    return "Listener[" + KnownPeer.format(address()) + "]";
   }
 }

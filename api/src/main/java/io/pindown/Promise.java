@@ -1,0 +1,23 @@
+package io.pindown;
+
+/**
+ * Something that Pindown promises and the RDMA standards do not; see {@link Peer#lacks()}.
+ * Constants may be added.
+ */
+public enum Promise {
+  /** A send waits for a receive. Without this, one that finds no receive ends the connection. */
+  SEND_WAITS_FOR_RECEIVE,
+  /**
+   * A write or send succeeds only once its bytes are in place. Without this, it succeeds once they
+   * have left, and a refused key ends the connection later. A read behind it confirms it.
+   */
+  SUCCESS_MEANS_DELIVERED,
+  /** Atomic operations work. Without this, they are refused with {@code UNSUPPORTED}. */
+  ATOMICS,
+  /** Immediate data works. Without this, it is refused with {@code UNSUPPORTED}. */
+  IMMEDIATE_DATA,
+  /** {@link Disconnect#cause()} tells an orderly close from a crash or from dropped work. */
+  ORDERLY_CLOSE,
+  /** A greeting arrives with its own length. Without this, it may be padded with zeros. */
+  EXACT_GREETING
+}

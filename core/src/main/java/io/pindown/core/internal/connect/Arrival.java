@@ -1,0 +1,192 @@
+package io.pindown.core.internal.connect;
+
+import io.pindown.Admission;
+import io.pindown.Endpoint;
+import io.pindown.ListenOptions;
+import io.pindown.Peer;
+import io.pindown.PindownException;
+import io.pindown.PindownException.Reason;
+import io.pindown.core.internal.connect.Connectable.Handle;
+import io.pindown.core.internal.connect.PendingPeers.Place;
+import io.pindown.core.internal.telemetry.Telemetry;
+import io.pindown.spi.connect.Incoming;
+import io.pindown.spi.connect.RefusalException;
+import java.io.IOException;
+import java.lang.System.Logger.Level;
+import java.net.SocketTimeoutException;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import org.jspecify.annotations.Nullable;
+
+/** The server's side of one handshake, which runs on a thread of its own. */
+final class Arrival implements Runnable {
+  private final Acceptor acceptor;
+  private final ListenOptions options;
+  private final Place place;
+  private final Incoming incoming;
+  private final long deadline;
+  private @Nullable Peer client;
+  private @Nullable Attempt attempt;
+
+  Arrival(Acceptor acceptor, Place place) {
+    this.acceptor = acceptor;
+    this.place = place;
+    options = acceptor.options;
+    incoming = place.incoming;
+    deadline = System.nanoTime() + Waits.nanos(options.handshakeTimeout());
+  }
+
+  @Override
+  public void run() {
+    try {
+      connect();
+    } catch (IOException | RuntimeException | Error e) {
+      try (incoming) {
+        refuse(e);
+      } finally {
+        place.free();
+      }
+    }
+  }
+
+  private void connect() throws IOException {
+    awaitFirstByte();
+    Peer peer = incoming.awaitRequest(deadline);
+    client = peer;
+    if (place.turnedAway) {
+      throw new RefusalException(
+          "the listener has %d peers that wait to be accepted. Try again later"
+              .formatted(options.maxPending()));
+    }
+    Admission admission = admit(peer);
+    Handle handle = handleFor(admission);
+    Attempt ours = new Attempt(handle.connectable(), incoming::close);
+    attempt = ours;
+    incoming.accept(ours, admission.greeting(), deadline);
+    if (!place.connected()) {
+      throw new RefusalException("the listener was closed");
+    }
+    ControlSocket.establish(ours.end, peer, incoming, place::free);
+    if (handle instanceof Endpoint endpoint) {
+      Objects.requireNonNull(acceptor.onEndpoint).accept(endpoint, place::free);
+    }
+  }
+
+  private void awaitFirstByte() throws IOException {
+    while (!incoming.awaitFirstByte(
+        System.nanoTime() + Math.min(nanosLeft(), PendingPeers.PATIENCE_NANOS))) {
+      if (nanosLeft() <= 0) {
+        throw new SocketTimeoutException();
+      }
+      if (acceptor.pending.newcomerWaits()) {
+        throw new RefusalException("the listener is full, and this client had sent nothing");
+      }
+    }
+  }
+
+  private long nanosLeft() {
+    return deadline - System.nanoTime();
+  }
+
+  /** Asks on another thread, so that the deadline holds even if the application never answers. */
+  private Admission admit(Peer peer) throws RefusalException {
+    CompletableFuture<Admission> answer = new CompletableFuture<>();
+    FutureTask<?> asking = new FutureTask<>(() -> ask(peer, answer), null);
+    Threads.HANDSHAKES.execute(asking);
+    Admission admission;
+    try {
+      admission = answer.get(nanosLeft(), TimeUnit.NANOSECONDS);
+    } catch (TimeoutException | InterruptedException | ExecutionException _) {
+      asking.cancel(true);
+      String why = "the server took too long to check this client";
+      var _ = answer.thenAccept(late -> discard(late, why));
+      throw new RefusalException(why);
+    }
+    if (admission.refusal().isPresent()) {
+      throw new RefusalException(admission.refusal().get());
+    }
+    return admission;
+  }
+
+  private void ask(Peer peer, CompletableFuture<Admission> answer) {
+    try {
+      answer.complete(Objects.requireNonNull(options.admission().apply(peer), "the admission"));
+    } catch (Throwable e) {
+      // The exception may hold secrets, so the peer is not shown it.
+      answer.complete(Admission.refuse("the server failed while it checked this client"));
+      Telemetry.LOG.log(
+          Level.WARNING, "The admission of " + peer + " threw, so the peer is turned away.", e);
+    }
+  }
+
+  /** Ends what an admission has named, unless that is in use already. */
+  private void discard(Admission admission, String why) {
+    if (admission.end().orElse(null) instanceof Handle handle) {
+      Connectable end = handle.connectable();
+      try {
+        end.beginSetUp(() -> {});
+        end.setUpFailed(failure(why));
+      } catch (PindownException _) {
+        // It has ended or has another peer, and stays with the application.
+      }
+    }
+  }
+
+  private Handle handleFor(Admission admission) throws RefusalException {
+    try {
+      return admission.end().isPresent() ? namedEnd(admission) : acceptor.newEnd.get();
+    } catch (PindownException e) {
+      if (e.reason() != Reason.CLOSED) {
+        Telemetry.LOG.log(Level.WARNING, e::getMessage);
+      }
+      throw new RefusalException("the server cannot create its end. " + e.getMessage());
+    }
+  }
+
+  private Handle namedEnd(Admission admission) {
+    if (admission.end().orElseThrow() instanceof Handle end
+        && end.connectable().handshakes().equals(acceptor.handshakes)
+        && (acceptor.onEndpoint != null || !(end instanceof Endpoint))) {
+      return end;
+    }
+    String why =
+        "Admission.on needs an end of the listener's own device, and for a work queue's listener a Connection";
+    discard(admission, why);
+    throw new PindownException(Reason.INVALID_ARGUMENT, why + ".");
+  }
+
+  private void refuse(Throwable cause) {
+    String why =
+        cause instanceof SocketTimeoutException ? whyTimedOut() : Handshakes.describe(cause);
+    try {
+      incoming.reject(why);
+    } finally {
+      if (attempt != null) {
+        attempt.end.setUpFailed(failure(why));
+      }
+    }
+    boolean expected = cause instanceof IOException || cause instanceof PindownException;
+    Telemetry.LOG.log(
+        expected ? Level.DEBUG : Level.WARNING,
+        () -> failure(why).getMessage(),
+        expected ? null : cause);
+  }
+
+  private String whyTimedOut() {
+    long millis = Waits.millis(options.handshakeTimeout());
+    return attempt != null && attempt.isProbing()
+        ? "the client answered over TCP, but not through the device within %d ms. %s"
+            .formatted(millis, Attempt.CHECK_DATA_PATH)
+        : "the handshake took longer than " + millis + " ms";
+  }
+
+  private PindownException failure(String why) {
+    return new PindownException(
+        Reason.CONNECTION_REFUSED,
+        "%s did not connect %s: %s.".formatted(acceptor, client == null ? "a peer" : client, why));
+  }
+}

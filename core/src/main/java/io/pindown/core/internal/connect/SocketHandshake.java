@@ -1,0 +1,184 @@
+package io.pindown.core.internal.connect;
+
+import io.pindown.ConnectOptions;
+import io.pindown.EndpointAddress;
+import io.pindown.ListenOptions;
+import io.pindown.Peer;
+import io.pindown.PindownException;
+import io.pindown.spi.connect.Connector;
+import io.pindown.spi.connect.DriverListener;
+import io.pindown.spi.connect.HandshakeSocket;
+import io.pindown.spi.connect.Incoming;
+import io.pindown.spi.connect.LocalEnd;
+import io.pindown.spi.connect.Outgoing;
+import io.pindown.spi.connect.RefusalException;
+import io.pindown.spi.connect.SocketListener;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The handshake for a driver that has none: the two sides exchange endpoint addresses over TCP.
+ *
+ * <pre>
+ * client                          server
+ * HELLO: address, greeting   -&gt;   asks its admission, and connects its end
+ * connects its end           &lt;-   WELCOME: address, greeting
+ * probes; READY              -&gt;   probes
+ * connect returns            &lt;-   READY; the application gets the connection
+ * </pre>
+ *
+ * <p>Either side may answer REFUSED instead. The server has the last word, so a {@code connect}
+ * never succeeds after the server has given up. The socket then becomes a {@link ControlSocket}.
+ */
+abstract class SocketHandshake implements AutoCloseable {
+  final HandshakeSocket socket;
+
+  private final String device;
+  private String peersDevice = "";
+  private @Nullable EndpointAddress peersAddress;
+
+  private SocketHandshake(String device, HandshakeSocket socket) {
+    this.device = device;
+    this.socket = socket;
+  }
+
+  static Connector connector(String device) {
+    return new Connector() {
+      @Override
+      public DriverListener listen(InetSocketAddress address, ListenOptions options)
+          throws IOException {
+        return new SocketListener(address, socket -> new Server(device, socket, options));
+      }
+
+      @Override
+      public Outgoing dial(InetSocketAddress listener, ConnectOptions options) throws IOException {
+        return new Client(device, listener, options);
+      }
+    };
+  }
+
+  private static final class Client extends SocketHandshake implements Outgoing {
+    private final InetSocketAddress listener;
+    private final ConnectOptions options;
+
+    Client(String device, InetSocketAddress listener, ConnectOptions options) throws IOException {
+      super(device, new HandshakeSocket());
+      this.listener = listener;
+      this.options = options;
+    }
+
+    @Override
+    public Peer connect(LocalEnd end, long deadline) throws IOException {
+      socket.connect(listener, options, deadline);
+      socket.write(introduction(Frame.HELLO, end, options.greeting()));
+      Peer server = readIntroduction(Frame.WELCOME, deadline);
+      try {
+        connectToPeer(end);
+        end.probe(deadline);
+      } catch (RefusalException e) {
+        // A server that has given up has closed its end, and its reason is the better one.
+        if (socket.hasInput()) {
+          var _ = expect(Frame.READY, deadline);
+        }
+        reject(Handshakes.describe(e));
+        throw e;
+      }
+      socket.write(Frame.encode(Frame.READY));
+      var _ = expect(Frame.READY, deadline);
+      return server;
+    }
+  }
+
+  private static final class Server extends SocketHandshake implements Incoming {
+    private final ListenOptions options;
+
+    Server(String device, HandshakeSocket socket, ListenOptions options) {
+      super(device, socket);
+      this.options = options;
+    }
+
+    @Override
+    public boolean awaitFirstByte(long deadline) throws IOException {
+      return socket.awaitFirstByte(deadline);
+    }
+
+    @Override
+    public Peer awaitRequest(long deadline) throws IOException {
+      socket.accept(options, deadline);
+      return readIntroduction(Frame.HELLO, deadline);
+    }
+
+    @Override
+    public void accept(LocalEnd end, byte[] greeting, long deadline) throws IOException {
+      byte[] welcome = introduction(Frame.WELCOME, end, greeting);
+      connectToPeer(end);
+      socket.write(welcome);
+      var _ = expect(Frame.READY, deadline);
+      end.probe(deadline);
+      socket.write(Frame.encode(Frame.READY));
+    }
+  }
+
+  final byte[] introduction(int type, LocalEnd end, byte[] greeting) throws IOException {
+    InetAddress reached = socket.localAddress().getAddress();
+    AtomicReference<byte[]> address = new AtomicReference<>();
+    end.prepare(connection -> address.set(connection.address(reached).toBytes()));
+    return Frame.encode(type, Frame.text(device), Objects.requireNonNull(address.get()), greeting);
+  }
+
+  final Peer readIntroduction(int type, long deadline) throws IOException {
+    Frame frame = expect(type, deadline);
+    peersDevice = frame.nextText();
+    try {
+      peersAddress = EndpointAddress.fromBytes(frame.nextField());
+    } catch (PindownException e) {
+      throw new RefusalException(Handshakes.describe(e));
+    }
+    byte[] greeting = frame.nextField();
+    if (greeting.length > Peer.MAX_GREETING) {
+      throw new RefusalException(
+          "a greeting has at most %d bytes, and this has %d"
+              .formatted(Peer.MAX_GREETING, greeting.length));
+    }
+    return socket.peer(greeting, Set.of());
+  }
+
+  /** The driver tells whether the peer's device is of a kind that ours can reach. */
+  final void connectToPeer(LocalEnd end) throws RefusalException {
+    try {
+      end.connect(connection -> connection.connect(Objects.requireNonNull(peersAddress)));
+    } catch (PindownException e) {
+      throw new RefusalException(
+          "device %s cannot connect to device %s. %s"
+              .formatted(device, peersDevice, e.getMessage()));
+    }
+  }
+
+  final Frame expect(int type, long deadline) throws IOException {
+    Frame frame = Frame.read(length -> socket.read(length, deadline));
+    if (frame.type == Frame.REFUSED) {
+      throw RefusalException.byPeer(frame.nextField());
+    }
+    if (frame.type != type) {
+      throw new RefusalException(
+          "the handshake expected a message of type %d and got type %d"
+              .formatted(type, frame.type));
+    }
+    return frame;
+  }
+
+  /** Tells the peer why it is turned away. */
+  public final void reject(String why) {
+    socket.refuse(Frame.encode(Frame.REFUSED, Frame.text(why)));
+  }
+
+  @Override
+  public final void close() {
+    socket.close();
+  }
+}

@@ -1,0 +1,203 @@
+package io.pindown.spi.connect;
+
+import java.io.EOFException;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.SocketChannel;
+import javax.net.ssl.SSLEngine;
+import javax.net.ssl.SSLEngineResult;
+import javax.net.ssl.SSLEngineResult.HandshakeStatus;
+import javax.net.ssl.SSLEngineResult.Status;
+import javax.net.ssl.SSLException;
+
+/**
+ * TLS over a plain stream. A record is decrypted into a buffer of our own, so that the caller's
+ * memory gets only bytes that have been authenticated.
+ */
+final class TlsStream implements ByteStream {
+  private static final ByteBuffer[] NOTHING = {};
+  private static final int RECORD_HEADER = 5;
+  private static final int FIRST_RECORD_TYPE = 20;
+  private static final int LAST_RECORD_TYPE = 23;
+
+  /** How many records' worth of output may wait for a peer that asks for answers and reads none. */
+  private static final int MAX_UNSENT_RECORDS = 4;
+
+  /** How many records with no data one read takes, so that a peer cannot keep it from returning. */
+  private static final int MAX_EMPTY_RECORDS = 16;
+
+  private final PlainStream socket;
+  private final SSLEngine engine;
+
+  // Between calls, the bytes of each buffer lie from its position to its limit.
+  private final ByteBuffer received;
+  private final ByteBuffer decrypted;
+  private ByteBuffer unsent;
+
+  private boolean ended;
+
+  TlsStream(PlainStream socket, SSLEngine engine) {
+    this.socket = socket;
+    this.engine = engine;
+    received = ByteBuffer.allocate(engine.getSession().getPacketBufferSize()).flip();
+    decrypted = ByteBuffer.allocate(engine.getSession().getApplicationBufferSize()).flip();
+    unsent = ByteBuffer.allocate(received.capacity()).flip();
+  }
+
+  /** Runs the TLS handshake on a socket that still blocks. A failure sends the peer its alert. */
+  void handshake() throws IOException {
+    try {
+      engine.beginHandshake();
+      answer();
+      while (engine.getHandshakeStatus() != HandshakeStatus.NOT_HANDSHAKING) {
+        if (!decryptRecord() || decrypted.hasRemaining()) {
+          throw new EOFException("the other side left the TLS handshake");
+        }
+      }
+    } catch (SSLException e) {
+      try {
+        answer();
+      } catch (IOException unsendable) {
+        e.addSuppressed(unsendable);
+      }
+      throw e;
+    }
+  }
+
+  /** Does what the engine asks for by itself: steps of the handshake, new keys and alerts. */
+  private void answer() throws IOException {
+    while (true) {
+      switch (engine.getHandshakeStatus()) {
+        case NEED_TASK -> engine.getDelegatedTask().run();
+        case NEED_WRAP -> {
+          if (encryptRecord(NOTHING, 0, 0).getStatus() == Status.CLOSED) {
+            return;
+          }
+        }
+        default -> {
+          return;
+        }
+      }
+    }
+  }
+
+  private SSLEngineResult encryptRecord(ByteBuffer[] sources, int offset, int length)
+      throws IOException {
+    int needed = unsent.remaining() + engine.getSession().getPacketBufferSize();
+    if (needed > MAX_UNSENT_RECORDS * received.capacity()) {
+      throw new SSLException("the peer keeps asking for new TLS keys and reads nothing");
+    }
+    unsent =
+        needed > unsent.capacity() ? ByteBuffer.allocate(needed).put(unsent) : unsent.compact();
+    SSLEngineResult result;
+    try {
+      result = engine.wrap(sources, offset, length, unsent);
+    } finally {
+      unsent.flip();
+    }
+    var _ = flush();
+    return result;
+  }
+
+  /** Decrypts the next record, and returns false if no whole one has come. */
+  private boolean decryptRecord() throws IOException {
+    while (!hasWholeRecord()) {
+      if (!receive()) {
+        return false;
+      }
+    }
+    SSLEngineResult result;
+    try {
+      result = engine.unwrap(received, decrypted.clear());
+    } finally {
+      decrypted.flip();
+    }
+    switch (result.getStatus()) {
+      case OK -> answer();
+      case CLOSED -> ended = true;
+      default -> throw new SSLException("the peer sent a malformed TLS record");
+    }
+    return !ended;
+  }
+
+  /** What is too long or of no known type counts too, so that the engine refuses it at once. */
+  private boolean hasWholeRecord() {
+    int body = received.remaining() - RECORD_HEADER;
+    if (body < 0) {
+      return false;
+    }
+    int type = received.get(received.position());
+    int length = received.getChar(received.position() + RECORD_HEADER - Character.BYTES);
+    return body >= length
+        || RECORD_HEADER + length > received.capacity()
+        || type < FIRST_RECORD_TYPE
+        || type > LAST_RECORD_TYPE;
+  }
+
+  private boolean receive() throws IOException {
+    try {
+      int count = socket.read(received.compact());
+      ended |= count < 0;
+      return count > 0;
+    } finally {
+      received.flip();
+    }
+  }
+
+  @Override
+  public long read(ByteBuffer[] targets, int offset, int length) throws IOException {
+    long count = 0;
+    int emptyRecords = 0;
+    for (int index = offset; index < offset + length && emptyRecords < MAX_EMPTY_RECORDS; ) {
+      ByteBuffer target = targets[index];
+      if (!target.hasRemaining()) {
+        index++;
+      } else if (decrypted.hasRemaining()) {
+        int part = Math.min(target.remaining(), decrypted.remaining());
+        target.put(decrypted.array(), decrypted.position(), part);
+        decrypted.position(decrypted.position() + part);
+        count += part;
+      } else if (ended || (count > 0 && !received.hasRemaining()) || !decryptRecord()) {
+        break;
+      } else if (!decrypted.hasRemaining()) {
+        emptyRecords++;
+      }
+    }
+    return count == 0 && ended ? -1 : count;
+  }
+
+  @Override
+  public long write(ByteBuffer[] sources, int offset, int length) throws IOException {
+    long count = 0;
+    for (int index = offset; index < offset + length && flush(); ) {
+      if (sources[index].hasRemaining()) {
+        SSLEngineResult result = encryptRecord(sources, index, offset + length - index);
+        if (result.bytesProduced() == 0) {
+          throw new SSLException("the TLS session takes no more data: " + result.getStatus());
+        }
+        count += result.bytesConsumed();
+      } else {
+        index++;
+      }
+    }
+    return count;
+  }
+
+  @Override
+  public boolean flush() throws IOException {
+    if (unsent.hasRemaining()) {
+      socket.write(unsent);
+    }
+    return !unsent.hasRemaining();
+  }
+
+  @Override
+  public boolean hasBufferedInput() {
+    return decrypted.hasRemaining() || ended || hasWholeRecord();
+  }
+
+  @Override
+  public SocketChannel channel() {
+    return socket.channel();
+  }
+}
