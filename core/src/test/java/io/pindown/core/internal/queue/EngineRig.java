@@ -66,7 +66,7 @@ final class EngineRig implements DriverQueue, DriverConnection, QueueOwner, Auto
               return this;
             });
     connection = engine.newConnection(EndpointOptions.defaults());
-    connection.connect(address());
+    connection.runStep(driver -> driver.connect(address()), true);
   }
 
   /** Submits an operation whose buffers lie 1,000 bytes apart, for remote address 5,000. */
