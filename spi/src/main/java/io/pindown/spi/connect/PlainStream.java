@@ -68,7 +68,9 @@ final class PlainStream implements ByteStream {
       return 1;
     }
     int count =
-        timedSocket().getInputStream().read(target.array(), target.position(), target.remaining());
+        timedSocket()
+            .getInputStream()
+            .read(target.array(), target.arrayOffset() + target.position(), target.remaining());
     target.position(target.position() + Math.max(count, 0));
     return count;
   }
