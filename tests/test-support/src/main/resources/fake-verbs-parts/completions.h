@@ -3,7 +3,7 @@
 enum { SCATTER = 32 };
 
 /* A send or a receive. `data` is a copy of its buffers if it was posted inline. */
-struct request { struct ibv_send_wr wr; int count; struct ibv_sge list[BUFFERS]; char *data; };
+struct request { struct ibv_send_wr wr; int count; struct ibv_sge list[BUFFERS]; char *data; bool malformed; };
 
 /* Requests from `head` to `tail` wait. A slot is free again only once a poll has `retired` it. */
 struct queue { unsigned retired, head, tail, limit, buffers; struct request *entries; };
@@ -15,6 +15,8 @@ struct qp {
   struct ibv_qp_attr path;
   struct queue sends, receives;
   uint32_t psn, max_inline;
+  /* How many sends a completion has covered, polled or not. */
+  unsigned covered;
   int port, pkey, reads, access;
   bool scatters, signals_all;
 };
@@ -83,7 +85,7 @@ struct ibv_cq *ibv_create_cq(struct ibv_context *context, int entries, void *use
   cq->base = (struct ibv_cq){.context = context, .channel = channel, .cqe = entries};
   cq->entries = calloc(entries, sizeof *cq->entries);
   if (channel) channel->refcnt++;
-  return &cq->base;
+  return context_of(context)->newest_cq = &cq->base;
 }
 
 int ibv_destroy_cq(struct ibv_cq *base) {
@@ -114,6 +116,8 @@ int ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *out
     PLAIN(context, "get_async_event");
     if (event.type == IBV_EVENT_PORT_ACTIVE || event.type == IBV_EVENT_PORT_ERR || event.type == IBV_EVENT_DEVICE_FATAL)
       return 0;
+    if (event.type == IBV_EVENT_CQ_ERR) return out->element.cq = context_of(context)->newest_cq, 0;
+    if (event.type == IBV_EVENT_SRQ_ERR) return out->element.srq = context_of(context)->newest_srq, 0;
     /* The events of a queue pair are withdrawn when it is destroyed. */
     if ((out->element.qp = (struct ibv_qp *)find_pair(event.subject))) return 0;
   }
@@ -182,6 +186,9 @@ static struct cqe *complete(struct qp *qp, struct queue *queue, struct ibv_wc wc
   if (cq->tail - cq->head >= (unsigned)cq->base.cqe) abort();
   /* The other fields of a failure mean nothing. */
   if (wc.status) wc = (struct ibv_wc){.status = wc.status, .opcode = 0x55, .byte_len = 0x55555555, .wc_flags = ~0u};
+  if (send && wc.status && knob(qp->base.context->device, 0, "blames_oldest"))
+    request = &queue->entries[qp->covered++ % queue->limit];
+  else if (send) qp->covered = queue->head;
   wc.wr_id = request->wr.wr_id;
   wc.qp_num = qp->base.qp_num;
   struct cqe *cqe = entry_at(cq, cq->tail++);

@@ -13,6 +13,8 @@ static const struct preset presets[] = {
     {"mlx5", "checks_memory", 1},
     {"mlx5", "max_inline", 828},
     {"mlx5", "max_qp_wr", 8192},
+    /* A request takes 192 bytes and 16 for each buffer, in blocks of 64. */
+    {"mlx5", "send_blocks", 32768},
     {"mlx5", "dmabuf", 1},
     {"mlx5", "odp", 1},
     /* As on ConnectX-4, whose paging covers neither atomics nor shared receives. */
@@ -26,6 +28,8 @@ static const struct preset presets[] = {
     {"mthca", "length_has_31_bits", 1},
     /* Its provider returns -1 for any bad request, and sets no errno for a size that it refuses. */
     {"mthca", "no_error_numbers", 1},
+    /* UCX has seen the adapter fail a write of no bytes. */
+    {"mthca", "fails_empty_writes", 1},
     {"mthca", "max_cqe", 131071},
     {"mthca", "cleans_cq", 1},
     {"mthca", "flushes", 1},
@@ -34,6 +38,22 @@ static const struct preset presets[] = {
     {"mthca", "max_qp_rd_atom", 4},
     {"mthca", "port1.mtu", IBV_MTU_2048},
     {"mthca", "refused_access", IBV_ACCESS_ON_DEMAND},
+
+    /* Reads, plain writes and receives take a first buffer from any list that is not null. */
+    {"irdma", "ignores_count", 1},
+    /* A failure is reported for the oldest request that no completion has covered. */
+    {"irdma", "blames_oldest", 1},
+    {"irdma", "cleans_cq", 1},
+    {"irdma", "flushes", 1},
+    {"irdma", "checks_memory", 1},
+    {"irdma", "atomic_cap", IBV_ATOMIC_NONE},
+
+    {"bnxt_re", "blames_oldest", 1},
+    /* Before rdma-core 50, a request with no buffers has the length of the one before it in its chain. */
+    {"bnxt_re", "keeps_length", 1},
+    {"bnxt_re", "cleans_cq", 1},
+    {"bnxt_re", "flushes", 1},
+    {"bnxt_re", "checks_memory", 1},
 
     {"efa", "transport", IBV_TRANSPORT_UNSPECIFIED},
     {"efa", "port1.link_layer", IBV_LINK_LAYER_UNSPECIFIED},

@@ -12,7 +12,7 @@ struct ibv_srq *ibv_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *init
   if (PLAIN(pd->context, "create_srq")) return NULL;
   struct srq *srq = malloc(sizeof *srq);
   *srq = (struct srq){{.context = pd->context, .pd = pd}, new_queue(init->attr.max_wr, init->attr.max_sge)};
-  return &srq->base;
+  return context_of(pd->context)->newest_srq = &srq->base;
 }
 
 int ibv_destroy_srq(struct ibv_srq *base) {
@@ -37,7 +37,8 @@ struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr) {
   struct ibv_qp_cap cap = attr->cap;
   if (cap.max_send_wr > (unsigned)most.max_qp_wr || cap.max_recv_wr > (unsigned)most.max_qp_wr ||
       cap.max_send_sge > (unsigned)most.max_sge || cap.max_recv_sge > (unsigned)most.max_sge ||
-      cap.max_inline_data > knob(device, 64, "max_inline"))
+      cap.max_inline_data > knob(device, 64, "max_inline") ||
+      cap.max_send_wr * ((192 + 16 * cap.max_send_sge + 63) / 64) > knob(device, INT32_MAX, "send_blocks"))
     return too_large(device);
   for (int tries = 0; qps[++next % PAIRS]; tries++)
     if (tries == PAIRS) return errno = ENOMEM, NULL;
@@ -119,6 +120,8 @@ static int bad_request(struct ibv_device *device, int error) { return knob(devic
 static int push(struct ibv_device *device, struct queue *queue, struct ibv_send_wr wr) {
   if (queue->tail - queue->retired >= queue->limit) return bad_request(device, ENOMEM);
   if ((unsigned)wr.num_sge > queue->buffers) return bad_request(device, EINVAL);
+  bool counts = wr.opcode == IBV_WR_SEND || wr.opcode == IBV_WR_SEND_WITH_IMM || wr.opcode == IBV_WR_RDMA_WRITE_WITH_IMM;
+  if (!wr.num_sge && wr.sg_list && !counts && knob(device, 0, "ignores_count")) wr.num_sge = 1;
   struct request *request = &queue->entries[queue->tail++ % queue->limit];
   *request = (struct request){wr, wr.num_sge};
   for (int index = 0; index < wr.num_sge; index++) request->list[index] = wr.sg_list[index];
@@ -134,8 +137,9 @@ static int post_send(struct ibv_qp *base, struct ibv_send_wr *wr, struct ibv_sen
   struct qp *qp = (void *)base;
   struct ibv_device *device = device_of(qp);
   int error = PLAIN(base->context, "doorbell");
-  for (; wr && !error; wr = wr->next) {
-    uint64_t length = total_length(wr->sg_list, wr->num_sge);
+  for (uint64_t length = 0; wr && !error; wr = wr->next) {
+    bool stale = length && !wr->num_sge && knob(device, 0, "keeps_length");
+    length = total_length(wr->sg_list, wr->num_sge);
     bool is_inline = wr->send_flags & IBV_SEND_INLINE;
     *bad = wr;
     error = base->state < IBV_QPS_RTS || (is_inline && (length > qp->max_inline || fetches(wr)))
@@ -143,6 +147,7 @@ static int post_send(struct ibv_qp *base, struct ibv_send_wr *wr, struct ibv_sen
         : call(device, "post_send", " opcode=%d length=%lu signalled=%d inline=%d fence=%d", wr->opcode, length,
                !!(wr->send_flags & IBV_SEND_SIGNALED), is_inline, !!(wr->send_flags & IBV_SEND_FENCE))
               ?: push(device, &qp->sends, *wr);
+    if (!error) qp->sends.entries[(qp->sends.tail - 1) % qp->sends.limit].malformed = stale;
   }
   if (base->state == IBV_QPS_ERR) flush(qp);
   pump(qp);

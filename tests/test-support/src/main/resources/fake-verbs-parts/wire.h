@@ -126,6 +126,9 @@ static enum ibv_wc_status execute(struct qp *qp, struct qp *peer, struct request
   struct ibv_send_wr *wr = &request->wr;
   unsigned operation = operation_of(wr);
   struct pieces local;
+  if (request->malformed) return IBV_WC_LOC_LEN_ERR;
+  if (!request->count && wr->opcode == IBV_WR_RDMA_WRITE && knob(device_of(qp), 0, "fails_empty_writes"))
+    return IBV_WC_LOC_QP_OP_ERR;
   if (!find_pieces(qp, request, fetches(wr) ? IBV_ACCESS_LOCAL_WRITE : 0, operation, &local)) return IBV_WC_LOC_PROT_ERR;
   if (local.length > (uint64_t)knob(device_of(qp), 1 << 30, "max_msg_sz")) return IBV_WC_LOC_LEN_ERR;
   /* A switch on the way drops the packets that are too long for it. */

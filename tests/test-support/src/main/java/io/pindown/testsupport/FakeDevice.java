@@ -27,6 +27,10 @@ public final class FakeDevice {
     MLX5(0x15b3, 0x1017, "mlx5_core"),
     /** InfiniHost III. */
     MTHCA(0x15b3, 0x6282, "ib_mthca"),
+    /** Intel E810, as RoCE. */
+    IRDMA(0x8086, 0x1592, "ice"),
+    /** Broadcom NetXtreme-E. */
+    BNXT_RE(0x14e4, 0x1750, "bnxt_en"),
     /** Elastic Fabric Adapter. */
     EFA(0x1d0f, 0xefa1, "efa");
 
@@ -42,9 +46,11 @@ public final class FakeDevice {
   }
 
   private static final int EIO = 5;
+  private static final int IBV_EVENT_CQ_ERR = 0;
   private static final int IBV_EVENT_DEVICE_FATAL = 8;
   private static final int IBV_EVENT_PORT_ACTIVE = 9;
   private static final int IBV_EVENT_PORT_ERR = 10;
+  private static final int IBV_EVENT_SRQ_ERR = 14;
 
   /** For each call that releases something, the calls that create it. */
   private static final Map<String, List<String>> RELEASES =
@@ -94,6 +100,11 @@ public final class FakeDevice {
     if (withEvent) {
       raise(IBV_EVENT_DEVICE_FATAL, 0);
     }
+  }
+
+  /** Reports that the newest completion queue, or else the newest shared receive queue, failed. */
+  public void failQueue(boolean completions) {
+    raise(completions ? IBV_EVENT_CQ_ERR : IBV_EVENT_SRQ_ERR, 0);
   }
 
   /** Makes it a PCI function. */

@@ -53,6 +53,13 @@ public final class VerbsDevice implements DriverDevice {
     VerbsOptions options = VerbsOptions.read(given);
     DeviceContext context = DeviceContext.open(listed);
     try {
+      if (given.text("peerTimeoutMs").isPresent() && !context.provider().takesRetryTimer()) {
+        System.getLogger("io.pindown")
+            .log(
+                System.Logger.Level.WARNING,
+                "The option peerTimeoutMs has no effect on %s, whose adapter times its retries itself."
+                    .formatted(context.name()));
+      }
       return new VerbsDevice(listed, context, options, rules);
     } catch (RuntimeException | Error e) {
       context.close();

@@ -95,6 +95,11 @@ public final class DeviceContext implements AutoCloseable {
     return limits;
   }
 
+  /** Returns what is known of its provider. */
+  public Provider provider() {
+    return provider;
+  }
+
   /** Returns its events. */
   public DeviceEvents events() {
     return events;

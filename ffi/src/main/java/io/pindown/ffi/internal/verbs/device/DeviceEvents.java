@@ -36,7 +36,7 @@ public final class DeviceEvents implements EventSource {
   private final MemorySegment context;
   private final boolean borrowed;
   private final Map<Long, Runnable> completionListeners = new ConcurrentHashMap<>();
-  private final Map<Long, IntConsumer> queuePairListeners = new ConcurrentHashMap<>();
+  private final Map<Long, IntConsumer> listeners = new ConcurrentHashMap<>();
 
   private final Arena arena = Arena.ofAuto();
   private final MemorySegment one = arena.allocateFrom(JAVA_LONG, 1);
@@ -98,17 +98,20 @@ public final class DeviceEvents implements EventSource {
     completionListeners.remove(cq);
   }
 
-  /** Gives a listener the {@code ibv_event_type} of a queue pair's events and the device's loss. */
-  public void addQueuePair(long qp, IntConsumer listener) {
-    queuePairListeners.put(qp, listener);
+  /**
+   * Gives a listener the {@code ibv_event_type} of the device's loss, and of the events of a queue
+   * pair, a completion queue or a shared receive queue.
+   */
+  public void addListener(long subject, IntConsumer listener) {
+    listeners.put(subject, listener);
     if (lost) {
       listener.accept(verbs_h.IBV_EVENT_DEVICE_FATAL());
     }
   }
 
-  /** Forgets a queue pair. Call it before the pair is destroyed and its address reused. */
-  public void removeQueuePair(long qp) {
-    queuePairListeners.remove(qp);
+  /** Forgets a listener. Call it before its subject is destroyed and the address reused. */
+  public void removeListener(long subject) {
+    listeners.remove(subject);
   }
 
   /** Returns whether the device is known to have been reset or removed. */
@@ -173,7 +176,7 @@ public final class DeviceEvents implements EventSource {
       current.deviceLost();
     }
     if (!known) {
-      queuePairListeners.values().forEach(each -> each.accept(verbs_h.IBV_EVENT_DEVICE_FATAL()));
+      listeners.values().forEach(each -> each.accept(verbs_h.IBV_EVENT_DEVICE_FATAL()));
     }
   }
 
@@ -212,7 +215,8 @@ public final class DeviceEvents implements EventSource {
     } else if ((active || type == verbs_h.IBV_EVENT_PORT_ERR()) && current != null) {
       current.portChanged(ibv_async_event.element.port_num(element), active);
     } else {
-      IntConsumer listener = queuePairListeners.get(ibv_async_event.element.qp(element).address());
+      // The element is a union, so this is also the pointer to either kind of queue.
+      IntConsumer listener = listeners.get(ibv_async_event.element.qp(element).address());
       if (listener != null) {
         listener.accept(type);
       }

@@ -7,11 +7,17 @@ package io.pindown.ffi.internal.verbs.device;
 public enum Provider {
   /** ConnectX-4 and later. */
   MLX5(true, true, true),
-  /** InfiniHost, and ConnectX-3 and earlier. */
-  MTHCA_OR_MLX4(true, true, false),
+  /** ConnectX-3 and earlier. */
+  MLX4(true, true, false),
+  /** InfiniHost. */
+  MTHCA(true, true, false),
   /** Soft-RoCE, where a post is a system call. */
   SOFT_ROCE(false, true, false),
-  /** irdma, bnxt_re, qedr and ocrdma. A post to bnxt_re may sleep, to pace its doorbells. */
+  /** Intel E810 and X722. */
+  IRDMA(false, false, false),
+  /** Broadcom. A post may sleep, to pace its doorbells. */
+  BNXT_RE(false, false, false),
+  /** qedr and ocrdma. */
   OTHER_WITHOUT_COPY(false, false, false),
   /** hns, and any provider of which nothing is known. */
   OTHER(false, false, true);
@@ -32,10 +38,33 @@ public enum Provider {
     }
     return switch (device.kernelDriver().orElse("")) {
       case "mlx5_core", "mlx5_core.sf" -> MLX5;
-      case "ib_mthca", "mlx4_core" -> MTHCA_OR_MLX4;
-      case "i40e", "ice", "idpf", "bnxt_en", "qede", "be2net" -> OTHER_WITHOUT_COPY;
+      case "mlx4_core" -> MLX4;
+      case "ib_mthca" -> MTHCA;
+      case "i40e", "ice", "idpf" -> IRDMA;
+      case "bnxt_en" -> BNXT_RE;
+      case "qede", "be2net" -> OTHER_WITHOUT_COPY;
       default -> OTHER;
     };
+  }
+
+  /** Returns whether a failure names the oldest request that no completion has covered. */
+  public boolean blamesOldestRequest() {
+    return this == IRDMA || this == BNXT_RE;
+  }
+
+  /** Returns whether, before rdma-core 50, an empty request has the length of its predecessor. */
+  public boolean keepsLengthInChain() {
+    return this == BNXT_RE;
+  }
+
+  /** Returns whether the adapter fails a write of no bytes, as UCX has seen it do. */
+  public boolean failsEmptyWrites() {
+    return this == MTHCA;
+  }
+
+  /** Returns whether the kernel driver passes a queue pair's retry timer on to the adapter. */
+  public boolean takesRetryTimer() {
+    return this != IRDMA;
   }
 
   boolean postsNeverBlock() {

@@ -4,6 +4,7 @@ import io.pindown.ffi.internal.generated.verbs.verbs_h;
 import io.pindown.ffi.internal.verbs.call.Verbs;
 import io.pindown.ffi.internal.verbs.device.DeviceContext;
 import java.lang.foreign.MemorySegment;
+import java.util.function.IntConsumer;
 
 /**
  * An {@code ibv_cq}. One that overflows breaks all its queue pairs, so each pair reserves an entry
@@ -15,12 +16,13 @@ final class CompletionQueue {
   private final int entries;
   private int reserved;
 
-  CompletionQueue(DeviceContext device, int entries, Runnable onEvent) {
+  CompletionQueue(DeviceContext device, int entries, Runnable onEvent, IntConsumer onError) {
     this.device = device;
     this.entries = entries;
     handle = Verbs.createCq(device.handle(), entries, device.events().channel()).address();
     try {
       device.events().addCompletionQueue(handle, onEvent);
+      device.events().addListener(handle, onError);
     } catch (RuntimeException | Error e) {
       var _ = destroy();
       throw e;
@@ -54,6 +56,7 @@ final class CompletionQueue {
   /** Returns 0 or the error. It waits until every event that was taken is acknowledged. */
   int destroy() {
     device.events().removeCompletionQueue(handle);
+    device.events().removeListener(handle);
     return device.destroyed(verbs_h.ibv_destroy_cq(MemorySegment.ofAddress(handle)));
   }
 }

@@ -4,6 +4,7 @@ import io.pindown.ffi.internal.verbs.device.DeviceContext;
 import io.pindown.spi.ErrnoException;
 import io.pindown.spi.QueueRequest;
 import java.util.Arrays;
+import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,12 +19,14 @@ final class CompletionQueues {
 
   private final DeviceContext device;
   private final QueueRequest request;
+  private final IntConsumer onError;
   private CompletionQueue[] all = {};
   private @Nullable CompletionQueue only;
 
-  CompletionQueues(DeviceContext device, QueueRequest request) {
+  CompletionQueues(DeviceContext device, QueueRequest request, IntConsumer onError) {
     this.device = device;
     this.request = request;
+    this.onError = onError;
   }
 
   /** Returns the queues. The array is never changed, and must not be. */
@@ -88,7 +91,7 @@ final class CompletionQueues {
   private CompletionQueue create(int wanted, int needed) {
     for (int entries = wanted; ; entries = Math.max(needed, entries / 4)) {
       try {
-        return new CompletionQueue(device, entries, request.onReady());
+        return new CompletionQueue(device, entries, request.onReady(), onError);
       } catch (ErrnoException e) {
         if (e.errno() != ErrnoException.ENOMEM || entries == needed) {
           throw e;

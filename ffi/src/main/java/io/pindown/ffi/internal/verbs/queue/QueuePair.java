@@ -18,6 +18,7 @@ import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.ThreadLocalRandom;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A reliable-connection {@code ibv_qp}, and its steps from state to state. A step that fails throws
@@ -38,6 +39,9 @@ final class QueuePair {
   /** The sizes of inline data to try. No call tells a device's limit, and more is EINVAL. */
   private static final int[] INLINE_SIZES = {96, 48, 0};
 
+  /** A deeper send queue is halved at EINVAL: mlx5 limits its bytes, and tells no such limit. */
+  private static final int SAFE_DEPTH = 256;
+
   /** The queues that a pair uses. The shared one is NULL if the pair has receives of its own. */
   record Queues(long completions, MemorySegment shared, int sendDepth, int receiveDepth) {}
 
@@ -46,6 +50,8 @@ final class QueuePair {
   private final Route route;
   private MemorySegment qp = MemorySegment.NULL;
   private int maxInline;
+  private int sendDepth;
+  private @Nullable SpareByte spareByte;
 
   /** Makes nothing native yet, so that the caller has an object to {@link #destroy} afterwards. */
   QueuePair(QueueDomain domain, Route route) {
@@ -56,15 +62,22 @@ final class QueuePair {
 
   /** Creates the pair, ready to take receives, and returns its address. */
   QueuePairAddress create(Queues queues) {
-    for (int tried = 0; qp.address() == 0; tried++) {
+    sendDepth = queues.sendDepth();
+    for (int tried = 0; qp.address() == 0; tried = (tried + 1) % INLINE_SIZES.length) {
       maxInline = INLINE_SIZES[tried];
       try {
         allocate(queues);
       } catch (ErrnoException e) {
-        if (e.errno() != ErrnoException.EINVAL || maxInline == 0) {
+        if (e.errno() != ErrnoException.EINVAL || (maxInline == 0 && sendDepth <= SAFE_DEPTH)) {
           throw e;
         }
+        if (maxInline == 0) {
+          sendDepth /= 2;
+        }
       }
+    }
+    if (domain.device().provider().failsEmptyWrites()) {
+      spareByte = new SpareByte(domain.pd());
     }
     initialize();
     PortAttributes port = route.port();
@@ -77,7 +90,8 @@ final class QueuePair {
         ibv_qp.qp_num(qp),
         // Random, so that late packets for an earlier owner of the number are dropped.
         ThreadLocalRandom.current().nextInt(1 << 24),
-        port.maxMessage());
+        port.maxMessage(),
+        Optional.ofNullable(spareByte).map(SpareByte::remote));
   }
 
   MemorySegment handle() {
@@ -86,6 +100,18 @@ final class QueuePair {
 
   int maxInline() {
     return maxInline;
+  }
+
+  int sendDepth() {
+    return sendDepth;
+  }
+
+  /** Returns the probe that this adapter can send to the peer, if there is any. */
+  Optional<Probe> probeOf(QueuePairAddress peer) {
+    SpareByte own = spareByte;
+    return own == null
+        ? Optional.of(Probe.EMPTY_WRITE)
+        : peer.spareByte().map(theirs -> Probe.writeOf(own.local(), theirs));
   }
 
   /** Returns how many reads and atomic operations can be under way towards this peer. */
@@ -160,6 +186,8 @@ final class QueuePair {
     int error = qp.address() == 0 ? 0 : domain.device().destroyed(verbs_h.ibv_destroy_qp(qp));
     if (error == 0) {
       qp = MemorySegment.NULL;
+      error = spareByte == null ? 0 : domain.device().destroyed(spareByte.destroy());
+      spareByte = error == 0 ? null : spareByte;
     }
     return error;
   }
@@ -180,7 +208,7 @@ final class QueuePair {
       ibv_qp_init_attr_ex.srq(init, queues.shared());
       ibv_qp_init_attr_ex.qp_type(init, verbs_h.IBV_QPT_RC());
       MemorySegment sizes = ibv_qp_init_attr_ex.cap(init);
-      ibv_qp_cap.max_send_wr(sizes, queues.sendDepth());
+      ibv_qp_cap.max_send_wr(sizes, sendDepth);
       ibv_qp_cap.max_recv_wr(sizes, queues.receiveDepth());
       ibv_qp_cap.max_send_sge(sizes, domain.maxBuffers());
       ibv_qp_cap.max_recv_sge(sizes, queues.receiveDepth() == 0 ? 0 : domain.maxBuffers());

@@ -4,8 +4,10 @@ import io.pindown.EndpointAddress;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.ffi.internal.verbs.device.Gid;
+import io.pindown.ffi.internal.verbs.queue.Probe.Range;
 import java.nio.ByteBuffer;
 import java.util.List;
+import java.util.Optional;
 
 /**
  * What one queue pair must know of the other. docs/operator/verbs.md gives the byte form, for peers
@@ -19,6 +21,7 @@ import java.util.List;
  * @param number the queue pair's number
  * @param firstPacket the sequence number of the first packet that it sends
  * @param maxMessage the length of the largest message that it takes
+ * @param spareByte the byte that it offers for probes; only version 2 of the byte form has one
  */
 record QueuePairAddress(
     Gid gid,
@@ -28,10 +31,11 @@ record QueuePairAddress(
     int reads,
     int number,
     int firstPacket,
-    long maxMessage) {
+    long maxMessage,
+    Optional<Range> spareByte) {
   private static final int BYTES = 36;
+  private static final int BYTES_OF_VERSION_2 = 48;
   private static final byte TAG = 'V';
-  private static final byte VERSION = 1;
 
   /** The kinds of GID, by their number in the byte form. */
   private static final List<Gid.Type> GID_TYPES =
@@ -39,7 +43,8 @@ record QueuePairAddress(
 
   static QueuePairAddress decode(EndpointAddress address) {
     ByteBuffer in = ByteBuffer.wrap(address.payload());
-    if (in.remaining() != BYTES || in.get() != TAG || in.get() != VERSION) {
+    int version = in.remaining() == BYTES ? 1 : in.remaining() == BYTES_OF_VERSION_2 ? 2 : 0;
+    if (version == 0 || in.get() != TAG || in.get() != version) {
       throw invalid("is not that of an endpoint on a verbs device");
     }
     int type = Byte.toUnsignedInt(in.get());
@@ -65,14 +70,17 @@ record QueuePairAddress(
         reads,
         number,
         firstPacket,
-        maxMessage);
+        maxMessage,
+        version == 1 ? Optional.empty() : Optional.of(new Range(in.getLong(), 1, in.getInt())));
   }
 
   EndpointAddress encode() {
-    ByteBuffer out = ByteBuffer.allocate(BYTES).put(TAG).put(VERSION);
+    ByteBuffer out = ByteBuffer.allocate(spareByte.isEmpty() ? BYTES : BYTES_OF_VERSION_2);
+    out.put(TAG).put((byte) (spareByte.isEmpty() ? 1 : 2));
     out.put((byte) GID_TYPES.indexOf(gid.type())).put((byte) (needsGlobalRoute ? 1 : 0));
     out.put((byte) mtu).put((byte) reads).putShort((short) lid);
     out.putInt(number).putInt(firstPacket).putInt((int) maxMessage).put(gid.bytes());
+    spareByte.ifPresent(range -> out.putLong(range.address()).putInt(range.key()));
     return EndpointAddress.ofPayload(out.array());
   }
 

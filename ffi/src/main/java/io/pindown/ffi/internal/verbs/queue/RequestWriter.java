@@ -47,22 +47,31 @@ final class RequestWriter {
     return buffers;
   }
 
+  /** Returns what a request points to. irdma reads one entry of any list, even an empty one. */
+  static long listOrNull(long list, int entries) {
+    return entries == 0 ? 0 : list;
+  }
+
+  /** Writes a list of one entry. */
+  static void writeEntry(long entry, long address, int length, int key) {
+    putLong(entry, ENTRY_ADDRESS, address);
+    putInt(entry, ENTRY_LENGTH, length);
+    putInt(entry, ENTRY_KEY, key);
+  }
+
   /** Writes a receive request into zeroed or reused memory of {@link #receiveSize}. */
   static void writeReceive(Work work, long requestId, long request, int mostBuffers) {
     long list = request + RECEIVE_SIZE;
-    putInt(request, RECEIVE_ENTRIES, writeList(work, list, mostBuffers, true));
-    putLong(request, RECEIVE_LIST, list);
+    int entries = writeList(work, list, mostBuffers, true);
+    putInt(request, RECEIVE_ENTRIES, entries);
+    putLong(request, RECEIVE_LIST, listOrNull(list, entries));
     putLong(request, RECEIVE_ID, requestId);
   }
 
   private static void writeEntry(Work work, int index, long entry, boolean receive) {
-    putLong(entry, ENTRY_ADDRESS, work.address(index));
-    long length = work.length(index);
     // Only a receive's buffer can be longer, and no message fills it.
-    putInt(
-        entry,
-        ENTRY_LENGTH,
-        (int) (receive ? Math.min(length, PortAttributes.MAX_MESSAGE) : length));
-    putInt(entry, ENTRY_KEY, (int) work.key(index));
+    long length = work.length(index);
+    int fitted = (int) (receive ? Math.min(length, PortAttributes.MAX_MESSAGE) : length);
+    writeEntry(entry, work.address(index), fitted, (int) work.key(index));
   }
 }

@@ -22,7 +22,8 @@ import org.jspecify.annotations.Nullable;
  * <p>Most requests ask for no completion, since a later one's completion covers them. A request is
  * signalled if it is the last of the chain, or if the next one might keep it waiting: a send or a
  * write with immediate data waits for the peer's receive, and a long transfer takes its time. Every
- * sixteenth is signalled too, so that the queue gets room before it runs dry.
+ * sixteenth is signalled too, so that the queue gets room before it runs dry. All are signalled
+ * where a failure would otherwise be blamed on an earlier request.
  */
 final class SendBatch {
   private static final int CAPACITY = 32;
@@ -47,6 +48,8 @@ final class SendBatch {
 
   private final DataPathCalls calls;
   private final int maxBuffers;
+  private final boolean signalsAll;
+  private final boolean emptyStartsChain;
 
   /** The distance between requests, each of which is followed by its scatter-gather list. */
   private final long stride;
@@ -67,17 +70,16 @@ final class SendBatch {
   /** Where the next request goes. */
   private long next;
 
-  SendBatch(DataPathCalls calls, int maxBuffers) {
-    this.calls = calls;
-    this.maxBuffers = maxBuffers;
+  SendBatch(QueueDomain domain) {
+    calls = domain.device().dataPathCalls();
+    maxBuffers = domain.maxBuffers();
+    signalsAll = domain.device().provider().blamesOldestRequest();
+    emptyStartsChain = domain.device().provider().keepsLengthInChain();
     stride = SIZE + RequestWriter.listSize(maxBuffers);
     memory = Arena.ofAuto().allocate(CAPACITY * stride + Long.BYTES, 64);
     first = memory.address();
     next = first;
     rejected = first + CAPACITY * stride;
-    for (long request = first; request < rejected; request += stride) {
-      putLong(request, LIST, request + SIZE);
-    }
   }
 
   /** Converts immediate data between a number and network byte order, in either direction. */
@@ -93,8 +95,8 @@ final class SendBatch {
 
   /** Makes room for one more request of this connection. */
   @SuppressWarnings("ReferenceEquality")
-  void gatherFor(VerbsConnection sender) {
-    if (connection != sender || count == CAPACITY) {
+  void gatherFor(VerbsConnection sender, Work work) {
+    if (connection != sender || count == CAPACITY || (emptyStartsChain && work.buffers() == 0)) {
       post();
       connection = sender;
       qp = sender.qp();
@@ -109,7 +111,7 @@ final class SendBatch {
    */
   void add(Work work, Opcode opcode, long requestId, int maxInline) {
     long request = next;
-    putInt(request, ENTRIES, RequestWriter.writeList(work, request + SIZE, maxBuffers, false));
+    setEntries(request, RequestWriter.writeList(work, request + SIZE, maxBuffers, false));
     int flags = work.fenced() ? verbs_h.IBV_SEND_FENCE() : 0;
     boolean slow = work.length() > LONG_TRANSFER;
     long kind = RequestId.READ_OR_WRITE;
@@ -123,13 +125,38 @@ final class SendBatch {
         flags = verbs_h.IBV_SEND_INLINE();
       }
     } else {
-      kind = writeAtomicOrProbe(work, request);
+      kind = RequestId.ATOMIC;
+      writeAtomic(work, request);
     }
-    putLong(request, ID, requestId | kind);
+    append(requestId | kind, flags, slow);
+  }
+
+  /** Appends a probe. */
+  void add(Probe probe, long requestId) {
+    long request = next;
+    Probe.Range local = probe.local();
+    if (local != null) {
+      RequestWriter.writeEntry(request + SIZE, local.address(), local.length(), local.key());
+    }
+    setEntries(request, local == null ? 0 : 1);
+    putInt(request, OPCODE, probe.opcode());
+    putLong(request, RDMA_ADDRESS, probe.remote().address());
+    putInt(request, RDMA_KEY, probe.remote().key());
+    append(requestId | RequestId.PROBE, 0, false);
+  }
+
+  private static void setEntries(long request, int entries) {
+    putInt(request, ENTRIES, entries);
+    putLong(request, LIST, RequestWriter.listOrNull(request + SIZE, entries));
+  }
+
+  private void append(long requestId, int flags, boolean slow) {
+    long request = next;
+    putLong(request, ID, requestId);
     putInt(request, FLAGS, flags | verbs_h.IBV_SEND_SIGNALED());
     putLong(request, NEXT, 0);
     if (count > 0) {
-      chain(request - stride, request, slow || count % SIGNAL_INTERVAL == 0);
+      chain(request - stride, request, slow || signalsAll || count % SIGNAL_INTERVAL == 0);
     }
     count++;
     next = request + stride;
@@ -191,8 +218,7 @@ final class SendBatch {
     return RequestId.READ_OR_WRITE;
   }
 
-  /** Returns the kind. A probe is a write of no bytes, which needs no key and no receive. */
-  private static long writeAtomicOrProbe(Work work, long request) {
+  private static void writeAtomic(Work work, long request) {
     switch (work.opcode()) {
       case FETCH_AND_ADD -> {
         putInt(request, OPCODE, verbs_h.IBV_WR_ATOMIC_FETCH_AND_ADD());
@@ -203,16 +229,9 @@ final class SendBatch {
         putLong(request, COMPARE_OR_ADD, work.expected());
         putLong(request, SWAP, work.operand());
       }
-      case PROBE -> {
-        putInt(request, OPCODE, verbs_h.IBV_WR_RDMA_WRITE());
-        putLong(request, RDMA_ADDRESS, 0);
-        putInt(request, RDMA_KEY, 0);
-        return RequestId.PROBE;
-      }
       default -> throw new IllegalArgumentException(work.opcode() + " on the send queue");
     }
     putLong(request, ATOMIC_ADDRESS, work.remoteAddress());
     putInt(request, ATOMIC_KEY, (int) work.remoteKey());
-    return RequestId.ATOMIC;
   }
 }

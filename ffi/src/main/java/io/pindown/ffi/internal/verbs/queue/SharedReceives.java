@@ -12,6 +12,7 @@ import io.pindown.spi.ErrnoException;
 import io.pindown.spi.Work;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.function.IntConsumer;
 
 /**
  * An {@code ibv_srq}, and a copy of each request that is in it. With the copy, a receive can be
@@ -20,6 +21,7 @@ import java.lang.foreign.MemorySegment;
 final class SharedReceives {
   private final QueueDomain domain;
   private final DataPathCalls calls;
+  private final IntConsumer onError;
   private final long stride;
 
   /** A request for each slot, then the pointer in which a post returns one that it rejects. */
@@ -33,7 +35,7 @@ final class SharedReceives {
   private int free;
   private MemorySegment srq = MemorySegment.NULL;
 
-  SharedReceives(QueueDomain domain, DataPathCalls calls, int depth) {
+  SharedReceives(QueueDomain domain, DataPathCalls calls, int depth, IntConsumer onError) {
     DeviceLimits limits = domain.device().limits();
     // A completion queue must hold them all, and its connections' sends too.
     int most = Math.min(limits.maxSharedReceives(), limits.maxCompletions() / 2);
@@ -45,6 +47,7 @@ final class SharedReceives {
     }
     this.domain = domain;
     this.calls = calls;
+    this.onError = onError;
     stride = RequestWriter.receiveSize(domain.maxBuffers());
     requests = Arena.ofAuto().allocate(depth * stride + Long.BYTES, Long.BYTES);
     workIds = new long[depth];
@@ -100,6 +103,7 @@ final class SharedReceives {
   /** Drops every receive. No queue pair uses the queue any more. */
   void destroy() {
     if (srq.address() != 0) {
+      domain.device().events().removeListener(srq.address());
       domain
           .device()
           .checkDestroyed(
@@ -117,6 +121,7 @@ final class SharedReceives {
     } catch (ErrnoException e) {
       throw domain.device().queueFailure("a shared receive queue", e);
     }
+    domain.device().events().addListener(srq.address(), onError);
     for (free = 0; free < depth(); free++) {
       freeSlots[free] = free;
     }

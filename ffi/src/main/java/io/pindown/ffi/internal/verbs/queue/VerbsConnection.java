@@ -50,6 +50,7 @@ final class VerbsConnection implements DriverConnection {
   private String peerInWords = "";
   private boolean peerServesReads;
   private long maxMessage;
+  private Optional<Probe> probe = Optional.empty();
 
   /** The id of the newest work on the send queue, or -1 before the first. */
   private long lastSend = -1;
@@ -133,6 +134,7 @@ final class VerbsConnection implements DriverConnection {
       pair.readyToSend(address, peer);
       peerServesReads = pair.reads(peer) > 0;
       maxMessage = Math.min(maxMessage, peer.maxMessage());
+      probe = pair.probeOf(peer);
       peerInWords = ". The peer is " + peer.inWords();
       connected = true;
     } catch (ErrnoException e) {
@@ -153,7 +155,7 @@ final class VerbsConnection implements DriverConnection {
   @Override
   public ConnectionLimits limits() {
     return new ConnectionLimits(
-        place.sends(),
+        pair.sendDepth(),
         place.receives(),
         maxMessage,
         // On Soft-RoCE a fenced request that is retried waits for the reads behind it, for ever.
@@ -173,9 +175,18 @@ final class VerbsConnection implements DriverConnection {
     if ((!routine || work.remoteKey() >>> 32 != 0) && !admit(work)) {
       return;
     }
-    batch.gatherFor(this);
-    batch.add(work, opcode, RequestId.of(slot, work.id()), maxInline);
+    batch.gatherFor(this, work);
+    if (opcode == Opcode.PROBE) {
+      batch.add(probe.orElse(Probe.EMPTY_READ), RequestId.of(slot, work.id()));
+    } else {
+      batch.add(work, opcode, RequestId.of(slot, work.id()), maxInline);
+    }
     lastSend = work.id();
+  }
+
+  @Override
+  public boolean takesProbes() {
+    return probe.isPresent();
   }
 
   @Override

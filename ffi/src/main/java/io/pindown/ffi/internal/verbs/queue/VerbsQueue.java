@@ -1,6 +1,7 @@
 package io.pindown.ffi.internal.verbs.queue;
 
 import io.pindown.EndpointOptions;
+import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.ffi.internal.generated.verbs.verbs_h;
 import io.pindown.ffi.internal.verbs.call.DataPathCalls;
@@ -62,6 +63,9 @@ public final class VerbsQueue implements DriverQueue {
   /** Whether {@link #taken} or {@link #broken} may have entries. */
   private volatile boolean hasLeftovers;
 
+  /** Set if a completion queue or the shared receive queue has failed, which ends them all. */
+  private volatile @Nullable Failure fatal;
+
   /** Pairs that the device would not destroy, for one more try when the queue closes. */
   private final List<QueuePair> undestroyed = new ArrayList<>();
 
@@ -72,8 +76,8 @@ public final class VerbsQueue implements DriverQueue {
     this.events = device.events();
     this.onReady = request.onReady();
     this.calls = device.dataPathCalls();
-    this.batch = new SendBatch(calls, domain.maxBuffers());
-    this.completionQueues = new CompletionQueues(device, request);
+    this.batch = new SendBatch(domain);
+    this.completionQueues = new CompletionQueues(device, request, this::onEvent);
     // Automatic, as closing a shared arena stops every thread.
     Arena arena = Arena.ofAuto();
     polled = arena.allocate(POLL_BATCH * NativeCompletion.SIZE, Long.BYTES);
@@ -81,7 +85,7 @@ public final class VerbsQueue implements DriverQueue {
     receive =
         arena.allocate(Long.BYTES + RequestWriter.receiveSize(domain.maxBuffers()), Long.BYTES);
     int depth = request.sharedReceiveDepth();
-    shared = depth == 0 ? null : new SharedReceives(domain, calls, depth);
+    shared = depth == 0 ? null : new SharedReceives(domain, calls, depth, this::onEvent);
     try {
       var _ = events.channel();
     } catch (ErrnoException e) {
@@ -94,6 +98,12 @@ public final class VerbsQueue implements DriverQueue {
 
   @Override
   public DriverConnection newConnection(int number, EndpointOptions options) {
+    Failure cause = fatal;
+    if (cause != null) {
+      throw new PindownException(
+          cause.reason(),
+          "Cannot create a connection on %s: %s.".formatted(device.name(), cause.why()));
+    }
     VerbsOptions defaults = domain.options();
     Route route =
         Route.choose(
@@ -242,7 +252,7 @@ public final class VerbsQueue implements DriverQueue {
           pair.create(
               new QueuePair.Queues(completions.handle(), srq, place.sends(), place.receives()));
       VerbsConnection connection = new VerbsConnection(this, place, route, pair, address);
-      events.addQueuePair(pair.handle().address(), connection::onEvent);
+      events.addListener(pair.handle().address(), connection::onEvent);
       connections.add(connection);
       completions.reserve(place.sends() + place.receives());
       return connection;
@@ -257,7 +267,7 @@ public final class VerbsQueue implements DriverQueue {
   private int destroy(QueuePair pair) {
     int error;
     try {
-      events.removeQueuePair(pair.handle().address());
+      events.removeListener(pair.handle().address());
     } finally {
       error = pair.destroy();
     }
@@ -366,6 +376,10 @@ public final class VerbsQueue implements DriverQueue {
     }
     hasLeftovers = false;
     try {
+      Failure cause = fatal;
+      if (cause != null) {
+        connections.all().forEach(each -> each.breakOff(cause));
+      }
       for (VerbsConnection next = broken.peek(); next != null; next = broken.peek()) {
         while (!next.isClosed() && poll(next.place().completions(), sink) > 0) {
           // Each round has reported a batch.
@@ -377,6 +391,18 @@ public final class VerbsQueue implements DriverQueue {
       if (!broken.isEmpty()) {
         hasLeftovers = true;
       }
+    }
+  }
+
+  private void onEvent(int type) {
+    if (type == verbs_h.IBV_EVENT_CQ_ERR() || type == verbs_h.IBV_EVENT_SRQ_ERR()) {
+      String kind = type == verbs_h.IBV_EVENT_CQ_ERR() ? "completion" : "shared receive";
+      fatal =
+          new Failure(
+              Reason.DEVICE_ERROR,
+              "the device reported a fatal error of the %s queue. Create a new work queue or endpoint"
+                  .formatted(kind));
+      pollAgain();
     }
   }
 
