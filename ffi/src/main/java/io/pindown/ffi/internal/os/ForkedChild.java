@@ -2,9 +2,7 @@ package io.pindown.ffi.internal.os;
 
 import io.pindown.ffi.internal.generated.libc.libc_h;
 import io.pindown.spi.ErrnoException;
-import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.MethodHandle;
 
 /**
  * A real fork of this process that only sleeps, so that the parent's pages are copy-on-write. A
@@ -17,30 +15,20 @@ public final class ForkedChild implements AutoCloseable {
   /** How long an orphan lingers. */
   private static final long SLEEP_SECONDS = 60;
 
-  private static final MethodHandle CLONE =
-      Downcalls.capturing(libc_h.clone.address(), libc_h.clone.makeInvoker().descriptor(), 4);
-
   private final int pid;
 
   /** Forks. {@link Libc#unavailable()} must be empty. */
   public ForkedChild() {
     int flags = Libc.MAP_PRIVATE | Libc.MAP_ANONYMOUS;
     long stack = Libc.mmap(0, STACK_BYTES, Libc.PROT_READ | Libc.PROT_WRITE, flags, -1, 0);
-    try (Arena arena = Arena.ofConfined()) {
-      MemorySegment state = Downcalls.newState(arena);
+    try {
+      long sleep = libc_h.sleep$address().address();
       pid =
-          (int)
-              CLONE.invokeExact(
-                  state,
-                  libc_h.sleep$address(),
-                  MemorySegment.ofAddress(stack + STACK_BYTES),
-                  libc_h.SIGCHLD(),
-                  MemorySegment.ofAddress(SLEEP_SECONDS));
+          Downcalls.callInt(
+              libc_h.clone.address(), sleep, stack + STACK_BYTES, libc_h.SIGCHLD(), SLEEP_SECONDS);
       if (pid < 0) {
-        throw new ErrnoException("clone", Downcalls.errno(state));
+        throw new ErrnoException("clone", -pid);
       }
-    } catch (Throwable thrown) {
-      throw Downcalls.unchecked(thrown);
     } finally {
       Libc.munmap(stack, STACK_BYTES);
     }

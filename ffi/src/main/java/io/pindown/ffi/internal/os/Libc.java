@@ -1,16 +1,15 @@
 package io.pindown.ffi.internal.os;
 
-import static io.pindown.ffi.internal.os.Downcalls.capturing;
+import static io.pindown.ffi.internal.os.Downcalls.callInt;
+import static io.pindown.ffi.internal.os.Downcalls.callLong;
 import static io.pindown.ffi.internal.os.Downcalls.errno;
-import static io.pindown.ffi.internal.os.Downcalls.newState;
-import static io.pindown.ffi.internal.os.Downcalls.unchecked;
 
 import io.pindown.ffi.internal.generated.libc.libc_h;
 import io.pindown.ffi.internal.generated.libc.rlimit;
 import io.pindown.spi.ErrnoException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.MethodHandle;
+import java.lang.ref.Reference;
 import java.util.Optional;
 
 /**
@@ -55,46 +54,24 @@ public final class Libc {
 
   /** Returns the base page size. */
   public static long pageSize() {
-    return PageSize.BYTES;
+    return libc_h.getpagesize();
   }
 
   /** Maps memory and returns its address. */
   public static long mmap(
       long address, long length, int protection, int flags, int fd, long offset) {
-    try (Arena arena = Arena.ofConfined()) {
-      MemorySegment state = newState(arena);
-      return check(
-          "mmap",
-          ((MemorySegment)
-                  Mmap.HANDLE.invokeExact(
-                      state, pointer(address), length, protection, flags, fd, offset))
-              .address(),
-          state);
-    } catch (Throwable thrown) {
-      throw unchecked(thrown);
-    }
+    return check(
+        "mmap", callLong(libc_h.mmap$address(), address, length, protection, flags, fd, offset));
   }
 
   /** Unmaps a range. */
   public static void munmap(long address, long length) {
-    try (Arena arena = Arena.ofConfined()) {
-      MemorySegment state = newState(arena);
-      check("munmap", (int) Munmap.HANDLE.invokeExact(state, pointer(address), length), state);
-    } catch (Throwable thrown) {
-      throw unchecked(thrown);
-    }
+    check("munmap", callInt(libc_h.munmap$address(), address, length));
   }
 
   /** Gives advice, and returns 0 or the error number: callers expect some failures. */
   public static int madvise(long address, long length, int advice) {
-    try (Arena arena = Arena.ofConfined()) {
-      MemorySegment state = newState(arena);
-      return (int) Madvise.HANDLE.invokeExact(state, pointer(address), length, advice) == 0
-          ? 0
-          : errno(state);
-    } catch (Throwable thrown) {
-      throw unchecked(thrown);
-    }
+    return -callInt(libc_h.madvise$address(), address, length, advice);
   }
 
   /** Returns whether whole pages have no hole among them. It changes nothing. */
@@ -105,124 +82,59 @@ public final class Libc {
 
   /** Changes the protection of whole pages. */
   public static void mprotect(long address, long length, int protection) {
-    try (Arena arena = Arena.ofConfined()) {
-      MemorySegment state = newState(arena);
-      check(
-          "mprotect",
-          (int) Mprotect.HANDLE.invokeExact(state, pointer(address), length, protection),
-          state);
-    } catch (Throwable thrown) {
-      throw unchecked(thrown);
-    }
+    check("mprotect", callInt(libc_h.mprotect$address(), address, length, protection));
   }
 
   /** Resizes or moves a mapping and returns its address; {@code target} is for MREMAP_FIXED. */
   public static long mremap(long address, long length, long newLength, int flags, long target) {
-    try (Arena arena = Arena.ofConfined()) {
-      MemorySegment state = newState(arena);
-      return check(
-          "mremap",
-          ((MemorySegment)
-                  Mremap.HANDLE.invokeExact(
-                      state, pointer(address), length, newLength, flags, pointer(target)))
-              .address(),
-          state);
-    } catch (Throwable thrown) {
-      throw unchecked(thrown);
-    }
+    return check(
+        "mremap", callLong(libc_h.mremap.address(), address, length, newLength, flags, target));
   }
 
   /** Creates an anonymous file and returns its descriptor. */
   public static int memfdCreate(String name, int flags) {
-    try (Arena arena = Arena.ofConfined()) {
-      MemorySegment state = newState(arena);
-      return (int)
-          check(
-              "memfd_create",
-              (int) MemfdCreate.HANDLE.invokeExact(state, arena.allocateFrom(name), flags),
-              state);
-    } catch (Throwable thrown) {
-      throw unchecked(thrown);
-    }
+    return openNamed("memfd_create", libc_h.memfd_create$address(), name, flags);
   }
 
   /** Sets a file's length. */
   public static void ftruncate(int fd, long length) {
-    try (Arena arena = Arena.ofConfined()) {
-      MemorySegment state = newState(arena);
-      check("ftruncate", (int) Ftruncate.HANDLE.invokeExact(state, fd, length), state);
-    } catch (Throwable thrown) {
-      throw unchecked(thrown);
-    }
+    check("ftruncate", callInt(libc_h.ftruncate$address(), fd, length));
   }
 
   /** Reads into native memory and returns the count, which may be short. */
   public static long pread(int fd, long address, long length, long offset) {
-    try (Arena arena = Arena.ofConfined()) {
-      MemorySegment state = newState(arena);
-      return check(
-          "pread",
-          (long) Pread.HANDLE.invokeExact(state, fd, pointer(address), length, offset),
-          state);
-    } catch (Throwable thrown) {
-      throw unchecked(thrown);
-    }
+    return check("pread", callLong(libc_h.pread$address(), fd, address, length, offset));
   }
 
   /** Writes from native memory and returns the count, which may be short. */
   public static long pwrite(int fd, long address, long length, long offset) {
-    try (Arena arena = Arena.ofConfined()) {
-      MemorySegment state = newState(arena);
-      return check(
-          "pwrite",
-          (long) Pwrite.HANDLE.invokeExact(state, fd, pointer(address), length, offset),
-          state);
-    } catch (Throwable thrown) {
-      throw unchecked(thrown);
-    }
+    return check("pwrite", callLong(libc_h.pwrite$address(), fd, address, length, offset));
   }
 
   /** Opens an existing file, always with O_CLOEXEC, and returns its descriptor. */
   public static int open(String path, int flags) {
-    try (Arena arena = Arena.ofConfined()) {
-      MemorySegment state = newState(arena);
-      return (int)
-          check(
-              "open",
-              (int) Open.HANDLE.invokeExact(state, arena.allocateFrom(path), flags | O_CLOEXEC, 0),
-              state);
-    } catch (Throwable thrown) {
-      throw unchecked(thrown);
-    }
+    return openNamed("open", libc_h.open.address(), path, flags | O_CLOEXEC);
   }
 
   /** Returns the result of an ioctl, or the negated error number. */
   public static int ioctl(int fd, long request, MemorySegment argument) {
-    try (Arena arena = Arena.ofConfined()) {
-      MemorySegment state = newState(arena);
-      int result = (int) Ioctl.HANDLE.invokeExact(state, fd, request, argument);
-      return result == -1 ? -errno(state) : result;
-    } catch (Throwable thrown) {
-      throw unchecked(thrown);
+    try {
+      return callInt(libc_h.ioctl.address(), fd, request, argument.address());
+    } finally {
+      Reference.reachabilityFence(argument);
     }
   }
 
   /** Returns the result of a system call, or the negated error number. */
   public static long syscall(long number, long a, long b, long c, long d, long e, long f) {
-    try (Arena arena = Arena.ofConfined()) {
-      return syscall(newState(arena), number, a, b, c, d, e, f);
-    }
+    return callLong(libc_h.syscall.address(), number, a, b, c, d, e, f);
   }
 
   /** The same with a {@link Downcalls#newState} that the caller keeps, to save allocating one. */
   static long syscall(
       MemorySegment state, long number, long a, long b, long c, long d, long e, long f) {
-    try {
-      long result = (long) Syscall.HANDLE.invokeExact(state, number, a, b, c, d, e, f);
-      return result == -1 ? -errno(state) : result;
-    } catch (Throwable thrown) {
-      throw unchecked(thrown);
-    }
+    long result = Downcalls.call(state, libc_h.syscall.address(), number, a, b, c, d, e, f);
+    return result == -1 ? -errno(state) : result;
   }
 
   /** Closes a descriptor. Linux frees it even when it reports an error, so none is passed on. */
@@ -272,82 +184,16 @@ public final class Libc {
     return MemorySegment.ofAddress(address);
   }
 
-  private static long check(String call, long result, MemorySegment state) {
-    if (result == -1) {
-      throw new ErrnoException(call, errno(state));
+  private static int openNamed(String call, MemorySegment function, String name, int flags) {
+    try (Arena arena = Arena.ofConfined()) {
+      return (int) check(call, callInt(function, arena.allocateFrom(name).address(), flags));
+    }
+  }
+
+  private static long check(String call, long result) {
+    if (result < 0) {
+      throw new ErrnoException(call, (int) -result);
     }
     return result;
-  }
-
-  // Each handle has a class of its own, so that it is linked only when used: linking takes
-  // milliseconds.
-
-  private static final class PageSize {
-    static final long BYTES = libc_h.getpagesize();
-  }
-
-  private static final class Mmap {
-    static final MethodHandle HANDLE = capturing(libc_h.mmap$address(), libc_h.mmap$descriptor());
-  }
-
-  private static final class Munmap {
-    static final MethodHandle HANDLE =
-        capturing(libc_h.munmap$address(), libc_h.munmap$descriptor());
-  }
-
-  private static final class Madvise {
-    static final MethodHandle HANDLE =
-        capturing(libc_h.madvise$address(), libc_h.madvise$descriptor());
-  }
-
-  private static final class Mprotect {
-    static final MethodHandle HANDLE =
-        capturing(libc_h.mprotect$address(), libc_h.mprotect$descriptor());
-  }
-
-  private static final class Mremap {
-    private static final libc_h.mremap CALL = libc_h.mremap.makeInvoker(libc_h.C_POINTER);
-    static final MethodHandle HANDLE = capturing(libc_h.mremap.address(), CALL.descriptor(), 4);
-  }
-
-  private static final class MemfdCreate {
-    static final MethodHandle HANDLE =
-        capturing(libc_h.memfd_create$address(), libc_h.memfd_create$descriptor());
-  }
-
-  private static final class Ftruncate {
-    static final MethodHandle HANDLE =
-        capturing(libc_h.ftruncate$address(), libc_h.ftruncate$descriptor());
-  }
-
-  private static final class Pread {
-    static final MethodHandle HANDLE = capturing(libc_h.pread$address(), libc_h.pread$descriptor());
-  }
-
-  private static final class Pwrite {
-    static final MethodHandle HANDLE =
-        capturing(libc_h.pwrite$address(), libc_h.pwrite$descriptor());
-  }
-
-  private static final class Open {
-    private static final libc_h.open CALL = libc_h.open.makeInvoker(libc_h.C_INT);
-    static final MethodHandle HANDLE = capturing(libc_h.open.address(), CALL.descriptor(), 2);
-  }
-
-  private static final class Ioctl {
-    private static final libc_h.ioctl CALL = libc_h.ioctl.makeInvoker(libc_h.C_POINTER);
-    static final MethodHandle HANDLE = capturing(libc_h.ioctl.address(), CALL.descriptor(), 2);
-  }
-
-  private static final class Syscall {
-    private static final libc_h.syscall CALL =
-        libc_h.syscall.makeInvoker(
-            libc_h.C_LONG,
-            libc_h.C_LONG,
-            libc_h.C_LONG,
-            libc_h.C_LONG,
-            libc_h.C_LONG,
-            libc_h.C_LONG);
-    static final MethodHandle HANDLE = capturing(libc_h.syscall.address(), CALL.descriptor(), 1);
   }
 }
