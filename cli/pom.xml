@@ -40,6 +40,16 @@
       <version>1.14.1</version>
     </dependency>
     <dependency>
+      <groupId>commons-io</groupId>
+      <artifactId>commons-io</artifactId>
+      <version>2.20.0</version>
+    </dependency>
+    <dependency>
+      <groupId>com.google.guava</groupId>
+      <artifactId>guava</artifactId>
+      <version>33.8.0-jre</version>
+    </dependency>
+    <dependency>
       <groupId>io.pindown</groupId>
       <artifactId>pindown-test-support</artifactId>
       <scope>test</scope>

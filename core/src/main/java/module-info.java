@@ -10,6 +10,7 @@ module io.pindown.core {
 
   exports io.pindown.core;
   exports io.pindown.core.internal.name to
+      io.pindown.guice,
       io.pindown.testkit,
       io.pindown.cli;
 

@@ -1,6 +1,9 @@
 package io.pindown.core;
 
 import static io.pindown.core.OnRecordingDriver.refused;
+import static java.lang.constant.ConstantDescs.CD_Object;
+import static java.lang.constant.ConstantDescs.INIT_NAME;
+import static java.lang.constant.ConstantDescs.MTD_void;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
@@ -18,6 +21,8 @@ import io.pindown.spi.Discovery;
 import io.pindown.spi.Driver;
 import io.pindown.spi.DriverContext;
 import java.io.IOException;
+import java.lang.classfile.ClassFile;
+import java.lang.constant.ClassDesc;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.charset.StandardCharsets;
@@ -145,13 +150,30 @@ class DispatchTest {
         jar.write("# ours\r\n com.acme.Acme # the driver\r\n".getBytes(StandardCharsets.UTF_8));
         jar.putNextEntry(
             new JarEntry("com/acme/Acme" + (name.contains("sources") ? ".java" : ".class")));
+        jar.write(driverClass("com.acme.Acme"));
       }
     }
     assertThat(PindownBuilder.empty().plugins(folder).build().drivers())
-        .filteredOn(driver -> driver.name().endsWith(".jar"))
+        .filteredOn(driver -> driver.problem().orElseThrow().contains("duplicate"))
         .singleElement()
         .asString()
         .contains("acme-1.1.jar", "com.acme.Acme", "acme-1.0.jar");
+  }
+
+  /** Returns a class file that implements Driver, and has only its constructor. */
+  private static byte[] driverClass(String name) {
+    return ClassFile.of()
+        .build(
+            ClassDesc.of(name),
+            type ->
+                type.withFlags(ClassFile.ACC_PUBLIC)
+                    .withInterfaceSymbols(ClassDesc.of(Driver.class.getName()))
+                    .withMethodBody(
+                        INIT_NAME,
+                        MTD_void,
+                        ClassFile.ACC_PUBLIC,
+                        code ->
+                            code.aload(0).invokespecial(CD_Object, INIT_NAME, MTD_void).return_()));
   }
 
   @Test

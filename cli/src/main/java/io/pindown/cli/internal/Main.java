@@ -7,7 +7,6 @@ import com.google.inject.Module;
 import com.google.inject.Provider;
 import io.pindown.Access;
 import io.pindown.PindownException;
-import io.pindown.cli.internal.command.Durations;
 import io.pindown.cli.internal.command.ExitCode;
 import io.pindown.cli.internal.command.Failures;
 import io.pindown.cli.internal.command.RootCommand;
@@ -21,6 +20,7 @@ import io.pindown.cli.internal.output.Words;
 import io.pindown.cli.internal.ping.PingCommand;
 import io.pindown.cli.internal.plan.PlanCommand;
 import io.pindown.cli.internal.verify.VerifyCommand;
+import io.pindown.core.internal.name.Durations;
 import io.pindown.guice.PindownModule;
 import io.pindown.spi.Sizes;
 import java.nio.file.Path;
@@ -63,10 +63,10 @@ public final class Main {
             .setExpandAtFiles(false)
             .registerConverter(Long.class, converter(Sizes::parse))
             .registerConverter(long.class, converter(Sizes::parse))
-            .registerConverter(Duration.class, converter(Durations::parse))
+            .registerConverter(Duration.class, converter(Main::seconds))
             .registerConverter(Access.class, converter(Access::parse))
             .registerConverter(PageKind.class, text -> choice(PageKind.values(), text))
-            .registerConverter(Path.class, UserFiles::path)
+            .registerConverter(Path.class, converter(UserFiles::path))
             .setParameterExceptionHandler((e, _) -> failures.usage(e))
             .setExecutionExceptionHandler((e, _, _) -> failures.thrown(e));
     int code;
@@ -76,7 +76,9 @@ public final class Main {
       // Uncaught, it would end the JVM with exit code 1, which means that a check failed.
       code = failures.thrown(e);
     }
-    if (!terminal.finish() && code == ExitCode.SUCCESS) {
+    // A pipe fails only when its reader has left, as head does, and that is no error.
+    boolean piped = Boolean.getBoolean("pindown.cli.stdoutIsPipe");
+    if (!terminal.finish() && !piped && code == ExitCode.SUCCESS) {
       terminal.error("Cannot write all of the output.");
       return ExitCode.CANNOT;
     }
@@ -96,7 +98,6 @@ public final class Main {
   private static void bind(Binder binder, Terminal terminal) {
     binder.bind(Terminal.class).toInstance(terminal);
     Provider<RootCommand> root = binder.getProvider(RootCommand.class);
-    // Asked for only by a running command, and so after --plugins has been parsed.
     PindownModule.builder(binder).toProvider(() -> root.get().newBuilder());
   }
 
@@ -109,6 +110,15 @@ public final class Main {
             : CommandLine.defaultFactory().create(type);
       }
     };
+  }
+
+  /** Reads a duration, whose unit is seconds unless it has another. */
+  private static Duration seconds(String text) {
+    Duration time = Durations.parse(text.matches("[\\d.\\s]+") ? text + "s" : text);
+    if (time.isZero() || time.compareTo(Duration.ofDays(1)) > 0) {
+      throw Failures.mistake("'" + text + "' is not a time from 1 ms to a day.");
+    }
+    return time;
   }
 
   private static <E extends Enum<E>> E choice(E[] constants, String text) {

@@ -78,7 +78,7 @@ class EveryCommandTest {
           ping localhost --once                   | 2 | goes with --listen
           ping localhost --sizes 8,65M            | 2 | from 1 byte to 64 MiB
           ping localhost --sizes 4,096            | 2 | without thousands separators
-          ping localhost --timeout soon           | 2 | is not a time
+          ping localhost --timeout soon           | 2 | is not a duration
           ping localhost --seconds 0              | 2 | is not a time
           plan --extents 0+4K --host-page-size 0  | 2 | power of two
           conform --all --device sim              | 2 | not both

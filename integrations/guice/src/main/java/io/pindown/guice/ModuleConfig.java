@@ -6,15 +6,12 @@ import io.pindown.DomainOptions;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.PoolOptions;
+import io.pindown.core.internal.name.Durations;
 import io.pindown.spi.Sizes;
-import java.time.Duration;
-import java.time.temporal.ChronoUnit;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Properties;
 import java.util.TreeMap;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 
 /**
  * The configuration of one device and what is made on it.
@@ -27,7 +24,6 @@ record ModuleConfig(
       "device, domain.maxPinnedBytes, cache.maxEntries, cache.maxBytes, pool.access,"
           + " pool.maxBytes, pool.maxWait, pool.idleTimeout, pool.zeroed, pool.hugePages,"
           + " pool.numaNode";
-  private static final Pattern DURATION = Pattern.compile("(\\d{1,9})\\s*(ms|s|m|min|h)");
 
   static ModuleConfig defaults(String device) {
     return new ModuleConfig(
@@ -90,8 +86,8 @@ record ModuleConfig(
       case "cache.maxBytes" -> with(cache.withMaxBytes(Sizes.parse(value)));
       case "pool.access" -> with(Access.parse(value), pool);
       case "pool.maxBytes" -> with(access, pool.withMaxBytes(Sizes.parse(value)));
-      case "pool.maxWait" -> with(access, pool.withMaxWait(duration(value)));
-      case "pool.idleTimeout" -> with(access, pool.withIdleTimeout(duration(value)));
+      case "pool.maxWait" -> with(access, pool.withMaxWait(Durations.parse(value)));
+      case "pool.idleTimeout" -> with(access, pool.withIdleTimeout(Durations.parse(value)));
       case "pool.zeroed" -> with(access, pool.withZeroed(flag(value)));
       case "pool.hugePages" -> with(access, pool.withHugePages(flag(value)));
       case "pool.numaNode" ->
@@ -117,21 +113,6 @@ record ModuleConfig(
       throw invalid("'" + value + "' is neither a node's number nor the word device.");
     }
     return Integer.parseInt(value);
-  }
-
-  private static Duration duration(String value) {
-    Matcher matcher = DURATION.matcher(value.toLowerCase(Locale.ROOT));
-    if (!matcher.matches()) {
-      throw invalid("'" + value + "' is not a duration; write it like 250ms, 30s, 5m or 1h.");
-    }
-    ChronoUnit unit =
-        switch (matcher.group(2)) {
-          case "ms" -> ChronoUnit.MILLIS;
-          case "s" -> ChronoUnit.SECONDS;
-          case "h" -> ChronoUnit.HOURS;
-          default -> ChronoUnit.MINUTES;
-        };
-    return Duration.of(Long.parseLong(matcher.group(1)), unit);
   }
 
   private static boolean flag(String value) {

@@ -4,7 +4,6 @@ import com.google.inject.ProvisionException;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.cli.internal.output.Terminal;
-import java.nio.file.InvalidPathException;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -25,8 +24,7 @@ public record Failures(Terminal terminal, boolean json) {
   }
 
   public int usage(ParameterException e) {
-    String message =
-        e.getCause() instanceof InvalidPathException path ? UserFiles.explain(path) : message(e);
+    String message = message(e);
     if (e instanceof UnmatchedArgumentException unmatched) {
       List<String> near = unmatched.getSuggestions();
       message += near.isEmpty() ? "" : ". Did you mean " + String.join(" or ", near) + "?";
@@ -43,9 +41,6 @@ public record Failures(Terminal terminal, boolean json) {
   public int thrown(Throwable thrown) {
     if (thrown instanceof ProvisionException && thrown.getCause() != null) {
       return thrown(thrown.getCause());
-    }
-    if (thrown instanceof InvalidPathException e) {
-      return thrown(mistake(UserFiles.explain(e)));
     }
     if (thrown instanceof PindownException e) {
       report(e.reason().name(), message(e));

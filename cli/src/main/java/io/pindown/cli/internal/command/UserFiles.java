@@ -18,9 +18,12 @@ public final class UserFiles {
 
   /** Reads a path, also with the tilde that a shell leaves alone after {@code --option=}. */
   public static Path path(String text) {
-    return text.startsWith("~/")
-        ? Path.of(System.getProperty("user.home"), text.substring(2))
-        : Path.of(text);
+    try {
+      return Path.of(
+          text.startsWith("~/") ? System.getProperty("user.home") + text.substring(1) : text);
+    } catch (InvalidPathException e) {
+      throw Failures.mistake(e.getMessage() + ". For a name outside ASCII, set LC_ALL=C.UTF-8.");
+    }
   }
 
   /** Refuses, before any long work, a file that plainly cannot be written. */
@@ -57,16 +60,5 @@ public final class UserFiles {
       case FileSystemException other when other.getReason() != null -> other.getReason();
       default -> Failures.message(e);
     };
-  }
-
-  public static String explain(InvalidPathException e) {
-    String encoding = System.getProperty("native.encoding");
-    return "Cannot use '%s' as a file name: %s."
-        .formatted(
-            e.getInput(),
-            UTF_8.name().equals(encoding) || e.getInput().indexOf(0) >= 0
-                ? e.getReason()
-                : "the locale's encoding, %s, cannot spell it. Set LC_ALL=C.UTF-8"
-                    .formatted(encoding));
   }
 }

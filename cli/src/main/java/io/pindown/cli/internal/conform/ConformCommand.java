@@ -6,18 +6,14 @@ import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.cli.internal.command.DeviceChoice;
 import io.pindown.cli.internal.command.Failures;
-import io.pindown.cli.internal.command.RootCommand;
+import io.pindown.cli.internal.command.Subcommand;
 import io.pindown.cli.internal.command.UserFiles;
 import io.pindown.cli.internal.conform.ConformReport.DeviceRun;
-import io.pindown.cli.internal.output.Terminal;
 import io.pindown.testkit.runner.Conformance;
 import io.pindown.testkit.runner.Rule;
-import jakarta.inject.Inject;
-import jakarta.inject.Provider;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ITypeConverter;
@@ -31,7 +27,7 @@ import picocli.CommandLine.TypeConversionException;
       "  pindown conform --all",
       "  pindown conform --plugins target --device sim:acme --junit report.xml"
     })
-public final class ConformCommand implements Callable<Integer> {
+public final class ConformCommand extends Subcommand {
   @Option(
       names = "--device",
       paramLabel = "NAME",
@@ -54,17 +50,6 @@ public final class ConformCommand implements Callable<Integer> {
       paramLabel = "FILE",
       description = "Also write the results as JUnit XML.")
   @Nullable Path junit;
-
-  private final RootCommand root;
-  private final Provider<Pindown> pindowns;
-  private final Terminal terminal;
-
-  @Inject
-  ConformCommand(RootCommand root, Provider<Pindown> pindowns, Terminal terminal) {
-    this.root = root;
-    this.pindowns = pindowns;
-    this.terminal = terminal;
-  }
 
   @Override
   public Integer call() {

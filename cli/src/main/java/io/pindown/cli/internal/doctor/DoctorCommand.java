@@ -1,10 +1,7 @@
 package io.pindown.cli.internal.doctor;
 
 import io.pindown.Pindown;
-import io.pindown.cli.internal.command.RootCommand;
-import jakarta.inject.Inject;
-import jakarta.inject.Provider;
-import java.util.concurrent.Callable;
+import io.pindown.cli.internal.command.Subcommand;
 import picocli.CommandLine.Command;
 
 @Command(
@@ -15,15 +12,7 @@ import picocli.CommandLine.Command;
           + " 1; a warning does not."
     },
     footer = {"  pindown doctor", "  pindown doctor --json"})
-public final class DoctorCommand implements Callable<Integer> {
-  private final RootCommand root;
-  private final Provider<Pindown> pindowns;
-
-  @Inject
-  DoctorCommand(RootCommand root, Provider<Pindown> pindowns) {
-    this.root = root;
-    this.pindowns = pindowns;
-  }
+public final class DoctorCommand extends Subcommand {
 
   @Override
   public Integer call() {

@@ -1,16 +1,10 @@
 package io.pindown.cli.internal.extents;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.nio.charset.StandardCharsets.UTF_16;
-import static java.nio.charset.StandardCharsets.UTF_16BE;
-import static java.nio.charset.StandardCharsets.UTF_16LE;
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import io.pindown.PindownException;
 import io.pindown.cli.internal.command.Failures;
 import io.pindown.cli.internal.output.Words;
-import java.nio.ByteBuffer;
-import java.nio.charset.CharacterCodingException;
+import java.io.IOException;
+import java.io.Reader;
 import java.text.Normalizer;
 import java.util.List;
 import java.util.Optional;
@@ -18,6 +12,7 @@ import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.apache.commons.io.input.XmlStreamReader;
 
 /**
  * Finds out which form a file of extents has: CSV as spreadsheets save it, or lines from a log.
@@ -30,18 +25,25 @@ final class ExtentFile {
   private static final int MAX_LINE = 65_536;
   private static final Pattern FULL_WIDTH = Pattern.compile("[\\uff01-\\uff5e]+");
 
-  /** Excel's first line, a terminal's colour codes, and the fence of a Markdown code block. */
+  /** Excel's first line, colour codes, Markdown's code fences, and invisible characters. */
   private static final Pattern DECORATION =
-      Pattern.compile("\\A\"?sep=.\"?|\\e\\[[\\d;]*+[mK]|(?m:^```\\w*+$)");
+      Pattern.compile("\\A\"?sep=.\"?|\\e\\[[\\d;]*+[mK]|(?m:^```\\w*+$)|[\\p{Cf}\\x00\\x1a]");
 
   private final String text;
 
   private ExtentFile(String text) {
-    this.text = DECORATION.matcher(text).replaceAll("");
+    // The only byte outside UTF-8 that a number can have is a code page's no-break space.
+    String plain = DECORATION.matcher(text).replaceAll("").replace('\ufffd', '\u00a0');
+    this.text =
+        FULL_WIDTH
+            .matcher(plain)
+            .replaceAll(match ->
+                Matcher.quoteReplacement(
+                    Normalizer.normalize(match.group(), Normalizer.Form.NFKC)));
   }
 
   static Extents parse(String name, byte[] bytes, long pageSize) {
-    ExtentFile file = new ExtentFile(decode(name, bytes));
+    ExtentFile file = new ExtentFile(decode(bytes));
     Optional<Extents> extents;
     try {
       extents = file.read(pageSize);
@@ -161,31 +163,15 @@ final class ExtentFile {
                 ? " is empty."
                 : " starts with '" + line + "', which is neither a header nor an extent.")
             + " It needs a header with 'address' and 'length', just those two columns, or one page"
-            + " address a line.");
+            + " address a line. Save a workbook as CSV.");
   }
 
-  private static String decode(String name, byte[] bytes) {
-    String start = new String(bytes, 0, Math.min(bytes.length, 4), ISO_8859_1);
-    if (start.equals("PK\3\4") || start.equals("\u00d0\u00cf\21\u00e0")) {
-      throw Failures.mistake(name + " is a workbook or an archive. Save the sheet as CSV.");
+  private static String decode(byte[] bytes) {
+    // Despite its name, this reader takes any text: as its byte-order mark says, or else as UTF-8.
+    try (Reader reader = XmlStreamReader.builder().setByteArray(bytes).get()) {
+      return reader.readAllAsString();
+    } catch (IOException e) {
+      throw Failures.mistake("The extents are not text: " + Failures.message(e));
     }
-    String text;
-    if (start.startsWith("\u00ff\u00fe") || start.startsWith("\u00fe\u00ff")) {
-      text = new String(bytes, UTF_16);
-    } else if (start.indexOf(0) >= 0) {
-      text = new String(bytes, start.indexOf(0) % 2 == 0 ? UTF_16BE : UTF_16LE);
-    } else {
-      try {
-        text = UTF_8.newDecoder().decode(ByteBuffer.wrap(bytes)).toString();
-      } catch (CharacterCodingException e) {
-        // All that matters of a legacy code page is its no-break space.
-        text = new String(bytes, ISO_8859_1);
-      }
-    }
-    // Byte-order marks, zero-width spaces and DOS's end of file.
-    return FULL_WIDTH
-        .matcher(text.replaceAll("[\\p{Cf}\\x1a]", ""))
-        .replaceAll(match ->
-            Matcher.quoteReplacement(Normalizer.normalize(match.group(), Normalizer.Form.NFKC)));
   }
 }

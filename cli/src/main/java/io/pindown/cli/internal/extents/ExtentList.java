@@ -11,7 +11,6 @@ import io.pindown.spi.Sizes;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
-import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -53,7 +52,7 @@ public final class ExtentList {
     try {
       return Files.isRegularFile(file)
           && Files.isSameFile(UserFiles.path(value.equals("-") ? "/dev/stdin" : value), file);
-    } catch (IOException | InvalidPathException e) {
+    } catch (IOException | PindownException e) {
       return false;
     }
   }
@@ -79,7 +78,7 @@ public final class ExtentList {
   private static boolean exists(String name) {
     try {
       return Files.exists(UserFiles.path(name));
-    } catch (InvalidPathException e) {
+    } catch (PindownException e) {
       return false;
     }
   }

@@ -8,6 +8,7 @@ import io.pindown.cli.internal.output.Words;
 import io.pindown.ffi.internal.os.Cgroups;
 import io.pindown.ffi.internal.os.Libc;
 import io.pindown.ffi.internal.os.Proc;
+import io.pindown.ffi.internal.os.ProcessMemory;
 import io.pindown.ffi.internal.os.RawMemory;
 import io.pindown.spi.ErrnoException;
 import io.pindown.spi.Sizes;
@@ -54,7 +55,7 @@ public record Allocation(MemorySegment segment, Runnable release) implements Aut
       return new Allocation(Arena.ofAuto().allocate(size, 4096), () -> {});
     }
     Allocation memory = pages == PageKind.HUGETLB ? hugetlb(size) : anonymous(size, pages);
-    for (long offset = 0; offset < size; offset += Libc.pageSize()) {
+    for (long offset = 0; offset < size; offset += ProcessMemory.basePageSize()) {
       if (offset % PROGRESS_STEP == 0) {
         terminal.progress("Allocating " + Sizes.format(size) + ": " + 100 * offset / size + "%");
       }

@@ -4,21 +4,20 @@ import io.pindown.cli.internal.output.Terminal.Style;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.stream.Collectors;
 
 /** Aligned columns, of which the last wraps. */
 public final class Table {
-  private static final int GAP = 2;
+  private static final String GAP = "  ";
   private static final int MIN_LAST_WIDTH = 40;
 
   public record Cell(Style style, String text) {}
 
   private final List<List<Cell>> rows = new ArrayList<>();
-  private int firstRightAligned = Integer.MAX_VALUE;
+  private boolean numbers;
 
-  /** Aligns this column and those after it to the right, as numbers are. */
-  public Table alignRightFrom(int column) {
-    firstRightAligned = column;
+  /** Aligns every column but the first to the right, and wraps none. */
+  public Table ofNumbers() {
+    numbers = true;
     return this;
   }
 
@@ -39,50 +38,37 @@ public final class Table {
     rows.add(
         cells.stream()
             .map(cell -> new Cell(cell.style(), Terminal.printable(cell.text())))
-            .collect(Collectors.toCollection(ArrayList::new)));
+            .toList());
     return this;
   }
 
   public void print(Terminal terminal) {
-    padRightAligned();
-    int[] widths = new int[columnCount()];
+    int[] widths = new int[rows.stream().mapToInt(List::size).max().orElse(0)];
     for (List<Cell> row : rows) {
-      for (int column = 0; column < row.size() - 1; column++) {
-        widths[column] = Math.max(widths[column], row.get(column).text().length() + GAP);
+      for (int column = 0; column < padded(row); column++) {
+        widths[column] = Math.max(widths[column], row.get(column).text().length());
       }
     }
     for (List<Cell> row : rows) {
-      StringBuilder start = new StringBuilder();
+      String start = "";
       int indent = 0;
-      for (int column = 0; column < row.size() - 1; column++) {
+      for (int column = 0; column < padded(row); column++) {
         Cell cell = row.get(column);
-        start.append(terminal.styled(cell.style(), cell.text()));
-        start.repeat(' ', widths[column] - cell.text().length());
-        indent += widths[column];
+        String text = terminal.styled(cell.style(), cell.text());
+        String padding = " ".repeat(widths[column] - cell.text().length());
+        start += (numbers && column > 0 ? padding + text : text + padding) + GAP;
+        indent += widths[column] + GAP.length();
       }
-      Cell last = row.getLast();
+      Cell last = numbers ? new Cell(Style.PLAIN, "") : row.getLast();
       for (String line : wrap(last.text(), Math.max(MIN_LAST_WIDTH, Terminal.WIDTH - indent))) {
         terminal.styledLine(start + terminal.styled(last.style(), line));
-        start = new StringBuilder().repeat(' ', indent);
+        start = " ".repeat(indent);
       }
     }
   }
 
-  private void padRightAligned() {
-    for (int column = firstRightAligned; column < columnCount(); column++) {
-      int index = column;
-      List<List<Cell>> having = rows.stream().filter(row -> index < row.size()).toList();
-      int width = having.stream().mapToInt(row -> row.get(index).text().length()).max().orElse(0);
-      for (List<Cell> row : having) {
-        Cell cell = row.get(index);
-        row.set(
-            index, new Cell(cell.style(), " ".repeat(width - cell.text().length()) + cell.text()));
-      }
-    }
-  }
-
-  private int columnCount() {
-    return rows.stream().mapToInt(List::size).max().orElse(0);
+  private int padded(List<Cell> row) {
+    return numbers ? row.size() : row.size() - 1;
   }
 
   private static List<String> wrap(String text, int width) {

@@ -5,9 +5,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.google.gson.GsonBuilder;
 import com.google.gson.JsonPrimitive;
 import com.google.gson.JsonSerializer;
-import java.io.BufferedWriter;
 import java.io.FileDescriptor;
-import java.io.OutputStreamWriter;
+import java.io.FileOutputStream;
 import java.io.PrintWriter;
 import java.time.Duration;
 import java.util.regex.Pattern;
@@ -154,7 +153,6 @@ public final class Terminal {
   }
 
   private static PrintWriter writer(FileDescriptor stream) {
-    return new PrintWriter(
-        new BufferedWriter(new OutputStreamWriter(new StandardStream(stream), UTF_8)));
+    return new PrintWriter(new FileOutputStream(stream), false, UTF_8);
   }
 }

@@ -3,21 +3,16 @@ package io.pindown.cli.internal.ping;
 import io.pindown.Access;
 import io.pindown.Device;
 import io.pindown.Domain;
-import io.pindown.Pindown;
 import io.pindown.Region;
 import io.pindown.WorkQueue;
 import io.pindown.cli.internal.command.Failures;
-import io.pindown.cli.internal.command.RootCommand;
-import io.pindown.cli.internal.output.Terminal;
-import jakarta.inject.Inject;
-import jakarta.inject.Provider;
+import io.pindown.cli.internal.command.Subcommand;
 import java.lang.foreign.Arena;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
-import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -35,7 +30,7 @@ import picocli.CommandLine.Parameters;
       "  pindown ping 10.0.0.5:7470",
       "  pindown ping --device fabric:tcp localhost --sizes 64,1M --json"
     })
-public final class PingCommand implements Callable<Integer> {
+public final class PingCommand extends Subcommand {
   private static final List<Long> DEFAULT_SIZES = List.of(8L, 256L, 4L << 10, 64L << 10, 1L << 20);
   private static final Duration DEFAULT_TIME = Duration.ofMillis(300);
   private static final Duration DEFAULT_TIMEOUT = Duration.ofSeconds(10);
@@ -86,17 +81,6 @@ public final class PingCommand implements Callable<Integer> {
       paramLabel = "SECONDS",
       description = "The longest wait for the server. Default: 10.")
   @Nullable Duration timeout;
-
-  private final RootCommand root;
-  private final Provider<Pindown> pindowns;
-  private final Terminal terminal;
-
-  @Inject
-  PingCommand(RootCommand root, Provider<Pindown> pindowns, Terminal terminal) {
-    this.root = root;
-    this.pindowns = pindowns;
-    this.terminal = terminal;
-  }
 
   @Override
   public Integer call() {

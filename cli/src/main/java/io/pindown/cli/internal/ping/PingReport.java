@@ -52,7 +52,7 @@ record PingReport(
   private void printMeasurements(Terminal terminal) {
     Table table =
         new Table()
-            .alignRightFrom(1)
+            .ofNumbers()
             .heading("OPERATION", "SIZE", "SAMPLES", "MIN", "MEDIAN", "90%", "99%", "MAX", "MB/s");
     for (Measurement row : measurements) {
       Latency latency = row.latencyNanos();

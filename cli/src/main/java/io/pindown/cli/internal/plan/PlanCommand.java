@@ -7,23 +7,19 @@ import io.pindown.Pindown;
 import io.pindown.PindownException;
 import io.pindown.TablePlan;
 import io.pindown.cli.internal.command.Failures;
-import io.pindown.cli.internal.command.RootCommand;
+import io.pindown.cli.internal.command.Subcommand;
 import io.pindown.cli.internal.command.UserFiles;
 import io.pindown.cli.internal.extents.ExtentList;
 import io.pindown.cli.internal.extents.Extents;
 import io.pindown.cli.internal.memory.Allocation;
-import io.pindown.cli.internal.output.Terminal;
 import io.pindown.cli.internal.output.Words;
 import io.pindown.cli.internal.plan.PlanReport.Outcome;
 import io.pindown.ffi.internal.os.Frames;
-import jakarta.inject.Inject;
-import jakarta.inject.Provider;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.OptionalLong;
-import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -40,7 +36,7 @@ import picocli.CommandLine.Option;
       "  pindown plan --extents extents.csv --driver efa --hex --svg plan.svg",
       "  pindown plan --size 1G --pages thp"
     })
-public final class PlanCommand implements Callable<Integer> {
+public final class PlanCommand extends Subcommand {
   @Option(
       names = "--extents",
       paramLabel = "LIST|FILE",
@@ -106,17 +102,6 @@ public final class PlanCommand implements Callable<Integer> {
 
   @Option(names = "--svg", paramLabel = "FILE", description = "Also write the picture as SVG.")
   @Nullable Path svg;
-
-  private final RootCommand root;
-  private final Provider<Pindown> pindowns;
-  private final Terminal terminal;
-
-  @Inject
-  PlanCommand(RootCommand root, Provider<Pindown> pindowns, Terminal terminal) {
-    this.root = root;
-    this.pindowns = pindowns;
-    this.terminal = terminal;
-  }
 
   @Override
   public Integer call() {

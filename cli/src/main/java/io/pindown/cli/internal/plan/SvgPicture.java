@@ -22,6 +22,17 @@ final class SvgPicture {
 
   private static final String INK = "#1f2933";
 
+  private static final String HEAD =
+      """
+      <svg xmlns='http://www.w3.org/2000/svg' width='%1$d' height='%2$d' viewBox='0 0 %1$d %2$d'
+       font-family='monospace' font-size='12' fill='%3$s'>
+      <title>Device pages over the extents of %4$s</title>
+      <pattern id='many' width='3' height='3' patternUnits='userSpaceOnUse'>
+      <rect width='1' height='3' opacity='0.35'/></pattern>
+      <rect width='%1$d' height='%2$d' fill='white'/>
+      <text x='%5$d' y='30' font-size='16' font-weight='bold'>Device pages over the extents</text>\
+      """;
+
   private final Xml xml = new Xml();
   private final int left;
 
@@ -40,38 +51,7 @@ final class SvgPicture {
     int width = left + BARS + 2 * MARGIN + (int) (summaries * CHARACTER);
     int bottom = TOP + picture.lanes().size() * PITCH;
     int height = bottom + 2 * MARGIN;
-    xml.open(
-        "svg",
-        "xmlns",
-        "http://www.w3.org/2000/svg",
-        "width",
-        width,
-        "height",
-        height,
-        "viewBox",
-        "0 0 " + width + " " + height,
-        "font-family",
-        "monospace",
-        "font-size",
-        12,
-        "fill",
-        INK);
-    xml.leaf("title", "Device pages over the extents of " + picture.title());
-    xml.open("pattern", "id", "many", "width", 3, "height", 3, "patternUnits", "userSpaceOnUse");
-    xml.leaf("rect", "", "width", 1, "height", 3, "opacity", 0.35);
-    xml.close("pattern");
-    xml.leaf("rect", "", "width", width, "height", height, "fill", "white");
-    xml.leaf(
-        "text",
-        "Device pages over the extents",
-        "x",
-        MARGIN,
-        "y",
-        30,
-        "font-size",
-        16,
-        "font-weight",
-        "bold");
+    xml.add(HEAD, width, height, INK, picture.title(), MARGIN);
     text(picture.title() + ", in virtual order", MARGIN, 50);
     int y = TOP;
     for (Lane lane : picture.lanes()) {
@@ -82,7 +62,7 @@ final class SvgPicture {
         "Pages and extents show their bus address or their number, from 1. Hatched: too many to draw. Pointed: reaches beyond the extents.",
         MARGIN,
         bottom + MARGIN);
-    xml.close("svg");
+    xml.add("</svg>");
     return xml.toString();
   }
 
@@ -98,17 +78,16 @@ final class SvgPicture {
     for (Box box : lane.boxes((double) NARROWEST / BARS)) {
       String address = lane.address().apply(box.first());
       String outline = outline(box, y);
-      xml.open("g");
-      xml.leaf(
-          "title", box.count() == 1 ? address : Words.number(box.count()) + " from " + address);
-      xml.leaf(
-          "polygon", "", "points", outline, "fill", colour, "stroke", INK, "stroke-width", 0.7);
+      String count = box.count() == 1 ? "" : Words.number(box.count()) + " from ";
+      xml.add("<g><title>%s</title>", count + address);
+      xml.add(
+          "<polygon points='%s' fill='%s' stroke='%s' stroke-width='0.7'/>", outline, colour, INK);
       if (box.count() > 1) {
-        xml.leaf("polygon", "", "points", outline, "fill", "url(#many)");
+        xml.add("<polygon points='%s' fill='url(#many)'/>", outline);
       } else {
         label(lane, box, address, y);
       }
-      xml.close("g");
+      xml.add("</g>");
     }
   }
 
@@ -116,8 +95,7 @@ final class SvgPicture {
   private void label(Lane lane, Box box, String address, int y) {
     double from = x(box.from());
     double width = x(box.to()) - from;
-    // Uses the width of the longest number, so that cells of equal width are all numbered or none
-    // is.
+    // The longest number decides, so that cells of equal width are all numbered or none is.
     int digits = Long.toString(lane.count()).length();
     if (address.length() * CHARACTER + 8 <= width) {
       text(address, (int) from + 5, y + 18);
@@ -145,7 +123,7 @@ final class SvgPicture {
   }
 
   private void text(String text, int x, int y) {
-    xml.leaf("text", text, "x", x, "y", y);
+    xml.add("<text x='%d' y='%d'>%s</text>", x, y, text);
   }
 
   private static String point(double x, int y) {

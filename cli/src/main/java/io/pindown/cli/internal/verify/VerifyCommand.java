@@ -2,12 +2,8 @@ package io.pindown.cli.internal.verify;
 
 import io.pindown.Pindown;
 import io.pindown.cli.internal.command.DeviceChoice;
-import io.pindown.cli.internal.command.RootCommand;
+import io.pindown.cli.internal.command.Subcommand;
 import io.pindown.cli.internal.memory.Allocation;
-import io.pindown.cli.internal.output.Terminal;
-import jakarta.inject.Inject;
-import jakarta.inject.Provider;
-import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -23,7 +19,7 @@ import picocli.CommandLine.Option;
       "  pindown verify --device mlx5_0 --size 64M",
       "  pindown verify --device 'sim?pinning=none'"
     })
-public final class VerifyCommand implements Callable<Integer> {
+public final class VerifyCommand extends Subcommand {
   @Option(
       names = "--device",
       paramLabel = "NAME",
@@ -36,17 +32,6 @@ public final class VerifyCommand implements Callable<Integer> {
       paramLabel = "SIZE",
       description = "The size of each buffer. Default: 1M, which fits an 8 MiB memlock limit.")
   long size = 1 << 20;
-
-  private final RootCommand root;
-  private final Provider<Pindown> pindowns;
-  private final Terminal terminal;
-
-  @Inject
-  VerifyCommand(RootCommand root, Provider<Pindown> pindowns, Terminal terminal) {
-    this.root = root;
-    this.pindowns = pindowns;
-    this.terminal = terminal;
-  }
 
   @Override
   public Integer call() {

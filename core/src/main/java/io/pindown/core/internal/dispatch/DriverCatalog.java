@@ -6,9 +6,11 @@ import io.pindown.core.internal.telemetry.Telemetry;
 import io.pindown.spi.DeviceOptions;
 import io.pindown.spi.Driver;
 import io.pindown.spi.DriverContext;
+import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.net.URL;
 import java.net.URLClassLoader;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -20,7 +22,9 @@ import java.util.ServiceConfigurationError;
 import java.util.ServiceLoader;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.jar.JarFile;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** The drivers that loaded, and why the others did not. Immutable once {@link #load} returns. */
 public final class DriverCatalog implements DriverContext {
@@ -31,6 +35,10 @@ public final class DriverCatalog implements DriverContext {
 
   /** A service iterator is not sure to advance after an error, and could repeat it for ever. */
   private static final int MAX_FAILURES = 100;
+
+  private static final String SHADING_HINT =
+      " If drivers are missing from a shaded jar, merge its service files: with"
+          + " ServicesResourceTransformer in Maven, or mergeServiceFiles() in Gradle.";
 
   private final Map<String, Loaded> loaded = new TreeMap<>();
   private final List<RefusedDriverInfo> refused = new ArrayList<>();
@@ -98,12 +106,50 @@ public final class DriverCatalog implements DriverContext {
     for (RefusedDriverInfo each : refused) {
       text.append(" Driver %s was not loaded: %s.".formatted(each.name(), each.why()));
     }
-    return installed ? text + ShadedJars.advice(seen) : text.toString();
+    // Merging jars without merging their service files leaves at most one driver.
+    return installed && seen.size() <= 1 ? text + SHADING_HINT : text.toString();
   }
 
+  /** Reports what a class loader would pass over: no jar, an unreadable one, or a class in two. */
   private void addPlugins(Path folder) {
-    URL[] jars = PluginJars.in(folder, this::refuse).toArray(URL[]::new);
-    addAll(new URLClassLoader(jars, Driver.class.getClassLoader()), true);
+    List<Path> jars = jarsIn(folder);
+    if (jars.isEmpty()) {
+      refuse(folder.toString(), "the folder has no jar; package the driver first");
+    }
+    List<URL> urls = new ArrayList<>();
+    for (Path jar : jars) {
+      try {
+        new JarFile(jar.toFile()).close();
+        urls.add(jar.toUri().toURL());
+      } catch (IOException e) {
+        refuse(jar.toFile().getName(), "it cannot be read as a jar (" + e.getMessage() + ")");
+      }
+    }
+    ClassLoader loader =
+        new URLClassLoader(urls.toArray(URL[]::new), Driver.class.getClassLoader());
+    addAll(loader, true);
+    for (Class<?> type : seen) {
+      List<URL> copies = loader.resources(type.getName().replace('.', '/') + ".class").toList();
+      if (loader.equals(type.getClassLoader()) && copies.size() > 1) {
+        refuse(
+            type.getName(),
+            copies.get(1) + " is a duplicate of " + copies.getFirst() + ", which is used");
+      }
+    }
+  }
+
+  private static List<Path> jarsIn(Path folder) {
+    try (Stream<Path> files =
+        Files.isRegularFile(folder) ? Stream.of(folder) : Files.list(folder)) {
+      return files
+          .filter(file -> file.equals(folder) || file.toString().matches("(?is).*\\.jar"))
+          .sorted()
+          .toList();
+    } catch (IOException e) {
+      String why = Files.exists(folder) ? "it cannot be read" : "there is no such folder";
+      throw new PindownException(
+          Reason.NOT_FOUND, "Cannot load plugins from " + folder + ": " + why + ".", e);
+    }
   }
 
   private void addAll(ClassLoader loader) {

@@ -38,11 +38,6 @@ public record DeviceName(String base, List<String> pairs) {
     return DeviceOptions.parse(String.join("&", pairs));
   }
 
-  /** Returns the same options after another name. */
-  public DeviceName withBase(String base) {
-    return new DeviceName(base, pairs);
-  }
-
   /** Adds an option, {@code name=value}, in place of any that has the same name. */
   public DeviceName with(String pair) {
     List<String> others = without(nameOf(pair)::equalsIgnoreCase).pairs;

@@ -1,2 +1,2 @@
-/** The one parser of {@code name?options}, which the core, the test kit and the command share. */
+/** The parsers of device names and durations, which the kit, the command and Guice share. */
 package io.pindown.core.internal.name;

@@ -10,8 +10,8 @@ class DeviceNameTest {
     DeviceName name = DeviceName.parse(" sim:efa ? Fork = off &&delay& note=why?");
     assertThat(name.base()).isEqualTo("sim:efa");
     assertThat(name.options().text("note")).contains("why?");
-    assertThat(name.with("fork=legacy").without("note"::equals).withBase("efa"))
-        .hasToString("efa?delay&fork=legacy");
+    assertThat(name.with("fork=legacy").without("note"::equals))
+        .hasToString("sim:efa?delay&fork=legacy");
     assertThat(DeviceName.parse("sim?").hasOptions()).isFalse();
   }
 }
