@@ -4,203 +4,55 @@ import io.pindown.ConnectOptions;
 import io.pindown.ListenOptions;
 import io.pindown.Peer;
 import io.pindown.Promise;
-import java.io.EOFException;
 import java.io.IOException;
 import java.net.InetSocketAddress;
-import java.net.SocketTimeoutException;
-import java.net.StandardSocketOptions;
 import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
-import java.security.cert.X509Certificate;
-import java.util.Arrays;
-import java.util.List;
 import java.util.Set;
-import java.util.function.Consumer;
-import javax.net.ssl.SSLEngine;
-import javax.net.ssl.SSLParameters;
-import javax.net.ssl.SSLPeerUnverifiedException;
-import org.jspecify.annotations.Nullable;
 
 /**
  * A TCP socket during a handshake, with TLS if the options ask for it. It blocks until {@link
  * #finish}, and never reads ahead. One thread uses it, and any thread may close it.
  */
-public final class HandshakeSocket implements AutoCloseable {
-  private static final int TLS_ALERT = 21;
-  private static final int TLS_HANDSHAKE = 22;
-
-  /** How long a refused peer has to read why. */
-  private static final long LINGER_NANOS = 200_000_000;
-
-  private final PlainStream plain;
-  private final @Nullable String shortage;
-  private ByteStream stream;
-  private boolean mayWrite = true;
-  private List<X509Certificate> certificates = List.of();
-  private @Nullable InetSocketAddress dialled;
-
+public interface HandshakeSocket extends AutoCloseable {
   /** Opens a socket for {@link #connect}. */
-  public HandshakeSocket() throws IOException {
-    this(SocketChannel.open(), null);
-  }
-
-  /** Takes an accepted socket. With a shortage, {@link #accept} refuses the client for it. */
-  HandshakeSocket(SocketChannel channel, @Nullable String shortage) {
-    plain = new PlainStream(channel);
-    stream = plain;
-    this.shortage = shortage;
+  static HandshakeSocket open() throws IOException {
+    return new TcpHandshakeSocket(SocketChannel.open(), null);
   }
 
   /** Connects as a client. */
-  public void connect(InetSocketAddress server, ConnectOptions options, long deadline)
-      throws IOException {
-    dialled = server;
-    plain.deadline = deadline;
-    plain.channel().setOption(StandardSocketOptions.TCP_NODELAY, true);
-    plain.channel().socket().connect(server, PlainStream.millisUntil(deadline));
-    if (options.tls().isPresent()) {
-      SSLEngine engine =
-          options.tls().get().createSSLEngine(server.getHostString(), server.getPort());
-      engine.setUseClientMode(true);
-      startTls(engine, options.tlsParameters());
-    }
-  }
+  void connect(InetSocketAddress server, ConnectOptions options, long deadline) throws IOException;
 
   /** Waits for the peer's first byte, and returns false if the deadline comes first. */
-  public boolean awaitFirstByte(long deadline) throws IOException {
-    plain.deadline = deadline;
-    try {
-      var _ = plain.awaitFirstByte();
-      return true;
-    } catch (SocketTimeoutException _) {
-      return false;
-    }
-  }
+  boolean awaitFirstByte(long deadline) throws IOException;
 
   /** Returns the first byte that came over TCP, by which a protocol is known, or -1 if none has. */
-  public int firstByte() {
-    return plain.firstByte();
-  }
+  int firstByte();
 
   /** Starts as a server. */
-  public void accept(ListenOptions options, long deadline) throws IOException {
-    plain.deadline = deadline;
-    plain.channel().setOption(StandardSocketOptions.TCP_NODELAY, true);
-    requireTls(options.tls().isPresent());
-    if (options.tls().isPresent()) {
-      SSLEngine engine = options.tls().get().createSSLEngine();
-      engine.setUseClientMode(false);
-      startTls(engine, options.tlsParameters());
-    }
-    if (shortage != null) {
-      throw new RefusalException(shortage);
-    }
-  }
-
-  private void requireTls(boolean wanted) throws IOException {
-    int first = plain.awaitFirstByte();
-    if (first != PlainStream.NONE && wanted != (first == TLS_ALERT || first == TLS_HANDSHAKE)) {
-      throw new RefusalException(
-          "one side uses TLS and the other does not. Give withTls to both or to neither");
-    }
-  }
-
-  private void startTls(SSLEngine engine, Consumer<SSLParameters> change) throws IOException {
-    SSLParameters parameters = engine.getSSLParameters();
-    parameters.setProtocols(new String[] {"TLSv1.3"});
-    if (engine.getUseClientMode()) {
-      parameters.setEndpointIdentificationAlgorithm("HTTPS");
-    } else {
-      parameters.setNeedClientAuth(true);
-    }
-    change.accept(parameters);
-    engine.setSSLParameters(parameters);
-    TlsStream tls = new TlsStream(plain, engine);
-    mayWrite = false;
-    try {
-      tls.handshake();
-    } catch (IOException e) {
-      if (plain.firstByte() != PlainStream.NONE) {
-        requireTls(true);
-      }
-      throw e;
-    }
-    stream = tls;
-    mayWrite = true;
-    certificates = certificatesOf(engine);
-  }
-
-  private static List<X509Certificate> certificatesOf(SSLEngine engine) {
-    try {
-      return Arrays.stream(engine.getSession().getPeerCertificates())
-          .map(X509Certificate.class::cast)
-          .toList();
-    } catch (SSLPeerUnverifiedException _) {
-      return List.of();
-    }
-  }
+  void accept(ListenOptions options, long deadline) throws IOException;
 
   /** Reads exactly this many bytes. */
-  public ByteBuffer read(int length, long deadline) throws IOException {
-    plain.deadline = deadline;
-    requireTls(stream instanceof TlsStream);
-    ByteBuffer bytes = ByteBuffer.allocate(length);
-    while (bytes.hasRemaining()) {
-      if (stream.read(bytes) < 0) {
-        throw new EOFException("the other side closed the socket");
-      }
-    }
-    return bytes.flip();
-  }
+  ByteBuffer read(int length, long deadline) throws IOException;
 
   /** Returns whether bytes have come that have not been read. */
-  public boolean hasInput() throws IOException {
-    return stream.hasBufferedInput() || plain.channel().socket().getInputStream().available() > 0;
-  }
+  boolean hasInput() throws IOException;
 
   /** Writes the bytes. A handshake must send less than a socket's buffer holds, a few KiB. */
-  public void write(byte[] bytes) throws IOException {
-    stream.write(ByteBuffer.wrap(bytes));
-  }
+  void write(byte[] bytes) throws IOException;
 
   /** Writes a refusal if it can, gives the peer a moment to read it, and closes the socket. */
-  public void refuse(byte[] refusal) {
-    try (this) {
-      if (mayWrite) {
-        write(refusal);
-      }
-      plain.shutdownOutput();
-      // Closing with bytes unread would reset the connection, and the peer could lose the reason.
-      plain.deadline = System.nanoTime() + LINGER_NANOS;
-      ByteBuffer ignored = ByteBuffer.allocate(Peer.MAX_GREETING);
-      while (plain.read(ignored) >= 0) {
-        ignored.clear();
-      }
-    } catch (IOException _) {
-      // The peer has gone, or has had its moment.
-    }
-  }
+  void refuse(byte[] refusal);
 
   /** Returns the address of this host that the connection uses. */
-  public InetSocketAddress localAddress() throws IOException {
-    return (InetSocketAddress) plain.channel().getLocalAddress();
-  }
+  InetSocketAddress localAddress() throws IOException;
 
   /** Returns the peer, with its address and certificates. */
-  public Peer peer(byte[] greeting, Set<Promise> lacks) throws IOException {
-    InetSocketAddress address =
-        dialled != null ? dialled : (InetSocketAddress) plain.channel().getRemoteAddress();
-    return new KnownPeer(address, localAddress(), greeting, certificates, lacks);
-  }
+  Peer peer(byte[] greeting, Set<Promise> lacks) throws IOException;
 
   /** Ends the handshake, and returns the socket in a form that does not block. */
-  public ByteStream finish() throws IOException {
-    plain.stopBlocking();
-    return stream;
-  }
+  ByteStream finish() throws IOException;
 
   @Override
-  public void close() {
-    plain.close();
-  }
+  void close();
 }

@@ -2,6 +2,7 @@ package io.pindown.spi.connect;
 
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
+import java.util.HexFormat;
 
 /** Why a handshake cannot go on. A server tells the client the message, and a client the user. */
 public final class RefusalException extends IOException {
@@ -12,9 +13,15 @@ public final class RefusalException extends IOException {
     super(why.endsWith(".") ? why.substring(0, why.length() - 1) : why);
   }
 
-  /** Returns the exception for a peer that turned us away, with its reason in UTF-8. */
+  /** Returns the exception for a peer that turned us away, with the bytes of its reason. */
   public static RefusalException byPeer(byte[] why) {
-    return new RefusalException("the peer refused: " + printable(why));
+    if (why.length == 0) {
+      return new RefusalException("the peer refused, and gave no reason");
+    }
+    // Protocols such as NVMe over Fabrics give a record of small numbers.
+    boolean binary = Character.isISOControl(why[0]);
+    return new RefusalException(
+        "the peer refused: " + (binary ? "0x" + HexFormat.of().formatHex(why) : printable(why)));
   }
 
   /** Decodes a peer's text. Control characters go, since it ends up in logs and terminals. */

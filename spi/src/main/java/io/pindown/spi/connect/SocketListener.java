@@ -13,20 +13,17 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** A listener on a TCP port. */
-public final class SocketListener implements DriverListener {
+public final class SocketListener implements AutoCloseable {
   private static final int BACKLOG = 4096;
 
   private final ServerSocketChannel server;
   private final InetSocketAddress address;
-  private final Function<HandshakeSocket, Incoming> handshake;
 
   /** A descriptor to give up when the process has no other, so that a client can be told so. */
   private final AtomicReference<@Nullable Channel> spare = new AtomicReference<>();
 
-  /** Binds the address. The function wraps each accepted socket, and does not wait. */
-  public SocketListener(InetSocketAddress address, Function<HandshakeSocket, Incoming> handshake)
-      throws IOException {
-    this.handshake = handshake;
+  /** Binds the address. */
+  public SocketListener(InetSocketAddress address) throws IOException {
     server =
         isOnlyIpv4(address.getAddress())
             ? ServerSocketChannel.open(StandardProtocolFamily.INET)
@@ -50,13 +47,33 @@ public final class SocketListener implements DriverListener {
     return address instanceof Inet4Address && address != new InetSocketAddress(0).getAddress();
   }
 
-  @Override
+  /** Returns the address, with the port that was chosen. */
   public InetSocketAddress address() {
     return address;
   }
 
-  @Override
-  public Incoming next() throws IOException {
+  /** Returns this port as a driver's listener. The function wraps a socket, and does not wait. */
+  public DriverListener serving(Function<HandshakeSocket, Incoming> handshake) {
+    return new DriverListener() {
+      @Override
+      public InetSocketAddress address() {
+        return address;
+      }
+
+      @Override
+      public Incoming next() throws IOException {
+        return handshake.apply(accept());
+      }
+
+      @Override
+      public void close() {
+        SocketListener.this.close();
+      }
+    };
+  }
+
+  /** Waits for the next client. */
+  public HandshakeSocket accept() throws IOException {
     SocketChannel channel;
     try {
       channel = server.accept();
@@ -65,7 +82,7 @@ public final class SocketListener implements DriverListener {
       channel = server.accept();
     }
     try {
-      return handshake.apply(new HandshakeSocket(channel, restoreSpare()));
+      return new TcpHandshakeSocket(channel, restoreSpare());
     } catch (Throwable e) {
       closeQuietly(channel);
       throw e;

@@ -52,7 +52,7 @@ abstract class SocketHandshake implements AutoCloseable {
       @Override
       public DriverListener listen(InetSocketAddress address, ListenOptions options)
           throws IOException {
-        return new SocketListener(address, socket -> new Server(device, socket, options));
+        return new SocketListener(address).serving(socket -> new Server(device, socket, options));
       }
 
       @Override
@@ -67,7 +67,7 @@ abstract class SocketHandshake implements AutoCloseable {
     private final ConnectOptions options;
 
     Client(String device, InetSocketAddress listener, ConnectOptions options) throws IOException {
-      super(device, new HandshakeSocket());
+      super(device, HandshakeSocket.open());
       this.listener = listener;
       this.options = options;
     }
