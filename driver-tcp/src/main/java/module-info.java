@@ -3,6 +3,10 @@ import org.jspecify.annotations.NullMarked;
 /** The driver for {@code fabric:tcp}: iWARP on the JDK's own sockets, with no adapter. */
 @NullMarked
 module io.pindown.driver.tcp {
+  requires transitive io.pindown.spi;
   requires io.pindown.ffi;
   requires static org.jspecify;
+
+  exports io.pindown.driver.tcp.internal.rdmap to
+      io.pindown.driver.efa;
 }

@@ -34,6 +34,11 @@ public final class PageProbe {
     return TRUSTED && (write ? writes(address) : reads(address));
   }
 
+  /** Returns true only if the page refuses the access. False proves nothing. */
+  static boolean denies(long address, boolean write) {
+    return TRUSTED && !allows(address, write);
+  }
+
   /** The kernel reads the new signal mask before it finds that the request is invalid. */
   private static boolean reads(long address) {
     long mask = address & -Long.BYTES;
