@@ -15,6 +15,9 @@ public interface ByteStream extends ScatteringByteChannel, GatheringByteChannel 
   /** Returns the socket, to register with a selector. */
   SocketChannel channel();
 
+  /** Returns whether it has TLS, so that Java code reads and writes the buffers. */
+  boolean isEncrypted();
+
   /**
    * Sends what TLS still holds of earlier writes. Call it after writing.
    *

@@ -17,6 +17,6 @@ public interface LocalEnd {
   /** Runs the step that takes the place of {@link DriverConnection#connect}. */
   void connect(Consumer<DriverConnection> step);
 
-  /** Posts a {@code PROBE} on the connected end, and waits for it to succeed. */
+  /** Posts a {@code PROBE} on the connected end if it takes one, and waits for it to succeed. */
   void probe(long deadline) throws IOException;
 }

@@ -96,6 +96,11 @@ final class PlainStream implements ByteStream {
   }
 
   @Override
+  public boolean isEncrypted() {
+    return false;
+  }
+
+  @Override
   public boolean flush() {
     return true;
   }

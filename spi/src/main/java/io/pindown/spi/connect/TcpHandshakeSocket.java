@@ -135,7 +135,7 @@ final class TcpHandshakeSocket implements HandshakeSocket {
   @Override
   public ByteBuffer read(int length, long deadline) throws IOException {
     plain.deadline = deadline;
-    requireTls(stream instanceof TlsStream);
+    requireTls(stream.isEncrypted());
     ByteBuffer bytes = ByteBuffer.allocate(length);
     while (bytes.hasRemaining()) {
       if (stream.read(bytes) < 0) {

@@ -184,6 +184,11 @@ final class TlsStream implements ByteStream {
   }
 
   @Override
+  public boolean isEncrypted() {
+    return true;
+  }
+
+  @Override
   public boolean flush() throws IOException {
     if (unsent.hasRemaining()) {
       socket.write(unsent);

@@ -19,6 +19,7 @@ final class Attempt implements LocalEnd {
 
   final Connectable end;
 
+  private boolean takesProbes;
   private volatile boolean probing;
 
   /** Begins the handshake, which {@code giveUp} interrupts if the end closes or breaks. */
@@ -44,11 +45,14 @@ final class Attempt implements LocalEnd {
 
   @Override
   public void connect(Consumer<DriverConnection> step) {
-    end.runStep(step, true);
+    end.runStep(step.andThen(connection -> takesProbes = connection.takesProbes()), true);
   }
 
   @Override
   public void probe(long deadline) throws IOException {
+    if (!takesProbes) {
+      return;
+    }
     probing = true;
     try {
       end.probe().get(deadline - System.nanoTime(), TimeUnit.NANOSECONDS);

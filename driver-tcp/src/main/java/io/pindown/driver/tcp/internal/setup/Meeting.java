@@ -2,8 +2,6 @@ package io.pindown.driver.tcp.internal.setup;
 
 import io.pindown.ConnectOptions;
 import io.pindown.EndpointAddress;
-import io.pindown.PindownException;
-import io.pindown.PindownException.Reason;
 import io.pindown.driver.tcp.internal.setup.MeetingHandshake.Call;
 import io.pindown.spi.connect.HandshakeSocket;
 import io.pindown.spi.connect.KnownPeer;
@@ -63,11 +61,6 @@ public final class Meeting implements AutoCloseable {
   /** Starts to connect, and returns at once. The owner is told the result. */
   public synchronized void connect(EndpointAddress address) {
     MeetingAddress other = MeetingAddress.of(address);
-    if (other.token().equals(own().token())) {
-      throw new PindownException(
-          Reason.INVALID_ARGUMENT,
-          "Cannot connect: on fabric:tcp an endpoint cannot be its own peer. Make two.");
-    }
     MpaStream stream = early.remove(other.token());
     if (stream != null) {
       establish(stream);
@@ -79,7 +72,7 @@ public final class Meeting implements AutoCloseable {
   }
 
   private boolean dialsFirst(UUID other) {
-    return own().token().compareTo(other) < 0;
+    return own().token().compareTo(other) <= 0;
   }
 
   private void dial(MeetingAddress other) {

@@ -10,6 +10,7 @@ import io.pindown.spi.connect.SocketListener;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
@@ -162,13 +163,27 @@ final class MeetingPoint implements AutoCloseable {
     try {
       socket.accept(LIMITS, deadline);
       Call call = handshake.awaitCall(deadline);
-      take(socket, call.to()).called(call.from(), handshake);
+      Meeting meeting = take(socket, call.to());
+      if (call.to().equals(call.from())) {
+        echo(handshake.answer().bytes().channel());
+      } else {
+        meeting.called(call.from(), handshake);
+      }
     } catch (IOException | RuntimeException | Error e) {
       try (socket) {
         handshake.reject(Objects.requireNonNullElse(e.getMessage(), "the handshake took too long"));
       } finally {
         forget(socket);
       }
+    }
+  }
+
+  /** Serves an endpoint that is its own peer, until it closes its socket. */
+  private static void echo(SocketChannel channel) throws IOException {
+    try (channel) {
+      channel.configureBlocking(true);
+      channel.socket().setSoTimeout(0);
+      channel.socket().getInputStream().transferTo(channel.socket().getOutputStream());
     }
   }
 
