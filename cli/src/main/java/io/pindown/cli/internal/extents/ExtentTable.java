@@ -28,7 +28,7 @@ record ExtentTable(Columns columns, List<Row> rows, int otherLines) {
   Extents read(long pageSize) {
     List<Row> data =
         rows.stream()
-            .filter(row -> !isTotal(row) && !row.cells().equals(columns.header()))
+            .filter(row -> !isTotal(row) && !row.cells().equals(columns.header()) && !isUnits(row))
             .toList();
     if (data.isEmpty()) {
       throw Failures.mistake("There is a header, but no extent under it.");
@@ -80,6 +80,13 @@ record ExtentTable(Columns columns, List<Row> rows, int otherLines) {
     } catch (PindownException e) {
       throw row.mistake(Failures.message(e));
     }
+  }
+
+  /** A row of units under the header. One with a unit above a byte is refused, not passed over. */
+  private boolean isUnits(Row row) {
+    return !columns.header().isEmpty()
+        && row.equals(rows.getFirst())
+        && row.cells().stream().allMatch(cell -> cell.matches("(?i)[(\\[]?(|-|b|bytes?)[)\\]]?"));
   }
 
   private boolean isTotal(Row row) {

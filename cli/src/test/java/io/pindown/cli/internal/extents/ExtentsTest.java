@@ -33,6 +33,7 @@ class ExtentsTest {
   @ValueSource(
       strings = {
         "0x102000,12K\n0x205000,20K",
+        "address,length\n-,(bytes)\n0x102000,12288\n0x205000,20480",
         "1.056768E+06;12.288\n\uff10x205000;2,048E+04",
         "\ufeffaddress,length\r\n0x102000,12288\r\n0x205000,\"20,480\"\r\n,\r\n",
         "sep=;\nBus address;Size (KiB)\n1.056.768;12,00\n2.117.632;20",
@@ -65,6 +66,7 @@ class ExtentsTest {
           address;size KiB/0x1000;12,288       | ambiguous
           0x1000,4K/#REF!,4K                   | Line 2: '#REF!' is not
           address,length//6.98E+10,4096        | Line 3: The spreadsheet has rounded the address
+          address,length/-,KiB/0x1000,4        | Line 2
           address,length/0x1000,               | length is missing
           address,end/0x1000,0x2000            | starts with 'address,end'
           Ox1000,4K/0x3000,4K                  | starts with 'Ox1000,4K'
