@@ -55,6 +55,7 @@
     <!-- Packages that a bundle may import from one that is installed later. -->
     <bundle.dynamicImports/>
 
+    <jazzer.version>0.30.0</jazzer.version>
     <jmh.version>1.37</jmh.version>
     <junit.version>5.14.5</junit.version>
     <mockito.version>5.24.0</mockito.version>

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * MeetingPoint}.
  */
 public final class Meeting implements AutoCloseable {
-  private static final long SECOND_CALL_MILLIS = 250;
+  static final long SECOND_CALL_MILLIS = 250;
 
   /** How long we wait for the peer's call after ours has failed. */
   private static final long LAST_CHANCE_MILLIS = 2000;
