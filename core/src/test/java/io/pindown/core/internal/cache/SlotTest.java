@@ -89,7 +89,7 @@ class SlotTest {
     long most = (1 << 29) - 1;
     set("count", most << 32);
     slot.release(null, tryHold(null));
-    assertThat(tryHold(null)).isEqualTo(Slot.COUNTED_UNUSUALLY);
+    assertThat(tryHold(null)).isEqualTo(Slot.HELD_NEEDS_SLOW_PATH);
     assertThat(slot.clearFlags()).isTrue();
 
     assertThat(slot.countedHits()).isOne();

@@ -1,4 +1,4 @@
-package io.pindown.it.pool;
+package io.pindown.core.pool;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;

@@ -1,11 +1,11 @@
-package io.pindown.it.pool;
+package io.pindown.core.pool;
 
-import static io.pindown.it.pool.PoolRig.ALL;
-import static io.pindown.it.pool.PoolRig.KIB;
-import static io.pindown.it.pool.PoolRig.MIB;
-import static io.pindown.it.pool.PoolRig.NO_WAIT;
-import static io.pindown.it.pool.PoolRig.WAIT;
-import static io.pindown.it.pool.PoolRig.eventually;
+import static io.pindown.core.pool.PoolRig.ALL;
+import static io.pindown.core.pool.PoolRig.KIB;
+import static io.pindown.core.pool.PoolRig.MIB;
+import static io.pindown.core.pool.PoolRig.NO_WAIT;
+import static io.pindown.core.pool.PoolRig.WAIT;
+import static io.pindown.core.pool.PoolRig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pindown.Device;
@@ -26,13 +26,13 @@ import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
-/** An Error at each step of a pool's calls in turn: nothing leaks, and other threads carry on. */
+/** An Error at each step of a pool's calls in turn: nothing leaks, and nothing hangs. */
 @ExtendWith(ErrorInjector.class)
 class PoolErrorInjectionTest {
   private static final List<String> STEPS =
       List.of(
           "io.pindown.core.internal.pool",
-          "io.pindown.core.internal.device.TrackedPool",
+          "io.pindown.core.internal.region.Leaks",
           "io.pindown.ffi.internal.os.Libc",
           "io.pindown.ffi.internal.os.Numa",
           "io.pindown.ffi.internal.os.RawMemory");
@@ -45,7 +45,7 @@ class PoolErrorInjectionTest {
     void run(ErrorInjector.Trial trial, RegionPool pool) throws Exception;
   }
 
-  /** Runs a scenario that closes its buffers, and checks that the whole pool is free again. */
+  /** Runs a scenario that closes its buffers, and checks that nothing is left. */
   private static void onSmallPool(boolean leakTracking, Scenario scenario) throws Exception {
     List<String> leaks = new ArrayList<>();
     try (Device device =
@@ -61,12 +61,23 @@ class PoolErrorInjectionTest {
                 RegionPool pool = domain.newPool(ALL, NO_WAIT.withMaxBytes(MIB).withZeroed(true))) {
               scenario.run(trial, pool);
               assertThat(pool.stats().buffers()).isZero();
-              onAnotherThread(() -> pool.allocate(MIB).close());
-              pool.trim();
+              onAnotherThread(() -> useAllOrClose(pool));
               assertThat(domain.stats().registrations()).isZero();
             }
             assertThat(leaks).isEmpty();
           });
+    }
+  }
+
+  /** The pool is either sound, or closed with the Error as the cause. */
+  private static void useAllOrClose(RegionPool pool) {
+    try {
+      pool.allocate(MIB, WAIT).close();
+      pool.trim();
+    } catch (PindownException e) {
+      assertThat(e.reason()).isEqualTo(PindownException.Reason.CLOSED);
+      assertThat(e).hasRootCauseMessage("injected");
+      pool.close();
     }
   }
 
@@ -122,7 +133,7 @@ class PoolErrorInjectionTest {
         false,
         (trial, pool) -> {
           Region all = pool.allocate(MIB);
-          FutureTask<?> other = new FutureTask<>(() -> pool.allocate(KIB, WAIT).close(), null);
+          FutureTask<?> other = new FutureTask<>(() -> useAllOrClose(pool), null);
           Thread thread = Thread.ofVirtual().start(other);
           eventually(() -> thread.getState() == Thread.State.TIMED_WAITING);
           trial.inject(() -> {

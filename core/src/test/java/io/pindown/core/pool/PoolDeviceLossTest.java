@@ -1,9 +1,9 @@
-package io.pindown.it.pool;
+package io.pindown.core.pool;
 
-import static io.pindown.it.pool.PoolRig.ALL;
-import static io.pindown.it.pool.PoolRig.MIB;
-import static io.pindown.it.pool.PoolRig.NO_WAIT;
-import static io.pindown.it.pool.PoolRig.eventually;
+import static io.pindown.core.pool.PoolRig.ALL;
+import static io.pindown.core.pool.PoolRig.MIB;
+import static io.pindown.core.pool.PoolRig.NO_WAIT;
+import static io.pindown.core.pool.PoolRig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 

@@ -1,4 +1,4 @@
-package io.pindown.it.cache;
+package io.pindown.core.cache;
 
 import static org.assertj.core.api.Assertions.assertThat;
 

@@ -1,4 +1,4 @@
-package io.pindown.it.cache;
+package io.pindown.core.cache;
 
 import static io.pindown.Access.LOCAL_WRITE;
 import static io.pindown.Access.REMOTE_READ;

@@ -1,11 +1,11 @@
-package io.pindown.it.pool;
+package io.pindown.core.pool;
 
-import static io.pindown.it.pool.PoolRig.ALL;
-import static io.pindown.it.pool.PoolRig.KIB;
-import static io.pindown.it.pool.PoolRig.MIB;
-import static io.pindown.it.pool.PoolRig.NO_WAIT;
-import static io.pindown.it.pool.PoolRig.assertFails;
-import static io.pindown.it.pool.PoolRig.eventually;
+import static io.pindown.core.pool.PoolRig.ALL;
+import static io.pindown.core.pool.PoolRig.KIB;
+import static io.pindown.core.pool.PoolRig.MIB;
+import static io.pindown.core.pool.PoolRig.NO_WAIT;
+import static io.pindown.core.pool.PoolRig.assertFails;
+import static io.pindown.core.pool.PoolRig.eventually;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -149,7 +149,7 @@ class PoolGrowthTest {
       assertThat(kept.get(JAVA_BYTE, 0)).isEqualTo((byte) 5);
 
       rig.domain.close();
-      assertThat(kept.scope().isAlive()).as("mapped after the second try succeeded").isFalse();
+      PoolRig.eventually(() -> !kept.scope().isAlive());
     }
   }
 }

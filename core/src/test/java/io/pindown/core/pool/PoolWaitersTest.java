@@ -1,12 +1,12 @@
-package io.pindown.it.pool;
+package io.pindown.core.pool;
 
-import static io.pindown.it.pool.PoolGrowthTest.drain;
-import static io.pindown.it.pool.PoolRig.ALL;
-import static io.pindown.it.pool.PoolRig.KIB;
-import static io.pindown.it.pool.PoolRig.NO_WAIT;
-import static io.pindown.it.pool.PoolRig.WAIT;
-import static io.pindown.it.pool.PoolRig.assertFails;
-import static io.pindown.it.pool.PoolRig.eventually;
+import static io.pindown.core.pool.PoolGrowthTest.drain;
+import static io.pindown.core.pool.PoolRig.ALL;
+import static io.pindown.core.pool.PoolRig.KIB;
+import static io.pindown.core.pool.PoolRig.NO_WAIT;
+import static io.pindown.core.pool.PoolRig.WAIT;
+import static io.pindown.core.pool.PoolRig.assertFails;
+import static io.pindown.core.pool.PoolRig.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pindown.DomainOptions;

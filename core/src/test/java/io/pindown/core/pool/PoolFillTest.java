@@ -1,9 +1,9 @@
-package io.pindown.it.pool;
+package io.pindown.core.pool;
 
-import static io.pindown.it.pool.PoolGrowthTest.drain;
-import static io.pindown.it.pool.PoolRig.KIB;
-import static io.pindown.it.pool.PoolRig.MIB;
-import static io.pindown.it.pool.PoolRig.assertFails;
+import static io.pindown.core.pool.PoolGrowthTest.drain;
+import static io.pindown.core.pool.PoolRig.KIB;
+import static io.pindown.core.pool.PoolRig.MIB;
+import static io.pindown.core.pool.PoolRig.assertFails;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 

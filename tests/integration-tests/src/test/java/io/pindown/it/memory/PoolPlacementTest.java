@@ -1,12 +1,8 @@
-package io.pindown.it.pool;
+package io.pindown.it.memory;
 
-import static io.pindown.it.pool.PoolRig.ALL;
-import static io.pindown.it.pool.PoolRig.KIB;
-import static io.pindown.it.pool.PoolRig.MIB;
-import static io.pindown.it.pool.PoolRig.NO_WAIT;
-import static io.pindown.it.pool.PoolRig.assertFails;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.pindown.Access;
 import io.pindown.Device;
 import io.pindown.Domain;
 import io.pindown.Pindown;
@@ -26,6 +22,8 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** The NUMA policy that the real kernel holds for a pool's slabs. The adapter is the fake. */
 class PoolPlacementTest {
+  private static final PoolOptions DEFAULTS = PoolOptions.defaults();
+
   private static final Path NUMA_MAPS = Path.of("/proc/self/numa_maps");
 
   @RegisterExtension static final FakeVerbs VERBS = new FakeVerbs();
@@ -41,8 +39,8 @@ class PoolPlacementTest {
   private static String policyOf(String device, PoolOptions options) throws IOException {
     try (Device open = Pindown.load().open(device);
         Domain domain = open.newDomain();
-        RegionPool pool = domain.newPool(ALL, options.withMaxBytes(MIB));
-        Region buffer = pool.allocate(64 * KIB)) {
+        RegionPool pool = domain.newPool(Access.LOCAL_WRITE, options.withMaxBytes(1 << 20));
+        Region buffer = pool.allocate(64 << 10)) {
       return numaMapOf(buffer.segment().address()).split(" ", 3)[1];
     }
   }
@@ -57,9 +55,9 @@ class PoolPlacementTest {
     int node = Numa.memoryNodes().last();
     VERBS.add("near0").sysfs("device/numa_node", Integer.toString(node));
 
-    assertThat(policyOf("near0", NO_WAIT)).isEqualTo("default");
-    assertThat(policyOf("near0", NO_WAIT.withDeviceNumaNode(true))).isEqualTo("prefer:" + node);
-    assertThat(policyOf("sim?pinning=none", NO_WAIT.withNumaNode(node)))
+    assertThat(policyOf("near0", DEFAULTS)).isEqualTo("default");
+    assertThat(policyOf("near0", DEFAULTS.withDeviceNumaNode(true))).isEqualTo("prefer:" + node);
+    assertThat(policyOf("sim?pinning=none", DEFAULTS.withNumaNode(node)))
         .isEqualTo("prefer:" + node);
   }
 
@@ -68,25 +66,26 @@ class PoolPlacementTest {
     VERBS.add("unknown0").sysfs("device/numa_node", "-1");
     VERBS.add("far0").sysfs("device/numa_node", "999");
 
-    assertThat(policyOf("unknown0", NO_WAIT.withDeviceNumaNode(true))).isEqualTo("default");
-    assertThat(policyOf("far0", NO_WAIT.withDeviceNumaNode(true))).isEqualTo("default");
+    assertThat(policyOf("unknown0", DEFAULTS.withDeviceNumaNode(true))).isEqualTo("default");
+    assertThat(policyOf("far0", DEFAULTS.withDeviceNumaNode(true))).isEqualTo("default");
   }
 
   @Test
   void aNodeThatIsNamedAndUnusableIsRefusedWithThoseThatAreUsable() {
-    assertFails(
-        Reason.INVALID_ARGUMENT,
-        () -> policyOf("sim", NO_WAIT.withNumaNode(Integer.MAX_VALUE)),
-        "NUMA node " + Integer.MAX_VALUE,
-        Numa.memoryNodes().toString());
-    assertFails(Reason.INVALID_ARGUMENT, () -> NO_WAIT.withNumaNode(-1));
+    assertThat(
+            Loopback.refused(
+                Reason.INVALID_ARGUMENT,
+                () -> policyOf("sim", DEFAULTS.withNumaNode(Integer.MAX_VALUE))))
+        .contains("NUMA node " + Integer.MAX_VALUE, Numa.memoryNodes().toString());
+    Loopback.refused(Reason.INVALID_ARGUMENT, () -> DEFAULTS.withNumaNode(-1));
   }
 
   @Test
   void theLaterOfTheTwoSettingsHolds() {
-    assertThat(NO_WAIT.withDeviceNumaNode(true).withNumaNode(1)).isEqualTo(NO_WAIT.withNumaNode(1));
-    assertThat(NO_WAIT.withNumaNode(1).withDeviceNumaNode(true))
-        .isEqualTo(NO_WAIT.withDeviceNumaNode(true))
-        .isNotEqualTo(NO_WAIT);
+    assertThat(DEFAULTS.withDeviceNumaNode(true).withNumaNode(1))
+        .isEqualTo(DEFAULTS.withNumaNode(1));
+    assertThat(DEFAULTS.withNumaNode(1).withDeviceNumaNode(true))
+        .isEqualTo(DEFAULTS.withDeviceNumaNode(true))
+        .isNotEqualTo(DEFAULTS);
   }
 }

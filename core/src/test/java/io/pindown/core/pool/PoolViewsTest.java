@@ -1,7 +1,7 @@
-package io.pindown.it.pool;
+package io.pindown.core.pool;
 
-import static io.pindown.it.pool.PoolRig.MIB;
-import static io.pindown.it.pool.PoolRig.assertFails;
+import static io.pindown.core.pool.PoolRig.MIB;
+import static io.pindown.core.pool.PoolRig.assertFails;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pindown.Access;

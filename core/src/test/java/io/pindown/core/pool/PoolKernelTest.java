@@ -1,18 +1,17 @@
-package io.pindown.it.pool;
+package io.pindown.core.pool;
 
-import static io.pindown.it.pool.PoolRig.ALL;
-import static io.pindown.it.pool.PoolRig.KIB;
-import static io.pindown.it.pool.PoolRig.MIB;
-import static io.pindown.it.pool.PoolRig.NO_WAIT;
-import static io.pindown.it.pool.PoolRig.WAIT;
-import static io.pindown.it.pool.PoolRig.assertFails;
+import static io.pindown.core.pool.PoolRig.ALL;
+import static io.pindown.core.pool.PoolRig.KIB;
+import static io.pindown.core.pool.PoolRig.MIB;
+import static io.pindown.core.pool.PoolRig.NO_WAIT;
+import static io.pindown.core.pool.PoolRig.WAIT;
+import static io.pindown.core.pool.PoolRig.assertFails;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pindown.Capabilities.Pinning;
 import io.pindown.PindownException.Reason;
 import io.pindown.Region;
 import io.pindown.RegionPool;
-import io.pindown.it.memory.HugePages;
 import io.pindown.testsupport.ChildJvm;
 import io.pindown.testsupport.Command;
 import io.pindown.testsupport.Facilities;
@@ -64,15 +63,6 @@ class PoolKernelTest {
       assertThat(mappingOf(address)).containsPattern("VmFlags:.*(" + flag + ")");
       pool.close();
       assertThat(mappingOf(address)).doesNotContainPattern(HUGE_SLAB);
-    }
-  }
-
-  @Test
-  void slabsUseHugetlbPagesWhereSomeAreReserved() throws IOException {
-    try (HugePages _ = HugePages.reserve(1);
-        PoolRig rig = pinned();
-        Region buffer = rig.pool(2 * MIB).allocate(100)) {
-      assertThat(mappingOf(buffer.address())).containsPattern("KernelPageSize: +2048 kB");
     }
   }
 

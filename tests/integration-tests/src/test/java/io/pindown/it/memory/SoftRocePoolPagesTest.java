@@ -1,11 +1,8 @@
-package io.pindown.it.pool;
+package io.pindown.it.memory;
 
-import static io.pindown.it.pool.PoolPlacementTest.numaMapOf;
-import static io.pindown.it.pool.PoolRig.ALL;
-import static io.pindown.it.pool.PoolRig.MIB;
-import static io.pindown.it.pool.PoolRig.NO_WAIT;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.pindown.Access;
 import io.pindown.Device;
 import io.pindown.Domain;
 import io.pindown.Pindown;
@@ -17,6 +14,7 @@ import io.pindown.testsupport.Facilities;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.AfterEach;
@@ -29,6 +27,10 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** Where a pool's pages come from, in a guest with two NUMA nodes and some hugetlb pages. */
 @Tag("guest")
 class SoftRocePoolPagesTest {
+  private static final long MIB = 1 << 20;
+  private static final Access ALL = Access.REMOTE_READ.and(Access.REMOTE_WRITE);
+  private static final PoolOptions NO_WAIT = PoolOptions.defaults().withMaxWait(Duration.ZERO);
+
   private static final Path CGROUPS = Path.of("/sys/fs/cgroup");
   private static final Path HUGE_PAGES_OF_NODE_1 =
       Path.of("/sys/devices/system/node/node1/hugepages/hugepages-2048kB/nr_hugepages");
@@ -48,7 +50,8 @@ class SoftRocePoolPagesTest {
     try (RegionPool pool = domain.newPool(ALL, options.withMaxBytes(count * 2L * MIB))) {
       for (int i = 0; i < count; i++) {
         buffers.add(pool.allocate(2 * MIB));
-        lines.add(numaMapOf(buffers.getLast().segment().fill((byte) 7).address()));
+        lines.add(
+            PoolPlacementTest.numaMapOf(buffers.getLast().segment().fill((byte) 7).address()));
       }
       buffers.forEach(Region::close);
     }
