@@ -7,10 +7,10 @@ import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.Region;
 import io.pindown.RegionCache;
-import io.pindown.core.internal.region.AbstractRegion;
-import io.pindown.core.internal.region.ArenaWatch;
 import io.pindown.core.internal.region.DomainRegistrations;
+import io.pindown.core.internal.region.Leaks;
 import io.pindown.core.internal.region.Reclaimable;
+import io.pindown.core.internal.region.References;
 import io.pindown.core.internal.region.Requests;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -18,11 +18,10 @@ import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
 import java.lang.reflect.UndeclaredThrowableException;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The registration cache's public face, and its hit.
+ * The registration cache's public methods, and the code of a hit.
  *
  * <p>A hit allocates nothing only if the compiler inlines {@link #acquire} into its caller and then
  * removes the handle. So that method must stay small, with one place that makes the handle.
@@ -31,6 +30,7 @@ public final class Cache implements RegionCache, Reclaimable {
   private final DomainRegistrations registrations;
   private final EntryIndex index;
   private final Loader loader;
+  private final Leaks leaks;
 
   /** The index's cells, once two holds on one entry have overlapped. */
   private long @Nullable [] cells;
@@ -50,6 +50,7 @@ public final class Cache implements RegionCache, Reclaimable {
   /** Makes an empty cache over a domain's registrations. */
   public Cache(DomainRegistrations registrations, CacheOptions options) {
     this.registrations = registrations;
+    this.leaks = registrations.leaks();
     this.index = new EntryIndex(options, registrations.device().name());
     this.leaves = index.pages.leaves();
     this.loader = new Loader(registrations, index, options);
@@ -78,16 +79,16 @@ public final class Cache implements RegionCache, Reclaimable {
     Slot slot = PageTable.get(leaves, segment.address() + offset, access);
     long[] cells = this.cells;
     int cell = slot.tryHold(cells, segment, offset, length, access);
-    AbstractRegion poolBuffer = null;
+    References references = null;
     if (cell < 0) {
       CachedRegion found =
           finishOutOfLine(
-              cell == Slot.COUNTED_UNUSUALLY ? slot : null, segment, offset, length, access);
+              cell == Slot.HELD_NEEDS_SLOW_PATH ? slot : null, segment, offset, length, access);
       slot = found.slot;
       cell = Slot.COUNTED;
-      poolBuffer = found.poolBuffer;
+      references = found.presentReferences();
     }
-    return CachedRegion.create(slot, cells, cell, poolBuffer, segment, offset, length);
+    return leaks.track(CachedRegion.create(slot, cells, cell, references, segment, offset, length));
   }
 
   private CachedRegion finishOutOfLine(
@@ -121,10 +122,17 @@ public final class Cache implements RegionCache, Reclaimable {
       return new CachedRegion(held, null, Slot.COUNTED, null, segment, offset, length);
     }
     Entry entry = searchOrLoad(segment, offset, length, access);
-    AbstractRegion poolBuffer =
-        entry.isPooled() ? holdPoolBuffer(entry, segment, offset, length) : null;
-    return CachedRegion.create(
-        entry.slot(), null, Slot.COUNTED, poolBuffer, segment, offset, length);
+    try {
+      CachedRegion region =
+          new CachedRegion(entry.slot(), null, Slot.COUNTED, null, segment, offset, length);
+      if (entry.isPooled()) {
+        region.holdPoolBuffer();
+      }
+      return region;
+    } catch (Throwable e) {
+      entry.release();
+      throw e;
+    }
   }
 
   /** Returns an entry that contains the range, with a counted hold. */
@@ -146,25 +154,11 @@ public final class Cache implements RegionCache, Reclaimable {
       entry = loader.load(segment.asSlice(offset, length), access);
     }
     var present = index.pages.leaves();
-    // A write that changed nothing would still take this object from other processors' caches.
+    // Skip a redundant write, which would invalidate the cache line on other processors.
     if (leaves != present) {
       leaves = present;
     }
     return entry;
-  }
-
-  /**
-   * Keeps the pool from giving the bytes to another user. If it cannot, this releases the entry.
-   */
-  private static @Nullable AbstractRegion holdPoolBuffer(
-      Entry entry, MemorySegment segment, long offset, long length) {
-    try {
-      ArenaWatch slab = Objects.requireNonNull(entry.registration.watch());
-      return (AbstractRegion) slab.holdPoolBuffer(segment.asSlice(offset, length));
-    } catch (Throwable e) {
-      entry.release();
-      throw e;
-    }
   }
 
   @Override

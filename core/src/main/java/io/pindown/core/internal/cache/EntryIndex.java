@@ -114,7 +114,7 @@ final class EntryIndex {
       block = new SlotBlock(misses + 1, Math.clamp(cached.size(), 4, SlotBlock.MAX_SIZE));
     }
     Entry entry = new Entry(this, registration, scope, caches ? block : null);
-    registration.onRevoke(() -> revocationBegan(entry));
+    registration.addUser(() -> revocationBegan(entry));
 
     misses++;
     entry.occupySlot();

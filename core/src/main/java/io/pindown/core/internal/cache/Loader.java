@@ -77,7 +77,8 @@ final class Loader {
       if (earlier == null) {
         return complete(miss, segment, request);
       }
-      earlier.awaitDone();
+      // It waits through interrupts, as the registration that it saves would.
+      earlier.done.join();
     }
   }
 
@@ -117,7 +118,7 @@ final class Loader {
         synchronized (index) {
           pending.remove(miss);
         }
-        miss.signalDone();
+        miss.done.complete(null);
         index.revokeDropped(miss.replaced);
         index.revokeEvicted(miss.evicted, "the cache's bounds");
       }
@@ -135,13 +136,15 @@ final class Loader {
   private Registration register(PendingMiss miss, MemorySegment segment, RegionRequest request) {
     if (miss.length() > request.length()) {
       try {
-        return registrations.registerForCacheIfRoom(
-            segment, new RegionRequest(miss.start, miss.length(), miss.access, request.options()));
+        return registrations.register(
+            segment,
+            new RegionRequest(miss.start, miss.length(), miss.access, request.options()),
+            true);
       } catch (PindownException _) {
         // A merge is only a saving: the exact request may still succeed.
       }
     }
-    return registrations.registerForCache(segment, request);
+    return registrations.registerOrEvict(segment, request, true);
   }
 
   private Entry add(PendingMiss miss, Registration registration, MemorySegment segment) {

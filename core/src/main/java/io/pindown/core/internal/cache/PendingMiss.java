@@ -4,6 +4,8 @@ import io.pindown.Access;
 import java.lang.foreign.MemorySegment.Scope;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A registration that is under way, for which other misses inside its range wait. The range is the
@@ -22,31 +24,11 @@ final class PendingMiss extends IntervalTree.Node<PendingMiss> {
   /** Guarded by the index's monitor. */
   boolean invalidated;
 
-  private boolean done;
+  final CompletableFuture<@Nullable Void> done = new CompletableFuture<>();
 
   PendingMiss(long start, long end, Scope scope, Access access) {
     super(start, end);
     this.scope = scope;
     this.access = access;
-  }
-
-  synchronized void signalDone() {
-    done = true;
-    notifyAll();
-  }
-
-  /** Waits through interrupts, as the registration that this saves would, and keeps their flag. */
-  synchronized void awaitDone() {
-    boolean interrupted = false;
-    while (!done) {
-      try {
-        wait();
-      } catch (InterruptedException _) {
-        interrupted = true;
-      }
-    }
-    if (interrupted) {
-      Thread.currentThread().interrupt();
-    }
   }
 }

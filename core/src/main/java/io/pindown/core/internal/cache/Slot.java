@@ -30,7 +30,7 @@ final class Slot {
   static final int NOT_HELD = -1;
 
   /** As {@link #COUNTED}, but the count had other holds, or a flag for {@link #clearFlags}. */
-  static final int COUNTED_UNUSUALLY = -2;
+  static final int HELD_NEEDS_SLOW_PATH = -2;
 
   /** The id of each slot that is never cached. No cell ever has it. */
   static final long NO_ID = -1;
@@ -72,7 +72,6 @@ final class Slot {
     } catch (ReflectiveOperationException e) {
       throw new ExceptionInInitializerError(e);
     }
-    linkAtomics();
   }
 
   // These are set once, before the slot is cached or any handle has it.
@@ -94,18 +93,6 @@ final class Slot {
 
   Slot(long id) {
     this.id = id;
-  }
-
-  /**
-   * Runs each atomic update that must not fail. The first run of each needs heap, and the heap may
-   * be full when a hold has to end.
-   */
-  private static void linkAtomics() {
-    Slot slot = new Slot(1);
-    slot.count = HOLD;
-    slot.release(null, COUNTED);
-    slot.release(HoldCells.create(), HoldCells.cellFor(slot.id));
-    var _ = slot.setFlag(UNCACHED);
   }
 
   int indexInBlock() {
@@ -155,7 +142,7 @@ final class Slot {
    * these rights. Call it with no lock held.
    *
    * @param cells null if the hold is to be counted
-   * @return the hold's cell, {@link #COUNTED}, {@link #COUNTED_UNUSUALLY} or {@link #NOT_HELD}
+   * @return the hold's cell, {@link #COUNTED}, {@link #HELD_NEEDS_SLOW_PATH} or {@link #NOT_HELD}
    */
   int tryHold(
       long @Nullable [] cells, MemorySegment segment, long offset, long length, Access rights) {
@@ -196,7 +183,7 @@ final class Slot {
       release(null, COUNTED);
       return NOT_HELD;
     }
-    return COUNTED_UNUSUALLY;
+    return HELD_NEEDS_SLOW_PATH;
   }
 
   /** Clears the flags that a hit has to, and returns whether one was set. */
@@ -208,7 +195,7 @@ final class Slot {
     return (before & FLAGS) != 0;
   }
 
-  /** What a registration would refuse must not hit: it goes on to the miss, which says why. */
+  /** Returns false for an invalid request, so that the miss path throws the detailed error. */
   static boolean mayHit(MemorySegment segment, Access access) {
     return !(segment.isReadOnly() && access.includes(Access.LOCAL_WRITE))
         && segment.isAccessibleBy(Thread.currentThread());

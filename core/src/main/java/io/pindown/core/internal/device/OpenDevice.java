@@ -142,7 +142,7 @@ public final class OpenDevice implements Device {
 
   private void revokeKeys() {
     Cleanup.forEach("revoke the keys of a domain", domains, OpenDomain::deviceLost);
-    DomainRegistrations.releaseStuck(state);
+    DomainRegistrations.retryFailedRevocations();
   }
 
   @Override

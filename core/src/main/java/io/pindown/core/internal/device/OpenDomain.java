@@ -40,7 +40,6 @@ import java.util.function.Supplier;
 final class OpenDomain implements Domain {
   private final OpenDevice device;
   private final DriverDomain driver;
-  private final Leaks leaks;
   private final boolean ownsDevice;
   private final Gate gate = new Gate();
   private final DataPath dataPath;
@@ -59,7 +58,6 @@ final class OpenDomain implements Domain {
       boolean ownsDevice) {
     this.device = device;
     this.driver = driver;
-    this.leaks = leaks;
     this.ownsDevice = ownsDevice;
     this.registrations = new DomainRegistrations(state, driver, gate, leaks, budget);
     this.dataPath = new DataPath(state.name(), driver, device.handshakes, gate, registrations);
@@ -88,7 +86,7 @@ final class OpenDomain implements Domain {
         () -> {
           Cache cache = new Cache(registrations, options);
           registrations.addReclaimable(cache);
-          return leaks.isTracking() ? new TrackedCache(cache, leaks) : cache;
+          return cache;
         });
   }
 
@@ -107,7 +105,7 @@ final class OpenDomain implements Domain {
         () -> {
           SlabPool pool = new SlabPool(registrations, access, options);
           registrations.addReclaimable(pool);
-          return leaks.isTracking() ? new TrackedPool(pool, leaks) : pool;
+          return pool;
         });
   }
 

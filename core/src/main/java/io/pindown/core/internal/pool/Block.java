@@ -1,32 +1,28 @@
 package io.pindown.core.internal.pool;
 
+import io.pindown.core.internal.region.AbstractRegion;
+import io.pindown.core.internal.region.References;
 import org.jspecify.annotations.Nullable;
 
-/** The bytes of one buffer at a time. Its free list's lock guards the counts. */
+/** The bytes of one buffer at a time. Its free list's lock guards the state and the references. */
 @SuppressWarnings("unused")
 final class Block extends Span {
+  static final long FREE = 0;
+  static final long IN_USE = 1;
+
+  /** In use, by a buffer that asked to stay mapped past the pool's close. */
+  static final long KEPT_MAPPED = 2;
+
   final FreeList freeList;
 
   // The collector packs the blocks of different threads side by side. HotSpot keeps longs in this
-  // order, so the padding gives the counts a cache line of their own.
+  // order, so the padding gives the state a cache line of its own.
   private long before1, before2, before3, before4, before5, before6;
-
-  /** The open handles and the transfers in flight; 0 while the block is free. */
-  long holds = 1;
-
-  /** Those of the holds that are transfers'. */
-  long transfers;
-
-  /** How often the block has been freed. A view compares it to tell its buffer from a later one. */
-  long generation;
-
-  /** The last generation whose buffer asked to stay mapped past the pool's close. */
-  long keptMappedGeneration = -1;
-
+  long state = IN_USE;
   private long after1, after2, after3, after4, after5, after6;
 
-  /** The next free block that is still to be merged; under the allocator's monitor. */
-  @Nullable Block nextUnmerged;
+  /** Null while the block is free, or its buffer's first handle is all that refers to it. */
+  @Nullable References references;
 
   /** Whether the block keeps the slab of a closed pool mapped; under the allocator's monitor. */
   boolean holdsMapping;
@@ -36,12 +32,54 @@ final class Block extends Span {
     this.freeList = freeList;
   }
 
-  /** Gives up one hold, which is a transfer's or else a handle's. */
-  void release(boolean ofTransfer) {
+  /**
+   * Returns the references of the buffer that has the block, or null if it is closed.
+   *
+   * @param handle the buffer that is meant, or null for whichever has the block now
+   */
+  @Nullable References references(@Nullable AbstractRegion handle) {
+    freeList.lock();
+    try {
+      if (!isOpen(handle)) {
+        return null;
+      }
+      if (references == null) {
+        references = new BufferReferences();
+      }
+      return references;
+    } finally {
+      freeList.unlock();
+    }
+  }
+
+  /** The pool's close revokes the slab before it looks for this mark, so it cannot miss one. */
+  void keepMapped(AbstractRegion handle) {
+    freeList.lock();
+    try {
+      if (!isOpen(handle)) {
+        throw AbstractRegion.closed();
+      }
+      if (!slab.registration.isLive()) {
+        throw slab.registration.death();
+      }
+      state = KEPT_MAPPED;
+    } finally {
+      freeList.unlock();
+    }
+  }
+
+  /** The caller has the free list's lock. */
+  boolean isOpen(@Nullable AbstractRegion handle) {
+    return state != FREE
+        && (handle != null ? handle.isOpen() : references == null || references.hasHandles());
+  }
+
+  /** Returns the block to the pool. */
+  void free() {
     boolean toMerge;
     freeList.lock();
     try {
-      transfers -= ofTransfer ? 1 : 0;
+      references = null;
       toMerge = freeList.release(this);
     } finally {
       freeList.unlock();
@@ -51,23 +89,14 @@ final class Block extends Span {
     }
   }
 
-  /** Returns whether a handle on the block is open. */
-  boolean hasHandle() {
-    freeList.lock();
-    try {
-      return holds > transfers;
-    } finally {
-      freeList.unlock();
+  private final class BufferReferences extends References {
+    BufferReferences() {
+      super(slab.registration);
     }
-  }
 
-  /** Returns whether the buffer that has the block now asked to stay mapped. */
-  boolean isKeptMapped() {
-    freeList.lock();
-    try {
-      return keptMappedGeneration == generation;
-    } finally {
-      freeList.unlock();
+    @Override
+    protected void free() {
+      Block.this.free();
     }
   }
 }

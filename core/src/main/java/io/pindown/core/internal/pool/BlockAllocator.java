@@ -1,7 +1,7 @@
 package io.pindown.core.internal.pool;
 
+import io.pindown.PindownException;
 import io.pindown.PoolStats;
-import io.pindown.core.internal.call.Cleanup;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicReferenceArray;
@@ -25,11 +25,13 @@ final class BlockAllocator {
   private final SameSizeRun run;
   private final Waiters waiters;
 
-  /** Free blocks that are on no free list and not yet merged. Empty, unless merging has failed. */
-  private @Nullable Block unmerged;
-
   private volatile boolean closed;
-  private boolean cleared;
+
+  /** Whether the blocks are no longer kept track of: after the pool's close, or an Error. */
+  private boolean frozen;
+
+  /** Why the allocator closed, if that was not the pool's close. */
+  private volatile @Nullable Throwable failure;
 
   BlockAllocator(SlabSizes sizes, Waiters waiters) {
     this.run = new SameSizeRun(sizes);
@@ -66,12 +68,16 @@ final class BlockAllocator {
     if (closed) {
       return null;
     }
-    Span gap = space.bestFit(size);
-    if (gap == null) {
-      mergeFreeLists();
-      gap = space.bestFit(size);
+    try {
+      Span gap = space.bestFit(size);
+      if (gap == null) {
+        mergeFreeLists();
+        gap = space.bestFit(size);
+      }
+      return gap == null || shouldReplace(gap.slab, size) ? null : cutFrom(gap, size);
+    } catch (Error e) {
+      throw freeze(e);
     }
-    return gap == null || shouldReplace(gap.slab, size) ? null : cutFrom(gap, size);
   }
 
   /** Returns whether a slab is empty, and blocks of this size would waste too much of it. */
@@ -81,11 +87,15 @@ final class BlockAllocator {
 
   /** Adds a slab that has room for a block, and cuts that block before another thread can. */
   synchronized @Nullable Block addAndCut(Slab slab, long size) {
-    Span whole = space.add(slab);
-    slab.emptySince = System.nanoTime();
-    slab.state = Slab.State.IN_USE;
-    waiters.wakeFirst();
-    return closed ? null : cutFrom(whole, size);
+    try {
+      Span whole = space.add(slab);
+      slab.emptySince = System.nanoTime();
+      slab.state = Slab.State.IN_USE;
+      waiters.wakeFirst();
+      return closed ? null : cutFrom(whole, size);
+    } catch (Error e) {
+      throw freeze(e);
+    }
   }
 
   /** Takes a block that is free and on no free list. It never throws, as the data path calls it. */
@@ -94,11 +104,11 @@ final class BlockAllocator {
     synchronized (this) {
       heldMapping = block.holdsMapping;
       block.holdsMapping = false;
-      if (!cleared) {
-        block.nextUnmerged = unmerged;
-        unmerged = block;
+      try {
+        merge(block);
         waiters.wakeFirst();
-        Cleanup.run("merge a closed buffer into its pool", this, BlockAllocator::mergeUnmerged);
+      } catch (Error e) {
+        var _ = freeze(e);
       }
     }
     if (heldMapping) {
@@ -108,15 +118,16 @@ final class BlockAllocator {
 
   /** Merges the free lists, then retires those of the slabs that are empty and pass the test. */
   synchronized void retireEmpty(List<Slab> slabs, Predicate<Slab> test) {
-    if (cleared) {
-      return;
-    }
-    mergeFreeLists();
-    for (Slab slab : slabs) {
-      if (slab.state == Slab.State.IN_USE && slab.blocks == 0 && test.test(slab)) {
-        space.remove(slab);
-        slab.state = Slab.State.RETIRED;
+    try {
+      mergeFreeLists();
+      for (Slab slab : slabs) {
+        if (!frozen && slab.state == Slab.State.IN_USE && slab.blocks == 0 && test.test(slab)) {
+          space.remove(slab);
+          slab.state = Slab.State.RETIRED;
+        }
       }
+    } catch (Error e) {
+      throw freeze(e);
     }
   }
 
@@ -146,10 +157,9 @@ final class BlockAllocator {
   }
 
   synchronized PoolStats stats() {
-    if (cleared) {
-      return new Stats(0, 0, 0);
+    if (frozen) {
+      return new Stats(space.registeredBytes(), 0, 0);
     }
-    mergeUnmerged();
     long bytes = space.blockBytes();
     long buffers = space.blockCount();
     for (FreeList list : freeListsInUse) {
@@ -160,49 +170,60 @@ final class BlockAllocator {
     return new Stats(space.registeredBytes(), bytes, buffers);
   }
 
-  /** Cuts nothing more and wakes the waiters. Blocks may still come back. */
-  synchronized void close() {
-    closed = true;
+  /** Cuts nothing more and wakes the waiters. Open buffers stay valid, and may still come back. */
+  synchronized void close(@Nullable Throwable cause) {
+    if (!closed) {
+      failure = cause;
+      closed = true;
+    }
     waiters.wakeFirst();
-    drainFreeLists();
+    try {
+      mergeFreeLists();
+    } catch (Error e) {
+      var _ = freeze(e);
+    }
+  }
+
+  /** Closes after an Error, which may have left the blocks and gaps half changed. */
+  private Error freeze(Error cause) {
+    if (!frozen) {
+      frozen = true;
+      close(cause);
+    }
+    return cause;
+  }
+
+  /** Explains why the allocator is closed; {@code operation} completes "Cannot ... a pool". */
+  PindownException closedFailure(String operation) {
+    return PoolErrors.closed(operation, failure);
   }
 
   /**
-   * Forgets the slabs of a closed pool, whose keys are dead. Each held block that asked to stay
-   * mapped gets a hold on its slab's mapping. Returns how many blocks still had an open handle.
+   * Forgets the slabs of a closed pool, which are revoked. Each block that asked to stay mapped
+   * gets a hold on its slab's mapping. Returns how many blocks still had an open handle.
    */
   synchronized long clear() {
-    if (cleared) {
-      return 0;
-    }
-    mergeUnmerged();
-    long[] open = {0};
-    space.forEachBlock(block -> {
-      open[0] += block.hasHandle() ? 1 : 0;
-      if (!block.holdsMapping && block.isKeptMapped()) {
+    frozen = true;
+    long open = 0;
+    for (Block block : space.blocks()) {
+      block.freeList.lock();
+      open += block.isOpen(null) ? 1 : 0;
+      boolean keptMapped = block.state == Block.KEPT_MAPPED;
+      block.freeList.unlock();
+      if (keptMapped && !block.holdsMapping) {
         block.holdsMapping = true;
         block.slab.holdMapping();
       }
-    });
+    }
     space.clear();
-    cleared = true;
-    return open[0];
+    return open;
   }
 
   private Block cutFrom(Span gap, long size) {
     FreeList list = freeListFor(size);
-    list.ensureRoom();
+    list.addBlock();
     Block block = space.cut(gap, size, list);
-    list.blockCut();
     run.blockCut(block);
-    try {
-      space.publish(block);
-    } catch (Throwable e) {
-      block.holds = 0;
-      block.nextUnmerged = unmerged;
-      unmerged = block;
-      throw e;
-    }
     return block;
   }
 
@@ -225,23 +246,19 @@ final class BlockAllocator {
         + ((int) Thread.currentThread().threadId() & (STRIPES - 1));
   }
 
+  /** Once frozen it only empties the lists, and allocates nothing, not even an iterator. */
   private void mergeFreeLists() {
-    drainFreeLists();
-    mergeUnmerged();
-  }
-
-  /** It allocates nothing, not even an iterator. */
-  private void drainFreeLists() {
     for (int i = 0; i < freeListsInUse.size(); i++) {
-      unmerged = freeListsInUse.get(i).drainOnto(unmerged);
+      FreeList list = freeListsInUse.get(i);
+      for (Block block = list.poll(); block != null; block = list.poll()) {
+        merge(block);
+      }
     }
   }
 
-  private void mergeUnmerged() {
-    for (Block block = unmerged; block != null; block = unmerged) {
+  private void merge(Block block) {
+    if (!frozen) {
       space.merge(block);
-      unmerged = block.nextUnmerged;
-      block.nextUnmerged = null;
       block.freeList.blockMerged();
       run.blockMerged(block);
     }

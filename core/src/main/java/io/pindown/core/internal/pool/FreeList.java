@@ -50,7 +50,7 @@ final class FreeList {
     this.blockSize = blockSize;
   }
 
-  /** Returns the block that came back last, now with one hold. */
+  /** Returns the block that came back last, now in use. */
   @Nullable Block take() {
     lock();
     try {
@@ -58,7 +58,7 @@ final class FreeList {
         return null;
       }
       Block block = blocks[(int) --count];
-      block.holds = 1;
+      block.state = Block.IN_USE;
       return block;
     } finally {
       unlock();
@@ -66,14 +66,11 @@ final class FreeList {
   }
 
   /**
-   * Drops one hold; the caller has the lock. Returns true if the block is now free but not listed.
-   * The caller must then unlock, and pass it to {@link BlockAllocator#takeBack}.
+   * Frees a block; the caller has the lock. Returns true if the block was not put on the list. The
+   * caller must then unlock, and pass it to {@link BlockAllocator#takeBack}.
    */
   boolean release(Block block) {
-    if (--block.holds > 0) {
-      return false;
-    }
-    block.generation++;
+    block.state = Block.FREE;
     if (blockSize == 0 || allocator.bypassesFreeLists()) {
       return true;
     }
@@ -86,7 +83,7 @@ final class FreeList {
   }
 
   /** Makes room for one more block before it is cut, so that listing it never allocates. */
-  void ensureRoom() {
+  void addBlock() {
     if (blockSize != 0 && owned == blocks.length) {
       lock();
       try {
@@ -95,9 +92,6 @@ final class FreeList {
         unlock();
       }
     }
-  }
-
-  void blockCut() {
     owned++;
   }
 
@@ -118,23 +112,15 @@ final class FreeList {
     return listed;
   }
 
-  /**
-   * Empties the list onto a chain of {@link Block#nextUnmerged}, and returns the chain's new head.
-   * The caller has the allocator's monitor.
-   */
-  @Nullable Block drainOnto(@Nullable Block chain) {
+  /** Removes a listed block, which stays free. The caller has the allocator's monitor. */
+  @Nullable Block poll() {
     if (owned == 0) {
-      return chain;
+      return null;
     }
-    Block head = chain;
     lock();
-    while (count > 0) {
-      Block block = blocks[(int) --count];
-      block.nextUnmerged = head;
-      head = block;
-    }
+    Block block = count == 0 ? null : blocks[(int) --count];
     unlock();
-    return head;
+    return block;
   }
 
   void lock() {

@@ -6,6 +6,7 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -14,11 +15,11 @@ import org.jspecify.annotations.Nullable;
  */
 final class PoolArena implements Arena {
   private final SlabPool pool;
-  private final PoolArenas openArenas;
+  private final Set<PoolArena> openArenas;
   private final Arena lifetime = Arena.ofShared();
   private final List<Region> buffers = new ArrayList<>();
 
-  PoolArena(SlabPool pool, PoolArenas openArenas) {
+  PoolArena(SlabPool pool, Set<PoolArena> openArenas) {
     this.pool = pool;
     this.openArenas = openArenas;
   }

@@ -60,11 +60,29 @@ final class PoolErrors {
             .formatted(segment.byteSize(), segment.address(), why));
   }
 
-  /** {@code operation} completes "Cannot ... a closed pool". */
-  static PindownException closed(String operation) {
-    return new PindownException(
-        Reason.CLOSED,
-        "Cannot %s a closed pool. Keep the pool and its domain open while they are in use."
-            .formatted(operation));
+  /**
+   * Explains that a pool is closed.
+   *
+   * @param operation completes "Cannot ... a closed pool"
+   * @param cause the revocation of a slab or the Error that closed it, or null if its owner did
+   */
+  static PindownException closed(String operation, @Nullable Throwable cause) {
+    if (cause instanceof PindownException revoked) {
+      return again(revoked);
+    }
+    String why =
+        cause == null
+            ? "Keep the pool and its domain open while they are in use."
+            : "It was stopped by " + cause + ". Close it, and make a new one.";
+    PindownException failure =
+        new PindownException(
+            Reason.CLOSED, "Cannot %s a closed pool. %s".formatted(operation, why));
+    failure.initCause(cause);
+    return failure;
+  }
+
+  /** Returns an earlier failure as that of the present call. */
+  static PindownException again(PindownException earlier) {
+    return new PindownException(earlier.reason(), String.valueOf(earlier.getMessage()), earlier);
   }
 }

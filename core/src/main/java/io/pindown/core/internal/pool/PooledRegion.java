@@ -1,87 +1,75 @@
 package io.pindown.core.internal.pool;
 
 import io.pindown.core.internal.region.AbstractRegion;
+import io.pindown.core.internal.region.References;
+import io.pindown.core.internal.region.Registration;
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 
 /**
- * A buffer: it owns one hold on a block. A handle is never reused, so closing it twice cannot free
+ * A buffer: the first handle on a block. A handle is never reused, so closing it twice cannot free
  * the block twice.
  */
-final class PooledRegion extends BlockRegion {
-  private static final VarHandle CLOSED;
+final class PooledRegion extends AbstractRegion {
+  final Block block;
 
-  static {
-    try {
-      CLOSED = MethodHandles.lookup().findVarHandle(PooledRegion.class, "closed", boolean.class);
-    } catch (ReflectiveOperationException e) {
-      throw new ExceptionInInitializerError(e);
-    }
-  }
-
-  private final long address;
-  private final long length;
-
-  /** Written under the free list's lock, so it needs none of a volatile field's fences. */
+  /** Written under the free list's lock, so it needs none of a volatile write's fences. */
   private boolean closed;
 
-  /** The caller counts the hold that this handle will release. */
-  PooledRegion(Block block, long address, long length) {
-    super(block);
-    this.address = address;
-    this.length = length;
+  PooledRegion(Block block, long length) {
+    super(block.address, length, false, true);
+    this.block = block;
   }
 
   @Override
   public MemorySegment segment() {
     alive();
-    return block.slab.slice(address, length);
+    return block.slab.slice(localAddress(), length());
   }
 
   @Override
-  public long length() {
-    return length;
+  public Registration registration() {
+    return block.slab.registration;
   }
 
   @Override
   public boolean isOpen() {
-    return !(boolean) CLOSED.getAcquire(this);
+    boolean open = !closed;
+    VarHandle.acquireFence();
+    return open;
   }
 
   @Override
-  public AbstractRegion retain() {
-    AbstractRegion second = new PooledRegion(block, address, length);
-    hold(false);
-    return second;
-  }
-
-  @Override
-  public long localAddress() {
-    return address;
-  }
-
-  @Override
-  public boolean isReadOnly() {
-    return false;
+  protected References findReferences() {
+    References found = block.references(this);
+    if (found == null) {
+      throw closed();
+    }
+    references = found;
+    return found;
   }
 
   @Override
   public void close() {
     FreeList list = block.freeList;
+    References shared;
     boolean toMerge;
     list.lock();
     try {
       if (closed) {
         return;
       }
-      CLOSED.setRelease(this, true);
-      toMerge = list.release(block);
+      closed = true;
+      shared = block.references;
+      toMerge = shared == null && list.release(block);
     } finally {
       list.unlock();
     }
-    if (toMerge) {
+    if (shared != null) {
+      shared.closeHandle();
+    } else if (toMerge) {
       list.allocator.takeBack(block);
     }
+    stopTracking();
   }
 }

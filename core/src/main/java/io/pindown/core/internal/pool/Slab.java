@@ -4,24 +4,19 @@ import io.pindown.core.internal.call.Cleanup;
 import io.pindown.core.internal.region.Registration;
 import java.lang.foreign.MemorySegment;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.Consumer;
 
 /** Pages under one registration. The allocator's monitor guards the plain fields. */
 final class Slab {
-  /** A slab goes down this list, except that STUCK and KEPT_MAPPED return to RETIRED. */
+  /** A slab goes down this list. */
   enum State {
     /** Registered, but not yet given to the allocator. */
     NEW,
     /** The allocator cuts blocks from it. */
     IN_USE,
-    /** It is to be deregistered and unmapped. It stays so while a channel is using its memory. */
+    /** It is to be deregistered and unmapped. It stays so while the driver or a channel has it. */
     RETIRED,
-    /** The driver failed to deregister it, so it stays mapped until a later try succeeds. */
-    STUCK,
-    /** Its keys and segments are dead, and open buffers keep its addresses mapped. */
-    KEPT_MAPPED,
-    /** Unmapped. */
-    FREED
+    /** Its keys and segments are dead. It is unmapped, or is once its open buffers are closed. */
+    RELEASED
   }
 
   final SlabMemory memory;
@@ -38,12 +33,10 @@ final class Slab {
   long run;
 
   private final AtomicInteger mappingHolds = new AtomicInteger();
-  private final Consumer<Slab> unmap;
 
-  Slab(SlabMemory memory, Registration registration, Consumer<Slab> unmap) {
+  Slab(SlabMemory memory, Registration registration) {
     this.memory = memory;
     this.registration = registration;
-    this.unmap = unmap;
   }
 
   long address() {
@@ -68,10 +61,10 @@ final class Slab {
     }
   }
 
-  /** Unmaps a slab in the state KEPT_MAPPED, if no buffer keeps it so. It never throws. */
+  /** Unmaps a slab that is RELEASED, if no buffer keeps it so. It never throws. */
   void unmapUnlessHeld() {
-    if (state == State.KEPT_MAPPED && mappingHolds.get() == 0) {
-      Cleanup.run("unmap a pool's slab, and will try again", this, unmap);
+    if (state == State.RELEASED && mappingHolds.get() == 0) {
+      Cleanup.run("unmap a pool's slab", memory, SlabMemory::free);
     }
   }
 }

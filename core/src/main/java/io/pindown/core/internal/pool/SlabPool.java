@@ -10,8 +10,11 @@ import io.pindown.PoolStats;
 import io.pindown.Region;
 import io.pindown.RegionPool;
 import io.pindown.core.internal.region.AbstractRegion;
+import io.pindown.core.internal.region.DomainRegistrations;
+import io.pindown.core.internal.region.Handle;
+import io.pindown.core.internal.region.Leaks;
 import io.pindown.core.internal.region.Reclaimable;
-import io.pindown.core.internal.region.SlabRegistrar;
+import io.pindown.core.internal.region.References;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
@@ -26,8 +29,8 @@ public final class SlabPool implements RegionPool, Reclaimable {
   private static final long LONG_AGO_NANOS = Duration.ofDays(1).toNanos();
 
   private final Waiters waiters = new Waiters();
-  private final PoolArenas arenas = new PoolArenas();
-  private final SlabRegistrar registrar;
+  private final DomainRegistrations domain;
+  private final Leaks leaks;
   private final SlabSizes sizes;
   private final BlockAllocator allocator;
   private final Slabs slabs;
@@ -36,13 +39,12 @@ public final class SlabPool implements RegionPool, Reclaimable {
   private final long longestInClass;
 
   /** Creates a pool that has no memory until it is first asked for some. */
-  public SlabPool(SlabRegistrar registrar, Access access, PoolOptions options) {
-    this.registrar = registrar;
-    SlabFactory factory = new SlabFactory(registrar, access, options);
-    sizes = factory.sizes;
-    allocator = new BlockAllocator(sizes, waiters);
-    long idleTimeout = NANOSECONDS.convert(options.idleTimeout());
-    slabs = new Slabs(factory, allocator, arenas, this::regionOf, idleTimeout);
+  public SlabPool(DomainRegistrations domain, Access access, PoolOptions options) {
+    this.domain = domain;
+    leaks = domain.leaks();
+    slabs = new Slabs(domain, access, options, waiters, this::bufferOf);
+    sizes = slabs.sizes;
+    allocator = slabs.allocator;
     maxWait = options.maxWait();
     zeroed = options.zeroed();
     longestInClass = sizes.longestInClass;
@@ -87,15 +89,17 @@ public final class SlabPool implements RegionPool, Reclaimable {
   }
 
   private AbstractRegion handOut(Block block, long length) {
+    AbstractRegion buffer;
     try {
       if (zeroed) {
         zero(block, length);
       }
-      return new PooledRegion(block, block.address, length);
+      buffer = new PooledRegion(block, length);
     } catch (Throwable e) {
-      block.release(false);
+      block.free();
       throw e;
     }
+    return leaks.track(buffer);
   }
 
   private void zero(Block block, long length) {
@@ -103,7 +107,7 @@ public final class SlabPool implements RegionPool, Reclaimable {
       block.slab.slice(block.address, length).fill((byte) 0);
     } catch (IllegalStateException _) {
       // Only the pool's close frees a slab that has a held block.
-      throw slabs.closedFailure("allocate from");
+      throw allocator.closedFailure("allocate from");
     }
   }
 
@@ -112,7 +116,7 @@ public final class SlabPool implements RegionPool, Reclaimable {
     try {
       return cutOrGrow(size, System.nanoTime());
     } catch (PindownException e) {
-      if (SlabFactory.isLimit(e.reason())) {
+      if (Slabs.isLimit(e.reason())) {
         return null;
       }
       throw e;
@@ -138,7 +142,7 @@ public final class SlabPool implements RegionPool, Reclaimable {
             }
           } catch (PindownException e) {
             // With no slab there is no buffer to wait for.
-            if (!SlabFactory.isLimit(e.reason()) || allocator.registeredBytes() == 0) {
+            if (!Slabs.isLimit(e.reason()) || allocator.registeredBytes() == 0) {
               throw e;
             }
             refusal = e;
@@ -180,7 +184,7 @@ public final class SlabPool implements RegionPool, Reclaimable {
       block = slabs.grow(size, since);
     }
     if (block == null && allocator.isClosed()) {
-      throw slabs.closedFailure("allocate from");
+      throw allocator.closedFailure("allocate from");
     }
     return block;
   }
@@ -202,23 +206,24 @@ public final class SlabPool implements RegionPool, Reclaimable {
 
   @Override
   public Arena newArena() {
-    PoolArena arena = new PoolArena(this, arenas);
-    arenas.add(arena);
+    PoolArena arena = new PoolArena(this, slabs.arenas);
+    slabs.arenas.add(arena);
+    // Checked afterwards, since the pool's close may have missed this arena.
     if (allocator.isClosed()) {
       arena.close();
-      throw slabs.closedFailure("open an arena on");
+      throw allocator.closedFailure("open an arena on");
     }
     return arena;
   }
 
   @Override
   public Region regionOf(MemorySegment segment) {
-    return viewOf(segment);
+    return Handle.view(bufferOf(segment), segment);
   }
 
-  private SegmentRegion viewOf(MemorySegment segment) {
+  private References bufferOf(MemorySegment segment) {
     if (allocator.isClosed()) {
-      throw slabs.closedFailure("look up a segment in");
+      throw allocator.closedFailure("look up a segment in");
     }
     if (!segment.scope().isAlive()) {
       throw PoolErrors.noKeys(
@@ -231,21 +236,28 @@ public final class SlabPool implements RegionPool, Reclaimable {
           "it is empty or on the Java heap. Pass a segment of this pool.");
     }
     Block block = allocator.find(segment.address(), segment.byteSize());
-    SegmentRegion view = block == null ? null : SegmentRegion.of(block, segment);
-    if (view == null) {
+    References buffer = block == null ? null : block.references(null);
+    if (buffer == null) {
       throw PoolErrors.noKeys(
           Reason.INVALID_ARGUMENT,
           segment,
           "it is not inside one open buffer of this pool. Keep its buffer open, or register other memory with the domain.");
     }
-    return view;
+    return buffer;
   }
 
   @Override
   public void keepMapped(Region buffer) {
-    BlockRegion region =
-        buffer instanceof BlockRegion own && own.isOf(allocator) ? own : viewOf(buffer.segment());
-    region.keepMapped();
+    if (buffer instanceof PooledRegion own && own.block.freeList.allocator == allocator) {
+      own.block.keepMapped(own);
+      return;
+    }
+    AbstractRegion view = Handle.view(bufferOf(buffer.segment()), buffer.segment());
+    Block block = allocator.find(view.localAddress(), view.length());
+    if (block == null) {
+      throw AbstractRegion.closed();
+    }
+    block.keepMapped(view);
   }
 
   @Override
@@ -256,8 +268,8 @@ public final class SlabPool implements RegionPool, Reclaimable {
   @Override
   public void close() {
     long open = slabs.close();
-    registrar.forget(this);
-    registrar.reportOpen(open, "buffer(s) of a closed pool");
+    domain.forget(this);
+    leaks.reportUntracked(open, "buffer(s) of a closed pool");
   }
 
   @Override

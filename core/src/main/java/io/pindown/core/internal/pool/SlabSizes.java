@@ -19,6 +19,9 @@ final class SlabSizes {
   /** Far above any memory, and far enough below overflow for all rounding. */
   private static final long LARGEST_POOL = 1L << 60;
 
+  /** A larger slab is made only for one buffer that needs it. */
+  static final long LARGEST_SHARED = 64 << 20;
+
   final long pageSize;
 
   /** The pool's bound, in whole pages. */
@@ -70,6 +73,14 @@ final class SlabSizes {
   /** Returns the smallest slab that holds a block. */
   long smallestSlab(long blockSize) {
     return SizeClasses.roundUp(blockSize, pageSize);
+  }
+
+  /** A slab at most doubles the pool, and leaves most of a domain's budget to its other users. */
+  long preferredSlab(long blockSize, long poolSize, long ceiling, long budget) {
+    long doubling = Math.clamp(Long.highestOneBit(poolSize), Hugetlb.PAGE_SIZE, LARGEST_SHARED);
+    long preferred = Math.min(Math.min(ceiling, doubling), Long.highestOneBit(budget / 4));
+    return Math.clamp(
+        preferred, smallestSlab(blockSize), Math.min(maxBytes - poolSize, longestBuffer));
   }
 
   /**

@@ -1,19 +1,16 @@
 package io.pindown.core.internal.pool;
 
+import java.util.Collection;
 import java.util.Comparator;
 import java.util.Map;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentSkipListMap;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Cuts blocks of any size out of the gaps in the slabs, by best fit, and merges them back. All
  * sizes share the slabs, so that even one slab of a few pages serves every class. The allocator's
  * monitor guards it.
- *
- * <p>A method that throws has left the spans as they were: new gaps are added to the set before old
- * ones are removed, and removing from a {@code TreeSet} allocates nothing.
  */
 final class SlabSpace {
   private final TreeSet<Span> gaps =
@@ -71,29 +68,19 @@ final class SlabSpace {
         : gaps.tailSet(smallest).stream().filter(gap -> fits(gap, size)).findFirst().orElse(null);
   }
 
-  /** Cuts a block with one hold from a gap that has room for it. */
+  /** Cuts a block from a gap that has room for it. */
   Block cut(Span gap, long size, FreeList freeList) {
     Block block = new Block(gap.slab, startIn(gap, size), size, freeList);
     Span before = addGap(gap.slab, gap.address, block.address);
-    Span after;
-    try {
-      after = addGap(gap.slab, block.end(), gap.end());
-    } catch (Throwable e) {
-      removeGap(before);
-      throw e;
-    }
-    removeGap(gap);
+    Span after = addGap(gap.slab, block.end(), gap.end());
+    gaps.remove(gap);
     link(append(gap.previous, before), block);
     link(append(block, after), gap.next);
     blockBytes += size;
     blockCount++;
     gap.slab.blocks++;
-    return block;
-  }
-
-  /** Lets {@link #find} see a new block. If this throws, the caller merges the block. */
-  void publish(Block block) {
     blocksByAddress.put(block.address, block);
+    return block;
   }
 
   /** Turns a free block into a gap, together with the gaps beside it. */
@@ -125,8 +112,8 @@ final class SlabSpace {
     return length <= block.end() - address ? block : null;
   }
 
-  void forEachBlock(Consumer<Block> action) {
-    blocksByAddress.values().forEach(action);
+  Collection<Block> blocks() {
+    return blocksByAddress.values();
   }
 
   /** Forgets every slab, with whatever blocks it has. */
@@ -159,8 +146,8 @@ final class SlabSpace {
     return gap;
   }
 
-  private void removeGap(@Nullable Span span) {
-    if (span != null && span.isGap()) {
+  private void removeGap(Span span) {
+    if (span.isGap()) {
       gaps.remove(span);
     }
   }

@@ -1,33 +1,59 @@
 package io.pindown.core.internal.pool;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import io.pindown.Access;
+import io.pindown.Capabilities;
 import io.pindown.PindownException;
-import io.pindown.Region;
+import io.pindown.PindownException.Reason;
+import io.pindown.PoolOptions;
+import io.pindown.RegisterOptions;
 import io.pindown.core.internal.pool.Slab.State;
-import io.pindown.core.internal.pool.Sweeper.Outcome;
+import io.pindown.core.internal.region.DomainRegistrations;
+import io.pindown.core.internal.region.Reclaimers;
+import io.pindown.core.internal.region.References;
 import io.pindown.core.internal.region.Registration;
+import io.pindown.core.internal.telemetry.Telemetry;
+import io.pindown.ffi.internal.os.Hugetlb;
+import io.pindown.ffi.internal.os.Libc;
+import io.pindown.spi.RegionRequest;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** The slabs of one pool, from their making to their unmapping. */
+/**
+ * The slabs of one pool, from their making to their unmapping. They are large where they can be, so
+ * that registrations stay few, and smaller where a limit refuses that. The room under a memlock
+ * limit cannot be known beforehand (io_uring counts it for each user), so it is found by trying.
+ */
 final class Slabs {
-  /** Nothing tells a pool when a limit outside it has room again, so waiters try this often. */
+  /** A pool is not told when a limit outside it has room again, so waiters try this often. */
   static final long RETRY_GROWTH_NANOS = MILLISECONDS.toNanos(50);
 
+  private static final long RETRY_RELEASE_NANOS = MILLISECONDS.toNanos(200);
+  private static final long SHORTEST_SWEEP_NANOS = MILLISECONDS.toNanos(10);
+
+  final SlabSizes sizes;
+  final BlockAllocator allocator;
+  final Set<PoolArena> arenas = ConcurrentHashMap.newKeySet();
+
   private final List<Slab> slabs = new CopyOnWriteArrayList<>();
-  private final SlabFactory factory;
-  private final SlabSizes sizes;
-  private final BlockAllocator allocator;
-  private final PoolArenas arenas;
-  private final Function<MemorySegment, Region> findBuffer;
-  private final long idleTimeoutNanos;
-  private final Sweeper sweeper;
+  private final Sweeper sweeper = new Sweeper(this::sweep);
+  private final DomainRegistrations domain;
+  private final Access access;
+  private final PoolOptions options;
+  private final NumaPlacement placement;
+  private final Function<MemorySegment, References> findBuffer;
+
+  /** Whether the pages come from {@code mmap}. A device that pins nothing needs no native call. */
+  private final boolean mapped;
 
   /** Lets one thread at a time add a slab, which then serves the others too. */
   private final Object growthLock = new Object();
@@ -38,10 +64,8 @@ final class Slabs {
   /** The last attempt to grow, if a limit refused it; under the growth lock. */
   private @Nullable Refusal refusal;
 
-  private volatile boolean growing;
-
-  /** Keys that died without the pool's doing, which means that the device is lost. */
-  private volatile @Nullable Registration lostKeys;
+  /** The largest size worth trying. It doubles after a success and halves after a refusal. */
+  private long sizeCeiling = Hugetlb.PAGE_SIZE;
 
   /** Whether the pool is closed and no slab is being made; under the release lock. */
   private boolean closing;
@@ -58,18 +82,35 @@ final class Slabs {
   }
 
   Slabs(
-      SlabFactory factory,
-      BlockAllocator allocator,
-      PoolArenas arenas,
-      Function<MemorySegment, Region> findBuffer,
-      long idleTimeoutNanos) {
-    this.factory = factory;
-    this.sizes = factory.sizes;
-    this.allocator = allocator;
-    this.arenas = arenas;
+      DomainRegistrations domain,
+      Access access,
+      PoolOptions options,
+      Waiters waiters,
+      Function<MemorySegment, References> findBuffer) {
+    this.domain = domain;
+    this.access = access;
+    this.options = options;
     this.findBuffer = findBuffer;
-    this.idleTimeoutNanos = idleTimeoutNanos;
-    this.sweeper = new Sweeper(idleTimeoutNanos, this::sweep);
+    Capabilities device = domain.capabilities();
+    placement = NumaPlacement.of(options, device);
+    mapped =
+        !placement.isAnywhere()
+            || (device.pinning() == Capabilities.Pinning.KERNEL && Libc.unavailable().isEmpty());
+    long pageSize = mapped ? Libc.pageSize() : SizeClasses.PAGE;
+    sizes = new SlabSizes(options.maxBytes(), device.maxRegionLength(), pageSize);
+    allocator = new BlockAllocator(sizes, waiters);
+  }
+
+  /** Returns whether a refusal may pass once memory is given back. */
+  static boolean isLimit(Reason reason) {
+    return Reclaimers.isLimit(reason) || dependsOnSize(reason);
+  }
+
+  private static boolean dependsOnSize(Reason reason) {
+    return switch (reason) {
+      case MEMLOCK_LIMIT, BUDGET_LIMIT, TABLE_LIMIT, OUT_OF_MEMORY, TOO_LARGE -> true;
+      default -> false;
+    };
   }
 
   /**
@@ -89,7 +130,7 @@ final class Slabs {
       long smallest = sizes.smallestSlab(blockSize);
       Refusal known = refusal;
       if (known != null && known.appliesTo(smallest, since)) {
-        throw new PindownException(known.cause.reason(), messageOf(known.cause), known.cause);
+        throw PoolErrors.again(known.cause);
       }
       long poolSize = makeRoom(blockSize);
       block = allocator.cut(blockSize);
@@ -102,15 +143,15 @@ final class Slabs {
   /** Releases the empty slabs that pass a test, and returns the bytes that were unpinned. */
   long release(Predicate<Slab> test) {
     synchronized (releaseLock) {
-      boolean finished = false;
+      boolean retry = true;
       try {
         allocator.retireEmpty(slabs, test);
         long unpinned = disposeRetired();
-        finished = !has(State.RETIRED);
+        retry = closing ? !slabs.isEmpty() : has(State.RETIRED);
         return unpinned;
       } finally {
-        if (!finished) {
-          sweeper.wake();
+        if (retry) {
+          sweeper.runWithin(RETRY_RELEASE_NANOS);
         }
       }
     }
@@ -118,26 +159,19 @@ final class Slabs {
 
   /** Revokes and frees every slab. Returns the number of open buffers, to one caller only. */
   long close() {
-    allocator.close();
+    allocator.close(null);
     synchronized (growthLock) {
       synchronized (releaseLock) {
         closing = true;
-        try {
-          var _ = disposeRetired();
-        } finally {
-          sweeper.wake();
+        var _ = release(_ -> false);
+        if (slabs.isEmpty()) {
+          sweeper.cancel();
         }
         long open = unreported;
         unreported = 0;
         return open;
       }
     }
-  }
-
-  /** Explains why the allocator is closed; {@code operation} completes "Cannot ... a pool". */
-  PindownException closedFailure(String operation) {
-    Registration lost = lostKeys;
-    return lost != null ? lost.death() : PoolErrors.closed(operation);
   }
 
   /** Releases the empty slabs that are in the way of a new one, and returns the pool's size. */
@@ -155,142 +189,153 @@ final class Slabs {
   private @Nullable Block cutFromNewSlab(long blockSize, long poolSize) {
     long began = System.nanoTime();
     refusal = null;
-    growing = true;
+    long smallest = sizes.smallestSlab(blockSize);
+    long limit = sizes.preferredSlab(blockSize, poolSize, sizeCeiling, domain.budget());
+    while (true) {
+      long size = sizes.fit(limit, blockSize);
+      try {
+        Slab slab = newSlab(size, size == smallest);
+        sizeCeiling = Math.max(sizeCeiling, 2 * Math.min(limit, SlabSizes.LARGEST_SHARED));
+        return allocator.addAndCut(slab, blockSize);
+      } catch (PindownException e) {
+        long half = Long.highestOneBit(size - 1);
+        if (dependsOnSize(e.reason())) {
+          sizeCeiling = Math.min(sizeCeiling, half);
+        }
+        if (!dependsOnSize(e.reason()) || size == smallest) {
+          refusal = isLimit(e.reason()) ? new Refusal(began, System.nanoTime(), smallest, e) : null;
+          throw e;
+        }
+        limit = Math.max(half, smallest);
+      }
+    }
+  }
+
+  private Slab newSlab(long size, boolean smallest) {
+    SlabMemory memory = new SlabMemory();
     Slab slab = null;
     try {
-      sweeper.ensureRunning();
-      slab = factory.make(blockSize, poolSize, this::adopt);
-      return allocator.addAndCut(slab, blockSize);
-    } catch (PindownException e) {
-      if (SlabFactory.isLimit(e.reason())) {
-        refusal = new Refusal(began, System.nanoTime(), sizes.smallestSlab(blockSize), e);
+      if (mapped) {
+        memory.map(size, options.hugePages(), placement);
+      } else {
+        memory.allocate(size, sizes.pageSize);
+      }
+      Registration registration = register(memory.segment(), smallest);
+      Slab made = new Slab(memory, registration);
+      slab = made;
+      Objects.requireNonNull(registration.watch()).setPool(findBuffer);
+      slabs.add(made);
+      registration.addUser(() -> noticeRevocation(made));
+      if (!registration.isLive()) {
+        noticeRevocation(made);
+      }
+      scheduleSweep();
+      return made;
+    } catch (Throwable e) {
+      if (slab != null) {
+        slab.state = State.RETIRED;
+      }
+      // Ending the scope revokes the registration, if it came to one.
+      if (memory.endScope()) {
+        memory.free();
       }
       throw e;
-    } finally {
-      if (slab != null && slab.state == State.NEW) {
-        slab.state = State.RETIRED;
-        sweeper.wake();
-      }
-      growing = false;
-    }
-  }
-
-  private Slab adopt(SlabMemory memory, Registration registration) {
-    Objects.requireNonNull(registration.watch()).setPool(findBuffer);
-    Slab slab = new Slab(memory, registration, this::unmap);
-    Runnable onRevoke = () -> noticeLoss(slab);
-    slabs.add(slab);
-    registration.onRevoke(onRevoke);
-    if (!registration.isLive()) {
-      noticeLoss(slab);
-    }
-    return slab;
-  }
-
-  /** Stops handing out buffers whose keys are dead, and has the empty slabs freed. */
-  private void noticeLoss(Slab revoked) {
-    State state = revoked.state;
-    if ((state == State.NEW || state == State.IN_USE) && !allocator.isClosed()) {
-      lostKeys = revoked.registration;
-      allocator.close();
-      sweeper.wake();
     }
   }
 
   /**
-   * Each round empties the free lists, which is how use is noticed at no cost to the fast path: a
+   * A slab that is larger than is needed now must not evict others' idle memory to get its bytes.
+   * It may evict to get a key or a mapping, as a smaller slab would need those too.
+   */
+  private Registration register(MemorySegment pages, boolean smallest) {
+    RegionRequest request = domain.validate(pages, access, RegisterOptions.defaults());
+    if (!smallest) {
+      try {
+        return domain.register(pages, request, false);
+      } catch (PindownException e) {
+        if (!isLimit(e.reason()) || dependsOnSize(e.reason())) {
+          throw e;
+        }
+      }
+    }
+    return domain.registerOrEvict(pages, request, false);
+  }
+
+  /** Closes the allocator if a slab in use was revoked, as when the device is lost. */
+  private void noticeRevocation(Slab slab) {
+    State state = slab.state;
+    if ((state == State.NEW || state == State.IN_USE) && !allocator.isClosed()) {
+      allocator.close(slab.registration.death());
+      sweeper.runWithin(0);
+    }
+  }
+
+  private void scheduleSweep() {
+    long timeout = NANOSECONDS.convert(options.idleTimeout());
+    sweeper.runWithin(Math.max(timeout / 4, SHORTEST_SWEEP_NANOS));
+  }
+
+  /**
+   * Each sweep empties the free lists, which is how use is noticed at no cost to the fast path: a
    * slab that then stays empty has not been needed since.
    */
-  private Outcome sweep() {
-    synchronized (releaseLock) {
-      boolean wasGrowing = growing;
-      long timeout = allocator.isClosed() ? 0 : idleTimeoutNanos;
-      allocator.retireEmpty(slabs, slab -> System.nanoTime() - slab.emptySince >= timeout);
-      var _ = disposeRetired();
-      if (has(State.RETIRED)) {
-        return Outcome.RETRY;
-      }
-      return wasGrowing || has(State.IN_USE) ? Outcome.WATCH : Outcome.DONE;
+  private void sweep() {
+    long timeout = allocator.isClosed() ? 0 : NANOSECONDS.convert(options.idleTimeout());
+    var _ = release(slab -> System.nanoTime() - slab.emptySince >= timeout);
+    if (!slabs.isEmpty()) {
+      scheduleSweep();
     }
   }
 
   /** Takes the retired slabs as far as they can go now. Returns the bytes that were unpinned. */
   private long disposeRetired() {
     if (closing) {
-      retireAll();
+      slabs.forEach(slab -> slab.registration.revoke());
+      unreported += allocator.clear();
       // An arena's segments do not have their slab's scope, so no slab may go before the arenas.
-      if (!arenas.closeAll()) {
+      if (!closeArenas()) {
         return 0;
       }
     }
     long unpinned = 0;
     for (Slab slab : slabs) {
-      if (slab.state == State.RETIRED) {
+      if (closing || slab.state == State.RETIRED) {
         unpinned += dispose(slab);
       }
     }
-    slabs.removeIf(slab -> slab.state == State.FREED);
+    slabs.removeIf(slab -> slab.state == State.RELEASED);
     return unpinned;
   }
 
-  private void retireAll() {
-    for (Slab slab : slabs) {
-      slab.registration.revoke();
-    }
-    unreported += allocator.clear();
-    for (Slab slab : slabs) {
-      if (slab.state == State.IN_USE) {
-        slab.state = State.RETIRED;
+  /** Returns false if one stays open, because a channel or a native call is using it. */
+  private boolean closeArenas() {
+    for (PoolArena arena : arenas) {
+      try {
+        arena.close();
+      } catch (RuntimeException e) {
+        if (!arena.scope().isAlive()) {
+          Telemetry.cannot("run a cleanup action of a pool's arena", e);
+        }
       }
     }
+    return arenas.stream().noneMatch(arena -> arena.scope().isAlive());
   }
 
-  private long dispose(Slab slab) {
+  private static long dispose(Slab slab) {
     long unpinned = slab.registration.isLive() ? slab.size() : 0;
     if (!slab.registration.revoke()) {
       // Memory that the device may still reach is never unmapped.
-      Runnable retry = () -> retireAgain(slab);
-      slab.state = State.STUCK;
-      slab.registration.whenDeregistered(retry);
       return 0;
     }
     if (slab.memory.endScope()) {
       // Set first: the last open buffer may be closing now, and one of the two must see the other.
-      slab.state = State.KEPT_MAPPED;
+      slab.state = State.RELEASED;
       slab.unmapUnlessHeld();
     }
     return unpinned;
   }
 
-  private void retireAgain(Slab slab) {
-    leaveToSweeper(slab);
-    if (!Thread.holdsLock(releaseLock)) {
-      var _ = release(_ -> false);
-    }
-  }
-
-  private void leaveToSweeper(Slab slab) {
-    slab.state = State.RETIRED;
-    sweeper.ensureRunning();
-    sweeper.wake();
-  }
-
-  /** It takes none of the pool's locks, since the data path may call it as a transfer ends. */
-  private void unmap(Slab slab) {
-    try {
-      slab.memory.free();
-      slab.state = State.FREED;
-    } catch (Throwable e) {
-      leaveToSweeper(slab);
-      throw e;
-    }
-  }
-
   private boolean has(State state) {
     return slabs.stream().anyMatch(slab -> slab.state == state);
-  }
-
-  private static String messageOf(PindownException cause) {
-    return Objects.requireNonNullElse(cause.getMessage(), "");
   }
 }

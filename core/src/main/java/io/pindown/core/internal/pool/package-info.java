@@ -10,18 +10,17 @@
  *   <li>The calling thread's {@code FreeList} for the buffer's size class. This is the fast path.
  *   <li>A gap between the blocks of a slab, in {@code SlabSpace}.
  *   <li>The same, after {@code BlockAllocator} has merged every free list back into the gaps.
- *   <li>A new slab. {@code Slabs} keeps to {@code maxBytes}, {@code SlabFactory} chooses a size,
- *       {@code SlabSizes} trims it, and the factory maps and registers the slab, halving the size
- *       while a limit refuses it.
+ *   <li>A new slab. {@code Slabs} keeps to {@code maxBytes}, and maps and registers a slab of the
+ *       size that {@code SlabSizes} prefers, halving it while a limit refuses it.
  *   <li>Waiting among the {@code Waiters} for a buffer to come back.
  * </ol>
  *
  * <h2>States</h2>
  *
- * A block is <em>held</em> while a handle or a transfer uses it. After the last hold it is
- * <em>listed</em> on its free list, from where it is handed out again. It is <em>merged</em> into
- * the gaps instead if it is of no size class, a thread is waiting, or the pool is closed. The
- * states of a slab are those of {@code Slab.State}.
+ * A block is <em>in use</em> while a handle or a transfer refers to it. Then it is <em>listed</em>
+ * on its free list, from where it is handed out again. It is <em>merged</em> into the gaps instead
+ * if it is of no size class, a thread is waiting, or the pool is closed. The states of a slab are
+ * those of {@code Slab.State}.
  *
  * <h2>Lock order</h2>
  *
@@ -31,16 +30,15 @@
  *   <li>{@code Slabs.releaseLock}, held while slabs are deregistered and unmapped.
  *   <li>Any lock of the data path, since deregistering fails transfers, which release their blocks.
  *   <li>The monitor of {@code BlockAllocator}, never held across a system call.
- *   <li>A free list's spin lock, the only one that holding a buffer takes.
+ *   <li>A free list's spin lock, the only one that allocating and closing take.
  * </ol>
  *
  * No other lock is taken under the monitors of {@code Waiters}, {@code Sweeper} and {@code
  * SlabMemory}.
  *
- * <h2>Failure half-way</h2>
+ * <h2>After an Error</h2>
  *
- * Any allocation on the Java heap can throw. So each step either allocates before it changes
- * anything, or records what is left to do in a field that needs no allocation: {@code
- * Block.nextUnmerged} or {@code Slab.state}. The next call, or the {@code Sweeper}, finishes it.
+ * An {@link java.lang.Error} while blocks are cut or merged closes the allocator, and later calls
+ * report that cause. Open buffers stay valid, and closing the pool frees all its memory.
  */
 package io.pindown.core.internal.pool;

@@ -101,19 +101,6 @@ public final class RegionHolds {
         abortWorkOn(this);
       }
     }
-
-    /**
-     * Synchronized, so that a second closer of the handle does not return before the hold is
-     * released.
-     */
-    @Override
-    public synchronized void handleClosed() {
-      Hold hold = kept;
-      AbstractRegion region = hold == null ? null : hold.region;
-      if (region != null && !region.isOpen()) {
-        stopKeeping(this);
-      }
-    }
   }
 
   private final QueueEngine engine;
@@ -217,14 +204,6 @@ public final class RegionHolds {
       abandon(hold.index);
       throw registration.death();
     }
-    if (keeps && use.kept == null && region.tellsOfClose()) {
-      // Published before the check, so that either a close finds the hold or this sees the close.
-      use.kept = hold;
-      hold.kept = region.isOpen();
-      if (!hold.kept) {
-        use.kept = null;
-      }
-    }
     return hold;
   }
 
@@ -259,7 +238,7 @@ public final class RegionHolds {
     }
     use = new Use(registration);
     // In this order, a use that the map has is always one that the registration will tell.
-    registration.addUser(use, keeps);
+    registration.addUser(use);
     uses.put(registration, use);
     if (!registration.isLive()) {
       uses.remove(registration);

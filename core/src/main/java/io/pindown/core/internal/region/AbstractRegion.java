@@ -6,72 +6,101 @@ import io.pindown.PindownException.Reason;
 import io.pindown.Region;
 import io.pindown.RemoteRegion;
 import java.lang.foreign.MemorySegment;
+import java.util.Objects;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** What all handles share: each is a range of bytes inside a {@link Registration}. */
 public abstract class AbstractRegion implements Region {
-  /** For subclasses. */
-  protected AbstractRegion() {}
+  private final long localAddress;
+  private final long length;
+  private final boolean readOnly;
+  private final boolean pooled;
 
-  /** Returns the registration whose keys this handle gives. */
+  /** Null until {@link #references()} is first called. */
+  protected volatile @Nullable References references;
+
+  /** Where the handle was made, if leaks are tracked. */
+  Leaks.@Nullable Origin origin;
+
+  /** Takes the values of the methods of these names. */
+  protected AbstractRegion(long localAddress, long length, boolean readOnly, boolean pooled) {
+    this.localAddress = localAddress;
+    this.length = length;
+    this.readOnly = readOnly;
+    this.pooled = pooled;
+  }
+
+  /** Returns the registration that contains the bytes. */
   public abstract Registration registration();
 
   /** Returns false once this handle is closed. */
   public abstract boolean isOpen();
 
-  /** Throws {@link #dead()} unless alive, and must not race with {@link #close()}. */
-  @Override
-  public abstract AbstractRegion retain();
+  /** Sets and returns {@link #references}, or throws if this handle is closed. */
+  protected References findReferences() {
+    return Objects.requireNonNull(references);
+  }
+
+  final References references() {
+    References known = references;
+    return known != null ? known : findReferences();
+  }
 
   /**
-   * Keeps the bytes and the keys for a transfer until {@link #releaseHold()}, even if this handle
-   * is closed meanwhile. It is {@link #retain()} without a new handle, and allocates nothing.
+   * Keeps the bytes registered for a transfer until {@link #releaseHold()}, even if this handle is
+   * closed meanwhile. Only a region's first hold may allocate, or take a lock under which no other
+   * is taken.
    *
    * @throws PindownException if the region is not alive
    */
-  public abstract void hold();
+  public final void hold() {
+    if (!isOpen()) {
+      throw closed();
+    }
+    references().hold();
+  }
 
   /** Ends one {@link #hold()}. It may deregister, so call it with no lock held. */
-  public abstract void releaseHold();
-
-  /**
-   * Returns whether closing this handle calls {@link KeyUser#handleClosed}, so that a queue may
-   * keep it held while idle.
-   */
-  public boolean tellsOfClose() {
-    return false;
+  public final void releaseHold() {
+    references().releaseHold();
   }
 
   /**
-   * Returns whether {@link #releaseHold()} is likely to deregister, which is slow. It is a hint.
+   * Ends one hold unless that would free the bytes, and returns whether it did. It takes no lock.
    */
-  public boolean releaseMayDeregister() {
-    return false;
+  public final boolean tryReleaseHold() {
+    return references().tryReleaseHold();
   }
 
-  /** Returns the first byte as the local key knows it: the address that was registered. */
-  public long localAddress() {
-    return segment().address();
+  /** Returns whether {@link #releaseHold()} may deregister, which is slow. */
+  public final boolean releaseMayDeregister() {
+    return !references().hasHandles() && !(pooled && registration().isLive());
+  }
+
+  /** Returns the first byte as the local key knows it. */
+  public final long localAddress() {
+    return localAddress;
   }
 
   /** Returns whether this handle gives its bytes only for reading. */
-  public boolean isReadOnly() {
-    return segment().isReadOnly();
+  public final boolean isReadOnly() {
+    return readOnly;
   }
 
   /** Returns whether these are a pool's bytes, which are sure to be host memory with no IOVA. */
-  public boolean isPooled() {
-    return false;
+  public final boolean isPooled() {
+    return pooled;
   }
 
   @Override
-  public long address() {
-    return registration().remoteAddressOf(segment().address());
+  public final long address() {
+    return (pooled ? alive() : registration()).remoteAddressOf(localAddress);
   }
 
   @Override
-  public long length() {
-    return segment().byteSize();
+  public final long length() {
+    return length;
   }
 
   @Override
@@ -92,7 +121,7 @@ public abstract class AbstractRegion implements Region {
   @Override
   public final RemoteRegion remote() {
     long key = remoteKey();
-    return new RemoteRegion(address(), length(), key);
+    return new RemoteRegion(address(), length, key);
   }
 
   @Override
@@ -103,29 +132,29 @@ public abstract class AbstractRegion implements Region {
   @Override
   public final Region slice(long offset, long length) {
     alive();
-    if (offset < 0 || length <= 0 || length > length() - offset) {
+    if (offset < 0 || length <= 0 || length > this.length - offset) {
       throw new PindownException(
           Reason.OUT_OF_BOUNDS,
           "Cannot slice %d bytes at offset %d from a region of %d bytes."
-              .formatted(length, offset, length()));
+              .formatted(length, offset, this.length));
     }
-    return newSlice(offset, length);
+    return new SliceRegion(this, offset, length, false);
   }
 
-  AbstractRegion newSlice(long offset, long length) {
-    return new SliceRegion(this, offset, length, isReadOnly(), false);
+  @Override
+  public AbstractRegion retain() {
+    Registration registration = alive();
+    MemorySegment segment = registration.isDmaBuf() ? null : segment();
+    References shared = references();
+    AbstractRegion second = new Handle(shared, segment, localAddress, length, pooled, true);
+    shared.addHandle();
+    return origin == null ? second : origin.trackAlso(second);
   }
 
-  /**
-   * Returns a handle that owns this one, and gives its bytes only for reading. If it throws, it has
-   * closed this one.
-   */
-  public final AbstractRegion asReadOnly() {
-    try {
-      return new SliceRegion(this, 0, length(), true, true);
-    } catch (Throwable e) {
-      close();
-      throw e;
+  /** Tells leak tracking that this handle is closed. */
+  protected final void stopTracking() {
+    if (origin != null) {
+      origin.forget(this);
     }
   }
 
@@ -134,7 +163,7 @@ public abstract class AbstractRegion implements Region {
     return alive().nativeHandle();
   }
 
-  /** Returns the registration, or throws if this handle or its keys are dead. */
+  /** Returns the registration, or throws if this handle is closed or that is revoked. */
   protected final Registration alive() {
     Registration registration = registration();
     if (!isOpen()) {
@@ -146,13 +175,8 @@ public abstract class AbstractRegion implements Region {
     return registration;
   }
 
-  /** Returns the failure for a use of this handle when it is not alive. */
-  protected final PindownException dead() {
-    return isOpen() ? registration().death() : closed();
-  }
-
   /** Returns the failure for a use of a closed handle. */
-  protected static PindownException closed() {
+  public static PindownException closed() {
     return new PindownException(
         Reason.CLOSED, "The region is closed. Keep it open, or retain() it, while it is in use.");
   }
@@ -160,7 +184,7 @@ public abstract class AbstractRegion implements Region {
   @Override
   public String toString() {
     return isAlive()
-        ? "Region[0x%x+%d, %s]".formatted(address(), length(), access())
+        ? "Region[0x%x+%d, %s]".formatted(localAddress, length, access())
         : "Region[closed]";
   }
 }

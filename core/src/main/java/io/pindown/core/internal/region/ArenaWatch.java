@@ -1,6 +1,5 @@
 package io.pindown.core.internal.region;
 
-import io.pindown.Region;
 import io.pindown.core.internal.call.Cleanup;
 import io.pindown.ffi.internal.os.RawMemory;
 import java.lang.foreign.Arena;
@@ -47,10 +46,13 @@ public final class ArenaWatch extends WeakReference<Scope> {
   private volatile boolean closed;
 
   /** Finds the buffer that contains a segment, if the arena is a pool's slab. */
-  private volatile @Nullable Function<MemorySegment, Region> poolBuffers;
+  private volatile @Nullable Function<MemorySegment, References> poolBuffers;
+
+  final boolean confined;
 
   private ArenaWatch(Scope scope) {
     super(scope);
+    confined = isConfined(scope);
   }
 
   /** Returns whether this scope runs actions when it ends. */
@@ -125,7 +127,7 @@ public final class ArenaWatch extends WeakReference<Scope> {
   }
 
   /** Says that the arena is a pool's slab, whose buffers change hands while it stays open. */
-  public void setPool(Function<MemorySegment, Region> bufferOf) {
+  public void setPool(Function<MemorySegment, References> bufferOf) {
     this.poolBuffers = bufferOf;
   }
 
@@ -135,11 +137,16 @@ public final class ArenaWatch extends WeakReference<Scope> {
   }
 
   /**
-   * Returns a new handle on the pool's buffer that contains a segment, or null if there is no pool.
+   * Takes a hold on the pool's buffer that contains a segment. Returns null if there is no pool.
    */
-  public @Nullable Region holdPoolBuffer(MemorySegment segment) {
-    Function<MemorySegment, Region> known = poolBuffers;
-    return known == null ? null : known.apply(segment).retain();
+  public @Nullable References holdPoolBuffer(MemorySegment segment) {
+    Function<MemorySegment, References> known = poolBuffers;
+    if (known == null) {
+      return null;
+    }
+    References buffer = known.apply(segment);
+    buffer.hold();
+    return buffer;
   }
 
   /**
@@ -155,14 +162,8 @@ public final class ArenaWatch extends WeakReference<Scope> {
     poolBuffers = null;
     Cleanup.forEach(
         "revoke a key", registrations, each -> each.revoke(Registration.Death.ARENA_CLOSED));
-    for (Registration left = UnfinishedRevocations.retry();
-        left != null;
-        left = left.olderUnfinished) {
-      throwIfBlocked(left);
-    }
-    if (!registrations.isEmpty()) {
-      registrations.forEach(this::throwIfBlocked);
-    }
+    DomainRegistrations.retryFailedRevocations();
+    FailedRevocations.forEach(this::throwIfBlocked);
   }
 
   private void throwIfBlocked(Registration registration) {

@@ -15,6 +15,7 @@ import io.pindown.core.internal.diagnosis.Diagnosis;
 import io.pindown.core.internal.region.Registration.Death;
 import io.pindown.core.internal.telemetry.Telemetry;
 import io.pindown.spi.DriverDomain;
+import io.pindown.spi.DriverRegion;
 import io.pindown.spi.ErrnoException;
 import io.pindown.spi.RegionRequest;
 import io.pindown.spi.Sizes;
@@ -23,6 +24,7 @@ import java.lang.ref.Reference;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -32,20 +34,7 @@ import org.jspecify.annotations.Nullable;
  * held while the driver works. It gets a raw address, because a native call that held the segment
  * would make the arena's close throw.
  */
-public final class DomainRegistrations implements SlabRegistrar {
-  /** Registrations that outlived their domain. Their memory must not be collected. */
-  private static final Set<Registration> STUCK = ConcurrentHashMap.newKeySet();
-
-  /** Who a registration is made for. */
-  private enum Owner {
-    /** A user's own region, which keeps its memory reachable and a pool's buffer allocated. */
-    CALLER,
-    /** A pool's slab, which stays reachable. The pool reports its own leaks. */
-    POOL,
-    /** A cache's entry. It keeps nothing alive, so an automatic arena may end and revoke it. */
-    CACHE
-  }
-
+public final class DomainRegistrations {
   private final DeviceState device;
   private final DriverDomain driver;
   private final Gate gate;
@@ -59,6 +48,11 @@ public final class DomainRegistrations implements SlabRegistrar {
 
   /** What counts against a budget: the pinned bytes, and those of registrations under way. */
   private final AtomicLong reservedBytes = new AtomicLong();
+
+  /**
+   * Finds what failed before it was added to the set. It is made early, as a close needs no heap.
+   */
+  private final Consumer<Registration> revokeIfOwn = this::revokeIfOwn;
 
   /** Serves a domain whose calls into the driver pass this gate. */
   public DomainRegistrations(
@@ -76,12 +70,17 @@ public final class DomainRegistrations implements SlabRegistrar {
     return device;
   }
 
-  @Override
+  /** Returns the device's limits. */
   public Capabilities capabilities() {
     return device.capabilities();
   }
 
-  @Override
+  /** Returns the tracker of regions that are never closed. */
+  public Leaks leaks() {
+    return leaks;
+  }
+
+  /** Returns the most bytes that the domain may pin. */
   public long budget() {
     return budget;
   }
@@ -89,7 +88,7 @@ public final class DomainRegistrations implements SlabRegistrar {
   /** Does {@code Domain.register} for a segment. */
   public Region newRegion(MemorySegment segment, Access access, RegisterOptions options) {
     RegionRequest request = validate(segment, access, options);
-    return firstHandle(registerOrEvict(segment, request, Owner.CALLER), segment);
+    return firstHandle(registerOrEvict(segment, request, false), segment);
   }
 
   /** Does {@code Domain.register} for a dma-buf, which pins no host memory of this process. */
@@ -107,31 +106,11 @@ public final class DomainRegistrations implements SlabRegistrar {
 
   private Region firstHandle(Registration registration, @Nullable MemorySegment segment) {
     try {
-      return leaks.track(new DirectRegion(registration, segment));
+      return leaks.track(registration.newHandle(segment));
     } catch (Throwable e) {
       registration.revoke();
       throw e;
     }
-  }
-
-  @Override
-  public Registration register(MemorySegment slab, Access access) {
-    return registerOrEvict(slab, validate(slab, access, RegisterOptions.defaults()), Owner.POOL);
-  }
-
-  @Override
-  public Registration registerIfRoom(MemorySegment slab, Access access) {
-    return register(slab, validate(slab, access, RegisterOptions.defaults()), Owner.POOL);
-  }
-
-  /** Registers a validated range of the segment's scope for a cache, evicting at a limit. */
-  public Registration registerForCache(MemorySegment segment, RegionRequest request) {
-    return registerOrEvict(segment, request, Owner.CACHE);
-  }
-
-  /** Registers as {@link #registerForCache} does, but evicts nothing. */
-  public Registration registerForCacheIfRoom(MemorySegment segment, RegionRequest request) {
-    return register(segment, request, Owner.CACHE);
   }
 
   /** Returns the request for a whole segment, or refuses it. */
@@ -156,16 +135,18 @@ public final class DomainRegistrations implements SlabRegistrar {
     return device.withReclaim(reclaimers, operation, create);
   }
 
-  private Registration registerOrEvict(MemorySegment segment, RegionRequest request, Owner owner) {
-    UnfinishedRevocations.retry();
+  /** Registers as {@link #register} does. At a limit it evicts, and tries again. */
+  public Registration registerOrEvict(
+      MemorySegment segment, RegionRequest request, boolean forCache) {
+    retryFailedRevocations();
     try {
       if (device.pinnedBytes(request) > budget) {
         // No eviction can help.
-        return register(segment, request, owner);
+        return register(segment, request, forCache);
       }
       return reclaimers.retry(
           request.length(),
-          () -> register(segment, request, owner),
+          () -> register(segment, request, forCache),
           e -> diagnosis().withMappingsCounted(e, request));
     } catch (PindownException e) {
       Telemetry.failed(device.name(), request.address(), request.length(), e);
@@ -173,7 +154,11 @@ public final class DomainRegistrations implements SlabRegistrar {
     }
   }
 
-  private Registration register(MemorySegment segment, RegionRequest request, Owner owner) {
+  /**
+   * Registers a validated range in the segment's scope. The caller revokes the result, which keeps
+   * the memory reachable until then unless it is for a cache.
+   */
+  public Registration register(MemorySegment segment, RegionRequest request, boolean forCache) {
     enter(request);
     Registration registration = null;
     boolean done = false;
@@ -181,20 +166,8 @@ public final class DomainRegistrations implements SlabRegistrar {
       Object timer = Telemetry.startRegistration();
       ArenaWatch watch = watch(segment, request);
       registration = new Registration(this, request, null, watch);
-      registration.reservedBytes = reserve(request);
-      if (owner != Owner.CACHE || watch == null) {
-        registration.reachable = segment;
-      }
-      if (owner == Owner.CALLER && watch != null) {
-        registration.poolHold = watch.holdPoolBuffer(segment);
-      }
-      if (owner == Owner.POOL) {
-        registration.needsClosing = false;
-      }
-      // Protect first: a fork between the two steps would otherwise share the pages again.
-      registration.protection = device.protectFromFork(request);
-      device.breakCopyOnWrite(request);
-      pin(registration, null);
+      registration.prepare(segment, forCache);
+      pin(registration);
       if (watch != null && !watch.add(registration)) {
         throw arenaClosed(request);
       }
@@ -216,7 +189,7 @@ public final class DomainRegistrations implements SlabRegistrar {
     boolean done = false;
     try {
       Object timer = Telemetry.startRegistration();
-      pin(registration, buffer);
+      pin(registration);
       Telemetry.registered(timer, device.name(), request);
       done = true;
       return registration;
@@ -258,24 +231,24 @@ public final class DomainRegistrations implements SlabRegistrar {
         "its arena was closed meanwhile. Keep the arena open while the memory is in use.");
   }
 
-  /** Gets the keys from the driver, and adds the registration to the domain. */
-  private void pin(Registration registration, @Nullable DmaBuf buffer) {
-    RegionRequest request = registration.request();
+  private void pin(Registration registration) {
     requireDevice(registration);
-    try {
-      registration.attach(
-          buffer == null
-              ? driver.register(request)
-              : driver.registerDmaBuf(buffer, request.access()));
-    } catch (RuntimeException | LinkageError e) {
-      throw device.explainIfLost("register " + registration, explain(e, registration, buffer));
-    }
-    count(1, registration.reservedBytes);
-    registration.counted = true;
-    live.add(registration);
-    registration.listedInDomain = true;
+    registration.pin();
     // A loss that was reported during the driver's call has not found this registration.
     requireDevice(registration);
+  }
+
+  /** Calls the driver, and explains its failure. */
+  DriverRegion registerWithDriver(RegionRequest request, @Nullable DmaBuf buffer) {
+    try {
+      return buffer == null
+          ? driver.register(request)
+          : driver.registerDmaBuf(buffer, request.access());
+    } catch (RuntimeException | LinkageError e) {
+      String operation = "register " + Requests.describe(request, buffer);
+      throw device.explainIfLost(
+          operation, explain(e, operation + " on " + device.name(), request, buffer));
+    }
   }
 
   private void requireDevice(Registration registration) {
@@ -285,11 +258,10 @@ public final class DomainRegistrations implements SlabRegistrar {
   }
 
   private PindownException explain(
-      Throwable thrown, Registration registration, @Nullable DmaBuf buffer) {
-    String operation = "register " + registration + " on " + device.name();
+      Throwable thrown, String operation, RegionRequest request, @Nullable DmaBuf buffer) {
     return switch (thrown) {
       case ErrnoException e when buffer != null -> diagnosis().explain(e, operation, buffer);
-      case ErrnoException e -> diagnosis().explain(e, registration.request());
+      case ErrnoException e -> diagnosis().explain(e, request);
       case PindownException e -> DriverFailures.inContext(operation, e);
       default -> DriverFailures.wrap(operation, thrown);
     };
@@ -301,7 +273,7 @@ public final class DomainRegistrations implements SlabRegistrar {
   }
 
   /** Returns the bytes that it reserved. */
-  private long reserve(RegionRequest request) {
+  long reserve(RegionRequest request) {
     long bytes = device.pinnedBytes(request);
     if (budget == Long.MAX_VALUE) {
       return bytes;
@@ -317,18 +289,23 @@ public final class DomainRegistrations implements SlabRegistrar {
     return bytes;
   }
 
-  /** Takes a registration out of the totals. It may be repeated, under that one's monitor. */
-  void remove(Registration registration) {
+  void add(Registration registration, long bytes) {
+    count(1, bytes);
+    live.add(registration);
+  }
+
+  /** Undoes {@link #reserve}, and the counting of {@link #add} if that was called. */
+  void subtract(boolean added, long bytes) {
     if (budget != Long.MAX_VALUE) {
-      reservedBytes.addAndGet(-registration.reservedBytes);
+      reservedBytes.addAndGet(-bytes);
     }
-    if (registration.counted) {
-      count(-1, -registration.reservedBytes);
+    if (added) {
+      count(-1, -bytes);
       reclaimers.countRemoval();
     }
-    registration.reservedBytes = 0;
-    registration.counted = false;
-    // Last, so that a close that no longer finds it need not wait for it.
+  }
+
+  void remove(Registration registration) {
     live.remove(registration);
   }
 
@@ -348,14 +325,9 @@ public final class DomainRegistrations implements SlabRegistrar {
     }
   }
 
-  @Override
+  /** Stops asking a cache or pool for memory, because it has closed. */
   public void forget(Reclaimable owner) {
     reclaimers.remove(owner);
-  }
-
-  @Override
-  public void reportOpen(long count, String what) {
-    leaks.reportUntracked(count, what);
   }
 
   /** Returns the counts. */
@@ -368,9 +340,9 @@ public final class DomainRegistrations implements SlabRegistrar {
     Cleanup.forEach("revoke a key", live, registration -> registration.revoke(Death.DEVICE_LOST));
   }
 
-  /** Lets go of what the closed domains of a lost device could not deregister. */
-  public static void releaseStuck(DeviceState lost) {
-    STUCK.removeIf(stuck -> stuck.device() == lost && stuck.revoke(Death.DEVICE_LOST));
+  /** Tries again each failed revocation of the process whose cause may have passed. */
+  public static void retryFailedRevocations() {
+    FailedRevocations.forEach(Registration::retryRevocation);
   }
 
   /**
@@ -378,27 +350,20 @@ public final class DomainRegistrations implements SlabRegistrar {
    * be repeated.
    */
   public void close() {
-    reclaimers.closeAll();
+    Cleanup.run("close the caches and pools of a domain", reclaimers, Reclaimers::closeAll);
     Cleanup.run("report leaks", this, DomainRegistrations::reportLeaks);
-    Cleanup.forEach("revoke a key", live, DomainRegistrations::revokeForGood);
-    for (Registration left = UnfinishedRevocations.retry();
-        left != null;
-        left = left.olderUnfinished) {
-      if (left.isOf(this)) {
-        revokeForGood(left);
-      }
+    Cleanup.forEach("revoke a key", live, Registration::revokeWithDomain);
+    FailedRevocations.forEach(revokeIfOwn);
+  }
+
+  private void revokeIfOwn(Registration failed) {
+    if (failed.isOf(this)) {
+      failed.revokeWithDomain();
     }
   }
 
   private void reportLeaks() {
-    leaks.domainClosed(live.stream().filter(left -> left.isLive() && left.needsClosing).toList());
-  }
-
-  private static void revokeForGood(Registration registration) {
-    if (!registration.revoke(Death.DOMAIN_CLOSED)) {
-      registration.driverDomainClosed();
-      STUCK.add(registration);
-    }
+    leaks.domainClosed(live.stream().filter(Registration::needsClosing).toList());
   }
 
   private record Stats(long registrations, long pinnedBytes) implements DomainStats {}

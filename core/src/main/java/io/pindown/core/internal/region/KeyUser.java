@@ -1,19 +1,13 @@
 package io.pindown.core.internal.region;
 
-/** A queue that has posted work with a registration's keys, and so must hear when they die. */
+/** A queue, cache or pool that uses a registration, and so must be told when it is revoked. */
 public interface KeyUser {
   /**
-   * Breaks every connection that has work with these keys, and fails that work. Left posted, it
-   * could meet a later registration that was given the same key. It is called after {@link
-   * Registration#isLive()} has turned false and before the driver deregisters, perhaps more than
-   * once. If the queue holds none of its regions it takes no lock. Otherwise it may release other
-   * regions.
+   * Stops using the registration. A queue breaks every connection that has work with its local key,
+   * since that work could otherwise meet a later registration with the same key.
+   *
+   * <p>It is called with no lock held, after {@link Registration#isLive()} has turned false and
+   * before the driver deregisters, perhaps more than once. It may release other regions.
    */
   void keysRevoked();
-
-  /**
-   * Gives up what the queue holds of a closed handle although no work needs it. It may release
-   * regions.
-   */
-  void handleClosed();
 }

@@ -2,7 +2,6 @@ package io.pindown.core.internal.region;
 
 import io.pindown.core.internal.call.Cleanup;
 import io.pindown.core.internal.telemetry.Telemetry;
-import java.lang.foreign.MemorySegment;
 import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
 import java.util.Arrays;
@@ -31,30 +30,29 @@ public final class Leaks {
     this.listener = listener;
   }
 
-  /** Returns whether {@link #track} does anything. */
-  public boolean isTracking() {
-    return tracking;
+  /** Starts to track a new handle, and returns it. If this throws, it has closed the handle. */
+  public AbstractRegion track(AbstractRegion region) {
+    if (tracking) {
+      startTracking(region);
+    }
+    return region;
   }
 
-  /** Returns the handle to give to the user. If it throws, it has closed the region. */
-  public AbstractRegion track(AbstractRegion region) {
-    if (!tracking) {
-      return region;
-    }
+  private void startTracking(AbstractRegion region) {
     try {
       Origin origin = new Origin(region.toString());
-      Tracked tracked = new Tracked(region, origin);
-      Collector.CLEANER.register(tracked, origin::report);
+      region.origin = origin;
+      Collector.CLEANER.register(region, origin::report);
       // Last, since only what is in this set is ever reported.
       open.add(origin);
-      return tracked;
     } catch (Throwable e) {
       region.close();
       throw e;
     }
   }
 
-  void reportUntracked(long count, String what) {
+  /** Reports handles that were open at a close; {@code what} names them in the plural. */
+  public void reportUntracked(long count, String what) {
     if (!tracking && count > 0) {
       report("Never closed: " + count + " " + what + "." + HINT);
     }
@@ -87,7 +85,10 @@ public final class Leaks {
     static final Cleaner CLEANER = Cleaner.create();
   }
 
-  private final class Origin {
+  /**
+   * Where a handle was made. It must not refer to the handle, which could then not be collected.
+   */
+  final class Origin {
     private final String region;
     private final Throwable trace = new Throwable();
 
@@ -95,7 +96,17 @@ public final class Leaks {
       this.region = region;
     }
 
-    void forget() {
+    AbstractRegion trackAlso(AbstractRegion retained) {
+      return track(retained);
+    }
+
+    @SuppressWarnings("ReachabilityFenceUsage") // Cleanup.run does not throw
+    void forget(AbstractRegion closed) {
+      Cleanup.run("stop tracking a region", this, Origin::remove);
+      Reference.reachabilityFence(closed);
+    }
+
+    private void remove() {
       open.remove(this);
     }
 
@@ -107,86 +118,6 @@ public final class Leaks {
                 .map(frame -> "\n\tat " + frame)
                 .collect(Collectors.joining());
         Leaks.this.report("Never closed: " + region + ", made" + frames);
-      }
-    }
-  }
-
-  private final class Tracked extends AbstractRegion {
-    private final AbstractRegion region;
-    private final Origin origin;
-
-    Tracked(AbstractRegion region, Origin origin) {
-      this.region = region;
-      this.origin = origin;
-    }
-
-    @Override
-    public MemorySegment segment() {
-      return region.segment();
-    }
-
-    @Override
-    public long address() {
-      return region.address();
-    }
-
-    @Override
-    public long localAddress() {
-      return region.localAddress();
-    }
-
-    @Override
-    public boolean isReadOnly() {
-      return region.isReadOnly();
-    }
-
-    @Override
-    public long length() {
-      return region.length();
-    }
-
-    @Override
-    public Registration registration() {
-      return region.registration();
-    }
-
-    @Override
-    public boolean isOpen() {
-      return region.isOpen();
-    }
-
-    @Override
-    public void hold() {
-      region.hold();
-    }
-
-    @Override
-    public void releaseHold() {
-      region.releaseHold();
-    }
-
-    @Override
-    public boolean releaseMayDeregister() {
-      return region.releaseMayDeregister();
-    }
-
-    @Override
-    public boolean isPooled() {
-      return region.isPooled();
-    }
-
-    @Override
-    public AbstractRegion retain() {
-      return track(region.retain());
-    }
-
-    @Override
-    public void close() {
-      try {
-        Cleanup.run("stop tracking a region", origin, Origin::forget);
-        region.close();
-      } finally {
-        Reference.reachabilityFence(this);
       }
     }
   }

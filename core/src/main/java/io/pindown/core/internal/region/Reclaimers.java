@@ -3,13 +3,11 @@ package io.pindown.core.internal.region;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.core.internal.call.Cleanup;
-import java.util.Iterator;
+import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.atomic.AtomicReference;
-import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
@@ -19,15 +17,12 @@ import org.jspecify.annotations.Nullable;
  * registrations when a limit is reached. A domain's are among its device's, and those among the
  * process's, because a limit such as memlock does not stop at a domain.
  *
- * <p>Most of them may have nothing idle. So that an eviction does not pay for those, the ones that
- * gave last are asked first, and a search for others goes on where the last search ended. Only a
- * call that finds nothing idle has asked them all.
+ * <p>Most of them may have nothing idle. Each that gives nothing moves to the end of the list, so
+ * an eviction starts with the one that gave last.
  */
 public final class Reclaimers {
   /** Each round asks for twice the bytes, so this many outlast any cache. */
   private static final int MAX_ROUNDS = 64;
-
-  private static final int RECENT_GIVERS = 4;
 
   private static final Reclaimers PROCESS = new Reclaimers(Level.PROCESS, null, new AtomicLong());
 
@@ -42,18 +37,12 @@ public final class Reclaimers {
 
   private final Level level;
   private final @Nullable Reclaimers parent;
-  private final Set<Reclaimable> members = ConcurrentHashMap.newKeySet();
-  private final AtomicReferenceArray<@Nullable Reclaimable> recentGivers =
-      new AtomicReferenceArray<>(RECENT_GIVERS);
 
-  /** The search that last found something. A thread takes it out while it goes on with it. */
-  private final AtomicReference<@Nullable Iterator<Reclaimable>> search = new AtomicReference<>();
+  /** Guarded by this. */
+  private final LinkedHashSet<Reclaimable> members = new LinkedHashSet<>();
 
   /** How many registrations have ended on the device. */
   private final AtomicLong removals;
-
-  /** Where the next giver is noted. A lost update only makes a later search longer. */
-  private int nextGiver;
 
   private Reclaimers(Level level, @Nullable Reclaimers parent, AtomicLong removals) {
     this.level = level;
@@ -71,29 +60,40 @@ public final class Reclaimers {
     return new Reclaimers(Level.DOMAIN, this, removals);
   }
 
-  void add(Reclaimable owner) {
+  /** Returns whether giving up idle registrations can cure a failure. */
+  public static boolean isLimit(Reason reason) {
+    return switch (reason) {
+      case BUDGET_LIMIT, TABLE_LIMIT, MEMLOCK_LIMIT, MAP_COUNT_LIMIT, OUT_OF_MEMORY -> true;
+      default -> countsObjects(reason);
+    };
+  }
+
+  /** Returns whether one registration of any size makes room for another. */
+  private static boolean countsObjects(Reason reason) {
+    return reason == Reason.KEY_LIMIT || reason == Reason.CGROUP_LIMIT;
+  }
+
+  synchronized void add(Reclaimable owner) {
     members.add(owner);
     if (parent != null) {
       parent.add(owner);
     }
   }
 
-  void remove(Reclaimable owner) {
+  synchronized void remove(Reclaimable owner) {
     // From the outside in, so that the domain's close still finds an owner that is half removed.
     if (parent != null) {
       parent.remove(owner);
     }
     members.remove(owner);
-    for (int slot = 0; slot < RECENT_GIVERS; slot++) {
-      recentGivers.compareAndSet(slot, owner, null);
-    }
-    if (members.isEmpty()) {
-      search.set(null);
-    }
   }
 
   void closeAll() {
-    Cleanup.forEach("close a cache or pool", members, Reclaimable::close);
+    List<Reclaimable> all;
+    synchronized (this) {
+      all = List.copyOf(members);
+    }
+    Cleanup.forEach("close a cache or pool", all, Reclaimable::close);
   }
 
   void countRemoval() {
@@ -112,7 +112,7 @@ public final class Reclaimers {
       try {
         return attempt.get();
       } catch (PindownException e) {
-        if (!Limits.isLimit(e.reason())) {
+        if (!isLimit(e.reason())) {
           throw e;
         }
         // If nothing is idle, another thread may have just made the room that was missing.
@@ -138,7 +138,7 @@ public final class Reclaimers {
           case KEY_LIMIT, TABLE_LIMIT, CGROUP_LIMIT -> Level.DEVICE;
           default -> Level.PROCESS;
         };
-    long first = Limits.countsObjects(limit) ? 1 : bytes;
+    long first = countsObjects(limit) ? 1 : bytes;
     long wanted = round < Long.numberOfLeadingZeros(first) ? first << round : Long.MAX_VALUE;
     for (Reclaimers among = this;
         among != null && among.level.compareTo(widest) <= 0;
@@ -152,33 +152,27 @@ public final class Reclaimers {
 
   private boolean reclaim(long bytes) {
     long freed = 0;
-    for (int slot = 0; slot < RECENT_GIVERS && freed < bytes; slot++) {
-      Reclaimable giver = recentGivers.get(slot);
-      freed += giver == null ? 0 : giver.reclaim(bytes - freed);
-    }
-    if (freed > 0) {
-      return true;
-    }
-    Iterator<Reclaimable> unfinished = search.getAndSet(null);
-    return (unfinished != null && search(unfinished, bytes)) || search(members.iterator(), bytes);
-  }
-
-  private boolean search(Iterator<Reclaimable> owners, long bytes) {
-    long freed = 0;
-    while (freed < bytes && owners.hasNext()) {
-      Reclaimable owner = owners.next();
-      long given = owner.reclaim(bytes - freed);
-      if (given > 0) {
-        freed += given;
-        recentGivers.set(nextGiver++ & (RECENT_GIVERS - 1), owner);
-      } else if (freed > 0) {
-        // What has been freed may be enough, and the next giver may be far away.
+    Reclaimable owner = null;
+    for (int left = size(); left > 0 && freed < bytes; left--) {
+      owner = firstAfterSkipping(owner);
+      long given = owner == null ? 0 : owner.reclaim(bytes - freed);
+      if (given == 0 && freed > 0) {
+        // What is freed may be enough, and the next one with idle entries may take a long scan.
         break;
       }
-    }
-    if (freed > 0) {
-      search.set(owners);
+      freed += given;
     }
     return freed > 0;
+  }
+
+  private synchronized int size() {
+    return members.size();
+  }
+
+  private synchronized @Nullable Reclaimable firstAfterSkipping(@Nullable Reclaimable empty) {
+    if (members.contains(empty)) {
+      members.addLast(empty);
+    }
+    return members.isEmpty() ? null : members.getFirst();
   }
 }

@@ -4,7 +4,6 @@ import io.pindown.Access;
 import io.pindown.DmaBuf;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
-import io.pindown.Region;
 import io.pindown.core.internal.call.Cleanup;
 import io.pindown.core.internal.fork.ForkGuard.Protection;
 import io.pindown.core.internal.telemetry.Telemetry;
@@ -15,17 +14,30 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One registration on the device, and the one place where keys die. Whoever comes first of its
- * owner, its arena and its domain revokes it, and the others wait until that is complete.
+ * One registration on the device. Whichever comes first of its owner, its arena and its domain
+ * revokes it, and the others wait until that is complete.
  *
- * <p>It is created before anything is taken for it, and notes each thing as that is taken. So
+ * <p>It is created before anything is taken for it, and records each thing as that is taken. So
  * {@link #revoke} also undoes a registration that failed half-way, even for lack of heap.
  */
 public final class Registration {
-  /** Why keys died. */
+  /** The package's description shows how these follow each other. */
+  private enum State {
+    LIVE,
+    DYING,
+    /** The driver threw an exception. It is not asked again for each close of a handle. */
+    REFUSED,
+    /** The driver's domain closed before it was deregistered, so the driver cannot be called. */
+    ORPHANED,
+    DEREGISTERED,
+    GONE
+  }
+
+  /** Why a registration was revoked. */
   enum Death {
     RELEASED(Reason.CLOSED, "its owner was closed. Keep that open while the region is in use."),
     ARENA_CLOSED(
@@ -47,55 +59,32 @@ public final class Registration {
   private final RegionRequest request;
   private final @Nullable DmaBuf dmaBuf;
   private final @Nullable ArenaWatch watch;
+  private final AtomicReference<@Nullable Set<KeyUser>> users = new AtomicReference<>();
 
   // What has been taken. The registering thread sets these before any other thread can see this.
+  private long reservedBytes;
 
-  /** The bytes that are reserved in the domain's budget. */
-  long reservedBytes;
+  @SuppressWarnings("UnusedVariable") // It keeps collectable memory from being freed.
+  private @Nullable MemorySegment reachable;
 
-  /** Whether the totals of the domain and the device include this. */
-  boolean counted;
-
-  /** Whether the domain's set has this, so that the domain's close will find it. */
-  boolean listedInDomain;
-
-  /** Keeps collectable memory from being freed under the key. Null for a cache's weak entry. */
-  @Nullable MemorySegment reachable;
-
-  /** Keeps a pool from handing these bytes to another user while the keys open them. */
-  @Nullable Region poolHold;
-
-  Protection protection = Protection.NONE;
-
+  private @Nullable References poolBuffer;
+  private Protection protection = Protection.NONE;
   private @Nullable DriverRegion driver;
   private long localKey;
   private long remoteKey;
   private long remoteAddress;
 
-  /** False if no user has a handle to close, so that this is no leak when the domain closes. */
-  volatile boolean needsClosing = true;
+  /** The handles of a region from {@code register}; null for a slab or a cache entry. */
+  private @Nullable References handles;
 
-  /** The queues that have used the keys; null until there is one. */
-  private volatile @Nullable Set<KeyUser> users;
+  // Written under the monitor.
+  private volatile State state = State.LIVE;
+  private Death death = Death.RELEASED;
 
-  /** Those among them that keep handles held: work queues, and not endpoints. */
-  private volatile @Nullable Set<KeyUser> keepers;
+  /** The last failure to revoke. It is set if and only if {@link FailedRevocations} lists this. */
+  private volatile @Nullable Throwable failure;
 
-  private volatile @Nullable Death death;
-  private volatile @Nullable Runnable listener;
-
-  /** Whether the last revocation ran out of heap; see {@link UnfinishedRevocations}. */
-  volatile boolean unfinished;
-
-  @Nullable Registration olderUnfinished;
-
-  // Guarded by this.
-  private boolean listedAsUnfinished;
-  private boolean deregistered;
-  private boolean forgotten;
-  private boolean driverDomainClosed;
-  private @Nullable Throwable failure;
-  private @Nullable Runnable whenDeregistered;
+  volatile @Nullable Registration olderFailed;
 
   Registration(
       DomainRegistrations domain,
@@ -108,12 +97,43 @@ public final class Registration {
     this.watch = watch;
   }
 
-  /** Takes over what the driver registered. */
-  void attach(DriverRegion region) {
+  /**
+   * Takes what host memory needs before it is pinned. For a cache it keeps neither a pool's buffer
+   * nor a watched arena alive, so an automatic arena may end and revoke the entry.
+   */
+  void prepare(MemorySegment segment, boolean forCache) {
+    reservedBytes = domain.reserve(request);
+    if (!forCache || watch == null) {
+      reachable = segment;
+    }
+    if (!forCache && watch != null) {
+      poolBuffer = watch.holdPoolBuffer(segment);
+    }
+    // Protect first: a fork between the two steps would otherwise share the pages again.
+    protection = device().protectFromFork(request);
+    device().breakCopyOnWrite(request);
+  }
+
+  /** Has the driver register the bytes, and adds this to the domain. */
+  void pin() {
+    DriverRegion region = domain.registerWithDriver(request, dmaBuf);
     driver = region;
+    domain.add(this, reservedBytes);
     localKey = region.localKey();
     remoteKey = region.remoteKey();
     remoteAddress = region.remoteAddress().orElse(request.iova());
+  }
+
+  /** Returns the first handle of a region that is the whole registration. */
+  AbstractRegion newHandle(@Nullable MemorySegment segment) {
+    handles =
+        new References(this) {
+          @Override
+          protected void free() {
+            revoke();
+          }
+        };
+    return new Handle(handles, segment, request.iova(), request.length(), false, true);
   }
 
   /** Returns the range and rights. The address of a dma-buf's range is its offset. */
@@ -131,14 +151,13 @@ public final class Registration {
     return localKey;
   }
 
-  /** Returns the remote key. */
-  public long remoteKey() {
+  long remoteKey() {
     return remoteKey;
   }
 
-  /** Returns the address by which peers know one of the registered bytes. */
-  public long remoteAddressOf(long hostAddress) {
-    return hostAddress - request.address() + remoteAddress;
+  /** Returns the address by which peers know a byte, given that by which the local key does. */
+  long remoteAddressOf(long localAddress) {
+    return localAddress - request.iova() + remoteAddress;
   }
 
   /** Returns the watch on the memory's arena, or null if its lifetime is unknown. */
@@ -146,93 +165,62 @@ public final class Registration {
     return watch;
   }
 
-  /** Returns whether the keys belong to this domain. */
+  /** Returns whether the memory is a confined arena's, which may be freed before it is revoked. */
+  public boolean isConfined() {
+    return watch != null && watch.confined;
+  }
+
+  /** Returns whether it belongs to this domain. */
   public boolean isOf(DomainRegistrations other) {
     return domain == other;
   }
 
   /** Returns whether fork advice on this range can add two to the process's count of mappings. */
   public boolean splitsMappings() {
-    return !protection.equals(Protection.NONE) || domain.device().libraryTracksForks();
+    return !protection.equals(Protection.NONE) || device().libraryTracksForks();
   }
 
   /** Returns false once revocation has begun. */
   public boolean isLive() {
-    return death == null;
+    return state == State.LIVE;
   }
 
-  /** Explains why the keys are dead. */
+  boolean isGone() {
+    return state == State.GONE;
+  }
+
+  boolean isDmaBuf() {
+    return dmaBuf != null;
+  }
+
+  /** Returns whether it is a leak, once the domain has closed its caches and pools. */
+  boolean needsClosing() {
+    return isLive() && (handles == null || handles.hasHandles());
+  }
+
+  /** Explains why it was revoked. */
   public PindownException death() {
-    Death cause = Objects.requireNonNullElse(death, Death.RELEASED);
     return new PindownException(
-        cause.reason, "The key of %s was revoked because %s".formatted(this, cause.why));
+        death.reason, "The key of %s was revoked because %s".formatted(this, death.why));
   }
 
-  /**
-   * Sets what runs when revocation begins, perhaps more than once. Check {@link #isLive()}
-   * afterwards.
-   */
-  public void onRevoke(Runnable listener) {
-    this.listener = listener;
+  /** Has a user told of the revocation. It takes no lock. Check {@link #isLive()} afterwards. */
+  public void addUser(KeyUser user) {
+    Set<KeyUser> known =
+        users.updateAndGet(set -> set != null ? set : ConcurrentHashMap.newKeySet(1));
+    Objects.requireNonNull(known).add(user);
   }
 
-  /**
-   * Runs an action once the device can no longer reach the memory: now if that is so already, and
-   * otherwise when a later revocation succeeds. It is for after {@link #revoke()} returned false.
-   */
-  public void whenDeregistered(Runnable action) {
-    synchronized (this) {
-      if (!deregistered) {
-        whenDeregistered = action;
-        return;
-      }
-    }
-    action.run();
-  }
-
-  /**
-   * Has a queue told of the revocation. Check {@link #isLive()} afterwards.
-   *
-   * @param keepsHolds whether it must also be told when a handle closes
-   */
-  public void addUser(KeyUser user, boolean keepsHolds) {
-    // Not this object's monitor, which is held while the driver deregisters.
-    synchronized (request) {
-      users = with(users, user);
-      if (keepsHolds) {
-        keepers = with(keepers, user);
-      }
-    }
-  }
-
-  private static Set<KeyUser> with(@Nullable Set<KeyUser> known, KeyUser user) {
-    Set<KeyUser> set = known == null ? ConcurrentHashMap.newKeySet(1) : known;
-    set.add(user);
-    return set;
-  }
-
-  /** Tells the queues that a handle has closed, which they may have kept held. */
-  void handleClosed() {
-    Set<KeyUser> queues = keepers;
-    if (queues != null) {
-      Cleanup.forEach("release a closed region", queues, KeyUser::handleClosed);
-    }
-  }
-
-  /** Forgets a queue that has closed. */
+  /** Forgets a user that has closed. */
   public void removeUser(KeyUser user) {
-    Set<KeyUser> known = users;
-    if (known != null) {
-      known.remove(user);
-    }
-    known = keepers;
+    Set<KeyUser> known = users.get();
     if (known != null) {
       known.remove(user);
     }
   }
 
   /**
-   * Kills the keys and fails their transfers. It is idempotent, and throws nothing at all.
+   * Ends the keys and fails their transfers. It is idempotent, and throws nothing at all.
    *
    * @return false if the driver failed, so that the device may still reach the memory
    */
@@ -241,129 +229,125 @@ public final class Registration {
   }
 
   boolean revoke(Death cause) {
-    if (death == null) {
-      death = domain.device().isLost() ? Death.DEVICE_LOST : cause;
-    }
-    try {
-      // Outside the monitor: failing a transfer releases regions, which may revoke others.
-      boolean told = tellCacheAndQueues();
-      boolean gone = deregister(cause);
-      boolean finished =
-          gone
-              ? Cleanup.run("release what a registration held", this, Registration::forget)
-              : !isWorthRetrying();
-      if (told && finished) {
-        unfinished = false;
-      } else {
-        finishLater(null);
+    synchronized (this) {
+      if (state == State.LIVE) {
+        death = device().isLost() ? Death.DEVICE_LOST : cause;
+        state = State.DYING;
       }
-      return gone;
-    } catch (Error e) {
-      // Even the first use of a lambda or of a string constant needs heap.
-      return finishLater(e);
     }
-  }
-
-  private boolean tellCacheAndQueues() {
-    Runnable cache = listener;
-    Set<KeyUser> queues = users;
-    boolean told =
-        cache == null || Cleanup.run("drop a revoked key from its cache", cache, Runnable::run);
-    return (queues == null
-            || Cleanup.forEach("fail the transfers of a revoked key", queues, KeyUser::keysRevoked))
-        && told;
-  }
-
-  private synchronized boolean isWorthRetrying() {
-    return (failure instanceof VirtualMachineError || !listedInDomain) && !driverDomainClosed;
-  }
-
-  /** Returns whether the keys are gone all the same. */
-  private synchronized boolean finishLater(@Nullable Error cause) {
-    if (cause != null) {
-      failure = cause;
-    }
-    unfinished = true;
-    if (!listedAsUnfinished) {
-      UnfinishedRevocations.add(this);
-      listedAsUnfinished = true;
-    }
-    return deregistered;
-  }
-
-  private synchronized boolean deregister(Death cause) {
-    DriverRegion region = driver;
-    if (deregistered || region == null) {
-      deregistered = true;
-      return true;
-    }
-    DeviceState device = domain.device();
-    // A driver that has refused is not asked again for each repeated close of a handle.
-    boolean refusedBefore = failure instanceof RuntimeException && cause == Death.RELEASED;
-    boolean ask = !driverDomainClosed && (!refusedBefore || device.isLost());
-    for (int attempt = 0; ask && attempt < Cleanup.ATTEMPTS && !deregistered; attempt++) {
+    for (int attempt = 1; ; attempt++) {
       try {
-        region.deregister();
-        deregistered = true;
+        finishRevoking(cause);
+        break;
       } catch (Throwable e) {
-        failure = e;
-        if (!(e instanceof Error)) {
+        if (!(e instanceof Error) || attempt == Cleanup.ATTEMPTS) {
+          failed(e);
           break;
         }
       }
     }
-    deregistered |= device.isLost();
-    if (ask && !deregistered) {
-      Telemetry.staysPinned(this, Objects.requireNonNull(failure));
-    }
-    return deregistered;
+    return state == State.DEREGISTERED || state == State.GONE;
   }
 
-  /** Gives back all that was taken besides the keys. Each part may be repeated. */
-  private void forget() {
-    Runnable toRun;
-    synchronized (this) {
-      if (!forgotten) {
-        protection.release();
-        if (watch != null) {
-          watch.remove(this);
-        }
-        domain.remove(this);
-        reachable = null;
-        forgotten = true;
+  /** Each step may be repeated, so that a later call finishes what an Error cut short. */
+  private void finishRevoking(Death cause) {
+    try {
+      // Outside the monitor: failing a transfer releases regions, which may revoke others.
+      Set<KeyUser> known = users.get();
+      if (known != null) {
+        known.forEach(KeyUser::keysRevoked);
       }
-      toRun = whenDeregistered;
-      whenDeregistered = null;
+    } finally {
+      deregister(cause);
     }
-    if (toRun != null) {
-      Cleanup.run("free memory that was pinned", toRun, Runnable::run);
-    }
-    if (poolHold != null) {
-      poolHold.close();
+    References buffer = releaseTheRest();
+    if (buffer != null) {
+      buffer.releaseHold();
     }
   }
 
-  /** Notes that the driver may not be called for this any more. */
-  synchronized void driverDomainClosed() {
-    driverDomainClosed = true;
+  private synchronized void deregister(Death cause) {
+    boolean lost = device().isLost();
+    if (state == State.DYING || (state == State.REFUSED && (cause != Death.RELEASED || lost))) {
+      try {
+        if (driver != null) {
+          driver.deregister();
+        }
+        state = State.DEREGISTERED;
+      } catch (RuntimeException e) {
+        state = device().isLost() ? State.DEREGISTERED : State.REFUSED;
+        if (state == State.REFUSED) {
+          failed(e);
+        }
+      }
+    } else if (state == State.ORPHANED && lost) {
+      state = State.DEREGISTERED;
+    }
   }
 
-  /** Returns the Error, such as a shortage of heap, that has kept the keys from being revoked. */
-  synchronized @Nullable Error blockingError() {
-    return !deregistered && failure instanceof Error error ? error : null;
+  /** Returns the pool's buffer, for the caller to release outside the monitor. */
+  private synchronized @Nullable References releaseTheRest() {
+    if (state != State.DEREGISTERED) {
+      return null;
+    }
+    protection.release();
+    if (watch != null) {
+      watch.remove(this);
+    }
+    domain.subtract(driver != null, reservedBytes);
+    driver = null;
+    reservedBytes = 0;
+    // Last, so that a domain's close that no longer finds this need not wait for it.
+    domain.remove(this);
+    reachable = null;
+    state = State.GONE;
+    return poolBuffer;
+  }
+
+  private synchronized void failed(Throwable cause) {
+    if (failure == null) {
+      FailedRevocations.add(this);
+    }
+    failure = cause;
+    Telemetry.staysPinned(this, cause);
+  }
+
+  /** Revokes for the last time, since the driver's domain is about to close. */
+  void revokeWithDomain() {
+    revoke(Death.DOMAIN_CLOSED);
+    synchronized (this) {
+      if (state == State.DYING || state == State.REFUSED) {
+        state = State.ORPHANED;
+      }
+    }
+  }
+
+  /** Tries a failed revocation again, if its cause may have passed. */
+  void retryRevocation() {
+    if (state == State.DYING || state == State.DEREGISTERED || device().isLost()) {
+      revoke();
+    }
+  }
+
+  /** Returns the Error, such as a shortage of heap, that keeps it from being deregistered. */
+  @Nullable Error blockingError() {
+    return state == State.DYING && failure instanceof Error error ? error : null;
   }
 
   DeviceState device() {
     return domain.device();
   }
 
-  Optional<MemorySegment> nativeHandle() {
+  synchronized Optional<MemorySegment> nativeHandle() {
+    if (!isLive()) {
+      throw death();
+    }
     return Objects.requireNonNull(driver).nativeHandle();
   }
 
   /** Returns the memory and the rights in words, for messages. */
   @Override
   public String toString() {
-    return dmaBuf == null ? request.toString() : Requests.describe(dmaBuf, request.access());
+    return Requests.describe(request, dmaBuf);
   }
 }

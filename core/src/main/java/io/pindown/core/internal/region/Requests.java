@@ -10,6 +10,7 @@ import io.pindown.spi.RegionRequest;
 import io.pindown.spi.Sizes;
 import java.lang.foreign.MemorySegment;
 import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /** Validates requests to register, so that no driver has to. */
 public final class Requests {
@@ -68,7 +69,11 @@ public final class Requests {
     return request;
   }
 
-  static String describe(DmaBuf buffer, Access access) {
+  static String describe(RegionRequest request, @Nullable DmaBuf buffer) {
+    return buffer == null ? request.toString() : describe(buffer, request.access());
+  }
+
+  private static String describe(DmaBuf buffer, Access access) {
     return "%s at offset %d of the dma-buf with descriptor %d for %s"
         .formatted(Sizes.format(buffer.length()), buffer.offset(), buffer.fd(), access);
   }

@@ -3,63 +3,34 @@ package io.pindown.core.internal.region;
 import java.lang.foreign.MemorySegment;
 
 /**
- * A part of another handle. It asks that handle for the segment and the address each time, so it
- * refuses them whenever the whole does: for a dma-buf, or a pool's buffer that has been closed.
+ * A part of another handle. It asks that handle for the segment each time, so it refuses it
+ * whenever the whole does: for a dma-buf, or a pool's buffer that has been closed.
  */
 final class SliceRegion extends AbstractRegion {
+  /** Never a slice, so that slices of slices form no chain. */
   private final AbstractRegion whole;
-  private final long offset;
-  private final long length;
-  private final long localAddress;
-  private final boolean readOnly;
 
   /** Whether closing this closes the whole, as it does after {@link #retain()}. */
   private final boolean ownsWhole;
 
-  SliceRegion(AbstractRegion whole, long offset, long length, boolean readOnly, boolean ownsWhole) {
-    this.whole = whole;
-    this.offset = offset;
-    this.length = length;
-    this.localAddress = whole.localAddress() + offset;
-    this.readOnly = readOnly;
+  SliceRegion(AbstractRegion of, long offset, long length, boolean ownsWhole) {
+    super(of.localAddress() + offset, length, of.isReadOnly(), of.isPooled());
+    this.whole = of instanceof SliceRegion slice ? slice.whole : of;
     this.ownsWhole = ownsWhole;
+  }
+
+  private long offset() {
+    return localAddress() - whole.localAddress();
   }
 
   @Override
   public MemorySegment segment() {
-    MemorySegment part = whole.segment().asSlice(offset, length);
-    return readOnly ? part.asReadOnly() : part;
-  }
-
-  @Override
-  public long address() {
-    return whole.address() + offset;
-  }
-
-  @Override
-  public long localAddress() {
-    return localAddress;
-  }
-
-  @Override
-  public long length() {
-    return length;
-  }
-
-  @Override
-  public boolean isReadOnly() {
-    return readOnly;
+    return whole.segment().asSlice(offset(), length());
   }
 
   @Override
   public Registration registration() {
     return whole.registration();
-  }
-
-  /** Slices of slices refer to the whole, and so form no chain. */
-  @Override
-  AbstractRegion newSlice(long start, long bytes) {
-    return new SliceRegion(whole, offset + start, bytes, readOnly, false);
   }
 
   @Override
@@ -68,34 +39,19 @@ final class SliceRegion extends AbstractRegion {
   }
 
   @Override
+  protected References findReferences() {
+    return whole.references();
+  }
+
+  @Override
   public AbstractRegion retain() {
     AbstractRegion retained = whole.retain();
     try {
-      return new SliceRegion(retained, offset, length, readOnly, true);
+      return new SliceRegion(retained, offset(), length(), true);
     } catch (Throwable e) {
       retained.close();
       throw e;
     }
-  }
-
-  @Override
-  public void hold() {
-    whole.hold();
-  }
-
-  @Override
-  public void releaseHold() {
-    whole.releaseHold();
-  }
-
-  @Override
-  public boolean releaseMayDeregister() {
-    return whole.releaseMayDeregister();
-  }
-
-  @Override
-  public boolean isPooled() {
-    return whole.isPooled();
   }
 
   @Override

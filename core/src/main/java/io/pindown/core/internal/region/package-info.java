@@ -10,16 +10,17 @@
  * <h2>States of a registration</h2>
  *
  * <pre>
- * live --revoke--&gt; dying --driver deregisters--&gt; gone
- *                    |                             ^
- *                    +--driver fails--&gt; stuck -----+  tried again when its arena or domain
- *                                                     closes, or the device is lost
+ * LIVE --revoke--&gt; DYING --driver deregisters--&gt; DEREGISTERED --the rest is released--&gt; GONE
+ *                    |                                 ^
+ *                    +--driver fails--&gt; REFUSED -------+  tried again when its arena or domain
+ *                                          |           |  closes, or the device is lost
+ *                        domain closes     +-&gt; ORPHANED
  * </pre>
  *
- * <p>A dying or stuck registration gives out no keys, but its memory must not be freed. Revocation
- * is started by the owner, by {@link io.pindown.core.internal.region.ArenaWatch} before an arena
- * frees the memory, by the domain's close or by the loss of the device. Each of its steps may be
- * repeated, so that a later call finishes what an {@link java.lang.Error} cut short.
+ * <p>Only a live registration gives out keys, and its memory must not be freed before it is
+ * deregistered. Revocation is started by the owner, by {@code ArenaWatch} before an arena frees the
+ * memory, by the domain's close or by the loss of the device. One that fails is listed in {@code
+ * FailedRevocations}, and each of its steps may be repeated.
  *
  * <h2>Lock order</h2>
  *
