@@ -106,7 +106,6 @@ public final class RegionHolds {
   private final QueueEngine engine;
   private final QueueOwner owner;
   private final DomainRegistrations domain;
-  private final boolean keeps;
   private final Map<Registration, Use> uses = new ConcurrentHashMap<>(2);
   private Hold[] holds = {new Hold(0)};
   private int firstFree = 0;
@@ -118,8 +117,7 @@ public final class RegionHolds {
    */
   private int firstAbandoned = NONE;
 
-  RegionHolds(QueueEngine engine, QueueOwner owner, DomainRegistrations domain, boolean keeps) {
-    this.keeps = keeps;
+  RegionHolds(QueueEngine engine, QueueOwner owner, DomainRegistrations domain) {
     this.engine = engine;
     this.owner = owner;
     this.domain = domain;

@@ -42,7 +42,7 @@ public final class Submitter {
       QueueEngine engine, QueueOwner owner, DomainRegistrations domain, boolean flushAtOnce) {
     this.engine = engine;
     this.shared = engine.shared();
-    this.holds = new RegionHolds(engine, owner, domain, !flushAtOnce);
+    this.holds = new RegionHolds(engine, owner, domain);
     this.capabilities = domain.capabilities();
     this.device = engine.device();
     this.maxMessageLength = capabilities.maxMessageLength();
