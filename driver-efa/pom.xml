@@ -22,6 +22,10 @@
     </dependency>
     <dependency>
       <groupId>io.pindown</groupId>
+      <artifactId>pindown-driver-tcp</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.pindown</groupId>
       <artifactId>pindown-test-support</artifactId>
       <scope>test</scope>
     </dependency>

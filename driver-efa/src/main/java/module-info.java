@@ -3,6 +3,7 @@ import org.jspecify.annotations.NullMarked;
 /** Amazon Elastic Fabric Adapter. */
 @NullMarked
 module io.pindown.driver.efa {
+  requires io.pindown.driver.tcp;
   requires io.pindown.ffi;
   requires io.pindown.spi;
   requires static org.jspecify;

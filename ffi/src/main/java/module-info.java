@@ -7,6 +7,8 @@ module io.pindown.ffi {
   requires static org.jspecify;
 
   exports io.pindown.ffi.verbs;
+  exports io.pindown.ffi.internal.efa to
+      io.pindown.driver.efa;
   exports io.pindown.ffi.internal.fabric to
       io.pindown.driver.libfabric;
   exports io.pindown.ffi.internal.verbs to

@@ -2,6 +2,7 @@ package io.pindown;
 
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.OptionalInt;
 
 /** What a device can do, known before anything is registered. Immutable. */
@@ -150,9 +151,18 @@ public final class Capabilities {
   }
 
   /**
-   * Returns whether this process's own CPU serves the peers' reads and writes, as over TCP. Memory
-   * of a confined arena then gets no remote rights: such an arena frees its first allocation before
-   * Pindown hears of its close.
+   * Returns the remote rights whose operations the adapter itself serves. For the others of {@link
+   * #access()}, the target's CPU does the work: for all over TCP, and on EFA for atomic operations
+   * and whatever its generation lacks.
+   */
+  public Access adapterAccess() {
+    return state.adapterAccess.orElse(state.copiesWithCpu ? Access.LOCAL_READ : state.access);
+  }
+
+  /**
+   * Returns whether this process's own CPU may serve the peers' reads and writes, as over TCP.
+   * Memory of a confined arena then gets no remote rights: such an arena frees its first allocation
+   * before Pindown hears of its close.
    */
   public boolean copiesWithCpu() {
     return state.copiesWithCpu;
@@ -300,6 +310,15 @@ public final class Capabilities {
       return this;
     }
 
+    /**
+     * Sets {@link Capabilities#adapterAccess()}; by default all rights, or none on a device that
+     * copies with the CPU.
+     */
+    public Builder adapterAccess(Access adapterAccess) {
+      state.adapterAccess = Optional.of(adapterAccess);
+      return this;
+    }
+
     /** Sets {@link Capabilities#copiesWithCpu()}; by default false. */
     public Builder copiesWithCpu(boolean copiesWithCpu) {
       state.copiesWithCpu = copiesWithCpu;
@@ -331,6 +350,7 @@ public final class Capabilities {
     int maxMessageRegions = 1;
     boolean dmaBuf;
     boolean copiesWithCpu;
+    Optional<Access> adapterAccess = Optional.empty();
     boolean reusesKeys;
     Keys keys = Keys.REGISTRATION;
     boolean iovas = true;
@@ -356,6 +376,7 @@ public final class Capabilities {
           keys,
           iovas,
           copiesWithCpu,
+          adapterAccess,
           dmaBuf);
     }
 

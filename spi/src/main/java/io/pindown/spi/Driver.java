@@ -37,6 +37,15 @@ public interface Driver {
     return false;
   }
 
+  /**
+   * Returns the device that another name stands for, or nothing if the name is no alias of this
+   * driver's. It is asked of every name that is opened, in lower case, so it must load no library
+   * for a name that it does not know. If the alias has no device, it throws.
+   */
+  default Optional<String> resolveAlias(String name, DeviceOptions options, DriverContext context) {
+    return Optional.empty();
+  }
+
   /** Lists the devices that this driver can serve now, or says why there are none. */
   default Discovery discover(DriverContext context) {
     return Discovery.none("there is only a model of the adapter");

@@ -77,7 +77,7 @@ public sealed class Dispatcher implements Pindown permits InstalledPindown {
     DeviceName parsed = DeviceName.parse(name);
     DeviceOptions options = parsed.options();
     Optional<Loaded> wanted = options.text("driver").map(catalog::named);
-    List<Offer> claims = claimsOn(parsed.base());
+    List<Offer> claims = claimsOn(resolveAlias(parsed.base(), options));
     Offer chosen =
         claims.stream()
             .filter(offer -> wanted.isEmpty() || offer.driver().equals(wanted.get().name()))
@@ -91,6 +91,17 @@ public sealed class Dispatcher implements Pindown permits InstalledPindown {
                             parsed.base(),
                             claims.stream().map(Offer::driver).collect(Collectors.joining(", ")))));
     return open(chosen, options);
+  }
+
+  private String resolveAlias(String name, DeviceOptions options) {
+    String alias = name.toLowerCase(Locale.ROOT);
+    return catalog.loaded().stream()
+        .map(each ->
+            DriverFailures.call(
+                "open " + name, () -> each.driver().resolveAlias(alias, options, catalog)))
+        .flatMap(Optional::stream)
+        .findFirst()
+        .orElse(name);
   }
 
   /**

@@ -136,7 +136,8 @@ public final class VerbsDevice implements DriverDevice {
     context.close();
   }
 
-  DeviceContext context() {
+  /** Returns its context, for a driver that has a data path of its own. */
+  public DeviceContext context() {
     return context;
   }
 

@@ -77,7 +77,7 @@ class FakeFamilyTest {
       assertThat(device.capabilities().endpoints()).isFalse();
       assertThat(device.capabilities().onDemandPaging()).isFalse();
       assertFails(Reason.UNSUPPORTED, () -> domain.newEndpoint())
-          .hasMessageContainingAll("reliable-connection", "fabric:efa", "Pindown.adopt");
+          .hasMessageContainingAll("libefa", "Pindown.adopt");
       assertThat(adopted.device().driver()).isEqualTo("efa");
       assertFails(Reason.UNSUPPORTED, () -> adopted.register(memory, Access.REMOTE_ATOMIC));
       adopted.register(memory, Access.REMOTE_WRITE).close();

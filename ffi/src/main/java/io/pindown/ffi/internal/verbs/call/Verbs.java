@@ -125,7 +125,8 @@ public final class Verbs {
         cause);
   }
 
-  static MemorySegment create(String call, MethodHandle handle, Object... arguments) {
+  /** Calls a function that returns a pointer or NULL, through a handle that captures errno. */
+  public static MemorySegment create(String call, MethodHandle handle, Object... arguments) {
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment state = newState(arena);
       Object[] all = new Object[1 + arguments.length];

@@ -1,0 +1,159 @@
+package io.pindown.driver.efa.internal;
+
+import io.pindown.Access;
+import io.pindown.DmaBuf;
+import io.pindown.PindownException;
+import io.pindown.PindownException.Reason;
+import io.pindown.driver.efa.internal.srd.SrdEvents;
+import io.pindown.driver.efa.internal.srd.SrdQueues;
+import io.pindown.driver.efa.internal.srd.SrdSettings;
+import io.pindown.driver.tcp.internal.rdmap.Key;
+import io.pindown.driver.tcp.internal.rdmap.Keys;
+import io.pindown.ffi.internal.efa.EfaAdapter;
+import io.pindown.spi.DriverDomain;
+import io.pindown.spi.DriverQueue;
+import io.pindown.spi.DriverRegion;
+import io.pindown.spi.QueueRequest;
+import io.pindown.spi.RegionRequest;
+import java.lang.foreign.MemorySegment;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.IntFunction;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A verbs domain whose keys the software protocol knows too. So one key serves a peer whether the
+ * adapter or the protocol carries its request.
+ */
+final class EfaDomain implements DriverDomain, Keys {
+  private final DriverDomain verbs;
+  private final Access adapterRights;
+  private final SrdQueues queues;
+  private final AdapterCopy copier;
+  private final Map<Integer, Key> localKeys = new ConcurrentHashMap<>();
+  private final Map<Integer, Key> remoteKeys = new ConcurrentHashMap<>();
+
+  /** Takes the rights that the adapter can register memory with. */
+  EfaDomain(
+      DriverDomain verbs,
+      Access adapterRights,
+      EfaAdapter adapter,
+      SrdSettings settings,
+      SrdEvents events) {
+    this.verbs = verbs;
+    this.adapterRights = adapterRights;
+    MemorySegment pd = verbs.nativeHandle().orElseThrow();
+    queues = new SrdQueues(adapter, pd, this, settings, events);
+    copier = new AdapterCopy(adapter, pd);
+  }
+
+  @Override
+  public DriverRegion register(RegionRequest request) {
+    long iova = request.iova();
+    Key key = new Key(request.address(), iova, iova, request.length(), request.access());
+    return track(verbs.register(forAdapter(request)), request.access(), _ -> key);
+  }
+
+  @Override
+  public DriverRegion registerDmaBuf(DmaBuf buffer, Access access) {
+    if (access.includes(Access.REMOTE_ATOMIC)) {
+      throw new PindownException(
+          Reason.UNSUPPORTED,
+          "Cannot register a dma-buf for REMOTE_ATOMIC on EFA, where the CPU does atomic operations.");
+    }
+    return track(
+        verbs.registerDmaBuf(buffer, forAdapter(access)),
+        access,
+        localKey -> copier.keyOf(localKey, buffer.offset(), buffer.length(), access));
+  }
+
+  private RegionRequest forAdapter(RegionRequest request) {
+    return new RegionRequest(
+        request.address(), request.length(), forAdapter(request.access()), request.options());
+  }
+
+  private Access forAdapter(Access wanted) {
+    return Stream.of(Access.LOCAL_WRITE, Access.REMOTE_READ, Access.REMOTE_WRITE)
+        .filter(right -> wanted.includes(right) && adapterRights.includes(right))
+        .reduce(Access.LOCAL_READ, Access::and);
+  }
+
+  private DriverRegion track(DriverRegion registered, Access access, IntFunction<Key> keyOf) {
+    int localKey = (int) registered.localKey();
+    try {
+      Key key = keyOf.apply(localKey);
+      Region region = new Region(registered, key);
+      localKeys.put(localKey, key);
+      if (access.isRemote()) {
+        remoteKeys.put((int) registered.remoteKey(), key);
+      }
+      return region;
+    } catch (RuntimeException | Error e) {
+      localKeys.remove(localKey);
+      registered.deregister();
+      throw e;
+    }
+  }
+
+  @Override
+  public @Nullable Key find(int stag) {
+    return remoteKeys.get(stag);
+  }
+
+  @Override
+  public @Nullable Key findLocal(long localKey) {
+    return localKeys.get((int) localKey);
+  }
+
+  @Override
+  public DriverQueue newQueue(QueueRequest request) {
+    return queues.open(request);
+  }
+
+  @Override
+  public Optional<MemorySegment> nativeHandle() {
+    return verbs.nativeHandle();
+  }
+
+  @Override
+  public void close() {
+    copier.close();
+    verbs.close();
+  }
+
+  private final class Region implements DriverRegion {
+    private final DriverRegion registered;
+    private final Key key;
+
+    Region(DriverRegion registered, Key key) {
+      this.registered = registered;
+      this.key = key;
+    }
+
+    @Override
+    public long localKey() {
+      return registered.localKey();
+    }
+
+    @Override
+    public long remoteKey() {
+      return registered.remoteKey();
+    }
+
+    @Override
+    public Optional<MemorySegment> nativeHandle() {
+      return registered.nativeHandle();
+    }
+
+    /** The tables come first, because the adapter may give the keys out again at once. */
+    @Override
+    public void deregister() {
+      key.revoke();
+      remoteKeys.remove((int) remoteKey(), key);
+      localKeys.remove((int) localKey(), key);
+      registered.deregister();
+    }
+  }
+}

@@ -1,0 +1,49 @@
+package io.pindown.driver.efa.internal.srd;
+
+import java.util.ArrayDeque;
+
+/** A peer's queue pair, and what waits to go there. The links to it share this. */
+final class Destination {
+  private static final long FIRST_PAUSE_NANOS = 50_000;
+  private static final long LONGEST_PAUSE_NANOS = 50_000_000;
+
+  final SrdAddress.Pair pair;
+  final long addressHandle;
+  final ArrayDeque<Request> transfers = new ArrayDeque<>();
+  final ArrayDeque<Request> datagrams = new ArrayDeque<>();
+  int links;
+
+  /** Whether the transmitter lists it as having requests that wait. */
+  boolean listed;
+
+  // What the adapter has of its requests.
+  int postedTransfers;
+  int postedDatagrams;
+
+  /** Whether a close has waited for it in vain, and nothing has succeeded since. */
+  boolean unresponsive;
+
+  private long pauseNanos;
+  private long pausedUntil;
+
+  Destination(SrdAddress.Pair pair, long addressHandle) {
+    this.pair = pair;
+    this.addressHandle = addressHandle;
+  }
+
+  /** Holds datagrams back after one found no receive, for twice as long as the last time. */
+  void pause() {
+    if (!isPaused()) {
+      pauseNanos = Math.clamp(2 * pauseNanos, FIRST_PAUSE_NANOS, LONGEST_PAUSE_NANOS);
+      pausedUntil = System.nanoTime() + pauseNanos;
+    }
+  }
+
+  boolean isPaused() {
+    return pauseNanos > 0 && System.nanoTime() - pausedUntil < 0;
+  }
+
+  void datagramArrived() {
+    pauseNanos = 0;
+  }
+}

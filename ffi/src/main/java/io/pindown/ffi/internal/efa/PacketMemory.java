@@ -1,0 +1,52 @@
+package io.pindown.ffi.internal.efa;
+
+import io.pindown.Access;
+import io.pindown.ffi.internal.generated.verbs.ibv_mr;
+import io.pindown.ffi.internal.os.Libc;
+import io.pindown.ffi.internal.os.RawMemory;
+import io.pindown.ffi.internal.verbs.call.NativeMemory;
+import io.pindown.ffi.internal.verbs.call.Verbs;
+import io.pindown.spi.ErrnoException;
+import java.lang.foreign.MemorySegment;
+
+/** Registered memory for a number of datagrams, which no peer has a right to. */
+public final class PacketMemory implements AutoCloseable {
+  private final EfaAdapter adapter;
+  private final MemorySegment bytes;
+  private final long mr;
+
+  /** Maps and registers it in a domain. */
+  public PacketMemory(EfaAdapter adapter, MemorySegment pd, int datagrams) {
+    this.adapter = adapter;
+    long length = (long) datagrams * adapter.maxDatagram();
+    long address = 0;
+    try {
+      int protection = Libc.PROT_READ | Libc.PROT_WRITE;
+      address = Libc.mmap(0, length, protection, Libc.MAP_PRIVATE | Libc.MAP_ANONYMOUS, -1, 0);
+      var _ = Libc.madvise(address, length, Libc.MADV_DONTFORK);
+      bytes = RawMemory.view(address, length);
+      mr = Verbs.regMr(pd, address, length, address, Access.LOCAL_WRITE.bits());
+    } catch (ErrnoException e) {
+      if (address != 0) {
+        Libc.munmap(address, length);
+      }
+      throw adapter.context().queueFailure("the buffers of a queue pair", e);
+    }
+  }
+
+  /** Returns the room for one datagram, which must not be used after {@link #close}. */
+  public MemorySegment datagram(int index) {
+    return bytes.asSlice((long) index * adapter.maxDatagram(), adapter.maxDatagram());
+  }
+
+  /** Returns the local key. */
+  public int key() {
+    return NativeMemory.getInt(mr, ibv_mr.lkey$offset());
+  }
+
+  @Override
+  public void close() {
+    adapter.context().checkDestroyed("free packet buffers", "ibv_dereg_mr", Verbs.deregMr(mr), "");
+    Libc.munmap(bytes.address(), bytes.byteSize());
+  }
+}

@@ -1,0 +1,217 @@
+package io.pindown.ffi.internal.efa;
+
+import io.pindown.ffi.internal.generated.efa.efa_h;
+import io.pindown.ffi.internal.generated.efa.efadv_qp_init_attr;
+import io.pindown.ffi.internal.generated.efa.ibv_qp;
+import io.pindown.ffi.internal.generated.efa.ibv_qp_ex;
+import io.pindown.ffi.internal.generated.verbs.ibv_qp_attr;
+import io.pindown.ffi.internal.generated.verbs.ibv_qp_cap;
+import io.pindown.ffi.internal.generated.verbs.ibv_qp_init_attr_ex;
+import io.pindown.ffi.internal.generated.verbs.ibv_recv_wr;
+import io.pindown.ffi.internal.generated.verbs.ibv_sge;
+import io.pindown.ffi.internal.generated.verbs.ibv_wc;
+import io.pindown.ffi.internal.generated.verbs.verbs_h;
+import io.pindown.ffi.internal.verbs.call.DataPathCalls;
+import io.pindown.ffi.internal.verbs.call.NativeMemory;
+import io.pindown.ffi.internal.verbs.call.Verbs;
+import io.pindown.ffi.internal.verbs.device.DeviceContext;
+import io.pindown.spi.ErrnoException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Consumer;
+
+/**
+ * An SRD queue pair, with a completion queue of its own that has room for all its requests. The two
+ * end together, because libefa may take a destroyed pair's completion for that of the next pair
+ * with its number.
+ */
+public final class SrdPair implements AutoCloseable {
+  /** The most completions of one {@link #poll}. */
+  public static final int BATCH = 64;
+
+  /** Not 7, which is for ever: a stopped peer would keep our requests in the adapter. */
+  private static final byte RETRIES_WITHOUT_RECEIVE = 3;
+
+  private static final long COMPLETION_BYTES = ibv_wc.sizeof();
+  private static final long ID = ibv_wc.wr_id$offset();
+  private static final long RESULT = ibv_wc.vendor_err$offset();
+  private static final long LENGTH = ibv_wc.byte_len$offset();
+
+  private final EfaAdapter adapter;
+  private final DeviceContext device;
+  private final DataPathCalls calls;
+  private final Arena arena = Arena.ofAuto();
+  private final MemorySegment completions = ibv_wc.allocateArray(BATCH, arena);
+  private final MemorySegment receive = ibv_recv_wr.allocate(arena);
+  private final MemorySegment buffer = ibv_sge.allocate(arena);
+  private final MemorySegment rejected = ibv_recv_wr.allocate(arena);
+
+  /** Random, so that the next owner of the pair's number refuses our peers. Bit 31 is reserved. */
+  private final int queueKey = ThreadLocalRandom.current().nextInt() >>> 1;
+
+  private final SrdRequests requests;
+  private final int number;
+  private long cq;
+  private MemorySegment qp = MemorySegment.NULL;
+  private boolean signals = true;
+
+  /** Creates a pair that is ready for both directions. The listener runs after {@link #arm}. */
+  public SrdPair(EfaAdapter adapter, MemorySegment pd, int sends, int receives, Runnable listener) {
+    this.adapter = adapter;
+    device = adapter.context();
+    calls = new DataPathCalls(device.handle(), true, true);
+    ibv_recv_wr.sg_list(receive, buffer);
+    ibv_recv_wr.num_sge(receive, 1);
+    try (Arena scratch = Arena.ofConfined()) {
+      createCompletionQueue(sends + receives);
+      device.events().addCompletionQueue(cq, listener);
+      createPair(scratch, pd, sends, receives);
+      makeReady(ibv_qp_attr.allocate(scratch));
+      number = ibv_qp.qp_num(qp);
+      requests = new SrdRequests(efa_h.ibv_qp_to_qp_ex(qp).reinterpret(ibv_qp_ex.sizeof()));
+    } catch (ErrnoException e) {
+      close();
+      throw device.queueFailure("a queue pair", e);
+    } catch (RuntimeException | Error e) {
+      close();
+      throw e;
+    }
+  }
+
+  /** Returns the number by which peers send to it. */
+  public int number() {
+    return number;
+  }
+
+  /** Returns the key that peers must send with. */
+  public int queueKey() {
+    return queueKey;
+  }
+
+  /** Posts the sends, reads and writes that an action adds: all of them, or none if it throws. */
+  public void post(Consumer<SrdRequests> action) {
+    check("ibv_wr_complete", requests.post(action));
+  }
+
+  /** Posts a receive. */
+  public void receive(long id, int key, long address, int length) {
+    ibv_recv_wr.wr_id(receive, id);
+    ibv_sge.lkey(buffer, key);
+    ibv_sge.addr(buffer, address);
+    ibv_sge.length(buffer, length);
+    check("ibv_post_recv", calls.postReceive(qp.address(), receive.address(), rejected.address()));
+  }
+
+  /** Takes a batch of completions, and returns how many. The next three methods describe them. */
+  public int poll() {
+    int count = calls.poll(cq, BATCH, completions.address());
+    check("ibv_poll_cq", Math.min(count, 0));
+    return count;
+  }
+
+  /** Returns the id of a completion's request. */
+  public int id(int index) {
+    return (int) NativeMemory.getLong(completion(index), ID);
+  }
+
+  /** Returns the adapter's own status, which is 0 for success and more exact than that of verbs. */
+  public int status(int index) {
+    return NativeMemory.getInt(completion(index), RESULT);
+  }
+
+  /** Returns the length of a received datagram. */
+  public int length(int index) {
+    return NativeMemory.getInt(completion(index), LENGTH);
+  }
+
+  /** Asks for a signal at the next completion. Returns false if the firmware cannot give one. */
+  public boolean arm() {
+    return signals && calls.requestNotification(cq) == 0;
+  }
+
+  private void check(String call, int result) {
+    if (result != 0) {
+      throw device.failure("use " + device.name(), new ErrnoException(call, Math.abs(result)));
+    }
+  }
+
+  /** Cancels all requests, without completions. It may be repeated. */
+  @Override
+  public void close() {
+    if (qp.address() != 0) {
+      device.checkDestroyed("close a queue pair", "ibv_destroy_qp", verbs_h.ibv_destroy_qp(qp), "");
+      qp = MemorySegment.NULL;
+    }
+    if (cq != 0) {
+      device.events().removeCompletionQueue(cq);
+      int result = verbs_h.ibv_destroy_cq(MemorySegment.ofAddress(cq));
+      cq = 0;
+      device.checkDestroyed("close a completion queue", "ibv_destroy_cq", result, "");
+    }
+  }
+
+  private long completion(int index) {
+    return completions.address() + index * COMPLETION_BYTES;
+  }
+
+  private void createCompletionQueue(int entries) {
+    try {
+      cq = Verbs.createCq(device.handle(), entries, device.events().channel()).address();
+    } catch (ErrnoException e) {
+      if (e.errno() != ErrnoException.EOPNOTSUPP) {
+        throw e;
+      }
+      signals = false;
+      cq = Verbs.createCq(device.handle(), entries, MemorySegment.NULL).address();
+    }
+  }
+
+  private void createPair(Arena scratch, MemorySegment pd, int sends, int receives) {
+    MemorySegment init = ibv_qp_init_attr_ex.allocate(scratch);
+    ibv_qp_init_attr_ex.qp_type(init, efa_h.IBV_QPT_DRIVER());
+    ibv_qp_init_attr_ex.send_cq(init, MemorySegment.ofAddress(cq));
+    ibv_qp_init_attr_ex.recv_cq(init, MemorySegment.ofAddress(cq));
+    ibv_qp_init_attr_ex.comp_mask(
+        init, verbs_h.IBV_QP_INIT_ATTR_PD() | efa_h.IBV_QP_INIT_ATTR_SEND_OPS_FLAGS());
+    ibv_qp_init_attr_ex.pd(init, pd);
+    ibv_qp_init_attr_ex.send_ops_flags(
+        init,
+        efa_h.IBV_QP_EX_WITH_SEND()
+            | (adapter.reads() ? efa_h.IBV_QP_EX_WITH_RDMA_READ() : 0)
+            | (adapter.writes() ? efa_h.IBV_QP_EX_WITH_RDMA_WRITE() : 0));
+    MemorySegment sizes = ibv_qp_init_attr_ex.cap(init);
+    ibv_qp_cap.max_send_wr(sizes, sends);
+    ibv_qp_cap.max_recv_wr(sizes, receives);
+    ibv_qp_cap.max_send_sge(sizes, 1);
+    ibv_qp_cap.max_recv_sge(sizes, 1);
+    MemorySegment direct = efadv_qp_init_attr.allocate(scratch);
+    efadv_qp_init_attr.driver_qp_type(direct, efa_h.EFADV_QP_DRIVER_TYPE_SRD());
+    int size = (int) direct.byteSize();
+    qp =
+        Verbs.create(
+                "efadv_create_qp_ex",
+                EfaAdapter.Calls.CREATE_QP,
+                device.handle(),
+                init,
+                direct,
+                size)
+            .reinterpret(ibv_qp.sizeof());
+  }
+
+  private void makeReady(MemorySegment attr) {
+    ibv_qp_attr.port_num(attr, EfaAdapter.PORT);
+    ibv_qp_attr.qkey(attr, queueKey);
+    int place = verbs_h.IBV_QP_PKEY_INDEX() | verbs_h.IBV_QP_PORT() | efa_h.IBV_QP_QKEY();
+    moveTo(verbs_h.IBV_QPS_INIT(), attr, place);
+    moveTo(verbs_h.IBV_QPS_RTR(), attr, 0);
+    ibv_qp_attr.rnr_retry(attr, RETRIES_WITHOUT_RECEIVE);
+    int retries = adapter.retriesWithoutReceive() ? verbs_h.IBV_QP_RNR_RETRY() : 0;
+    moveTo(verbs_h.IBV_QPS_RTS(), attr, verbs_h.IBV_QP_SQ_PSN() | retries);
+  }
+
+  private void moveTo(int state, MemorySegment attr, int mask) {
+    ibv_qp_attr.qp_state(attr, state);
+    Verbs.check("ibv_modify_qp", verbs_h.ibv_modify_qp(qp, attr, verbs_h.IBV_QP_STATE() | mask));
+  }
+}
