@@ -27,6 +27,10 @@
     </dependency>
     <dependency>
       <groupId>io.pindown</groupId>
+      <artifactId>pindown-driver-tcp</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.pindown</groupId>
       <artifactId>pindown-driver-libfabric</artifactId>
     </dependency>
     <dependency>

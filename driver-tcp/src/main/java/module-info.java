@@ -9,4 +9,7 @@ module io.pindown.driver.tcp {
 
   exports io.pindown.driver.tcp.internal.rdmap to
       io.pindown.driver.efa;
+
+  provides io.pindown.spi.Driver with
+      io.pindown.driver.tcp.internal.TcpDriver;
 }

@@ -10,5 +10,6 @@ module io.pindown.all {
   requires io.pindown.driver.mt23108;
   requires io.pindown.driver.mthca;
   requires io.pindown.driver.sim;
+  requires io.pindown.driver.tcp;
   requires io.pindown.driver.verbs;
 }

@@ -57,24 +57,7 @@ final class DeviceFindings {
     findings.addAll(devices(machine));
     new TreeMap<>(machine.rdmaLimits())
         .forEach((device, limits) -> limits.forEach(limit -> findings.add(cgroup(device, limit))));
-    drivers.stream()
-        .filter(driver -> driver.isLoaded() && driver.name().equals("fabric"))
-        .forEach(driver -> findings.add(libfabric(driver)));
     return findings;
-  }
-
-  /** Only a warning, since no other device needs the library. The driver's text has the remedy. */
-  private static Finding libfabric(DriverInfo driver) {
-    return driver
-        .problem()
-        .map(why ->
-            Finding.warning(
-                "libfabric",
-                "There is no fabric:tcp or fabric:efa, because " + Words.sentence(why),
-                anywhere(
-                    "install libfabric 1.17 or later: libfabric1 (Debian, Ubuntu) or libfabric"
-                        + " (Fedora, RHEL); for a container, in its image")))
-        .orElse(Finding.ok("libfabric", "It loads. 'pindown devices' shows what it offers."));
   }
 
   private static Finding cgroup(String device, Limit limit) {

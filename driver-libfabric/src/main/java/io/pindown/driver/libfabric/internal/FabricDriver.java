@@ -16,23 +16,12 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
-/**
- * Offers {@code fabric:tcp} and {@code fabric:efa}. Only listing or opening them loads libfabric.
- */
+/** Offers {@code fabric:efa}. Only listing or opening it loads libfabric. */
 public final class FabricDriver implements Driver {
   private static final Path EFA_KERNEL_DRIVER = Path.of("/sys/module/efa");
 
-  private final Provider tcp;
-
   /** Creates the driver. */
-  public FabricDriver() {
-    this(Provider.TCP);
-  }
-
-  /** Creates one whose {@code fabric:tcp} is another provider, for tests. */
-  public FabricDriver(Provider tcp) {
-    this.tcp = tcp;
-  }
+  public FabricDriver() {}
 
   @Override
   public int spiVersion() {
@@ -41,12 +30,12 @@ public final class FabricDriver implements Driver {
 
   @Override
   public String name() {
-    return "fabric";
+    return "libfabric";
   }
 
   @Override
   public String description() {
-    return "libfabric: TCP between processes and hosts, and EFA";
+    return "libfabric: EFA";
   }
 
   @Override
@@ -62,15 +51,11 @@ public final class FabricDriver implements Driver {
     }
     // To ask libfabric what it offers would start all its providers, so it is asked only about EFA.
     List<Claim> claims = new ArrayList<>();
-    FabricSettings overIp = FabricSettings.read(tcp, DeviceOptions.parse(""));
-    LocalAddress local = overIp.local().orElseThrow();
-    claims.add(
-        new Claim(tcp.device, FabricDevice.describe(local), Claim.Rank.SOFTWARE, local.ports()));
     if (Files.exists(EFA_KERNEL_DRIVER)) {
       FabricSettings efa = FabricSettings.read(Provider.EFA, DeviceOptions.parse(""));
       FiInfo.find(efa.query()).ifPresent(offer -> claims.add(claim(efa, offer)));
     }
-    return Discovery.of(claims);
+    return claims.isEmpty() ? Discovery.none("there is no EFA adapter") : Discovery.of(claims);
   }
 
   private static Claim claim(FabricSettings efa, FiInfo offer) {
@@ -82,7 +67,7 @@ public final class FabricDriver implements Driver {
 
   @Override
   public DriverDevice open(String device, DeviceOptions options, DriverContext context) {
-    FabricSettings settings = FabricSettings.read(provider(device), options);
+    FabricSettings settings = FabricSettings.read(Provider.EFA, options);
     Optional<String> problem = FabricLibrary.unavailable();
     if (problem.isPresent()) {
       throw cannotOpen(Reason.UNAVAILABLE, device, problem.get());
@@ -96,26 +81,6 @@ public final class FabricDriver implements Driver {
       offer.close();
       throw e;
     }
-  }
-
-  private Provider provider(String device) {
-    return switch (device) {
-      case "fabric:tcp" -> tcp;
-      case "fabric:efa" -> Provider.EFA;
-      case "fabric:shm" ->
-          throw cannotOpen(
-              Reason.UNSUPPORTED,
-              device,
-              "that provider installs signal handlers and does not enforce keys (use fabric:tcp)");
-      case "fabric:verbs" ->
-          throw cannotOpen(
-              Reason.UNSUPPORTED,
-              device,
-              "Pindown drives such adapters itself (open one by its own name, such as mlx5_0)");
-      default ->
-          throw cannotOpen(
-              Reason.NOT_FOUND, device, "libfabric's devices are fabric:tcp and fabric:efa");
-    };
   }
 
   private static String noOffer(FabricSettings settings) {

@@ -5,13 +5,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.pindown.examples.arrow.ArrowExample;
 import io.pindown.testsupport.ChildJvm;
 import io.pindown.testsupport.Command;
-import io.pindown.testsupport.Facilities;
 import io.pindown.testsupport.RunningProcess;
 import java.util.List;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** The Arrow example, as two processes over libfabric's tcp on loopback. */
+/** The Arrow example, as two processes over {@code fabric:tcp} on loopback. */
 class ArrowExampleTest {
   private static List<String> example(String... arguments) {
     List<String> options =
@@ -23,7 +22,6 @@ class ArrowExampleTest {
   @CsvSource({"100000, '[99999, name 99999]'", "0, '[null, null]'"})
   void theReceiverHasTheSendersBytesInRegisteredMemory(String rows, String lastRow)
       throws Exception {
-    Facilities.requireLibfabric();
     try (RunningProcess sender =
         new RunningProcess(example("send", "--device=fabric:tcp", "--port=0", "--rows=" + rows))) {
       String port = sender.await("Waiting on port (\\d+)");

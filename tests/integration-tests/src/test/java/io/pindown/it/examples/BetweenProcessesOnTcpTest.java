@@ -13,7 +13,6 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -28,11 +27,6 @@ class BetweenProcessesOnTcpTest {
   private static final String TIMEOUT = "--timeout=" + TIMEOUT_SECONDS;
 
   private final List<RunningProcess> processes = new ArrayList<>();
-
-  @BeforeEach
-  void requireLibfabric() {
-    Facilities.requireLibfabric();
-  }
 
   @AfterEach
   void killAll() {

@@ -9,7 +9,6 @@ import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.Region;
 import io.pindown.Transfer;
-import io.pindown.driver.libfabric.internal.Provider;
 import io.pindown.ffi.internal.os.Libc;
 import io.pindown.ffi.internal.os.RawMemory;
 import io.pindown.testsupport.Facilities;
@@ -30,7 +29,7 @@ class BadPagesTest {
 
   @BeforeEach
   void map() {
-    Facilities.requireLibfabric();
+    Facilities.requireLinux();
     file = Libc.memfdCreate("pages", Libc.MFD_CLOEXEC);
     Libc.ftruncate(file, LENGTH);
     address = Libc.mmap(0, LENGTH, Libc.PROT_READ | Libc.PROT_WRITE, Libc.MAP_SHARED, file, 0);
@@ -50,7 +49,7 @@ class BadPagesTest {
   @ValueSource(longs = {65536, LENGTH})
   void readOnlyPagesGetNoWriteRight(long length) {
     Libc.mprotect(address + length - Libc.pageSize(), Libc.pageSize(), Libc.PROT_READ);
-    try (Pair pair = new Pair(Provider.TCP)) {
+    try (Pair pair = new Pair()) {
       var memory = RawMemory.view(address, length);
 
       var refusal =
@@ -64,7 +63,7 @@ class BadPagesTest {
 
   @Test
   void aConfinedArenaGetsNoRemoteRight() {
-    try (Pair pair = new Pair(Provider.TCP);
+    try (Pair pair = new Pair();
         Arena confined = Arena.ofConfined()) {
       var refusal =
           assertThrows(
@@ -75,16 +74,16 @@ class BadPagesTest {
     }
   }
 
-  /** Where the kernel meets the page, in the middle of a piece, the socket fails. */
+  /** A frame that meets the page on its way out cannot be finished, so the socket is closed. */
   @ParameterizedTest
   @CsvSource({
     "write, 8, 0, ACCESS_DENIED",
     "write, 20000, 0, ACCESS_DENIED",
     "write, 1048576, 0, ACCESS_DENIED",
     "write, 1048576, 1048575, ACCESS_DENIED",
-    "write, 1048576, 500000, CONNECTION_LOST",
+    "write, 1048576, 500000, ACCESS_DENIED",
     "read, 8, 0, ACCESS_DENIED",
-    "read, 1048576, 1048575, ACCESS_DENIED",
+    "read, 1048576, 1048575, CONNECTION_LOST",
     "read, 1048576, 500000, CONNECTION_LOST",
     "add, 8, 0, ACCESS_DENIED",
     "send, 8, 0, ACCESS_DENIED",
@@ -94,7 +93,7 @@ class BadPagesTest {
   })
   void aPageThatIsProtectedUnderItsKeyFailsTheTransfer(
       String work, long length, long bad, Reason reason) {
-    try (Pair pair = new Pair(Provider.TCP)) {
+    try (Pair pair = new Pair()) {
       Region region = pair.domain.register(RawMemory.view(address, length), Pair.ALL);
       Region other = pair.region(length);
       if (work.equals("send")) {
@@ -117,7 +116,7 @@ class BadPagesTest {
 
   @Test
   void aFileThatIsTruncatedUnderItsKeyFailsTheRead() {
-    try (Pair pair = new Pair(Provider.TCP)) {
+    try (Pair pair = new Pair()) {
       Region region = pair.domain.register(RawMemory.view(address, 64), Access.REMOTE_READ);
       Libc.ftruncate(file, 0);
 

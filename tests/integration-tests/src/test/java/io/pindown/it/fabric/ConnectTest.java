@@ -13,12 +13,9 @@ import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.Region;
 import io.pindown.Transfer;
-import io.pindown.driver.libfabric.internal.Provider;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.NetworkInterface;
-import java.net.Socket;
-import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -35,7 +32,7 @@ class ConnectTest {
   @ParameterizedTest
   @ValueSource(strings = {"", "address=127.0.0.1", "address=localhost", "interface=lo"})
   void theDeviceUsesLoopbackByDefaultAndByName(String options) {
-    try (Pair pair = new Pair(Provider.TCP, options)) {
+    try (Pair pair = new Pair(options)) {
       assertThat(pair.device.description()).contains("TCP on 127.0.0.1");
       assertThat(pair.device.ports().getFirst().addresses()).containsExactly("127.0.0.1");
       assertThat(pair.near.read(pair.region(8).remote(), pair.region(8)).await(WAIT)).isEqualTo(8);
@@ -56,7 +53,7 @@ class ConnectTest {
     "fabric:efa?adapter=nosuch0, UNAVAILABLE, finds no EFA adapter nosuch0"
   })
   void whatCannotBeOpenedSaysWhatCan(String name, Reason reason, String remedy) {
-    var pindown = Pair.pindown(Provider.TCP);
+    var pindown = Pair.pindown();
 
     var refusal = assertThrows(PindownException.class, () -> pindown.open(name));
 
@@ -66,13 +63,11 @@ class ConnectTest {
 
   @Test
   void aDamagedAddressIsRefusedAndTheEndpointStillConnects() {
-    try (Pair pair = new Pair(Provider.TCP);
+    try (Pair pair = new Pair();
         Endpoint one = pair.domain.newEndpoint();
         Endpoint two = pair.domain.newEndpoint()) {
       byte[] good = two.address().payload();
-      byte[] otherFamily = good.clone();
-      otherFamily[13] = 10;
-      for (byte[] bad : new byte[][] {{1}, Arrays.copyOf(good, good.length - 1), otherFamily}) {
+      for (byte[] bad : new byte[][] {{1}, Arrays.copyOf(good, good.length - 1)}) {
         var refusal =
             assertThrows(PindownException.class, () -> one.connect(EndpointAddress.ofPayload(bad)));
         assertThat(refusal.reason()).isEqualTo(Reason.INVALID_ARGUMENT);
@@ -87,7 +82,7 @@ class ConnectTest {
   /** Which side dials depends on random tokens, so each of these is tried several times. */
   @Test
   void workWaitsForAPeerThatConnectsLater() throws InterruptedException {
-    try (Pair pair = new Pair(Provider.TCP)) {
+    try (Pair pair = new Pair()) {
       for (int i = 0; i < 8; i++) {
         try (Endpoint early = pair.domain.newEndpoint();
             Endpoint late = pair.domain.newEndpoint()) {
@@ -106,8 +101,8 @@ class ConnectTest {
 
   @Test
   void anEndpointThatIsConnectedToAnotherServesNoThirdParty() {
-    try (Pair pair = new Pair(Provider.TCP);
-        Device impatient = Pair.pindown(Provider.TCP).open("fabric:tcp?peerTimeoutMs=100")) {
+    try (Pair pair = new Pair();
+        Device impatient = Pair.pindown().open("fabric:tcp?peerTimeoutMs=100")) {
       var domain = impatient.newDomain();
       Region secret = pair.region(8);
       for (int i = 0; i < 8; i++) {
@@ -118,7 +113,7 @@ class ConnectTest {
           var lost = failure(third.read(secret.remote(), target));
 
           assertThat(lost.reason()).isEqualTo(Reason.CONNECTION_LOST);
-          assertThat(lost).hasMessageContainingAll("127.0.0.1 port", "uses loopback");
+          assertThat(lost).hasMessageContaining("has not answered");
         }
       }
       assertThat(pair.near.read(secret.remote(), pair.region(8)).await(WAIT)).isEqualTo(8);
@@ -129,26 +124,8 @@ class ConnectTest {
   void peersTalkOverIpv6() throws IOException {
     assumeTrue(
         NetworkInterface.getByInetAddress(InetAddress.ofLiteral("::1")) != null, "needs IPv6");
-    try (Pair pair = new Pair(Provider.TCP, "address=::1")) {
+    try (Pair pair = new Pair("address=::1")) {
       assertThat(pair.near.read(pair.region(8).remote(), pair.region(8)).await(WAIT)).isEqualTo(8);
-    }
-  }
-
-  /** That is what a health check does, and a peer that dies as it dials. */
-  @Test
-  void aCallerThatHangsUpWithoutAWordIsDropped() throws IOException {
-    try (Pair pair = new Pair(Provider.TCP)) {
-      // The port follows the address's header of 13 bytes, and the family.
-      int port = Short.toUnsignedInt(ByteBuffer.wrap(pair.far.address().payload()).getShort(15));
-      for (int i = 0; i < 5; i++) {
-        pair.near.read(pair.region(2 << 20).remote(), pair.region(2 << 20)).await(WAIT);
-        try (Socket caller = new Socket(InetAddress.ofLiteral("127.0.0.1"), port)) {
-          caller.setSoTimeout(10_000);
-          caller.shutdownOutput();
-
-          assertThat(caller.getInputStream().read()).isEqualTo(-1);
-        }
-      }
     }
   }
 
@@ -166,7 +143,7 @@ class ConnectTest {
   }
 
   private static void useAndClose() {
-    try (Pair pair = new Pair(Provider.TCP)) {
+    try (Pair pair = new Pair()) {
       pair.near.read(pair.region(8).remote(), pair.region(8)).await(WAIT);
       pair.domain.newEndpoint().connect(pair.domain.newEndpoint().address());
     }

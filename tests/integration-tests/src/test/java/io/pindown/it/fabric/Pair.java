@@ -12,9 +12,6 @@ import io.pindown.PindownException;
 import io.pindown.Region;
 import io.pindown.Transfer;
 import io.pindown.core.PindownBuilder;
-import io.pindown.driver.libfabric.internal.FabricDriver;
-import io.pindown.driver.libfabric.internal.Provider;
-import io.pindown.testsupport.Facilities;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
@@ -30,8 +27,8 @@ final class Pair implements AutoCloseable {
   final Endpoint near;
   final Endpoint far;
 
-  Pair(Provider provider, String options) {
-    device = pindown(provider).open("fabric:tcp?" + options);
+  Pair(String options) {
+    device = pindown().open("fabric:tcp?" + options);
     domain = device.newDomain();
     near = domain.newEndpoint();
     far = domain.newEndpoint();
@@ -39,15 +36,13 @@ final class Pair implements AutoCloseable {
     far.connect(near.address());
   }
 
-  Pair(Provider provider) {
-    this(provider, "peerTimeoutMs=60000");
+  Pair() {
+    this("peerTimeoutMs=60000");
   }
 
-  /** Returns a Pindown whose {@code fabric:tcp} is this provider. */
-  static Pindown pindown(Provider provider) {
-    Facilities.requireLibfabric();
+  static Pindown pindown() {
     // Tests leave their regions for the domain to close.
-    return PindownBuilder.empty().driver(new FabricDriver(provider)).onLeak(_ -> {}).build();
+    return PindownBuilder.create().onLeak(_ -> {}).build();
   }
 
   Region region(long length) {

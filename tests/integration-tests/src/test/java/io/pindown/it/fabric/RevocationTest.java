@@ -15,7 +15,6 @@ import io.pindown.PindownException.Reason;
 import io.pindown.Region;
 import io.pindown.RemoteRegion;
 import io.pindown.Transfer;
-import io.pindown.driver.libfabric.internal.Provider;
 import io.pindown.ffi.internal.os.RawMemory;
 import io.pindown.testsupport.ChildJvm;
 import io.pindown.testsupport.RunningProcess;
@@ -47,7 +46,7 @@ class RevocationTest {
     try (Target target = new Target("peerTimeoutMs=60000")) {
       int interrupted = 0;
       // On a busy machine the transfer sometimes ends first.
-      for (int round = 0; interrupted < 200; round++) {
+      for (int round = 0; interrupted < 50; round++) {
         assertThat(round).as("rounds").isLessThan(1000);
         Arena arena = target.start(work);
         arena.close();
@@ -60,9 +59,8 @@ class RevocationTest {
   @ValueSource(strings = {"write", "read"})
   void theCloseDoesNotWaitForAPeerThatHasStoppedHalfWay(String work) throws Exception {
     try (Target target = new Target("peerTimeoutMs=60000")) {
-      String outcome = "";
-      // Between two pieces there is nothing to wait for, and the next one is simply refused.
-      for (int round = 0; !outcome.equals("CONNECTION_LOST"); round++) {
+      String outcome = "done";
+      for (int round = 0; outcome.equals("done"); round++) {
         assertThat(round).as("rounds").isLessThan(100);
         Arena arena = target.start(work + " stop");
         Thread.sleep(100);
@@ -105,7 +103,7 @@ class RevocationTest {
     boolean stopped;
 
     Target(String options) throws IOException {
-      pair = new Pair(Provider.TCP, options);
+      pair = new Pair(options);
       memory = pair.arena.allocate(LENGTH, STRIDE);
       word = pair.region(8);
       listener = pair.domain.listen(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));

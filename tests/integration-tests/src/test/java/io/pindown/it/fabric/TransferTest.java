@@ -15,7 +15,6 @@ import io.pindown.Transfer;
 import io.pindown.WorkCompletion;
 import io.pindown.WorkQueue;
 import io.pindown.WorkQueueOptions;
-import io.pindown.driver.libfabric.internal.Provider;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -26,29 +25,19 @@ import java.util.Map;
 import java.util.Random;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedClass;
-import org.junit.jupiter.params.provider.EnumSource;
 
-/** The driver's protocol, over connected and datagram endpoints. */
-@ParameterizedClass
-@EnumSource(names = {"TCP", "TCP_DATAGRAMS"})
+/** The driver's protocol. */
 class TransferTest {
-  /** On both sides of what is injected, what travels inline, a message and a piece. */
+  /** On both sides of what is copied, what needs no credit, a first read, a frame and a batch. */
   private static final int[] LENGTHS = {
-    1, 8, 80, 81, 8192, 8193, 32768, 100_000, 1 << 20, (1 << 20) + 1, 2_500_000
+    1, 8, 2048, 2049, 4096, 4097, 16_384, 64_750, 64_751, 64_754, 64_755, 1 << 20, 2_500_000
   };
 
   private static final int SPAN = 3 << 20;
 
-  private final Provider provider;
-
-  TransferTest(Provider provider) {
-    this.provider = provider;
-  }
-
   @Test
   void mixedWorkInBothDirectionsActsAsIfItRanInOrder() {
-    try (Pair pair = new Pair(provider)) {
+    try (Pair pair = new Pair()) {
       for (int seed = 1; seed <= 3; seed++) {
         Script out = new Script(pair, pair.near, pair.far, seed);
         Script back = new Script(pair, pair.far, pair.near, -seed);
@@ -173,7 +162,7 @@ class TransferTest {
   @Test
   void aSendWaitsForItsReceiveLongerThanThePeerTimeoutAndHoldsUpNothingThatComesBack()
       throws InterruptedException {
-    try (Pair pair = new Pair(provider, "peerTimeoutMs=1000&heartbeatMs=0")) {
+    try (Pair pair = new Pair("peerTimeoutMs=1000&heartbeatMs=0")) {
       Region message = pair.region(100_000);
       Transfer send = pair.near.send(message);
       pair.far.read(message.remote(), pair.region(100_000)).await(WAIT);
@@ -187,7 +176,7 @@ class TransferTest {
 
   @Test
   void aLongWriteThatIsRefusedFailsWithTheReasonAndLandsNothing() {
-    try (Pair pair = new Pair(provider)) {
+    try (Pair pair = new Pair()) {
       Region source = pair.region(16 << 20);
       source.segment().fill((byte) 1);
       Region target = pair.region((16 << 20) - 1);
@@ -205,7 +194,7 @@ class TransferTest {
 
   @Test
   void aLongMessageAboveItsReceiveFailsOnBothSides() {
-    try (Pair pair = new Pair(provider)) {
+    try (Pair pair = new Pair()) {
       Transfer receive = pair.far.receive(pair.region(3 << 20));
 
       Transfer send = pair.near.send(pair.region((3 << 20) + 1));
@@ -218,7 +207,7 @@ class TransferTest {
   @Test
   void connectionsTakeTurnsAtFewerSharedReceivesThanTheyNeed() {
     int senders = 3;
-    try (Pair pair = new Pair(provider);
+    try (Pair pair = new Pair();
         WorkQueue queue =
             pair.domain.newWorkQueue(WorkQueueOptions.defaults().withSharedReceiveDepth(2))) {
       Map<Connection, Region> sources = new HashMap<>();
@@ -259,7 +248,7 @@ class TransferTest {
 
   @Test
   void aQueueStillServesItsPeerWhenItsOwnerStopsSpinning() {
-    try (Pair pair = new Pair(provider);
+    try (Pair pair = new Pair();
         WorkQueue queue = pair.domain.newWorkQueue()) {
       Connection connection = queue.newConnection();
       Endpoint reader = pair.domain.newEndpoint();
@@ -284,7 +273,7 @@ class TransferTest {
 
   @Test
   void anEndpointCanConnectToItself() {
-    try (Pair pair = new Pair(provider);
+    try (Pair pair = new Pair();
         Endpoint alone = pair.domain.newEndpoint()) {
       Region source = pair.region(2 << 20);
       Region target = pair.region(2 << 20);

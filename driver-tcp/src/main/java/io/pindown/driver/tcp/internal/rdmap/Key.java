@@ -49,7 +49,12 @@ public class Key {
   }
 
   /** Ends the access of peers. No byte moves for them once this returns. It may be repeated. */
-  public final void revoke() {
+  public void revoke() {
+    invalidate();
+  }
+
+  /** Ends the access of peers for a peer's send, and leaves the key to its owner for local work. */
+  final void invalidate() {
     revoked = true;
     while (uses != 0) {
       LockSupport.parkNanos(1000);
@@ -74,7 +79,8 @@ public class Key {
     var _ = (int) USES.getAndAdd(this, -1);
   }
 
-  final boolean isRevoked() {
+  /** Returns whether peers have lost their access. */
+  public final boolean isRevoked() {
     return revoked;
   }
 

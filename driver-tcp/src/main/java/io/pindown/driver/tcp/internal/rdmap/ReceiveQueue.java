@@ -142,7 +142,7 @@ final class ReceiveQueue {
       if (key == null || !key.access.isRemote()) {
         throw new Violation(Fault.CANNOT_INVALIDATE);
       }
-      key.revoke();
+      key.invalidate();
     }
     unreported.add(receive);
     ready.remove();

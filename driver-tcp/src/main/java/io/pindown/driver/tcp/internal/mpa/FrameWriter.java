@@ -1,0 +1,182 @@
+package io.pindown.driver.tcp.internal.mpa;
+
+import io.pindown.driver.tcp.internal.mpa.StagingBuffers.Staging;
+import io.pindown.driver.tcp.internal.rdmap.Buffers;
+import io.pindown.driver.tcp.internal.rdmap.Key;
+import io.pindown.spi.connect.ByteStream;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.zip.CRC32C;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Gathers a batch of frames, and writes it with one system call. It takes no more until the socket
+ * has taken the whole batch.
+ */
+public final class FrameWriter {
+  /** Up to this length a copy costs less than another element of a gathering write. */
+  private static final int MAX_COPIED = 2048;
+
+  /** Enough for 1 MiB in the longest frames. */
+  private static final int MAX_PARTS = 44;
+
+  private final ByteStream bytes;
+  private final StagingBuffers lender;
+  private final @Nullable CRC32C crc;
+  private final boolean direct;
+  private final boolean oneFrameEach;
+
+  // The batch: ranges of the staging buffer and of users' memory, with the keys of the latter.
+  private final ByteBuffer[] parts = new ByteBuffer[MAX_PARTS];
+  private final @Nullable Key[] guards = new Key[MAX_PARTS];
+  private int first;
+  private int count;
+  private @Nullable Staging staging;
+
+  /** Where the staged bytes begin that are not yet a part. */
+  private int mark;
+
+  private boolean writing;
+  private long written;
+
+  /** Thrown where a frame cannot be finished, so that not even a terminate message can follow. */
+  public static final class RevokedException extends IOException {
+    private static final long serialVersionUID = 1;
+
+    RevokedException() {
+      super("a region was closed while the peer was in the middle of reading it");
+    }
+  }
+
+  /**
+   * Writes for one stream.
+   *
+   * @param oneFrameEach whether to start a TCP segment with each frame, as far as a socket can
+   */
+  public FrameWriter(ByteStream bytes, boolean crc, boolean oneFrameEach, StagingBuffers lender) {
+    this.bytes = bytes;
+    this.lender = lender;
+    this.oneFrameEach = oneFrameEach;
+    this.crc = crc ? new CRC32C() : null;
+    direct = !crc && !bytes.isEncrypted();
+  }
+
+  /** Returns whether the batch can take any frame. */
+  public boolean hasRoom() {
+    if (staging == null) {
+      return !writing;
+    }
+    return !writing
+        && !oneFrameEach
+        && staging.buffer().remaining() >= Frames.length(Frames.MAX_SEGMENT)
+        && count + Buffers.MAX + 2 <= MAX_PARTS;
+  }
+
+  /** Adds a frame around one segment. If copying the payload throws, the batch is unchanged. */
+  public void add(ByteBuffer header, Buffers payload, int length) {
+    Staging held = staging == null ? lender.take() : staging;
+    ByteBuffer buffer = held.buffer();
+    int start = buffer.position();
+    int segment = header.remaining() + length;
+    boolean copied = !direct || length <= MAX_COPIED;
+    if (copied && length > 0) {
+      payload.copyTo(held.segment(), start + Frames.PREFIX + header.remaining(), length);
+    }
+    staging = held;
+    buffer.putChar((char) segment).put(header);
+    if (copied) {
+      buffer.position(buffer.position() + length);
+    } else {
+      endStagedPart(buffer);
+      for (int left = length; left > 0; ) {
+        ByteBuffer view = payload.view(left);
+        guards[count] = payload.guard();
+        parts[count++] = view;
+        payload.skip(view.remaining());
+        left -= view.remaining();
+      }
+    }
+    int padding = -(Frames.PREFIX + segment) & 3;
+    buffer.putInt(buffer.position(), 0).position(buffer.position() + padding);
+    buffer.putInt(crc == null ? 0 : Frames.crc(crc, buffer, start, buffer.position()));
+  }
+
+  private void endStagedPart(ByteBuffer buffer) {
+    parts[count++] = buffer.slice(mark, buffer.position() - mark);
+    mark = buffer.position();
+  }
+
+  /** Returns whether the socket has yet to take something. */
+  public boolean hasOutput() {
+    return staging != null || writing;
+  }
+
+  /** Returns how many bytes the socket has taken, ever. */
+  public long written() {
+    return written;
+  }
+
+  /** Writes what the socket takes, and returns whether that was all. */
+  public boolean flush() throws IOException {
+    if (staging != null && !writing) {
+      if (count == 0) {
+        parts[count++] = staging.buffer().flip();
+      } else {
+        endStagedPart(staging.buffer());
+      }
+    }
+    writing = true;
+    while (first < count) {
+      long taken = write();
+      written += taken;
+      while (first < count && !parts[first].hasRemaining()) {
+        first++;
+      }
+      // TLS takes one record at a time. A plain socket that leaves something is full.
+      if (first < count && (taken == 0 || !bytes.isEncrypted())) {
+        return false;
+      }
+    }
+    close();
+    writing = !bytes.flush();
+    return !writing;
+  }
+
+  private long write() throws IOException {
+    if (count == 1) {
+      return bytes.write(parts[0]);
+    }
+    int acquired = first;
+    try {
+      for (; acquired < count; acquired++) {
+        Key guard = guards[acquired];
+        if (guard != null && !guard.acquire()) {
+          throw new RevokedException();
+        }
+      }
+      return bytes.write(parts, first, count - first);
+    } finally {
+      for (int i = first; i < acquired; i++) {
+        Key guard = guards[i];
+        if (guard != null) {
+          guard.release();
+        }
+      }
+    }
+  }
+
+  /** Drops the batch. */
+  public void close() {
+    Arrays.fill(parts, 0, count, null);
+    Arrays.fill(guards, 0, count, null);
+    first = 0;
+    count = 0;
+    mark = 0;
+    Staging held = staging;
+    if (held != null) {
+      staging = null;
+      lender.giveBack(held);
+    }
+  }
+}
