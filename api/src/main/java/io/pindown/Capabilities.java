@@ -1,9 +1,12 @@
 package io.pindown;
 
+import java.util.Collections;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.Set;
 
 /** What a device can do, known before anything is registered. Immutable. */
 public final class Capabilities {
@@ -168,6 +171,19 @@ public final class Capabilities {
     return state.copiesWithCpu;
   }
 
+  /** Returns what no connection of this device promises, whatever its handshake, as on iWARP. */
+  public Set<Promise> lacks() {
+    Set<Promise> all = EnumSet.noneOf(Promise.class);
+    all.addAll(state.lacks);
+    if (!state.atomics) {
+      all.add(Promise.ATOMICS);
+    }
+    if (!state.immediateData) {
+      all.add(Promise.IMMEDIATE_DATA);
+    }
+    return Collections.unmodifiableSet(all);
+  }
+
   @Override
   public boolean equals(Object other) {
     return other instanceof Capabilities that && state.values().equals(that.state.values());
@@ -325,6 +341,12 @@ public final class Capabilities {
       return this;
     }
 
+    /** Sets {@link Capabilities#lacks()}, but for atomics and immediate data; by default none. */
+    public Builder lacks(Set<Promise> lacks) {
+      state.lacks = Set.copyOf(lacks);
+      return this;
+    }
+
     /** Returns the description. */
     public Capabilities build() {
       return new Capabilities(state.copy());
@@ -354,6 +376,7 @@ public final class Capabilities {
     boolean reusesKeys;
     Keys keys = Keys.REGISTRATION;
     boolean iovas = true;
+    Set<Promise> lacks = Set.of();
 
     List<Object> values() {
       return List.of(
@@ -375,6 +398,7 @@ public final class Capabilities {
           reusesKeys,
           keys,
           iovas,
+          lacks,
           copiesWithCpu,
           adapterAccess,
           dmaBuf);

@@ -1,8 +1,8 @@
 package io.pindown;
 
 /**
- * Something that Pindown promises and the RDMA standards do not; see {@link Peer#lacks()}.
- * Constants may be added.
+ * Something that Pindown promises and the RDMA standards do not; see {@link Capabilities#lacks()}
+ * and {@link Peer#lacks()}. Constants may be added.
  */
 public enum Promise {
   /** A send waits for a receive. Without this, one that finds no receive ends the connection. */
@@ -12,6 +12,12 @@ public enum Promise {
    * have left, and a refused key ends the connection later. A read behind it confirms it.
    */
   SUCCESS_MEANS_DELIVERED,
+  /**
+   * An operation that the peer refuses fails with {@code ACCESS_DENIED} or {@code TOO_LARGE}.
+   * Without this, the connection ends with {@code CONNECTION_LOST}, and no operation is singled
+   * out.
+   */
+  FAILURE_NAMES_CAUSE,
   /** Atomic operations work. Without this, they are refused with {@code UNSUPPORTED}. */
   ATOMICS,
   /** Immediate data works. Without this, it is refused with {@code UNSUPPORTED}. */
@@ -19,5 +25,10 @@ public enum Promise {
   /** {@link Disconnect#cause()} tells an orderly close from a crash or from dropped work. */
   ORDERLY_CLOSE,
   /** A greeting arrives with its own length. Without this, it may be padded with zeros. */
-  EXACT_GREETING
+  EXACT_GREETING,
+  /**
+   * A peer's send with invalidate ends that key, and the receive reports it. Without this, do not
+   * ask the peer for one: it may go unreported, or end the connection.
+   */
+  SEND_WITH_INVALIDATE
 }

@@ -23,6 +23,15 @@ public class ErrnoException extends RuntimeException {
   /** Operation not supported. */
   public static final int EOPNOTSUPP = 95;
 
+  /** Address family not supported. */
+  public static final int EAFNOSUPPORT = 97;
+
+  /** Address already in use. */
+  public static final int EADDRINUSE = 98;
+
+  /** Address not available. */
+  public static final int EADDRNOTAVAIL = 99;
+
   private static final long serialVersionUID = 1L;
 
   /** The function that failed. */
@@ -48,7 +57,8 @@ public class ErrnoException extends RuntimeException {
     return errno;
   }
 
-  private static String name(int errno) {
+  /** Returns the name of an error number, such as {@code EINVAL}. */
+  public static String name(int errno) {
     return switch (errno) {
       case EPERM -> "EPERM";
       case 2 -> "ENOENT";
@@ -66,8 +76,14 @@ public class ErrnoException extends RuntimeException {
       case 38 -> "ENOSYS";
       case 93 -> "EPROTONOSUPPORT";
       case EOPNOTSUPP -> "EOPNOTSUPP";
+      case EAFNOSUPPORT -> "EAFNOSUPPORT";
+      case EADDRINUSE -> "EADDRINUSE";
+      case EADDRNOTAVAIL -> "EADDRNOTAVAIL";
       case 101 -> "ENETUNREACH";
+      case 104 -> "ECONNRESET";
       case 110 -> "ETIMEDOUT";
+      case 111 -> "ECONNREFUSED";
+      case 113 -> "EHOSTUNREACH";
       default -> "errno " + errno;
     };
   }

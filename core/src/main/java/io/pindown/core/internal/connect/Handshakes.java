@@ -69,7 +69,9 @@ public final class Handshakes {
           "Cannot %s %s: %s has no Handshake.%s. Use the default, or a verbs device or fabric:tcp."
               .formatted(operation, KnownPeer.format(address), device, handshake));
     }
-    return own.orElseGet(() -> SocketHandshake.connector(device));
+    return own.orElseGet(() ->
+        SocketHandshake.connector(
+            new SocketHandshake.Local(device, driver.capabilities().lacks())));
   }
 
   /** Returns an exception's message with no last full stop, or else its class. */

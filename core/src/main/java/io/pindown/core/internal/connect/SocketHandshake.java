@@ -5,6 +5,7 @@ import io.pindown.EndpointAddress;
 import io.pindown.ListenOptions;
 import io.pindown.Peer;
 import io.pindown.PindownException;
+import io.pindown.Promise;
 import io.pindown.spi.connect.Connector;
 import io.pindown.spi.connect.DriverListener;
 import io.pindown.spi.connect.HandshakeSocket;
@@ -36,18 +37,21 @@ import org.jspecify.annotations.Nullable;
  * never succeeds after the server has given up. The socket then becomes a {@link ControlSocket}.
  */
 abstract class SocketHandshake implements AutoCloseable {
+  /** Our device. */
+  record Local(String name, Set<Promise> lacks) {}
+
   final HandshakeSocket socket;
 
-  private final String device;
+  private final Local device;
   private String peersDevice = "";
   private @Nullable EndpointAddress peersAddress;
 
-  private SocketHandshake(String device, HandshakeSocket socket) {
+  private SocketHandshake(Local device, HandshakeSocket socket) {
     this.device = device;
     this.socket = socket;
   }
 
-  static Connector connector(String device) {
+  static Connector connector(Local device) {
     return new Connector() {
       @Override
       public DriverListener listen(InetSocketAddress address, ListenOptions options)
@@ -66,7 +70,7 @@ abstract class SocketHandshake implements AutoCloseable {
     private final InetSocketAddress listener;
     private final ConnectOptions options;
 
-    Client(String device, InetSocketAddress listener, ConnectOptions options) throws IOException {
+    Client(Local device, InetSocketAddress listener, ConnectOptions options) throws IOException {
       super(device, HandshakeSocket.open());
       this.listener = listener;
       this.options = options;
@@ -97,7 +101,7 @@ abstract class SocketHandshake implements AutoCloseable {
   private static final class Server extends SocketHandshake implements Incoming {
     private final ListenOptions options;
 
-    Server(String device, HandshakeSocket socket, ListenOptions options) {
+    Server(Local device, HandshakeSocket socket, ListenOptions options) {
       super(device, socket);
       this.options = options;
     }
@@ -128,7 +132,8 @@ abstract class SocketHandshake implements AutoCloseable {
     InetAddress reached = socket.localAddress().getAddress();
     AtomicReference<byte[]> address = new AtomicReference<>();
     end.prepare(connection -> address.set(connection.address(reached).toBytes()));
-    return Frame.encode(type, Frame.text(device), Objects.requireNonNull(address.get()), greeting);
+    return Frame.encode(
+        type, Frame.text(device.name()), Objects.requireNonNull(address.get()), greeting);
   }
 
   final Peer readIntroduction(int type, long deadline) throws IOException {
@@ -145,7 +150,7 @@ abstract class SocketHandshake implements AutoCloseable {
           "a greeting has at most %d bytes, and this has %d"
               .formatted(Peer.MAX_GREETING, greeting.length));
     }
-    return socket.peer(greeting, Set.of());
+    return socket.peer(greeting, device.lacks());
   }
 
   /** The driver tells whether the peer's device is of a kind that ours can reach. */
@@ -155,7 +160,7 @@ abstract class SocketHandshake implements AutoCloseable {
     } catch (PindownException e) {
       throw new RefusalException(
           "device %s cannot connect to device %s. %s"
-              .formatted(device, peersDevice, e.getMessage()));
+              .formatted(device.name(), peersDevice, e.getMessage()));
     }
   }
 
