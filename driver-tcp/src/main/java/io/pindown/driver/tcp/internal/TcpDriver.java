@@ -10,10 +10,9 @@ import io.pindown.spi.DriverContext;
 import io.pindown.spi.DriverDevice;
 import java.util.List;
 
-/** Offers {@code fabric:tcp}, and passes the name {@code fabric:efa} on to its driver. */
+/** Offers {@code fabric:tcp}. */
 public final class TcpDriver implements Driver {
   private static final String DEVICE = "fabric:tcp";
-  private static final String EFA_DRIVER = "libfabric";
 
   /** Creates the driver. */
   public TcpDriver() {}
@@ -50,12 +49,7 @@ public final class TcpDriver implements Driver {
     return switch (device) {
       case DEVICE -> new TcpDevice(TcpSettings.read(options));
       case "fabric:efa" ->
-          context.drivers().stream()
-              .filter(driver -> driver.name().equals(EFA_DRIVER))
-              .findFirst()
-              .orElseThrow(
-                  () -> cannotOpen(Reason.NOT_FOUND, device, "pindown-driver-efa is not installed"))
-              .open(device, options, context);
+          throw cannotOpen(Reason.NOT_FOUND, device, "pindown-driver-efa is not installed");
       case "fabric:shm" ->
           throw cannotOpen(
               Reason.UNSUPPORTED, device, "shared memory cannot enforce keys (use fabric:tcp)");
