@@ -21,7 +21,7 @@ jobs:
       - name: Install git, without which the checkout is no repository
         run: |
           apt-get update
-          apt-get install -y --no-install-recommends ca-certificates git
+          apt-get install -y --no-install-recommends ca-certificates git unzip
           git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - uses: actions/checkout@v4
         with:
@@ -31,4 +31,7 @@ jobs:
         with:
           distribution: temurin
           java-version: 25
+      - uses: gradle/actions/setup-gradle@v4
+        with:
+          gradle-version: 9.3.1
       - run: .ci/run

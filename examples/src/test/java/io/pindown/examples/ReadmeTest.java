@@ -11,11 +11,11 @@ class ReadmeTest {
   @Test
   void theReadmeShowsTheQuickStartThatIsRun() throws IOException {
     String readme = Files.readString(Path.of("../README.md"));
-    int start = readme.indexOf("```java\n") + "```java\n".length();
-    String shown = readme.substring(start, readme.indexOf("```", start));
+    int start = readme.indexOf("  try (");
+    String shown = readme.substring(start, readme.indexOf("}\n```", start));
 
     assertThat(Files.readString(Path.of("src/main/java/io/pindown/examples/QuickStart.java")))
-        .contains(shown.indent(4));
+        .contains(shown.indent(2));
     assertThat(shown).contains("Pindown.load()");
   }
 }
