@@ -22,7 +22,6 @@
     <module>driver-sim</module>
     <module>driver-verbs</module>
     <module>driver-tcp</module>
-    <module>driver-libfabric</module>
     <module>driver-mthca</module>
     <module>driver-mt23108</module>
     <module>driver-ehca</module>

@@ -11,7 +11,7 @@ spark_maven() {
 
 # Packages the plugin against the oldest Spark, unless it is up to date, and fetches SPARK_VERSION.
 build_plugin() {
-  install_packages libfabric1 util-linux
+  install_packages util-linux
   if ! is_fresh "$PLUGIN_JAR" integrations/spark ||
     [ -n "$(find "$MODULE/src/test" -newer "$PLUGIN_JAR" -print -quit)" ]; then
     spark_maven -DskipTests package

@@ -31,10 +31,6 @@
     </dependency>
     <dependency>
       <groupId>io.pindown</groupId>
-      <artifactId>pindown-driver-libfabric</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>io.pindown</groupId>
       <artifactId>pindown-driver-mthca</artifactId>
     </dependency>
     <dependency>

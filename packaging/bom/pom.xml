@@ -56,11 +56,6 @@
       </dependency>
       <dependency>
         <groupId>io.pindown</groupId>
-        <artifactId>pindown-driver-libfabric</artifactId>
-        <version>${project.version}</version>
-      </dependency>
-      <dependency>
-        <groupId>io.pindown</groupId>
         <artifactId>pindown-driver-mthca</artifactId>
         <version>${project.version}</version>
       </dependency>

@@ -9,8 +9,6 @@ module io.pindown.ffi {
   exports io.pindown.ffi.verbs;
   exports io.pindown.ffi.internal.efa to
       io.pindown.driver.efa;
-  exports io.pindown.ffi.internal.fabric to
-      io.pindown.driver.libfabric;
   exports io.pindown.ffi.internal.verbs to
       io.pindown.cli;
   exports io.pindown.ffi.internal.os to

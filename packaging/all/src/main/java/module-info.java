@@ -6,7 +6,6 @@ module io.pindown.all {
   requires io.pindown.driver.efa;
   requires io.pindown.driver.mlx5;
   requires io.pindown.driver.ehca;
-  requires io.pindown.driver.libfabric;
   requires io.pindown.driver.mt23108;
   requires io.pindown.driver.mthca;
   requires io.pindown.driver.sim;

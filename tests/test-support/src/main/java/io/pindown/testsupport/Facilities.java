@@ -6,7 +6,6 @@ import java.io.File;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
-import java.util.List;
 
 /** What a test needs of the machine. Without it the test is skipped, or fails in a full run. */
 public final class Facilities {
@@ -34,24 +33,6 @@ public final class Facilities {
   public static void requirePrivileges() {
     assumeTrue(isFullRun(), "privileged tests run only under bin/test --all");
     require("root".equals(System.getProperty("user.name")), "root");
-  }
-
-  /**
-   * Goes on only if libfabric is installed, or {@code PINDOWN_LIBFABRIC} names it. This must not
-   * load the library, since some builds replace the JVM's signal handlers.
-   */
-  public static void requireLibfabric() {
-    requireLinux();
-    String named = System.getenv().getOrDefault("PINDOWN_LIBFABRIC", "");
-    require(
-        named.isEmpty() ? isInLinkerCache("libfabric.so.1") : Files.isRegularFile(Path.of(named)),
-        "libfabric: install libfabric1, or name the library in PINDOWN_LIBFABRIC");
-  }
-
-  private static boolean isInLinkerCache(String library) {
-    String ldconfig = "/sbin/ldconfig";
-    return Files.isExecutable(Path.of(ldconfig))
-        && Command.run(List.of(ldconfig, "-p")).output().contains(library + " ");
   }
 
   /** Goes on only if a program is on the path. */

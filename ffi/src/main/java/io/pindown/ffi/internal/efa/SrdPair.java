@@ -3,7 +3,6 @@ package io.pindown.ffi.internal.efa;
 import io.pindown.ffi.internal.generated.efa.efa_h;
 import io.pindown.ffi.internal.generated.efa.efadv_qp_init_attr;
 import io.pindown.ffi.internal.generated.efa.ibv_qp;
-import io.pindown.ffi.internal.generated.efa.ibv_qp_ex;
 import io.pindown.ffi.internal.generated.verbs.ibv_qp_attr;
 import io.pindown.ffi.internal.generated.verbs.ibv_qp_cap;
 import io.pindown.ffi.internal.generated.verbs.ibv_qp_init_attr_ex;
@@ -69,7 +68,7 @@ public final class SrdPair implements AutoCloseable {
       createPair(scratch, pd, sends, receives);
       makeReady(ibv_qp_attr.allocate(scratch));
       number = ibv_qp.qp_num(qp);
-      requests = new SrdRequests(efa_h.ibv_qp_to_qp_ex(qp).reinterpret(ibv_qp_ex.sizeof()));
+      requests = new SrdRequests(efa_h.ibv_qp_to_qp_ex(qp));
     } catch (ErrnoException e) {
       close();
       throw device.queueFailure("a queue pair", e);

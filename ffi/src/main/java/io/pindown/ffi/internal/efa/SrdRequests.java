@@ -30,6 +30,7 @@ public final class SrdRequests {
   private static final long ID = ibv_qp_ex.wr_id$offset();
 
   private final long qp;
+  private final long fields;
   private final MemorySegment start;
   private final MemorySegment send;
   private final MemorySegment read;
@@ -39,8 +40,11 @@ public final class SrdRequests {
   private final MemorySegment complete;
   private final MemorySegment abort;
 
-  SrdRequests(MemorySegment extended) {
-    qp = extended.address();
+  SrdRequests(MemorySegment pointer) {
+    qp = pointer.address();
+    long shift = shift(System.getProperty("os.arch"));
+    MemorySegment extended = MemorySegment.ofAddress(qp + shift).reinterpret(ibv_qp_ex.sizeof());
+    fields = extended.address();
     start = ibv_qp_ex.wr_start(extended);
     send = ibv_qp_ex.wr_send(extended);
     read = ibv_qp_ex.wr_rdma_read(extended);
@@ -50,6 +54,14 @@ public final class SrdRequests {
     complete = ibv_qp_ex.wr_complete(extended);
     abort = ibv_qp_ex.wr_abort(extended);
     ibv_qp_ex.wr_flags(extended, verbs_h.IBV_SEND_SIGNALED());
+  }
+
+  /**
+   * Returns how much later than generated the fields of an {@code ibv_qp_ex} are. They follow a
+   * mutex, which is larger on aarch64.
+   */
+  public static long shift(String arch) {
+    return arch.equals("aarch64") ? 8 : 0;
   }
 
   /**
@@ -73,13 +85,13 @@ public final class SrdRequests {
 
   /** Adds a send. */
   public void send(long id) {
-    NativeMemory.putLong(qp, ID, id);
+    NativeMemory.putLong(fields, ID, id);
     call(send);
   }
 
   /** Adds a read or a write, which the adapter must have. */
   public void transfer(long id, boolean writes, int remoteKey, long remoteAddress) {
-    NativeMemory.putLong(qp, ID, id);
+    NativeMemory.putLong(fields, ID, id);
     MemorySegment function = writes ? write : read;
     try {
       REMOTE.invokeExact(function, qp, remoteKey, remoteAddress);

@@ -1,7 +1,10 @@
 package io.pindown.ffi.internal.verbs;
 
+import static java.lang.foreign.MemoryLayout.PathElement.groupElement;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.pindown.ffi.internal.efa.SrdRequests;
+import io.pindown.ffi.internal.generated.efa.ibv_qp_ex;
 import io.pindown.ffi.internal.generated.verbs.verbs_context;
 import io.pindown.ffi.internal.os.Libc;
 import io.pindown.ffi.internal.os.VerbsLibrary;
@@ -27,8 +30,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 /** Has gcc confirm every size, offset and constant that the filters name, on both architectures. */
 class LayoutTest {
   private static final Path FILTERS = Path.of("src/main/jextract").toAbsolutePath();
-  private static final List<String> LIBRARIES =
-      List.of("libc", "uring", "verbs", "rdmacm", "fabric");
+  private static final List<String> LIBRARIES = List.of("libc", "uring", "verbs", "rdmacm", "efa");
   private static final String GENERATED = "io.pindown.ffi.internal.generated.";
 
   /** A mutex is larger on aarch64. What follows one is never used as generated. */
@@ -54,7 +56,6 @@ class LayoutTest {
   private static List<String> claims(String arch, String compiler) throws Exception {
     Facilities.requireProgram(compiler);
     Facilities.require(Files.exists(Path.of("/usr/include/infiniband/verbs.h")), "libibverbs-dev");
-    Facilities.require(Files.exists(Path.of("/usr/include/rdma/fabric.h")), "libfabric-dev");
     Facilities.require(VerbsLibrary.unavailable().isEmpty(), "libibverbs");
     List<String> claims = new ArrayList<>();
     for (String library : LIBRARIES) {
@@ -68,6 +69,16 @@ class LayoutTest {
           Method constant =
               Class.forName(GENERATED + library + "." + library + "_h").getMethod(name);
           claims.add(name + " == " + constant.invoke(null));
+        } else if (name.equals("ibv_qp_ex")) {
+          // The members that are used, which follow the plain queue pair and its mutex.
+          GroupLayout layout = ibv_qp_ex.layout();
+          for (MemoryLayout member : layout.memberLayouts()) {
+            String field = member.name().orElse("");
+            if (field.startsWith("wr_")) {
+              long offset = layout.byteOffset(groupElement(field)) + SrdRequests.shift(arch);
+              claims.add("offsetof(struct ibv_qp_ex, %s) == %d".formatted(field, offset));
+            }
+          }
         } else if (words[0].matches("struct|union")
             && !name.startsWith("__")
             && !name.equals("verbs_context")) {
@@ -101,7 +112,10 @@ class LayoutTest {
     if (!stopAtMutex) {
       claims.add(
           "sizeof(%s) %s %d"
-              .formatted(type, type.endsWith("_ex") ? ">=" : "==", layout.byteSize()));
+              .formatted(
+                  type,
+                  type.endsWith("_ex") || type.contains("efadv_") ? ">=" : "==",
+                  layout.byteSize()));
     }
     members(type, "", 0, layout, stopAtMutex, claims);
   }
@@ -117,7 +131,7 @@ class LayoutTest {
     for (MemoryLayout member : group.memberLayouts()) {
       String name = member.name().orElse("$padding");
       // Newer headers give padding a use and a name, and a flexible array has no size.
-      if (!name.matches("\\$.*|_*pad.*|resv.*") && member.byteSize() > 0) {
+      if (!name.matches("\\$.*|_*pad.*|resv.*|reserved") && member.byteSize() > 0) {
         claims.add("offsetof(%s, %s%s) == %d".formatted(type, prefix, name, offset));
         if (name.equals("mutex") && stopAtMutex) {
           return;
