@@ -30,7 +30,7 @@ public final class RegionTable {
 
   /**
    * Adds a region for an adapter that chooses its own keys. They have 32 bits, the remote one
-   * differs from the local one, and neither comes back until all others have had their turn.
+   * differs from the local one, and neither comes back until all other values have been used.
    *
    * @throws PindownException {@code KEY_LIMIT} if the table is full
    */

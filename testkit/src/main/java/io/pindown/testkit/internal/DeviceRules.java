@@ -27,7 +27,7 @@ import java.util.OptionalInt;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiConsumer;
 
-/** The rules on what a device tells of itself, and on memory that is another device's. */
+/** The rules on ports, device events and dma-bufs. */
 final class DeviceRules {
   private DeviceRules() {}
 
@@ -93,7 +93,7 @@ final class DeviceRules {
                 }));
   }
 
-  /** A driver that does not tell its ports is taken to report no events either. */
+  /** A driver that lists no ports is taken to report no events either. */
   private static void underControl(
       Trial trial, String otherwise, BiConsumer<Device, DeviceControl> part) {
     DeviceControl control = new DeviceControl();
@@ -109,7 +109,7 @@ final class DeviceRules {
   private static List<Port> portsOf(Device device) {
     List<Port> ports = device.ports();
     if (ports.isEmpty()) {
-      throw new Unsupported("no ports or events are told");
+      throw new Unsupported("no ports or events are reported");
     }
     return ports;
   }

@@ -32,7 +32,7 @@ final class ProtectionRules {
       trial.onDevice(probe -> {
         probe.needRights(access);
         MemorySegment memory = probe.allocate(512);
-        // Wider keys for the same bytes, before and after, must lend it nothing.
+        // Wider keys for the same bytes, before and after, must not widen its rights.
         probe.register(memory, probe.widest());
         Region region = probe.register(memory, access);
         probe.register(memory, probe.widest());
@@ -91,7 +91,7 @@ final class ProtectionRules {
             probe.domain, stale, probe.widest(), memory, "by the key of the region before");
       }
 
-      // A view, so that the memory is still ours if the key does survive.
+      // A view, so that the memory is still mapped if the key does survive.
       try (Arena brief = Arena.ofShared()) {
         MemorySegment view = RawMemory.view(memory.address(), memory.byteSize(), brief);
         stale = range(probe.register(view, probe.widest()), 0, view.byteSize());

@@ -105,7 +105,7 @@ final class SharedReceiveRules {
     MemorySegment memory = probe.allocate(SHORT);
     byte[] before = bytes(memory);
     long cancelled;
-    // A view, so that the memory is still ours if the receive does survive.
+    // A view, so that the memory is still mapped if the receive does survive.
     try (Arena brief = Arena.ofShared()) {
       Region doomed =
           probe.register(RawMemory.view(memory.address(), SHORT, brief), Access.LOCAL_WRITE);

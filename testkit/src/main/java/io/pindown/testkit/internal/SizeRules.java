@@ -35,7 +35,8 @@ final class SizeRules {
   private SizeRules() {}
 
   static void beyondFourGibibytes(Trial trial) {
-    // This needs no memory: a driver that cuts the length to 32 bits never meets the gap.
+    // This needs no memory: a driver that cuts the length to 32 bits succeeds, since it skips the
+    // inaccessible pages.
     trial.onLinux(probe -> {
       MemorySegment range = probe.map(4 * GIB + HOST_PAGE, Libc.PROT_NONE, Libc.MAP_NORESERVE);
       Libc.mprotect(range.address(), HOST_PAGE, Libc.PROT_READ | Libc.PROT_WRITE);

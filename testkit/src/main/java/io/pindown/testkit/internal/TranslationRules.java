@@ -22,7 +22,7 @@ import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** The rules on where a key leads. */
+/** The rules on the translation of addresses to pages. */
 final class TranslationRules {
   private static final int REAL_LAYOUTS = 4;
   private static final int SCRIPTED_LAYOUTS = 24;

@@ -34,7 +34,7 @@ import java.util.stream.Stream;
 /**
  * One rule's check of one device. A check is made of parts, each of which needs something: the
  * device alone, scripted memory, a model or Linux. The rule passes if a part ran and none failed,
- * and notes tell of the parts that did not run.
+ * and notes list the parts that did not run.
  */
 public final class Trial {
   private static final long LIMIT_SECONDS = 240;

@@ -35,7 +35,7 @@ public final class Conformance {
     return List.copyOf(results);
   }
 
-  /** Hears of progress, on the thread that runs the kit. */
+  /** Is told of progress, on the thread that runs the kit. */
   public interface Listener {
     /** A rule's check begins. */
     default void started(Rule rule) {}

@@ -1,6 +1,6 @@
 package io.pindown.testkit.runner;
 
-/** How a device fared under one rule. */
+/** The verdict of one rule's check. */
 public enum Outcome {
   /** It keeps the rule, as far as that was checked: see {@link Result#notes()}. */
   PASSED,

@@ -19,7 +19,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.TreeMap;
 
-/** What {@code doctor} says of each layer between the JVM and a port. */
+/** The checks of each layer between the JVM and a port. */
 final class DeviceFindings {
   private static final List<Remedy> INSTALL =
       List.of(

@@ -4,7 +4,7 @@ import io.pindown.ffi.internal.os.Memlock;
 import java.util.List;
 
 /**
- * One thing that {@code doctor} has to say.
+ * The result of one check of {@code doctor}.
  *
  * @param check a fixed name for scripts
  */

@@ -19,7 +19,7 @@ import io.pindown.spi.Sizes;
 import java.util.List;
 import java.util.Optional;
 
-/** What {@code doctor} says of the kernel's handling of memory. */
+/** The checks of the kernel's handling of memory. */
 final class MemoryFindings {
   /** The usual default. Below it, a pool and a few buffers do not fit. */
   private static final long USUAL_MEMLOCK = 8 << 20;

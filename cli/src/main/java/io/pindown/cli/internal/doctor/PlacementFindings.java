@@ -10,11 +10,11 @@ import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
 
-/** What {@code doctor} says of the distance between the process and the adapters. */
+/** The checks of the distance between the process and the adapters. */
 final class PlacementFindings {
   private PlacementFindings() {}
 
-  /** Says nothing on a machine with one NUMA node. */
+  /** Returns no finding on a machine with one NUMA node. */
   static List<Finding> of(Nodes nodes) {
     if (nodes.all().size() < 2) {
       return List.of();

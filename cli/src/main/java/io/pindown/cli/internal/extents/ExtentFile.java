@@ -53,7 +53,7 @@ final class ExtentFile {
     return extents.orElseThrow(() -> file.unrecognised(name));
   }
 
-  /** Tries the forms that say most about themselves first. */
+  /** Tries the forms with a header or labels first, since they are the least ambiguous. */
   private Optional<Extents> read(long pageSize) {
     if (ExtentList.startsAsList(text)) {
       return Optional.of(Extents.of(ExtentList.parse(text)));

@@ -20,7 +20,7 @@ import java.util.regex.Pattern;
 record ExtentTable(Columns columns, List<Row> rows, int otherLines) {
   private static final Pattern TOTAL = Pattern.compile("(?i)(grand |sub)?(totals?|sum):?");
 
-  /** A page address in hexadecimal without 0x, which a letter or leading zeros give away. */
+  /** A page address in hexadecimal without 0x, recognised by a letter or leading zeros. */
   private static final Pattern BARE_HEX = Pattern.compile("(?=0\\d{7}|.*[a-fA-F])\\p{XDigit}+000");
 
   private record Entry(Row row, Extent extent, long virtual) {}

@@ -30,7 +30,7 @@ final class PingClient {
   private final long maxMessage;
   private final Terminal terminal;
   private final long[] samples = new long[MAX_SAMPLES];
-  private final Map<Operation, String> wrongBytes = new HashMap<>();
+  private final Map<PingOperation, String> wrongBytes = new HashMap<>();
 
   /** What the server's buffer holds, as far as the last operation reached. */
   private TestPattern contents = PingProtocol.FIRST_CONTENTS;
@@ -48,10 +48,10 @@ final class PingClient {
    * server made, so that they can then be trusted to show what the writes did.
    */
   void checkBytes() {
-    for (Operation operation : Operation.values()) {
+    for (PingOperation operation : PingOperation.values()) {
       for (long size : sizesOf(operation)) {
         terminal.progress("Checking a %s of %s".formatted(Words.of(operation), Sizes.format(size)));
-        if (operation != Operation.READ) {
+        if (operation != PingOperation.READ) {
           contents = new TestPattern(contents.seed() + 1);
           contents.fill(connection.outgoing(size));
         }
@@ -70,10 +70,10 @@ final class PingClient {
     }
     // From here on all three buffers hold one pattern, so any transfer can be checked.
     contents.fill(connection.outgoing(sizes.getLast()));
-    connection.run(Operation.WRITE, sizes.getLast());
+    connection.run(PingOperation.WRITE, sizes.getLast());
     warmUp(each.multipliedBy(WARM_UP_ROWS));
-    int rows = Stream.of(Operation.values()).mapToInt(all -> sizesOf(all).size()).sum();
-    for (Operation operation : Operation.values()) {
+    int rows = Stream.of(PingOperation.values()).mapToInt(all -> sizesOf(all).size()).sum();
+    for (PingOperation operation : PingOperation.values()) {
       for (long size : sizesOf(operation)) {
         terminal.progress(
             "Measuring %d of %d: %s of %s"
@@ -86,7 +86,7 @@ final class PingClient {
 
   /** Returns the outcome for each operation, over the checks and the measurements so far. */
   List<Check> checks() {
-    return Stream.of(Operation.values())
+    return Stream.of(PingOperation.values())
         .filter(operation -> !sizesOf(operation).isEmpty())
         .map(operation ->
             new Check(operation, !wrongBytes.containsKey(operation), wrongBytes.get(operation)))
@@ -100,16 +100,16 @@ final class PingClient {
     for (int round = 0;
         round < WARM_UP_ROUNDS && System.nanoTime() - start < limit.toNanos();
         round++) {
-      for (Operation operation : Operation.values()) {
+      for (PingOperation operation : PingOperation.values()) {
         connection.run(operation, 1);
       }
     }
   }
 
-  private Measurement measure(Operation operation, long size, Duration time) {
+  private Measurement measure(PingOperation operation, long size, Duration time) {
     contents.fillWithOpposite(connection.incoming(size));
     // An echo waits for the one before it, so it has no bandwidth worth reporting.
-    boolean pipelined = operation != Operation.SEND;
+    boolean pipelined = operation != PingOperation.SEND;
     long nanos = pipelined ? time.toNanos() / 2 : time.toNanos();
     Latency latency = latency(operation, size, nanos);
     Long bandwidth = pipelined ? bandwidth(operation, size, nanos) : null;
@@ -117,7 +117,7 @@ final class PingClient {
     return new Measurement(operation, size, latency, bandwidth);
   }
 
-  private Latency latency(Operation operation, long size, long nanos) {
+  private Latency latency(PingOperation operation, long size, long nanos) {
     long start = System.nanoTime();
     long before = start;
     int count = 0;
@@ -131,7 +131,7 @@ final class PingClient {
   }
 
   /** Returns the bytes a second with several operations in flight. */
-  private long bandwidth(Operation operation, long size, long nanos) {
+  private long bandwidth(PingOperation operation, long size, long nanos) {
     int inFlight = Math.clamp(MAX_BYTES_IN_FLIGHT / size, 2, MAX_IN_FLIGHT);
     long start = System.nanoTime();
     long count = 0;
@@ -144,9 +144,9 @@ final class PingClient {
     return Math.round(1e9 * (double) count * (double) size / (double) (System.nanoTime() - start));
   }
 
-  private void compare(Operation operation, long size) {
-    if (operation == Operation.WRITE) {
-      connection.run(Operation.READ, size);
+  private void compare(PingOperation operation, long size) {
+    if (operation == PingOperation.WRITE) {
+      connection.run(PingOperation.READ, size);
     }
     contents
         .difference(connection.incoming(size))
@@ -154,9 +154,9 @@ final class PingClient {
             where -> wrongBytes.putIfAbsent(operation, "of " + Sizes.format(size) + ", " + where));
   }
 
-  private List<Long> sizesOf(Operation operation) {
+  private List<Long> sizesOf(PingOperation operation) {
     return sizes.stream()
-        .filter(size -> operation != Operation.SEND || size <= maxMessage)
+        .filter(size -> operation != PingOperation.SEND || size <= maxMessage)
         .toList();
   }
 }

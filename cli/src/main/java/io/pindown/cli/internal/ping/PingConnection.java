@@ -74,12 +74,12 @@ final class PingConnection {
   }
 
   /** Runs one operation to its end. */
-  void run(Operation operation, long size) {
+  void run(PingOperation operation, long size) {
     post(operation, size);
     awaitAtMost(0);
   }
 
-  void post(Operation operation, long size) {
+  void post(PingOperation operation, long size) {
     try {
       switch (operation) {
         case READ -> count(connection.read(serverBuffer, 0, incoming, 0, size, 0));
@@ -129,7 +129,7 @@ final class PingConnection {
   }
 
   private PindownException lost(PindownException cause) {
-    // The end of the connection says more than the operation that it happened to break.
+    // The connection's cause is more specific than that of the failed operation.
     String how =
         connection.disconnection().map(Disconnect::message).orElse(Failures.message(cause));
     return new PindownException(cause.reason(), "Lost the server at " + server + ". " + how, cause);

@@ -13,7 +13,7 @@ import java.util.Arrays;
 import java.util.Optional;
 
 /**
- * What the two sides of {@code ping} say to each other.
+ * The messages between the two sides of {@code ping}.
  *
  * <ol>
  *   <li>The client's greeting asks for a buffer of some length. The server's names its device.
@@ -24,7 +24,7 @@ import java.util.Optional;
  * </ol>
  */
 final class PingProtocol {
-  /** The most that a client may ask for, which bounds what a stranger can make a server pin. */
+  /** The most that a client may ask for, which bounds what any client can make a server pin. */
   static final long MAX_SIZE = 64 << 20;
 
   /** The longest first message. */

@@ -20,10 +20,10 @@ record PingReport(
     boolean passed)
     implements Report {
   /** Whether one operation moved the right bytes, and if not, the first that was wrong. */
-  record Check(Operation operation, boolean passed, @Nullable String detail) {}
+  record Check(PingOperation operation, boolean passed, @Nullable String detail) {}
 
   record Measurement(
-      Operation operation, long size, Latency latencyNanos, @Nullable Long bytesPerSecond) {}
+      PingOperation operation, long size, Latency latencyNanos, @Nullable Long bytesPerSecond) {}
 
   @Override
   public void print(Terminal terminal) {

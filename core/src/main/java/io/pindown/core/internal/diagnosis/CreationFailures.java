@@ -31,7 +31,7 @@ public final class CreationFailures {
           e.getMessage()
               + ". Close other endpoints or domains, ask for shorter queues, or raise the memlock"
               + " limit (ulimit -l), which queues count against too.";
-      return new Finding(Reason.OUT_OF_MEMORY, text).failure(operation, e);
+      return new Explanation(Reason.OUT_OF_MEMORY, text).failure(operation, e);
     }
     return DriverFailures.wrap(operation, thrown);
   }

@@ -23,8 +23,8 @@ import java.util.Optional;
 
 /**
  * Finds the cause of a failed registration. The kernel says ENOMEM for five unrelated things and
- * EFAULT for as many, so this examines the process's limits and mappings, as its user otherwise
- * would. It does so after the failure, so what another thread changes meanwhile can mislead it.
+ * EFAULT for as many, so this examines the process's limits and mappings, after the failure. If
+ * another thread changes them meanwhile, the result may be wrong.
  */
 public final class Diagnosis {
   private static final int EMFILE = 24;
@@ -45,7 +45,7 @@ public final class Diagnosis {
 
   /** Explains a failure to register host memory. */
   public PindownException explain(ErrnoException failure, RegionRequest request) {
-    Optional<Finding> found =
+    Optional<Explanation> found =
         switch (failure.errno()) {
           case ENOMEM, EAGAIN, ENOSPC ->
               deviceLimit(failure).or(() -> processLimit(failure, request));
@@ -58,7 +58,7 @@ public final class Diagnosis {
 
   /** Explains a failure to register a dma-buf; {@code operation} follows "Cannot". */
   public PindownException explain(ErrnoException failure, String operation, DmaBuf buffer) {
-    Optional<Finding> found =
+    Optional<Explanation> found =
         switch (failure.errno()) {
           case ENOMEM, EAGAIN, ENOSPC -> deviceLimit(failure);
           default -> DmaBufFaults.find(failure, buffer);
@@ -76,7 +76,7 @@ public final class Diagnosis {
         explained.reason() == Reason.TABLE_LIMIT || explained.reason() == Reason.OUT_OF_MEMORY;
     return unsure && kernelPins() && explained.getCause() instanceof ErrnoException failure
         ? ProcessLimits.mapCountIfReached()
-            .map(finding -> finding.failure(operation(request), failure))
+            .map(explanation -> explanation.failure(operation(request), failure))
             .orElse(explained)
         : explained;
   }
@@ -85,25 +85,25 @@ public final class Diagnosis {
   public static PindownException explainAdvice(
       int errno, long address, long length, boolean ownMemory) {
     ErrnoException failure = new ErrnoException("madvise(MADV_DONTFORK)", errno);
-    Finding finding;
+    Explanation explanation;
     if (ownMemory && Libc.unavailable().isPresent()) {
-      finding = new Finding(Reason.UNAVAILABLE, Libc.unavailable().orElseThrow() + ".");
+      explanation = new Explanation(Reason.UNAVAILABLE, Libc.unavailable().orElseThrow() + ".");
     } else if (errno == EAGAIN) {
       // madvise reports a mapping that it could not split as EAGAIN, to tell it from a hole.
-      finding = ProcessLimits.mapCount();
+      explanation = ProcessLimits.mapCount();
     } else if (errno == ENOMEM) {
-      Optional<Finding> hole =
+      Optional<Explanation> hole =
           ownMemory ? new MemoryFaults(address, length).hole() : Optional.empty();
-      finding = hole.orElse(MemoryFaults.SOME_HOLE);
+      explanation = hole.orElse(MemoryFaults.SOME_HOLE);
     } else {
-      finding =
-          new Finding(
+      explanation =
+          new Explanation(
               Reason.UNPINNABLE,
               failure.getMessage()
                   + ". Register memory from an Arena or a pool, or open the device with fork=off"
                   + " if the process never forks.");
     }
-    return finding.failure(
+    return explanation.failure(
         "protect %s at 0x%x from fork".formatted(Sizes.format(length), address), failure);
   }
 
@@ -111,10 +111,10 @@ public final class Diagnosis {
     return "register " + request + " on " + device;
   }
 
-  private Optional<Finding> deviceLimit(ErrnoException failure) {
+  private Optional<Explanation> deviceLimit(ErrnoException failure) {
     if (liveRegions >= capabilities.maxRegions()) {
       return Optional.of(
-          new Finding(
+          new Explanation(
               Reason.KEY_LIMIT,
               ("the device has no free key: it allows %d registrations and holds %d. Close regions, or"
                       + " use a pool or a few large regions in place of many small ones.")
@@ -125,7 +125,7 @@ public final class Diagnosis {
         : Optional.empty();
   }
 
-  private Optional<Finding> processLimit(ErrnoException failure, RegionRequest request) {
+  private Optional<Explanation> processLimit(ErrnoException failure, RegionRequest request) {
     if (!kernelPins()) {
       return Optional.empty();
     }
@@ -135,15 +135,15 @@ public final class Diagnosis {
         .or(() -> ProcessLimits.systemMemory(request.length(), ioUring));
   }
 
-  /** One system call, which spares reading the list of mappings. */
+  /** One system call, which avoids reading the list of mappings. */
   private static boolean isMapped(RegionRequest request) {
     long start = request.address() & -ProcessMemory.basePageSize();
     return Libc.unavailable().isEmpty()
         && Libc.isMapped(start, request.address() + request.length() - start);
   }
 
-  private Finding noRoomOnDevice(ErrnoException failure) {
-    return new Finding(
+  private Explanation noRoomOnDevice(ErrnoException failure) {
+    return new Explanation(
         Reason.TABLE_LIMIT,
         ("the device has no room for the translation table (%s, and no limit of the process is"
                 + " reached). This process holds %d registrations of %s on it; others share its"
@@ -151,13 +151,13 @@ public final class Diagnosis {
             .formatted(failure.getMessage(), liveRegions, Sizes.format(pinnedBytes)));
   }
 
-  private Optional<Finding> badMemory(ErrnoException failure, RegionRequest request) {
+  private Optional<Explanation> badMemory(ErrnoException failure, RegionRequest request) {
     if (capabilities.pinning() == Pinning.SCRIPTED) {
       return Optional.empty();
     }
     MemoryFaults faults = faults(request);
     boolean write = request.access().includes(Access.LOCAL_WRITE);
-    Optional<Finding> found = faults.hole().or(() -> faults.protection(write));
+    Optional<Explanation> found = faults.hole().or(() -> faults.protection(write));
     if (failure.errno() == EINVAL) {
       return found.or(faults::splitHugePage);
     }
@@ -166,38 +166,39 @@ public final class Diagnosis {
     return aboutPages ? found.or(() -> faults.unpinnable(write)) : found;
   }
 
-  private Finding byNumberAlone(ErrnoException failure) {
+  private Explanation byNumberAlone(ErrnoException failure) {
     return switch (failure.errno()) {
       case ENOMEM, EAGAIN, ENOSPC -> noRoomOnDevice(failure);
       case EFAULT ->
-          Finding.of(
+          Explanation.of(
               Reason.UNMAPPED,
               failure,
               "Check that all of the range is mapped with these rights, and that no other thread"
                   + " frees it meanwhile."
                   + MemoryFaults.IF_ON_GPU);
       case EINVAL ->
-          Finding.of(
+          Explanation.of(
               Reason.INVALID_ARGUMENT,
               failure,
               "The device refuses this length, IOVA or set of rights; Device.capabilities() tells"
                   + " what it takes, and dmesg may say more.");
       case EOPNOTSUPP ->
-          Finding.of(
+          Explanation.of(
               Reason.UNSUPPORTED,
               failure,
               "The device lacks one of these rights or options: ask for less.");
       case EPERM ->
-          Finding.of(
+          Explanation.of(
               Reason.UNAVAILABLE,
               failure,
               "The memlock limit is not the cause: look for a seccomp, SELinux or AppArmor policy.");
       case EMFILE ->
-          Finding.of(
+          Explanation.of(
               Reason.UNAVAILABLE,
               failure,
               "The process has too many open files: raise 'ulimit -n'.");
-      default -> Finding.of(Reason.DEVICE_ERROR, failure, "The kernel's log (dmesg) may say why.");
+      default ->
+          Explanation.of(Reason.DEVICE_ERROR, failure, "The kernel's log (dmesg) may say why.");
     };
   }
 

@@ -16,18 +16,18 @@ final class DmaBufFaults {
 
   private DmaBufFaults() {}
 
-  static Optional<Finding> find(ErrnoException failure, DmaBuf buffer) {
+  static Optional<Explanation> find(ErrnoException failure, DmaBuf buffer) {
     return switch (failure.errno()) {
       case ErrnoException.EOPNOTSUPP, EPROTONOSUPPORT, ENOSYS ->
           Optional.of(
-              Finding.of(
+              Explanation.of(
                   Reason.UNSUPPORTED,
                   failure,
                   "The device's kernel driver cannot register a dma-buf, or the exporter cannot"
                       + " share this one with it. That needs Linux 5.12 and an adapter such as"
                       + " ConnectX or EFA; otherwise copy through memory from a pool."));
       case EBADF, ErrnoException.EINVAL, ErrnoException.EFAULT ->
-          Optional.of(new Finding(Reason.INVALID_ARGUMENT, badArgument(failure, buffer)));
+          Optional.of(new Explanation(Reason.INVALID_ARGUMENT, badArgument(failure, buffer)));
       default -> Optional.empty();
     };
   }

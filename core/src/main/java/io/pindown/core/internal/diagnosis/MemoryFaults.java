@@ -21,8 +21,8 @@ final class MemoryFaults {
   static final String IF_ON_GPU =
       " If it is GPU memory, export it as a dma-buf and register that with DmaBuf.of.";
 
-  static final Finding SOME_HOLE =
-      new Finding(
+  static final Explanation SOME_HOLE =
+      new Explanation(
           Reason.UNMAPPED,
           "part of the range is not mapped. Check the address and length, and that the memory was"
               + " not freed."
@@ -38,12 +38,12 @@ final class MemoryFaults {
     mappings = Mapping.overlapping(address, length);
   }
 
-  Optional<Finding> hole() {
+  Optional<Explanation> hole() {
     long mapped = Mapping.mappedPrefix(mappings, address, length);
     if (mapped == length || (mappings.isEmpty() && Proc.lineCount("/proc/self/maps") == 0)) {
       return Optional.empty();
     }
-    return finding(
+    return explanation(
         Reason.UNMAPPED,
         "nothing is mapped at 0x%x, %s into the range. Check the address and length, and that the"
             + " memory was not freed."
@@ -52,10 +52,10 @@ final class MemoryFaults {
         Sizes.format(mapped));
   }
 
-  Optional<Finding> protection(boolean write) {
+  Optional<Explanation> protection(boolean write) {
     for (Mapping mapping : mappings) {
       if (!mapping.readable() && !mapping.writable()) {
-        return finding(
+        return explanation(
             Reason.UNMAPPED,
             "%s is reserved but has no access (PROT_NONE). Check the address and length, or"
                 + " mprotect it first."
@@ -63,7 +63,7 @@ final class MemoryFaults {
             describe(mapping));
       }
       if (write && !mapping.writable()) {
-        return finding(
+        return explanation(
             Reason.READ_ONLY,
             "%s is read-only. Ask only for LOCAL_READ or REMOTE_READ, or map it writable"
                 + " (MapMode.PRIVATE for a file).",
@@ -74,11 +74,11 @@ final class MemoryFaults {
   }
 
   /** libibverbs' own fork tracking rounds to small pages unless it is told otherwise. */
-  Optional<Finding> splitHugePage() {
+  Optional<Explanation> splitHugePage() {
     for (long end : new long[] {address, address + length}) {
       long size = ProcessMemory.get().pageSizeAt(end);
       if (size > ProcessMemory.basePageSize() && end % size != 0 && VerbsTracker.isOn()) {
-        return finding(
+        return explanation(
             Reason.INVALID_ARGUMENT,
             "0x%x is inside a huge page of %s, which the fork tracking of libibverbs cannot split."
                 + " Unset RDMAV_FORK_SAFE and IBV_FORK_SAFE, since Pindown guards forks itself, or"
@@ -90,10 +90,10 @@ final class MemoryFaults {
     return Optional.empty();
   }
 
-  Optional<Finding> unpinnable(boolean write) {
+  Optional<Explanation> unpinnable(boolean write) {
     List<MappingDetail> details = MappingDetail.overlapping(address, length);
     for (MappingDetail detail : details) {
-      Optional<Finding> found =
+      Optional<Explanation> found =
           deviceMemory(detail)
               .or(() -> pastEndOfFile(detail.mapping()))
               .or(() -> noHugePages(detail));
@@ -110,26 +110,26 @@ final class MemoryFaults {
         .flatMap(file -> refusedFile(file, write));
   }
 
-  private static Optional<Finding> deviceMemory(MappingDetail detail) {
+  private static Optional<Explanation> deviceMemory(MappingDetail detail) {
     // The flags of memory-mapped I/O, of raw frames, and of a mix of raw frames and pages.
     if (Collections.disjoint(detail.flags(), List.of("io", "pf", "mm"))) {
       return Optional.empty();
     }
-    return finding(
+    return explanation(
         Reason.UNPINNABLE,
         "%s is device memory, which has no pages to pin. Copy through memory from a pool."
             + IF_ON_GPU,
         describe(detail.mapping()));
   }
 
-  private Optional<Finding> pastEndOfFile(Mapping mapping) {
+  private Optional<Explanation> pastEndOfFile(Mapping mapping) {
     File file = new File(mapping.name());
     long reach = mapping.offset() + Math.min(address + length, mapping.end()) - mapping.start();
     long lastPage = (reach - 1) & -ProcessMemory.basePageSize();
     if (!mapping.fileBacked() || !file.isFile() || lastPage < file.length()) {
       return Optional.empty();
     }
-    return finding(
+    return explanation(
         Reason.UNMAPPED,
         "%s reaches past the end of the file, which has only %s. Register no more than the file"
             + " holds, and do not truncate it while it is mapped.",
@@ -137,14 +137,14 @@ final class MemoryFaults {
         Sizes.format(file.length()));
   }
 
-  private static Optional<Finding> noHugePages(MappingDetail detail) {
+  private static Optional<Explanation> noHugePages(MappingDetail detail) {
     String pool = "/sys/kernel/mm/hugepages/hugepages-" + detail.pageSize() / 1024 + "kB/";
     long free = Proc.number(pool + "free_hugepages").orElse(0);
     long reserved = Proc.number(pool + "resv_hugepages").orElse(0);
     if (!detail.flags().contains("ht") || (free > reserved && !detail.flags().contains("nr"))) {
       return Optional.empty();
     }
-    return finding(
+    return explanation(
         Reason.OUT_OF_MEMORY,
         "%s needs huge pages of %s, and %d are free. Raise %snr_hugepages, or the container's"
             + " hugetlb limit.",
@@ -154,9 +154,9 @@ final class MemoryFaults {
         pool);
   }
 
-  private static Optional<Finding> refusedFile(Mapping file, boolean write) {
+  private static Optional<Explanation> refusedFile(Mapping file, boolean write) {
     if (file.shared() && file.writable()) {
-      return finding(
+      return explanation(
           Reason.UNPINNABLE,
           "%s is a shared writable file mapping, which the kernel does not pin where writes behind"
               + " the file system's back could corrupt the file. %s",
@@ -166,7 +166,7 @@ final class MemoryFaults {
                   + " (/dev/shm) or hugetlbfs."
               : "Map it with MapMode.READ_ONLY or MapMode.PRIVATE, or copy it into a pool.");
     }
-    return finding(
+    return explanation(
         Reason.UNPINNABLE,
         "this kernel does not pin %s. Before Linux 6.2 that is so for every read-only shared"
             + " mapping, and on all kernels for DAX files. Map it with MapMode.PRIVATE, or copy it"
@@ -175,14 +175,14 @@ final class MemoryFaults {
   }
 
   private static String describe(Mapping mapping) {
-    // A file's name is anybody's text, and messages end up on terminals.
+    // A file's name may have control characters, and messages are printed on terminals.
     String name = mapping.name().replaceAll("\\p{Cc}", "?");
     return "the mapping 0x%x-0x%x%s"
         .formatted(mapping.start(), mapping.end(), name.isEmpty() ? "" : " of " + name);
   }
 
   @SuppressWarnings("AnnotateFormatMethod") // The annotation would be a dependency.
-  private static Optional<Finding> finding(Reason reason, String format, Object... values) {
-    return Optional.of(new Finding(reason, format.formatted(values)));
+  private static Optional<Explanation> explanation(Reason reason, String format, Object... values) {
+    return Optional.of(new Explanation(reason, format.formatted(values)));
   }
 }

@@ -24,7 +24,7 @@ final class ProcessLimits {
    * Explains an EAGAIN from an adapter, which is how the kernel reports an rdma cgroup's limit.
    * Only opening the device needs a handle.
    */
-  static Finding cgroup(String device, boolean opening, ErrnoException failure) {
+  static Explanation cgroup(String device, boolean opening, ErrnoException failure) {
     String text =
         Cgroups.rdma(device).stream()
             .filter(limit ->
@@ -47,14 +47,14 @@ final class ProcessLimits {
                     + ", which is how an rdma cgroup refuses. No group that this process can see is"
                     + " at its limit, so look at rdma.max of the groups outside its container. If"
                     + " those have room too, the adapter itself is out of resources.");
-    return new Finding(Reason.CGROUP_LIMIT, text);
+    return new Explanation(Reason.CGROUP_LIMIT, text);
   }
 
   private static boolean isHandles(Cgroups.Limit limit) {
     return limit.resource().equals(Cgroups.HCA_HANDLE);
   }
 
-  static Optional<Finding> memlock(RegionRequest request, long devicePinned, boolean ioUring) {
+  static Optional<Explanation> memlock(RegionRequest request, long devicePinned, boolean ioUring) {
     Memlock memlock = Memlock.current();
     if (!memlock.applies()) {
       return Optional.empty();
@@ -72,7 +72,7 @@ final class ProcessLimits {
             ? ""
             : " The simulator pins through io_uring, which also charges its rings, the pins of this"
                 + " user's other processes, and a whole huge page for any part of one.";
-    return finding(
+    return explanation(
         Reason.MEMLOCK_LIMIT,
         ("the memlock limit (RLIMIT_MEMLOCK) is %s, the process has %s pinned, and this asks for %s"
                 + " more.%s %s")
@@ -84,30 +84,30 @@ final class ProcessLimits {
                 memlock.advice()));
   }
 
-  static Optional<Finding> noMemlockAtAll() {
+  static Optional<Explanation> noMemlockAtAll() {
     Memlock memlock = Memlock.current();
     if (!memlock.applies() || memlock.soft() > 0) {
       return Optional.empty();
     }
-    return finding(
+    return explanation(
         Reason.MEMLOCK_LIMIT,
         "the memlock limit (RLIMIT_MEMLOCK) is 0 bytes, so nothing can be pinned. "
             + memlock.advice());
   }
 
-  static Optional<Finding> mapCountIfReached() {
+  static Optional<Explanation> mapCountIfReached() {
     long limit = Proc.sysctl("vm.max_map_count").orElse(Long.MAX_VALUE);
     long count = mappings();
     return count >= limit - MAP_COUNT_SLACK ? Optional.of(mapCount(count)) : Optional.empty();
   }
 
-  static Finding mapCount() {
+  static Explanation mapCount() {
     return mapCount(mappings());
   }
 
-  private static Finding mapCount(long count) {
+  private static Explanation mapCount(long count) {
     long limit = Proc.sysctl("vm.max_map_count").orElse(0);
-    return new Finding(
+    return new Explanation(
         Reason.MAP_COUNT_LIMIT,
         ("the process has %d mappings and vm.max_map_count is %d; each range that is kept from fork"
                 + " can add two. Use a pool or fewer, larger regions, or raise it with 'sysctl -w"
@@ -116,14 +116,14 @@ final class ProcessLimits {
   }
 
   /** With {@code onlyCauseLeft}, memory is blamed even if the machine as a whole has enough. */
-  static Optional<Finding> systemMemory(long length, boolean onlyCauseLeft) {
+  static Optional<Explanation> systemMemory(long length, boolean onlyCauseLeft) {
     long available = Proc.meminfo("MemAvailable").orElse(Long.MAX_VALUE);
     // What is resident already needs no more memory to be pinned.
     long resident = Proc.status("VmRSS").orElse(0) + Proc.status("HugetlbPages").orElse(0);
     if (length - resident <= available && !onlyCauseLeft) {
       return Optional.empty();
     }
-    return finding(
+    return explanation(
         Reason.OUT_OF_MEMORY,
         ("the kernel found no memory for the pages or their tables; the machine has %d MiB"
                 + " available. Register less, free memory, or raise the container's memory limit.")
@@ -134,7 +134,7 @@ final class ProcessLimits {
     return Proc.lineCount("/proc/self/maps");
   }
 
-  private static Optional<Finding> finding(Reason reason, String text) {
-    return Optional.of(new Finding(reason, text));
+  private static Optional<Explanation> explanation(Reason reason, String text) {
+    return Optional.of(new Explanation(reason, text));
   }
 }

@@ -130,7 +130,7 @@ public sealed class Dispatcher implements Pindown permits InstalledPindown {
   private Device open(Offer offer, DeviceOptions options) {
     ForkProtection fork = options.choice("fork", settings.fork());
     String operation = "open " + offer.name();
-    // Opening pins memory and counts against a cgroup too, so idle registrations give way to it.
+    // Opening pins memory and counts against a cgroup too, so a limit evicts idle registrations.
     DriverDevice device =
         Reclaimers.ofDevice(offer.name(), offer.isHardware())
             .retry(DeviceState.OBJECT_BYTES, () -> openDriver(offer, options), e -> e);

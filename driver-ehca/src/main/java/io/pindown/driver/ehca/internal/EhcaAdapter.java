@@ -101,7 +101,7 @@ final class EhcaAdapter implements EmulatedAdapter {
     }
     String failed = call + " returned " + result + ": ";
     throw switch (result) {
-      // Linux lets this pass, and hands out keys to a region that lacks pages.
+      // Linux ignores this result, and hands out keys to a region that lacks pages.
       case Hypervisor.H_SUCCESS ->
           new PindownException(
               Reason.DEVICE_ERROR,

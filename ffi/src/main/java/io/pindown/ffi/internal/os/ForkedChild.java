@@ -12,7 +12,7 @@ import java.lang.foreign.MemorySegment;
 public final class ForkedChild implements AutoCloseable {
   private static final long STACK_BYTES = 256 * 1024;
 
-  /** How long an orphan lingers. */
+  /** The child exits after this long, even if the parent has died. */
   private static final long SLEEP_SECONDS = 60;
 
   private final int pid;

@@ -24,7 +24,7 @@ public final class PageProbe {
   private static final ThreadLocal<MemorySegment> STATE =
       ThreadLocal.withInitial(() -> Downcalls.newState(Arena.ofAuto()));
 
-  /** An emulator may answer without looking at the address. */
+  /** False under an emulator whose system calls do not check the address. */
   private static final boolean TRUSTED = !reads(NEVER_MAPPED) && !writes(NEVER_MAPPED);
 
   private PageProbe() {}

@@ -23,7 +23,7 @@ public final class VerbsTracker {
 
   /** Adds one to the count of each of these whole pages, and returns 0 or the error number. */
   public static int protect(long address, long length) {
-    // A failure corrupts the counts of libibverbs 44, so it must not meet a hole.
+    // A failure corrupts the counts of libibverbs 44, so holes are refused first.
     if (!Libc.isMapped(address, length)) {
       return ErrnoException.ENOMEM;
     }
@@ -41,8 +41,8 @@ public final class VerbsTracker {
   }
 
   /**
-   * Has the library protect a page, and looks whether it did. Asking would not do: before version
-   * 51, {@code ibv_is_fork_initialized} may say "unneeded" even while the library tracks.
+   * Has the library protect a page, and looks whether it did. Its status is unreliable: before
+   * version 51, {@code ibv_is_fork_initialized} may say "unneeded" even while the library tracks.
    */
   private static boolean probe() {
     if (!VerbsLibrary.has("ibv_dontfork_range")) {

@@ -17,7 +17,7 @@ import java.util.Map;
 import java.util.function.IntUnaryOperator;
 
 /**
- * The chip. It knows only what commands told it, and reads its one shared MTT at every access, so
+ * The chip. Its state comes only from commands. It reads its one shared MTT at every access, so
  * that two regions given the same segments really corrupt each other.
  */
 public final class TavorEmulator {

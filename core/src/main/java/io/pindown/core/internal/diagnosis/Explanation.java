@@ -10,10 +10,10 @@ import io.pindown.spi.ErrnoException;
  * @param reason the kind of cause
  * @param text the cause and the remedy, to follow a colon
  */
-record Finding(Reason reason, String text) {
-  /** Returns a finding that only repeats the error number, and adds a remedy. */
-  static Finding of(Reason reason, ErrnoException failure, String remedy) {
-    return new Finding(reason, failure.getMessage() + ". " + remedy);
+record Explanation(Reason reason, String text) {
+  /** Returns an explanation that only repeats the error number, and adds a remedy. */
+  static Explanation of(Reason reason, ErrnoException failure, String remedy) {
+    return new Explanation(reason, failure.getMessage() + ". " + remedy);
   }
 
   /** Returns the failure for the user; {@code operation} follows "Cannot". */

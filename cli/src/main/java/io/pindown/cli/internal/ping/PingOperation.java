@@ -1,7 +1,7 @@
 package io.pindown.cli.internal.ping;
 
 /** What {@code ping} checks and measures. */
-enum Operation {
+enum PingOperation {
   /** Reads the server's buffer. */
   READ,
   /** Writes the server's buffer, until the server's device has acknowledged it. */
