@@ -6,6 +6,8 @@ import static io.pindown.cli.internal.doctor.Finding.Remedy.kubernetes;
 import static io.pindown.cli.internal.doctor.Finding.Remedy.shell;
 import static io.pindown.cli.internal.doctor.Finding.Remedy.systemd;
 
+import io.pindown.Access;
+import io.pindown.Capabilities;
 import io.pindown.DriverInfo;
 import io.pindown.cli.internal.doctor.Finding.Remedy;
 import io.pindown.cli.internal.doctor.Finding.Status;
@@ -17,7 +19,10 @@ import io.pindown.ffi.internal.verbs.VerbsReport.DeviceReport;
 import io.pindown.ffi.internal.verbs.VerbsReport.PortReport;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.TreeMap;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
 
 /** The checks of each layer between the JVM and a port. */
 final class DeviceFindings {
@@ -55,9 +60,31 @@ final class DeviceFindings {
             .orElse(Finding.ok("libibverbs", "libibverbs.so.1 loads.")));
     findings.add(providers(verbs, ifMissing));
     findings.addAll(devices(machine));
+    machine.adapters().forEach((device, adapter) -> findings.add(operations(device, adapter)));
     new TreeMap<>(machine.rdmaLimits())
         .forEach((device, limits) -> limits.forEach(limit -> findings.add(cgroup(device, limit))));
     return findings;
+  }
+
+  private static Finding operations(String device, Capabilities adapter) {
+    String itself = operations(adapter.adapterAccess()::includes);
+    String cpu =
+        operations(right -> adapter.access().includes(right) && !adapter.adapterAccess().includes(right));
+    return Finding.ok(
+        "operations",
+        "%s itself serves: %s. The target's CPU serves: %s.".formatted(device, itself, cpu));
+  }
+
+  private static String operations(Predicate<Access> served) {
+    List<String> names =
+        Stream.of(
+                Map.entry(Access.REMOTE_READ, "reads"),
+                Map.entry(Access.REMOTE_WRITE, "writes"),
+                Map.entry(Access.REMOTE_ATOMIC, "atomic operations"))
+            .filter(operation -> served.test(operation.getKey()))
+            .map(Map.Entry::getValue)
+            .toList();
+    return names.isEmpty() ? "nothing" : String.join(", ", names);
   }
 
   private static Finding cgroup(String device, Limit limit) {

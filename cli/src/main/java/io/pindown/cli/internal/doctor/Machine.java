@@ -1,5 +1,6 @@
 package io.pindown.cli.internal.doctor;
 
+import io.pindown.Capabilities;
 import io.pindown.Device;
 import io.pindown.DeviceInfo;
 import io.pindown.Pindown;
@@ -36,7 +37,8 @@ record Machine(
     long ioUringDisabled,
     long maxMapCount,
     Map<String, List<Limit>> rdmaLimits,
-    Nodes nodes) {
+    Nodes nodes,
+    Map<String, Capabilities> adapters) {
 
   /**
    * What happens to pinned pages at fork. {@code kernel} is Linux's release, or empty elsewhere.
@@ -68,6 +70,9 @@ record Machine(
 
     VerbsReport verbs = VerbsReport.take();
     Optional<KernelVersion> kernel = KernelVersion.current();
+    Map<String, Capabilities> adapters = adapters(pindown);
+    Map<String, Integer> nodes = new TreeMap<>();
+    adapters.forEach((name, adapter) -> adapter.numaNode().ifPresent(node -> nodes.put(name, node)));
     return new Machine(
         Libc.unavailable(),
         verbs,
@@ -81,21 +86,22 @@ record Machine(
         Proc.sysctl("kernel.io_uring_disabled").orElse(0),
         Proc.sysctl("vm.max_map_count").orElse(0),
         verbs.kernelDevices().stream().collect(Collectors.toMap(name -> name, Cgroups::rdma)),
-        new Nodes(Numa.nodes(), Numa.cpuNodes(), Numa.memoryNodes(), nodesOfDevices(pindown)));
+        new Nodes(Numa.nodes(), Numa.cpuNodes(), Numa.memoryNodes(), nodes),
+        adapters);
   }
 
-  private static Map<String, Integer> nodesOfDevices(Pindown pindown) {
-    Map<String, Integer> nodes = new TreeMap<>();
+  private static Map<String, Capabilities> adapters(Pindown pindown) {
+    Map<String, Capabilities> adapters = new TreeMap<>();
     for (DeviceInfo info : pindown.devices()) {
       if (info.isHardware()) {
         try (Device device = pindown.open(info.name())) {
-          device.capabilities().numaNode().ifPresent(node -> nodes.put(info.name(), node));
+          adapters.put(info.name(), device.capabilities());
         } catch (PindownException _) {
           // The check of devices says why it does not open.
         }
       }
     }
-    return nodes;
+    return adapters;
   }
 
   private static Optional<String> tryIoUring(Pindown pindown) {

@@ -16,6 +16,7 @@ import io.pindown.ffi.internal.verbs.VerbsReport.PortReport;
 import io.pindown.testsupport.ChildJvm;
 import io.pindown.testsupport.Command;
 import io.pindown.testsupport.Facilities;
+import io.pindown.testsupport.FakeEfa;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -36,6 +37,14 @@ class DoctorTest {
   private List<Limit> rdmaLimits = List.of();
   private Nodes nodes = new Nodes(Set.of(0), Set.of(0), Set.of(0), Map.of("nic0", 0));
   private Optional<String> ioUring = Optional.empty();
+
+  @Test
+  void tellsWhichOperationsAnEfaAdapterServesItself() {
+    List<String> doctor = FakeEfa.run(ChildJvm.of(Main.class, "doctor"), "--generation", "read");
+
+    assertThat(Command.run(doctor).output().replaceAll("\\s+", " "))
+        .contains("rdmap0s6 itself serves: reads. The target's CPU serves: writes, atomic operations.");
+  }
 
   @Test
   void namesA64KibMemlockLimitAndItsFixToAnUnprivilegedUser() {
@@ -231,7 +240,8 @@ class DoctorTest {
             0,
             65_530,
             Map.of("nic0", rdmaLimits),
-            nodes),
+            nodes,
+            Map.of()),
         List.of());
   }
 
