@@ -5,6 +5,7 @@ import io.pindown.Connection;
 import io.pindown.Device;
 import io.pindown.Domain;
 import io.pindown.Endpoint;
+import io.pindown.EndpointOptions;
 import io.pindown.Pindown;
 import io.pindown.Region;
 import io.pindown.RemoteRegion;
@@ -36,7 +37,7 @@ public class DataPathBenchmark {
   private static final int LENGTH = 64;
   private static final Duration WAIT = Duration.ofSeconds(10);
 
-  /** The file of the libibverbs. */
+  /** The file of the libibverbs, or nothing for the EFA stand-in that this JVM runs on. */
   @Param("")
   public String library;
 
@@ -79,10 +80,12 @@ public class DataPathBenchmark {
   @Setup
   @SuppressWarnings("MustBeClosedChecker") // by the teardown
   public void open() {
-    // Loaded first, it is what the dynamic linker then finds under the library's name.
-    var _ = SymbolLookup.libraryLookup(Path.of(library), Arena.global());
+    if (!library.isEmpty()) {
+      // Loaded first, it is what the dynamic linker then finds under the library's name.
+      var _ = SymbolLookup.libraryLookup(Path.of(library), Arena.global());
+    }
     arena = Arena.ofShared();
-    device = Pindown.load().open(DEVICE);
+    device = Pindown.load().open(library.isEmpty() ? "fabric:efa" : DEVICE);
     Domain domain = device.newDomain();
     source = domain.register(arena.allocate(IN_FLIGHT * LENGTH).fill((byte) 7), Access.REMOTE_READ);
     target = domain.register(arena.allocate(IN_FLIGHT * LENGTH), Access.LOCAL_WRITE);
@@ -92,7 +95,7 @@ public class DataPathBenchmark {
       targetSlices[index] = target.slice((long) index * LENGTH, LENGTH);
     }
     queue = domain.newWorkQueue();
-    connection = queue.newConnection();
+    connection = queue.newConnection(EndpointOptions.defaults().withOrdered(!library.isEmpty()));
     Connection otherConnection = domain.newWorkQueue().newConnection();
     connection.connect(otherConnection.address());
     otherConnection.connect(connection.address());

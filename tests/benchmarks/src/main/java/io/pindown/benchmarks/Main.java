@@ -17,6 +17,7 @@ public final class Main {
     SUITES.put("cache", CacheBenchmark::suite);
     SUITES.put("connections", ConnectionsBenchmark::suite);
     SUITES.put("datapath", DataPathBenchmark::suite);
+    SUITES.put("efa", EfaSuite::suite);
     SUITES.put("fabric", FabricSuite::suite);
     SUITES.put("fork", ForkBenchmark::suite);
     SUITES.put("plan", PlanBenchmark::suite);
