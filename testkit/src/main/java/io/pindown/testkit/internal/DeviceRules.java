@@ -12,6 +12,7 @@ import io.pindown.Access;
 import io.pindown.Device;
 import io.pindown.DeviceEvent;
 import io.pindown.DmaBuf;
+import io.pindown.Domain;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.Port;
@@ -133,17 +134,27 @@ final class DeviceRules {
       return;
     }
     Optional<String> noExporter = HostDmaBuf.udmabufUnavailable();
-    if (noExporter.isPresent() && trial.capabilities().dmaBuf()) {
-      if (trial.isHardware()) {
-        trial.notExercised("no dma-buf could be made, because " + noExporter.get());
-        return;
-      }
-      trial.notExercised("a memfd stood in for a dma-buf, because " + noExporter.get());
-    }
     long size = 4L * HOST_PAGE;
     try (HostDmaBuf buffer =
         noExporter.isEmpty() ? HostDmaBuf.udmabuf(size) : HostDmaBuf.memfd(size)) {
+      if (noExporter.isPresent() && trial.capabilities().dmaBuf()) {
+        if (trial.isHardware() && !takes(trial, buffer)) {
+          trial.notExercised("no dma-buf could be made, because " + noExporter.get());
+          return;
+        }
+        trial.notExercised("a memfd stood in for a dma-buf, because " + noExporter.get());
+      }
       trial.onDevice(probe -> moveThrough(probe, buffer));
+    }
+  }
+
+  /** The kernel refuses a memfd for an adapter, but a stand-in for one may take it. */
+  private static boolean takes(Trial trial, HostDmaBuf memfd) {
+    try (Domain domain = trial.device().newDomain()) {
+      domain.register(DmaBuf.of(memfd.fd(), 0, HOST_PAGE), Access.LOCAL_READ).close();
+      return true;
+    } catch (PindownException _) {
+      return false;
     }
   }
 

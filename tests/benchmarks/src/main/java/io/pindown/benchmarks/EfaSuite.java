@@ -29,7 +29,8 @@ final class EfaSuite {
   private static String javaOn(Path standIn, Path script) {
     String java = ProcessHandle.current().info().command().orElseThrow();
     try {
-      Files.writeString(script, "#!/bin/sh\nexec '%s' --delay 0 '%s' \"$@\"\n".formatted(standIn, java));
+      Files.writeString(
+          script, "#!/bin/sh\nexec '%s' --delay 0 '%s' \"$@\"\n".formatted(standIn, java));
       script.toFile().setExecutable(true);
       return script.toString();
     } catch (IOException e) {

@@ -69,7 +69,8 @@ final class DeviceFindings {
   private static Finding operations(String device, Capabilities adapter) {
     String itself = operations(adapter.adapterAccess()::includes);
     String cpu =
-        operations(right -> adapter.access().includes(right) && !adapter.adapterAccess().includes(right));
+        operations(
+            right -> adapter.access().includes(right) && !adapter.adapterAccess().includes(right));
     return Finding.ok(
         "operations",
         "%s itself serves: %s. The target's CPU serves: %s.".formatted(device, itself, cpu));

@@ -72,7 +72,8 @@ record Machine(
     Optional<KernelVersion> kernel = KernelVersion.current();
     Map<String, Capabilities> adapters = adapters(pindown);
     Map<String, Integer> nodes = new TreeMap<>();
-    adapters.forEach((name, adapter) -> adapter.numaNode().ifPresent(node -> nodes.put(name, node)));
+    adapters.forEach(
+        (name, adapter) -> adapter.numaNode().ifPresent(node -> nodes.put(name, node)));
     return new Machine(
         Libc.unavailable(),
         verbs,

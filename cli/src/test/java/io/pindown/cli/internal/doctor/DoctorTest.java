@@ -43,7 +43,8 @@ class DoctorTest {
     List<String> doctor = FakeEfa.run(ChildJvm.of(Main.class, "doctor"), "--generation", "read");
 
     assertThat(Command.run(doctor).output().replaceAll("\\s+", " "))
-        .contains("rdmap0s6 itself serves: reads. The target's CPU serves: writes, atomic operations.");
+        .contains(
+            "rdmap0s6 itself serves: reads. The target's CPU serves: writes, atomic operations.");
   }
 
   @Test
