@@ -19,7 +19,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Receives complete in the order posted, and so do all other operations among themselves. One
  * that fails breaks the connection: the others fail too, and {@link
- * WorkCompletion.Kind#DISCONNECTED} follows. Each operation means what it does on {@link Endpoint}.
+ * WorkCompletion.Kind#DISCONNECTED} follows. That is always last, so a post after it throws {@code
+ * CONNECTION_LOST}. Each operation means what it does on {@link Endpoint}.
  *
  * <p>Pindown implements this; applications only mock it.
  */

@@ -29,8 +29,8 @@ public interface Device extends AutoCloseable {
 
   /**
    * Calls the listener when a port goes up or down, or the device is lost. The calls come in order,
-   * one at a time, on a virtual thread; they may block and may close anything. A listener that is
-   * added after the loss is told of it too.
+   * one at a time, on a thread of their own; they may block and may close anything. A listener that
+   * is added after the loss is told of it too.
    */
   DeviceEvent.Subscription onEvent(Consumer<DeviceEvent> listener);
 

@@ -2,6 +2,7 @@ package io.pindown;
 
 import java.time.Duration;
 import java.util.OptionalInt;
+import java.util.OptionalLong;
 import java.util.concurrent.CompletionStage;
 
 /**
@@ -35,6 +36,13 @@ public interface Transfer {
    * @throws PindownException if the transfer failed or is not done
    */
   OptionalInt immediate();
+
+  /**
+   * Returns what {@link WorkCompletion#invalidatedKey()} does.
+   *
+   * @throws PindownException if the transfer failed or is not done
+   */
+  OptionalLong invalidatedKey();
 
   /**
    * Returns a stage that completes with the bytes moved. Callbacks run on a virtual thread, in no

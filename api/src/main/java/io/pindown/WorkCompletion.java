@@ -1,10 +1,11 @@
 package io.pindown;
 
 import java.util.Optional;
+import java.util.OptionalLong;
 
 /**
- * The end of an operation, or news of a connection. It is a view that {@link WorkQueue#poll}
- * reuses, so it is valid only until the handler returns.
+ * The end of an operation, or the start or end of a connection. It is a view that {@link
+ * WorkQueue#poll} reuses, so it is valid only until the handler returns.
  */
 public interface WorkCompletion {
   /** What has completed. Constants may be added, so a switch needs a default. */
@@ -30,13 +31,14 @@ public interface WorkCompletion {
   /** Returns what has completed. */
   Kind kind();
 
-  /** Returns the token that the operation was posted with; 0 for news of a connection. */
+  /**
+   * Returns the token that the operation was posted with; 0 for the start or end of a connection.
+   */
   long token();
 
   /**
-   * Returns the connection.
-   *
-   * @throws PindownException for a shared receive that failed before any connection took it
+   * Returns the connection. For a shared receive that failed before any connection took it, that is
+   * a placeholder, which is closed and has no attachment.
    */
   Connection connection();
 
@@ -61,4 +63,10 @@ public interface WorkCompletion {
 
   /** Returns the immediate data, or 0 if there is none. */
   int immediate();
+
+  /**
+   * Returns the remote key of ours that the message of this receive invalidated, as NVMe over
+   * Fabrics does. That key is dead, and its region's next {@link Region#remote()} makes a new one.
+   */
+  OptionalLong invalidatedKey();
 }

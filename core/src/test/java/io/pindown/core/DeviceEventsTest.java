@@ -88,7 +88,7 @@ class DeviceEventsTest extends OnRecordingDriver {
         });
     driver.sink.portChanged(1, false);
     driver.sink.portChanged(2, false);
-    assertThat(delivering.join().isVirtual()).isTrue();
+    assertThat(delivering.join().isVirtual()).as("out of reach of busy virtual threads").isFalse();
     subscription.close();
     driver.sink.portChanged(3, false);
     proceed.release(3);

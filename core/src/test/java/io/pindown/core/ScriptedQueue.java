@@ -70,6 +70,10 @@ final class ScriptedQueue implements DriverQueue {
     }
   }
 
+  boolean hasReports() {
+    return !reports.isEmpty();
+  }
+
   void succeed(int index) {
     Piece piece = posted.get(index);
     report(sink -> sink.succeeded(piece.id));

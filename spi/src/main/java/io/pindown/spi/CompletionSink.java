@@ -30,6 +30,12 @@ public interface CompletionSink {
   void received(long id, int connection, long bytes, boolean hasImmediate, int immediate);
 
   /**
+   * Reports that the message of the next {@link #received} told the device to invalidate this key
+   * of ours.
+   */
+  void invalidated(long remoteKey);
+
+  /**
    * Reports that work failed, which breaks its connection. Pindown polls until the queue is empty,
    * closes the connection, and fails the rest of its work. So work that was merely flushed need not
    * be reported. Report first what succeeded before the failure.

@@ -290,6 +290,11 @@ final class BrokenQueue implements DriverQueue {
     }
 
     @Override
+    public void invalidated(long remoteKey) {
+      sink.invalidated(remoteKey);
+    }
+
+    @Override
     public void broken(int connection, Reason reason, String why) {
       sink.broken(connection, reason, why);
     }

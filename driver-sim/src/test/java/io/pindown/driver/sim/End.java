@@ -79,6 +79,11 @@ final class End implements CompletionSink, AutoCloseable {
   }
 
   @Override
+  public void invalidated(long remoteKey) {
+    throw new AssertionError("The simulator invalidates no key.");
+  }
+
+  @Override
   public void broken(int number, Reason reason, String why) {
     broken = Reason.CONNECTION_LOST;
   }

@@ -224,6 +224,11 @@ class SimulatedQueueTest {
               }
 
               @Override
+              public void invalidated(long remoteKey) {
+                throw new AssertionError("The simulator invalidates no key.");
+              }
+
+              @Override
               public void broken(int on, Reason reason, String why) {
                 reports.add("broken " + on + ": " + reason);
               }

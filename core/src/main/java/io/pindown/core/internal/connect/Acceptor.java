@@ -24,7 +24,7 @@ public final class Acceptor implements ListenSocket {
 
   final Handshakes handshakes;
   final ListenOptions options;
-  final Supplier<Connectable.Handle> newEnd;
+  final Supplier<Connectable> newEnd;
   final @Nullable BiConsumer<Endpoint, Runnable> onEndpoint;
   final PendingPeers pending;
 
@@ -44,7 +44,7 @@ public final class Acceptor implements ListenSocket {
       Handshakes handshakes,
       InetSocketAddress address,
       ListenOptions options,
-      Supplier<Connectable.Handle> newEnd,
+      Supplier<Connectable> newEnd,
       @Nullable BiConsumer<Endpoint, Runnable> onEndpoint,
       Consumer<ListenSocket> onClose) {
     this.handshakes = handshakes;

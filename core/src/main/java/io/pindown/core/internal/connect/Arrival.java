@@ -6,7 +6,6 @@ import io.pindown.ListenOptions;
 import io.pindown.Peer;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
-import io.pindown.core.internal.connect.Connectable.Handle;
 import io.pindown.core.internal.connect.PendingPeers.Place;
 import io.pindown.core.internal.telemetry.Telemetry;
 import io.pindown.spi.connect.Incoming;
@@ -63,15 +62,15 @@ final class Arrival implements Runnable {
               .formatted(options.maxPending()));
     }
     Admission admission = admit(peer);
-    Handle handle = handleFor(admission);
-    Attempt ours = new Attempt(handle.connectable(), incoming::close);
+    Connectable end = endFor(admission);
+    Attempt ours = new Attempt(end, incoming::close);
     attempt = ours;
     incoming.accept(ours, admission.greeting(), deadline);
     if (!place.connected()) {
       throw new RefusalException("the listener was closed");
     }
     ControlSocket.establish(ours.end, peer, incoming, place::free);
-    if (handle instanceof Endpoint endpoint) {
+    if (end instanceof Endpoint endpoint) {
       Objects.requireNonNull(acceptor.onEndpoint).accept(endpoint, place::free);
     }
   }
@@ -125,8 +124,7 @@ final class Arrival implements Runnable {
 
   /** Ends what an admission has named, unless that is in use already. */
   private void discard(Admission admission, String why) {
-    if (admission.end().orElse(null) instanceof Handle handle) {
-      Connectable end = handle.connectable();
+    if (admission.end().orElse(null) instanceof Connectable end) {
       try {
         end.beginSetUp(() -> {});
         end.setUpFailed(failure(why));
@@ -136,7 +134,7 @@ final class Arrival implements Runnable {
     }
   }
 
-  private Handle handleFor(Admission admission) throws RefusalException {
+  private Connectable endFor(Admission admission) throws RefusalException {
     try {
       return admission.end().isPresent() ? namedEnd(admission) : acceptor.newEnd.get();
     } catch (PindownException e) {
@@ -147,9 +145,9 @@ final class Arrival implements Runnable {
     }
   }
 
-  private Handle namedEnd(Admission admission) {
-    if (admission.end().orElseThrow() instanceof Handle end
-        && end.connectable().handshakes().equals(acceptor.handshakes)
+  private Connectable namedEnd(Admission admission) {
+    if (admission.end().orElseThrow() instanceof Connectable end
+        && end.handshakes().equals(acceptor.handshakes)
         && (acceptor.onEndpoint != null || !(end instanceof Endpoint))) {
       return end;
     }

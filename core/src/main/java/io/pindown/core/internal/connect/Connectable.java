@@ -14,12 +14,6 @@ import org.jspecify.annotations.Nullable;
  * thread may call it.
  */
 public interface Connectable {
-  /** The {@code Endpoint} or {@code Connection} that the user sees. */
-  interface Handle {
-    /** Returns its connection. */
-    Connectable connectable();
-  }
-
   /** Returns the handshakes of its device. */
   Handshakes handshakes();
 

@@ -32,7 +32,7 @@ public final class OpenListener implements Listener {
       Handshakes handshakes,
       InetSocketAddress address,
       ListenOptions options,
-      Supplier<Connectable.Handle> newEndpoint,
+      Supplier<Connectable> newEndpoint,
       Consumer<Listener> onClose) {
     this.onClose = onClose;
     acceptor = new Acceptor(handshakes, address, options, newEndpoint, this::arrived, _ -> {});

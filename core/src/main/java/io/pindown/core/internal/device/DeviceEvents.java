@@ -3,6 +3,7 @@ package io.pindown.core.internal.device;
 import io.pindown.DeviceEvent;
 import io.pindown.DeviceEvent.Kind;
 import io.pindown.core.internal.call.Cleanup;
+import io.pindown.core.internal.call.Housekeeping;
 import io.pindown.core.internal.region.DeviceState;
 import io.pindown.core.internal.telemetry.Telemetry;
 import io.pindown.spi.DeviceEventSink;
@@ -16,8 +17,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Passes a driver's reports on to the device's listeners. Each listener has its own queue of
- * events, and a virtual thread while that is not empty, so one that blocks delays nobody else. The
- * log and the Flight Recorder are one more listener. All state is guarded by this object's monitor.
+ * events, and a thread while that is not empty, so one that blocks delays nobody else. The log and
+ * the Flight Recorder are one more listener. All state is guarded by this object's monitor.
  */
 final class DeviceEvents implements DeviceEventSink {
   private final DeviceState device;
@@ -55,7 +56,7 @@ final class DeviceEvents implements DeviceEventSink {
   }
 
   private void startHandlingLoss() {
-    Thread.ofVirtual().name("pindown-device-lost").start(this::handleLoss);
+    Housekeeping.threads("pindown-device-lost").start(this::handleLoss);
   }
 
   private void handleLoss() {
@@ -105,7 +106,7 @@ final class DeviceEvents implements DeviceEventSink {
     }
 
     private void startDelivering() {
-      Thread.ofVirtual().name("pindown-device-events").start(this::deliver);
+      Housekeeping.threads("pindown-device-events").start(this::deliver);
     }
 
     private void deliver() {

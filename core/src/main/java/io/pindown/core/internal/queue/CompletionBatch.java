@@ -1,55 +1,41 @@
 package io.pindown.core.internal.queue;
 
 import io.pindown.Connection;
+import io.pindown.Disconnect;
 import io.pindown.PindownException;
-import io.pindown.PindownException.Reason;
 import io.pindown.WorkCompletion;
 import io.pindown.WorkCompletion.Kind;
-import io.pindown.core.internal.region.AbstractRegion;
-import io.pindown.spi.Work;
 import java.util.Arrays;
-import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.stream.Stream;
+import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The completions that one poll has taken under the lock and hands to the user outside it. Only the
- * polling thread uses it.
+ * The completions that one poll of a work queue has taken under the lock, and hands to the user
+ * outside it. Only the polling thread uses it.
  */
-@SuppressWarnings("ReferenceEquality")
+@SuppressWarnings({"ReferenceEquality", "EnumOrdinal"})
 final class CompletionBatch {
   /** The most that one poll takes. */
-  static final int MAX_SIZE = 1024;
+  private static final int MAX_SIZE = 1024;
 
-  /**
-   * The kind of each opcode, in the order of the opcodes, and then the kinds of news. A heartbeat
-   * has no completion.
-   */
-  private static final List<Kind> KINDS =
-      Stream.concat(
-              Arrays.stream(Work.Opcode.values())
-                  .map(opcode ->
-                      opcode == Work.Opcode.PROBE ? Kind.WRITE : Kind.valueOf(opcode.name())),
-              Stream.of(Kind.CONNECTED, Kind.DISCONNECTED))
-          .toList();
+  /** The kinds of operations are in the order of their opcodes. */
+  private static final Kind[] KINDS = Kind.values();
 
-  private static final class Entry implements WorkCompletion {
+  private static final class Entry extends Outcome implements WorkCompletion {
     /** An index into {@link #KINDS}, since storing a reference costs more. */
     int kind;
 
     long token;
-    long bytes;
-    boolean hasImmediate;
-    int immediate;
-    @Nullable Connection connection;
-    @Nullable PindownException failure;
+    PolledConnection connection;
+
+    Entry(PolledConnection connection) {
+      this.connection = connection;
+    }
 
     @Override
     public Kind kind() {
-      return KINDS.get(kind);
+      return KINDS[kind];
     }
 
     @Override
@@ -59,11 +45,6 @@ final class CompletionBatch {
 
     @Override
     public Connection connection() {
-      if (connection == null) {
-        throw new PindownException(
-            Reason.INVALID_STATE,
-            "This shared receive failed before any connection took it. Check succeeded() first.");
-      }
       return connection;
     }
 
@@ -79,102 +60,160 @@ final class CompletionBatch {
 
     @Override
     public long bytes() {
-      return succeeded() ? bytes : 0;
+      return bytes;
     }
 
     @Override
     public boolean hasImmediate() {
-      return succeeded() && hasImmediate;
+      return hasImmediate;
     }
 
     @Override
     public int immediate() {
-      return hasImmediate() ? immediate : 0;
+      return immediate;
+    }
+
+    @Override
+    public OptionalLong invalidatedKey() {
+      return keyInvalidated();
     }
 
     @Override
     public String toString() {
       return "WorkCompletion[%s, token %d, %s]"
-          .formatted(
-              kind(), token(), failure().map(Throwable::getMessage).orElse(bytes() + " bytes"));
+          .formatted(kind(), token, failure().map(Throwable::getMessage).orElse(bytes + " bytes"));
     }
   }
 
-  private Entry[] entries = {new Entry()};
+  private final Queue queue;
+
+  /** What a completion names if no connection of the user's took its shared receive. */
+  private final PolledConnection none;
+
+  private Entry[] entries;
   private int size;
   private int next;
-  private @Nullable AbstractRegion[] toRelease = new AbstractRegion[1];
 
-  private int releases;
-
-  /**
-   * Whether {@link #toRelease} has regions. A thread that closes the queue waits until it has none.
-   */
-  private final AtomicBoolean releasing = new AtomicBoolean();
+  CompletionBatch(Queue queue, PolledConnection none) {
+    this.queue = queue;
+    this.none = none;
+    entries = new Entry[] {new Entry(none)};
+  }
 
   boolean isEmpty() {
     return next == size;
   }
 
-  int size() {
-    return size;
+  /** Returns the next completion, outside the lock. It is valid until the batch is filled again. */
+  WorkCompletion next() {
+    Entry entry = entries[next];
+    if (entry.unfinished) {
+      entry.finish(queue);
+      entry.connection.endWasSeen |= entry.kind() == Kind.DISCONNECTED;
+    }
+    next++;
+    return entry;
   }
 
-  void clear() {
+  /** Fills the empty batch with at most this many completions, taking the connections in turn. */
+  void collect(int wanted) {
     size = 0;
     next = 0;
-  }
-
-  /** Adds news of a connection. If it throws, nothing has changed. */
-  void addNews(Kind kind, Connection connection, @Nullable PindownException failure) {
-    Entry entry = add(KINDS.lastIndexOf(kind), connection, failure);
-    entry.token = 0;
-    entry.bytes = 0;
-    entry.hasImmediate = false;
-  }
-
-  /** Adds an operation that is done, and gives up its holds. If it throws, nothing has changed. */
-  void add(
-      Operation operation,
-      @Nullable Connection connection,
-      @Nullable PindownException failure,
-      RegionHolds holds) {
-    int tags = operation.tags();
-    if (releases + tags > toRelease.length) {
-      toRelease = Arrays.copyOf(toRelease, 2 * (releases + tags));
-    }
-    Entry entry = add(operation.opcodeIndex(), connection, failure);
-    entry.token = operation.token;
-    entry.bytes = operation.bytes();
-    entry.hasImmediate = operation.receivedImmediate();
-    entry.immediate = operation.immediate();
-    if (tags == 1) {
-      releaseLater(holds.giveUp(operation.tag(0)));
-    } else {
-      for (int buffer = 0; buffer < tags; buffer++) {
-        releaseLater(holds.giveUp(operation.tag(buffer)));
+    int limit = Math.min(wanted, MAX_SIZE);
+    ConnectionList ready = queue.connections.ready;
+    do {
+      int number = ready.peek();
+      if (queue.connections.get(number) instanceof PolledConnection connection
+          && !collect(connection, limit)) {
+        if (size == limit) {
+          // To the back, and with its other direction first, so that nothing is starved.
+          connection.receivesFirst = !connection.receivesFirst;
+          ready.add(ready.remove());
+        }
+        return;
       }
-    }
+      var _ = ready.remove();
+    } while (size < limit && !ready.isEmpty());
   }
 
-  private void releaseLater(@Nullable AbstractRegion region) {
-    if (region != null) {
-      toRelease[releases++] = region;
-      releasing.setPlain(true);
+  /** Returns false if the connection has more for a later batch. */
+  private boolean collect(PolledConnection connection, int limit) {
+    if (connection.routine && connection.onReported == null) {
+      return addOperations(connection, limit);
     }
+    if (connection.isSettingUp() || (!connection.known && !connection.hasEnded())) {
+      return true;
+    }
+    int first = size;
+    Runnable onReported = connection.onReported;
+    if (onReported != null) {
+      addNews(Kind.CONNECTED, connection, null);
+      connection.onReported = null;
+      onReported.run();
+    }
+    return addOperations(connection, limit) && addEnd(connection, first, limit);
   }
 
-  private Entry add(int kind, @Nullable Connection connection, @Nullable PindownException failure) {
+  private boolean addOperations(PolledConnection connection, int limit) {
+    return connection.receivesFirst
+        ? add(connection, connection.receives, limit) && add(connection, connection.sends, limit)
+        : add(connection, connection.sends, limit) && add(connection, connection.receives, limit);
+  }
+
+  private boolean add(PolledConnection connection, OperationRing ring, int limit) {
+    for (Operation operation = ring.peek(); operation != null; operation = ring.peek()) {
+      if (size == limit) {
+        return false;
+      }
+      Entry entry = nextEntry(operation.opcodeIndex(), connection.known ? connection : none);
+      entry.token = operation.token;
+      operation.failed |= !connection.known;
+      connection.take(ring, operation, entry);
+      size++;
+    }
+    return true;
+  }
+
+  /** Adds {@code DISCONNECTED} if it is due, and returns false if that needs a later batch. */
+  private boolean addEnd(PolledConnection connection, int first, int limit) {
+    Disconnect end = connection == none ? null : connection.disconnect();
+    if (end == null) {
+      return true;
+    }
+    if (connection.known) {
+      // A handler may answer a success with a new post, whose failure has to come before the end.
+      for (int index = first; index < size; index++) {
+        if (entries[index].succeeded()) {
+          return false;
+        }
+      }
+      if (size == limit) {
+        return false;
+      }
+      addNews(Kind.DISCONNECTED, connection, connection.endAsFailure(end));
+    }
+    connection.endIsCollected = true;
+    queue.connections.remove(connection);
+    return true;
+  }
+
+  private void addNews(Kind kind, PolledConnection connection, @Nullable PindownException failure) {
+    Entry entry = nextEntry(kind.ordinal(), connection);
+    entry.token = 0;
+    entry.completeEmpty(failure);
+    entry.unfinished = kind == Kind.DISCONNECTED;
+    size++;
+  }
+
+  /** Returns the entry at {@link #size}, which the caller raises once the entry is filled. */
+  private Entry nextEntry(int kind, PolledConnection connection) {
     if (size == entries.length) {
       grow();
     }
-    Entry entry = entries[size++];
+    Entry entry = entries[size];
     entry.kind = kind;
     if (entry.connection != connection) {
       entry.connection = connection;
-    }
-    if (entry.failure != failure) {
-      entry.failure = failure;
     }
     return entry;
   }
@@ -182,30 +221,8 @@ final class CompletionBatch {
   private void grow() {
     Entry[] larger = Arrays.copyOf(entries, 2 * size);
     for (int index = size; index < larger.length; index++) {
-      larger[index] = new Entry();
+      larger[index] = new Entry(none);
     }
     entries = larger;
-  }
-
-  /** Releases the regions whose last operations were added. No lock is held. */
-  void releaseRegions() {
-    if (releases > 0) {
-      for (int index = 0; index < releases; index++) {
-        RegionHolds.release(Objects.requireNonNull(toRelease[index]));
-        toRelease[index] = null;
-      }
-      releases = 0;
-      releasing.setRelease(false);
-    }
-  }
-
-  /** Returns whether a poll has regions left to release. Any thread may ask. */
-  boolean isReleasing() {
-    return releasing.get();
-  }
-
-  /** Returns the next completion. It is valid until the batch is filled again. */
-  WorkCompletion next() {
-    return entries[next++];
   }
 }

@@ -3,11 +3,10 @@ package io.pindown.core.internal.queue;
 import io.pindown.EndpointStats;
 import io.pindown.spi.Work.Opcode;
 
-/** What one connection has done. An operation counts when its owner takes it. */
+/** What one connection has done. An operation counts when it is handed out. */
 final class Counters {
   private long reads;
   private long writes;
-  private long writesWithImmediate;
   private long sends;
   private long receives;
   private long atomics;
@@ -29,16 +28,10 @@ final class Counters {
       bytesOut += operation.bytes();
     } else if (operation.is(Opcode.WRITE)) {
       writes++;
-      writesWithImmediate += operation.isMessage() ? 1 : 0;
       bytesOut += operation.bytes();
     } else {
       atomics++;
     }
-  }
-
-  /** Returns the operations that used up a receive of the peer's. */
-  long messagesOut() {
-    return sends + writesWithImmediate;
   }
 
   EndpointStats snapshot(long inFlight) {

@@ -1,6 +1,5 @@
 package io.pindown.core.internal.queue;
 
-import io.pindown.Capabilities;
 import io.pindown.ConnectOptions;
 import io.pindown.Endpoint;
 import io.pindown.EndpointOptions;
@@ -18,7 +17,6 @@ import io.pindown.core.internal.region.DomainRegistrations;
 import io.pindown.spi.DriverDomain;
 import java.net.InetSocketAddress;
 import java.time.Duration;
-import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -26,15 +24,14 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 
 /** Creates the endpoints, work queues and listeners of one domain, and closes them with it. */
-public final class DataPath implements QueueDomain {
-  private final String device;
-  private final DriverDomain driver;
-  private final Handshakes handshakes;
+public final class DataPath {
+  final String device;
+  final DriverDomain driver;
+  final Handshakes handshakes;
   private final Gate gate;
-  private final DomainRegistrations registrations;
+  final DomainRegistrations registrations;
 
-  /** What is open, each with what to run if the device is lost. */
-  private final Map<Part, Runnable> open = new ConcurrentHashMap<>();
+  private final Set<Queue> queues = ConcurrentHashMap.newKeySet();
 
   private final Set<Listener> listeners = ConcurrentHashMap.newKeySet();
 
@@ -57,16 +54,14 @@ public final class DataPath implements QueueDomain {
     return openEndpoint(options);
   }
 
-  private OpenEndpoint openEndpoint(EndpointOptions options) {
+  private QueueEndpoint openEndpoint(EndpointOptions options) {
     Objects.requireNonNull(options, "options");
     return create(
         "create an endpoint",
         () ->
             start(
-                0,
-                1,
-                engine -> new OpenEndpoint(this, engine, options),
-                endpoint -> endpoint.deliveries));
+                new Queue(this, 0, 1),
+                queue -> queue.newConnection(number -> new QueueEndpoint(queue, number, options))));
   }
 
   /** Creates a work queue. */
@@ -81,12 +76,7 @@ public final class DataPath implements QueueDomain {
     }
     return create(
         "create a work queue",
-        () ->
-            start(
-                depth,
-                Integer.MAX_VALUE,
-                engine -> new OpenWorkQueue(this, engine),
-                queue -> queue));
+        () -> start(new Queue(this, depth, Integer.MAX_VALUE), OpenWorkQueue::new));
   }
 
   /**
@@ -99,21 +89,14 @@ public final class DataPath implements QueueDomain {
     }
   }
 
-  private <T extends Part> T start(
-      int sharedReceiveDepth,
-      int maxConnections,
-      Function<QueueEngine, T> build,
-      Function<T, QueueOwner> owner) {
-    Capabilities capabilities = registrations.capabilities();
-    QueueEngine engine =
-        new QueueEngine(device, capabilities, sharedReceiveDepth, maxConnections, driver::newQueue);
+  private <T extends Queue.Owner> T start(Queue queue, Function<Queue, T> build) {
     try {
-      T part = build.apply(engine);
-      engine.start(owner.apply(part));
-      open.put(part, engine::deviceLost);
-      return part;
+      T owner = build.apply(queue);
+      queue.start(owner);
+      queues.add(queue);
+      return owner;
     } catch (Throwable e) {
-      engine.destroy();
+      queue.close(() -> {});
       throw e;
     }
   }
@@ -147,37 +130,32 @@ public final class DataPath implements QueueDomain {
     return endpoint;
   }
 
-  @Override
-  public Handshakes handshakes() {
-    return handshakes;
-  }
-
-  @Override
-  public DomainRegistrations registrations() {
-    return registrations;
-  }
-
-  @Override
-  public <T> T create(String operation, Supplier<T> call) {
+  /**
+   * Calls the driver to create something. At a limit, idle registrations are evicted and it is
+   * tried again.
+   *
+   * @param operation completes "Cannot ..."
+   */
+  <T> T create(String operation, Supplier<T> call) {
     return gate.call(
         operation + " on " + device,
         "the domain",
         () -> registrations.withReclaim(operation, call));
   }
 
-  @Override
-  public void forget(Part part) {
-    open.remove(part);
+  /** Forgets a queue that has closed. */
+  void forget(Queue queue) {
+    queues.remove(queue);
   }
 
   /** Closes them all, whatever one of them throws. The gate is closed. */
   public void close() {
     Cleanup.forEach("close a listener", listeners, Listener::close);
-    Cleanup.forEach("close an endpoint or a queue", open.keySet(), Part::close);
+    Cleanup.forEach("close an endpoint or a queue", queues, queue -> queue.owner.close());
   }
 
   /** Breaks every connection, also one that has no work for the device to fail. */
   public void deviceLost() {
-    Cleanup.forEach("break the connections of a lost device", open.values(), Runnable::run);
+    Cleanup.forEach("break the connections of a lost device", queues, Queue::deviceLost);
   }
 }

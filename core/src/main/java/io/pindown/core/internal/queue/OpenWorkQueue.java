@@ -12,8 +12,7 @@ import io.pindown.WorkCompletion;
 import io.pindown.WorkQueue;
 import io.pindown.core.internal.connect.Acceptor;
 import io.pindown.core.internal.connect.Waits;
-import io.pindown.core.internal.queue.OpenConnection.Stage;
-import io.pindown.spi.Work.Opcode;
+import io.pindown.core.internal.telemetry.Telemetry;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
@@ -24,70 +23,55 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** A work queue: an engine whose completions wait until the user polls. */
-public final class OpenWorkQueue implements WorkQueue, QueueOwner, QueueDomain.Part {
-  private static final long RELEASE_NAP_NANOS = 100_000;
-
-  private final QueueDomain domain;
-  private final QueueEngine engine;
-  private final Submitter submitter;
-  private final CompletionBatch batch = new CompletionBatch();
-  private final CompletionCollector collector;
+/** A work queue: a queue whose completions wait until the user polls. */
+final class OpenWorkQueue implements WorkQueue, Queue.Owner {
+  private final Queue queue;
+  private final PolledConnection none;
+  private final CompletionBatch batch;
   private final Set<ListenSocket> listeners = ConcurrentHashMap.newKeySet();
   private final AtomicBoolean wokenUp = new AtomicBoolean();
 
-  /** Whether a thread is handing out the batch. It only catches misuse, so it needs no fence. */
+  // Made once, so that a poll allocates nothing.
+  private final Supplier<Boolean> arm = this::arm;
+  private final Supplier<Boolean> flush = this::flushLocked;
+
+  /** The thread that sleeps in a poll. */
+  private volatile @Nullable Thread sleeper;
+
+  /** What {@link #notifyWhenReady} was given, until it has run. */
+  private final AtomicReference<@Nullable Runnable> notification = new AtomicReference<>();
+
+  /** Whether a thread is polling. It only catches misuse, so it needs no fence. */
   private boolean polling;
 
-  private volatile @Nullable Thread sleeper;
-  private final AtomicReference<@Nullable Runnable> wake = new AtomicReference<>();
-  private volatile boolean closed;
-
-  /** Takes over a new engine. */
-  public OpenWorkQueue(QueueDomain domain, QueueEngine engine) {
-    this.domain = domain;
-    this.engine = engine;
-    submitter = new Submitter(engine, this, domain.registrations(), false);
-    collector = new CompletionCollector(engine, submitter.holds(), batch);
+  /** Takes over a new queue, which no other thread knows yet. */
+  OpenWorkQueue(Queue queue) {
+    this.queue = queue;
+    none = PolledConnection.none(queue);
+    batch = new CompletionBatch(queue, none);
   }
 
   @Override
   public Connection newConnection(EndpointOptions options) {
-    return newConnection(options, Stage.KNOWN);
+    return newConnection(options, true);
   }
 
-  private OpenConnection newConnection(EndpointOptions options, Stage stage) {
+  private PolledConnection newConnection(EndpointOptions options, boolean known) {
     Objects.requireNonNull(options, "options");
-    return domain.create(
+    return queue.domain.create(
         "create a connection",
-        () -> {
-          engine.lock();
-          try {
-            return wrap(engine.newConnection(options), stage);
-          } finally {
-            engine.unlock();
-          }
-        });
-  }
-
-  private OpenConnection wrap(ManagedConnection managed, Stage stage) {
-    try {
-      OpenConnection connection =
-          new OpenConnection(this, submitter, managed, domain, engine, stage);
-      managed.attachment = connection;
-      return connection;
-    } catch (Throwable e) {
-      engine.discard(managed);
-      throw e;
-    }
+        () -> queue.newConnection(number -> new PolledConnection(queue, number, options, known)));
   }
 
   @Override
   public Connection connect(InetSocketAddress listener, Duration timeout, ConnectOptions options) {
-    OpenConnection connection = newConnection(options.endpointOptions(), Stage.HIDDEN);
-    domain.handshakes().connect(connection.link, listener, timeout, options);
+    Objects.requireNonNull(listener, "listener");
+    Objects.requireNonNull(timeout, "timeout");
+    PolledConnection connection = newConnection(options.endpointOptions(), false);
+    connection.handshakes().connect(connection, listener, timeout, options);
     return connection;
   }
 
@@ -96,10 +80,10 @@ public final class OpenWorkQueue implements WorkQueue, QueueOwner, QueueDomain.P
     requireOpen("listen");
     Acceptor acceptor =
         new Acceptor(
-            domain.handshakes(),
+            queue.domain.handshakes,
             address,
             options,
-            () -> newConnection(options.endpointOptions(), Stage.HIDDEN),
+            () -> newConnection(options.endpointOptions(), false),
             null,
             listeners::remove);
     acceptor.start(() -> {
@@ -109,51 +93,32 @@ public final class OpenWorkQueue implements WorkQueue, QueueOwner, QueueDomain.P
     return acceptor;
   }
 
-  void reveal(OpenConnection connection, Stage stage, @Nullable Runnable onArrival) {
-    engine.lock();
-    try {
-      connection.stage = stage;
-      connection.onArrival = onArrival;
-      engine.listReady(connection.managed);
-    } finally {
-      engine.unlock();
-    }
-    completionsArrived();
-  }
-
   @Override
   public boolean receive(Region local, long offset, long length, long token) {
-    return submitter.submit(
-        null, Opcode.RECEIVE, local, offset, length, 0, 0, Submitter.NO_IMMEDIATE, 0, token, null);
+    return none.receive(local, offset, length, token);
   }
 
   @Override
   public boolean receiveScattered(List<? extends Region> targets, long token) {
-    return submitter.submitList(
-        null,
-        Opcode.RECEIVE,
-        targets,
-        Submitter.lengthOf(targets),
-        0,
-        0,
-        Submitter.NO_IMMEDIATE,
-        token,
-        null);
+    return none.receiveScattered(targets, token);
+  }
+
+  private void requireOpen(String operation) {
+    if (queue.isClosed()) {
+      throw new PindownException(
+          Reason.CLOSED, "Cannot " + operation + ": the queue is closed. Use an open one.");
+    }
   }
 
   @Override
   public void flush() {
     requireOpen("flush");
-    flushQuietly();
+    var _ = queue.locked(flush);
   }
 
-  private void flushQuietly() {
-    engine.lock();
-    try {
-      engine.flush();
-    } finally {
-      engine.unlock();
-    }
+  private boolean flushLocked() {
+    queue.flush();
+    return true;
   }
 
   @Override
@@ -169,77 +134,35 @@ public final class OpenWorkQueue implements WorkQueue, QueueOwner, QueueDomain.P
           Reason.INVALID_ARGUMENT, "The limit of a poll must be positive, but is " + limit + ".");
     }
     requireOpen("poll");
-  }
-
-  private void requireOpen(String operation) {
-    if (closed) {
+    if (polling) {
       throw new PindownException(
-          Reason.CLOSED, "Cannot " + operation + ": the queue is closed. Use an open one.");
+          Reason.INVALID_STATE,
+          "Cannot poll: the queue is being polled already, by this handler's caller or another thread.");
     }
   }
 
   private int pollOnce(Consumer<WorkCompletion> handler, int limit) {
-    // In locals, since the compiler would load the fields again after each use of the lock.
-    QueueEngine engine = this.engine;
-    CompletionBatch batch = this.batch;
-    if (!startPolling(engine)) {
-      return 0;
-    }
     int count = 0;
+    polling = true;
     try {
-      try {
-        if (batch.isEmpty()) {
-          collector.collect(limit);
-        }
-      } finally {
-        engine.unlock();
-        batch.releaseRegions();
-      }
-      // The first comes before the loop, whose set-up costs more than a lone completion does.
-      if (handleNext(batch, handler)) {
-        count = 1;
-        while (count < limit && handleNext(batch, handler)) {
-          count++;
-        }
+      queue.poll(limit);
+      for (; count < limit && !batch.isEmpty() && !queue.isClosed(); count++) {
+        handler.accept(batch.next());
       }
     } finally {
       polling = false;
     }
     // What the handler posted is usually a reply, which should not wait for the next poll.
-    if (engine.needsFlush()) {
-      flushQuietly();
+    if (queue.needsFlush) {
+      var _ = queue.locked(flush);
     }
     return count;
   }
 
-  private boolean handleNext(CompletionBatch batch, Consumer<WorkCompletion> handler) {
-    if (batch.isEmpty() || closed) {
-      return false;
-    }
-    handler.accept(batch.next());
-    return true;
-  }
-
-  /**
-   * Advances the engine. If there may be something to hand out, it returns true and keeps the lock.
-   */
-  private boolean startPolling(QueueEngine engine) {
-    boolean found = false;
-    engine.lock();
-    try {
-      if (polling) {
-        throw new PindownException(
-            Reason.INVALID_STATE,
-            "Cannot poll: the queue is being polled already, by this handler's caller or another thread.");
-      }
-      engine.advanceForCaller();
-      found = !engine.isClosed() && (engine.hasReady() || !batch.isEmpty());
-      polling = found;
-      return found;
-    } finally {
-      if (!found) {
-        engine.unlock();
-      }
+  @Override
+  public void collect(int limit) {
+    if (batch.isEmpty()) {
+      batch.collect(limit);
     }
   }
 
@@ -252,7 +175,7 @@ public final class OpenWorkQueue implements WorkQueue, QueueOwner, QueueDomain.P
       return count;
     }
     long start = System.nanoTime();
-    while (count == 0 && !closed && !(wokenUp.get() && wokenUp.getAndSet(false))) {
+    while (count == 0 && !queue.isClosed() && !(wokenUp.get() && wokenUp.getAndSet(false))) {
       long waited = System.nanoTime() - start;
       if (waited >= nanos) {
         break;
@@ -272,24 +195,30 @@ public final class OpenWorkQueue implements WorkQueue, QueueOwner, QueueDomain.P
       throw new PindownException(
           Reason.INTERRUPTED, "The thread was interrupted while it waited for a completion.");
     }
-    // Set before the last look, so that whoever adds a completion after that look sees it.
+    // Set before the last check, so that whoever adds a completion after that check sees it.
     sleeper = Thread.currentThread();
     try {
-      boolean ready;
-      engine.lock();
-      try {
-        engine.requestSignal();
-        ready = engine.hasReady();
-      } finally {
-        engine.unlock();
-      }
-      // Waiting for the lock may have used up an unpark, so the flags are read after it.
-      if (!ready && !closed && !wokenUp.get()) {
+      // Waiting for the lock may use up an unpark, so the flags are read after it.
+      if (queue.locked(arm) && !queue.isClosed() && !wokenUp.get()) {
         LockSupport.parkNanos(this, nanos);
       }
     } finally {
       sleeper = null;
     }
+  }
+
+  @Override
+  public boolean notifyWhenReady(Runnable wake) {
+    notification.set(Objects.requireNonNull(wake, "wake"));
+    requireOpen("ask for a notification");
+    return queue.locked(arm);
+  }
+
+  /** Prepares for a sleep, and returns false if there is something to poll. */
+  private boolean arm() {
+    queue.flush();
+    queue.progress.arm();
+    return !queue.hasReady() && batch.isEmpty();
   }
 
   @Override
@@ -299,81 +228,53 @@ public final class OpenWorkQueue implements WorkQueue, QueueOwner, QueueDomain.P
   }
 
   @Override
-  public boolean needsSignal() {
-    return sleeper != null || wake.get() != null;
+  public boolean hasSleepers() {
+    return sleeper != null || notification.get() != null;
   }
 
   @Override
   public void completionsArrived() {
     LockSupport.unpark(sleeper);
-    Runnable asked = wake.getAndSet(null);
-    if (asked != null) {
-      asked.run();
+    Runnable wake = notification.getAndSet(null);
+    try {
+      if (wake != null) {
+        wake.run();
+      }
+    } catch (RuntimeException e) {
+      Telemetry.cannot("run the notification of a work queue", queue.device, e);
     }
   }
 
   @Override
-  public boolean notifyWhenReady(Runnable action) {
-    requireOpen("ask for a notification");
-    wake.set(Objects.requireNonNull(action, "wake"));
-    engine.lock();
-    try {
-      engine.flush();
-      engine.requestSignal();
-      return !engine.hasReady() && batch.isEmpty();
-    } finally {
-      engine.unlock();
-    }
-  }
-
-  void closeAfterSends(OpenConnection connection, Duration timeout) {
-    Thread.ofPlatform()
-        .daemon()
-        .start(() -> {
-          var _ = connection.link.awaitSends(timeout);
-          close(connection);
-        });
-  }
-
-  void close(OpenConnection connection) {
-    engine.lock();
-    try {
-      while (connection.managed.isConnecting()) {
-        engine.pause();
-      }
-      if (!connection.managed.isClosed()) {
-        // Work that the device has finished counts as done, not as cut off by the close.
-        engine.takeReports();
-        connection.managed.close();
-      }
-    } finally {
-      engine.unlock();
-    }
-    completionsArrived();
-  }
-
-  @Override
-  public synchronized void close() {
-    closed = true;
-    completionsArrived();
-    engine.lock();
-    try {
-      engine.close();
-      collector.discardAll();
-    } finally {
-      engine.unlock();
-    }
-    engine.stop();
-    submitter.close();
-    while (batch.isReleasing()) {
-      LockSupport.parkNanos(RELEASE_NAP_NANOS);
-    }
+  public void close() {
+    queue.close(this::cancelAll);
     listeners.forEach(ListenSocket::close);
-    domain.forget(this);
+    completionsArrived();
+  }
+
+  /** Drops every operation with no completion. */
+  private void cancelAll() {
+    for (QueueConnection each : queue.connections.all()) {
+      if (each instanceof PolledConnection connection) {
+        cancel(connection.sends);
+        cancel(connection.receives);
+        if (connection.onReported != null) {
+          connection.onReported.run();
+          connection.onReported = null;
+        }
+      }
+    }
+  }
+
+  private void cancel(OperationRing ring) {
+    for (Operation operation = ring.peek(); operation != null; operation = ring.peek()) {
+      var _ = queue.references.release(operation);
+      ring.take(operation);
+    }
   }
 
   @Override
   public String toString() {
-    return "WorkQueue[" + engine.device() + (closed ? ", closed]" : "]");
+    return "WorkQueue[" + queue.device + (queue.isClosed() ? ", closed]" : "]");
   }
 }

@@ -1,42 +1,54 @@
 package io.pindown.core.internal.queue;
 
+import io.pindown.PindownException;
+import io.pindown.Region;
+import io.pindown.core.internal.region.AbstractRegion;
+import io.pindown.core.internal.region.Registration;
 import io.pindown.spi.Sizes;
 import io.pindown.spi.Work;
 import io.pindown.spi.Work.Opcode;
 import java.util.Locale;
+import java.util.Objects;
+import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A reusable slot for one operation of the user's. The owner of the queue fills it, submits it, and
- * reads the outcome when it takes it back. To the driver it shows one piece at a time, as a {@link
- * Work}.
+ * A reusable slot for one operation of the user's. The driver sees one piece of it at a time, as a
+ * {@link Work}.
  */
-@SuppressWarnings("EnumOrdinal") // Storing a reference costs more.
-public final class Operation implements Work {
+@SuppressWarnings({"EnumOrdinal", "ReferenceEquality"})
+final class Operation implements Work {
   private static final Opcode[] OPCODES = Opcode.values();
 
   // The fields of one buffer in the array.
   private static final int ADDRESS = 0;
   private static final int LENGTH = 1;
   private static final int KEY = 2;
-  private static final int TAG = 3;
-  private static final int FIELDS = 4;
+  private static final int FIELDS = 3;
   private static final long[] NO_LIST = {};
 
-  /** The owner's own number for the operation. */
-  public long token;
+  private static final AbstractRegion[] NO_REGIONS = {};
 
-  /** The owner's own object for the operation, which the owner clears. */
-  public @Nullable Object attachment;
+  long token;
 
+  /** The transfer of an endpoint's operation. */
+  @Nullable PostedTransfer transfer;
+
+  /** How many of its regions it holds, counted from the first. */
+  int held;
+
+  /** Whether the message of this receive invalidated the key that {@link #remoteKey} gives. */
+  boolean hasInvalidatedKey;
+
+  /** An ordinal, since storing a reference costs more. */
   private int opcode;
 
-  /**
-   * The buffers of an operation that was given a list. The first is in the fields of the piece too.
-   */
-  private long[] list = NO_LIST;
+  private @Nullable AbstractRegion region;
 
-  private int firstTag;
+  // The buffers of a list. The first is in the fields of the piece too, and in region alone.
+  private long[] list = NO_LIST;
+  private @Nullable AbstractRegion[] regions = NO_REGIONS;
+
   private int count;
   private long total;
   private boolean inline;
@@ -71,10 +83,8 @@ public final class Operation implements Work {
   boolean done;
   boolean failed;
 
-  /** Why it failed, if it was the cause and not just a victim of a broken connection. */
+  /** Why it failed, if the connection broke because of it. */
   @Nullable Failure failure;
-
-  Operation() {}
 
   /** Empties the slot for a new operation. */
   void reset(Opcode kind) {
@@ -92,85 +102,89 @@ public final class Operation implements Work {
     }
   }
 
-  /** Makes room for this many buffers, so that adding them cannot fail. */
-  public void reserveBuffers(int wanted) {
-    if (list.length < wanted * FIELDS) {
+  /** Makes room for a list of this many buffers. */
+  void reserveBuffers(int wanted) {
+    if (regions.length < wanted) {
       list = new long[wanted * FIELDS];
+      regions = new AbstractRegion[wanted];
     }
   }
 
-  /** Sets the only local buffer. The tag is the owner's own number for it. */
-  public void setBuffer(long address, long length, long key, boolean mayInline, int tag) {
-    this.address = address;
-    this.key = key;
-    firstTag = tag;
-    count = 1;
-    total = length;
-    inline = mayInline;
-  }
-
-  /** Adds one of a list of buffers, after {@link #reserveBuffers}. */
-  public void addBuffer(long address, long length, long key, boolean mayInline, int tag) {
-    int at = count * FIELDS;
-    long[] fields = list;
-    fields[at + TAG] = tag;
-    fields[at + KEY] = key;
-    fields[at + LENGTH] = length;
-    fields[at + ADDRESS] = address;
+  /** Adds a local buffer. Any but the first needs {@link #reserveBuffers}. */
+  void addBuffer(AbstractRegion local, long start, long length, long localKey) {
     if (count == 0) {
-      setBuffer(address, length, key, mayInline, tag);
+      region = local;
+      address = start;
+      key = localKey;
+      inline = local.isPooled();
     } else {
-      count++;
-      total += length;
-      inline &= mayInline;
+      if (count == 1) {
+        list[LENGTH] = total;
+      }
+      regions[count] = local;
+      list[count * FIELDS + ADDRESS] = start;
+      list[count * FIELDS + LENGTH] = length;
+      list[count * FIELDS + KEY] = localKey;
+      inline &= local.isPooled();
     }
+    count++;
+    total += length;
+  }
+
+  /** Drops the references of an operation that is over, so that the slot keeps nothing alive. */
+  void clear() {
+    region = null;
+    transfer = null;
+    for (; count > 1; count--) {
+      regions[count - 1] = null;
+    }
+    count = 0;
   }
 
   /** Sets the peer's bytes. */
-  public void setRemote(long address, long key) {
+  void setRemote(long address, long key) {
     remoteAddress = address;
     remoteKey = key;
   }
 
   /** Sets the values of an atomic operation. */
-  public void setAtomic(long operand, long expected) {
+  void setAtomic(long operand, long expected) {
     this.operand = operand;
     this.expected = expected;
   }
 
   /** Sets the immediate data. */
-  public void setImmediate(int value) {
+  void setImmediate(int value) {
     hasImmediate = true;
     immediate = value;
   }
 
-  /** Returns the number of buffers of the whole operation. */
-  public int tags() {
-    return count;
+  AbstractRegion region(int buffer) {
+    return Objects.requireNonNull(buffer == 0 ? region : regions[buffer]);
   }
 
-  /** Returns the tag of a buffer. */
-  public int tag(int buffer) {
-    return buffer == 0 ? firstTag : (int) list[buffer * FIELDS + TAG];
+  /** Returns whether this is its only region, and it has a hold on it. */
+  boolean holdsOnly(@Nullable Region local) {
+    return region == local && count == 1 && held == 1;
   }
 
   /** Returns the bytes to move; once a receive has succeeded, the bytes that came. */
-  public long bytes() {
+  long bytes() {
     return total;
   }
 
-  /** Returns whether the operation, which is done, failed. */
-  public boolean failed() {
-    return failed;
+  /** Returns whether it has failed or is not done. It is valid from the ring's {@code done} on. */
+  boolean isUnfinished() {
+    return failed || !done;
   }
 
-  /** Returns whether this is a receive that came with immediate data. */
-  public boolean receivedImmediate() {
-    return hasImmediate && is(Opcode.RECEIVE);
+  /** Returns whether the whole operation has immediate data, to send or as received. */
+  boolean carriesImmediate() {
+    return hasImmediate;
   }
 
   /** Returns the ordinal of the opcode, as an index into a table. */
-  public int opcodeIndex() {
+  int opcodeIndex() {
     return opcode;
   }
 
@@ -193,29 +207,34 @@ public final class Operation implements Work {
     return is(Opcode.SEND) || (hasImmediate && is(Opcode.WRITE));
   }
 
-  boolean uses(int tag) {
+  boolean writesLocally() {
+    return !is(Opcode.WRITE) && !is(Opcode.SEND);
+  }
+
+  boolean uses(Registration registration) {
     for (int buffer = 0; buffer < count; buffer++) {
-      if (tag(buffer) == tag) {
+      if (region(buffer).registration() == registration) {
         return true;
       }
     }
     return false;
   }
 
-  /** Returns whether the whole operation can be one piece. */
-  boolean fits(long maxLength, int maxBuffers) {
-    return total <= maxLength && count <= maxBuffers;
-  }
-
-  void cutWhole() {
-    pieceCount = count;
-    pieceLength = total;
+  /** Explains why the memory of a buffer is gone, or returns null if none is. */
+  @Nullable PindownException revocation() {
+    for (int buffer = 0; buffer < count; buffer++) {
+      if (!region(buffer).registration().isLive()) {
+        return region(buffer).registration().death();
+      }
+    }
+    return null;
   }
 
   /** Chooses the next piece: the whole operation if that fits, and otherwise part of one buffer. */
   void cutPiece(long maxLength, int maxBuffers) {
-    if (fits(maxLength, maxBuffers)) {
-      cutWhole();
+    if (total <= maxLength && count <= maxBuffers) {
+      pieceCount = count;
+      pieceLength = total;
     } else {
       if (postedBytes == 0) {
         currentBuffer = 0;
@@ -264,8 +283,10 @@ public final class Operation implements Work {
     }
   }
 
-  void received(long bytes, boolean withImmediate, int value) {
+  void received(long bytes, boolean withImmediate, int value, OptionalLong invalidated) {
     total = bytes;
+    hasInvalidatedKey = invalidated.isPresent();
+    remoteKey = invalidated.orElse(0);
     hasImmediate = withImmediate;
     immediate = value;
     done = true;
@@ -288,7 +309,7 @@ public final class Operation implements Work {
   }
 
   /** Returns an opcode's name in messages, such as "fetch-and-add". */
-  public static String verb(Opcode opcode) {
+  static String verb(Opcode opcode) {
     return opcode.name().toLowerCase(Locale.ROOT).replace('_', '-');
   }
 
@@ -352,7 +373,7 @@ public final class Operation implements Work {
     return expected;
   }
 
-  /** Only the last piece carries it, so that the peer hears of a write once all of it is there. */
+  /** Only the last piece carries it, so that the whole write is there when the peer gets it. */
   @Override
   public boolean hasImmediate() {
     return hasImmediate && isLastPiece();

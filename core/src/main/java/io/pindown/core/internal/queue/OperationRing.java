@@ -1,5 +1,7 @@
 package io.pindown.core.internal.queue;
 
+import io.pindown.core.internal.region.Registration;
+import io.pindown.spi.DriverConnection;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -7,13 +9,14 @@ import org.jspecify.annotations.Nullable;
  * and may wrap around, divide it: {@code taken <= done <= posted <= submitted}. It starts small,
  * and its slots are reused.
  */
-class OperationRing {
-  private Operation[] slots = {new Operation()};
+abstract class OperationRing {
+  /** The number of the connection. */
+  final int connection;
 
-  /** One less than the number of slots, which is a power of two. */
-  private int mask;
+  /** The most operations that the user may have submitted and not yet taken. */
+  final int depth;
 
-  /** The oldest operation that the owner has not taken. */
+  /** The oldest operation that has not been handed out. */
   int taken;
 
   /** The oldest operation that is not done. Later ones may be, and wait here for their turn. */
@@ -25,34 +28,64 @@ class OperationRing {
   /** Where the next operation goes. */
   int submitted;
 
-  /** The pieces that the driver has and has not reported. */
+  /** The pieces that the driver has and has not reported, and the most that it takes. */
   int inDevice;
+
+  int deviceDepth;
+
+  /** The most bytes of a piece. */
+  long maxLength;
 
   /** The sequence number of the next piece. */
   int nextPiece;
 
-  Operation at(int position) {
-    return slots[position & mask];
+  /** Their number is a power of two. */
+  Operation[] slots = {new Operation()};
+
+  OperationRing(int connection, int depth) {
+    this.connection = connection;
+    this.depth = depth;
   }
 
-  int size() {
+  /** Posts as much as the driver may have. If the driver throws, that piece is not posted. */
+  abstract void postWaiting(DriverConnection driver);
+
+  /** Says in a sentence what the operation at this position, which is not done, is waiting for. */
+  abstract String explainWait(int position);
+
+  final Operation at(int position) {
+    Operation[] all = slots;
+    return all[position & (all.length - 1)];
+  }
+
+  final int size() {
     return submitted - taken;
   }
 
+  final boolean hasRoom() {
+    return size() < depth;
+  }
+
+  final boolean hasWaitingWork() {
+    return posted != submitted;
+  }
+
+  /** Returns whether every operation is done. */
+  final boolean isDone() {
+    return done == submitted;
+  }
+
   /** Returns the slot at {@link #submitted}. */
-  Operation nextSlot() {
-    if (size() > mask) {
+  final Operation nextSlot() {
+    if (size() == slots.length) {
       grow();
     }
     return at(submitted);
   }
 
-  /** Appends an operation that has a slot elsewhere, and returns a free slot in its place. */
-  Operation exchange(Operation operation) {
-    Operation free = nextSlot();
-    slots[submitted++ & mask] = operation;
-    posted = submitted;
-    return free;
+  /** Returns the slot at {@link #submitted}, or null if the ring would have to grow first. */
+  final @Nullable Operation spare() {
+    return size() == slots.length ? null : at(submitted);
   }
 
   private void grow() {
@@ -63,14 +96,21 @@ class OperationRing {
           index < slots.length ? at(position) : new Operation();
     }
     slots = larger;
-    mask = larger.length - 1;
   }
 
-  /**
-   * Returns the operation that has this piece in the device, or null. It is nearly always the
-   * oldest.
-   */
-  @Nullable Operation ownerOf(int piece) {
+  /** Returns the oldest operation if it is done, or else null. It stays until {@link #take}. */
+  final @Nullable Operation peek() {
+    return taken == done ? null : at(taken);
+  }
+
+  /** Frees the slot of the operation from {@link #peek}. */
+  void take(Operation operation) {
+    operation.clear();
+    taken++;
+  }
+
+  /** Returns the operation that has this piece in the device, or null. It is mostly the oldest. */
+  final @Nullable Operation ownerOf(int piece) {
     for (int position = done; position != submitted; position++) {
       Operation operation = at(position);
       if (Integer.compareUnsigned(piece - operation.firstPiece, operation.postedPieces) < 0) {
@@ -80,10 +120,10 @@ class OperationRing {
     return null;
   }
 
-  /** Returns whether an operation that is not done has a buffer with this tag. */
-  boolean uses(int tag) {
+  /** Returns whether an operation that is not done has a buffer in this registration. */
+  final boolean uses(Registration registration) {
     for (int position = done; position != submitted; position++) {
-      if (at(position).uses(tag)) {
+      if (at(position).uses(registration)) {
         return true;
       }
     }
@@ -91,7 +131,7 @@ class OperationRing {
   }
 
   /** Moves {@link #done} past what is done. */
-  void advanceDone() {
+  final void advanceDone() {
     while (done != posted && at(done).done) {
       done++;
     }
@@ -99,12 +139,12 @@ class OperationRing {
 
   /** Fails all that is not done. */
   void failTheRest() {
+    posted = submitted;
+    inDevice = 0;
     for (; done != submitted; done++) {
       if (!at(done).done) {
         at(done).fail(null);
       }
     }
-    posted = submitted;
-    inDevice = 0;
   }
 }

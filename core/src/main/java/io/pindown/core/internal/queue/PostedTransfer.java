@@ -4,190 +4,124 @@ import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.Transfer;
 import io.pindown.core.internal.connect.Waits;
-import io.pindown.core.internal.region.AbstractRegion;
-import io.pindown.spi.Sizes;
-import io.pindown.spi.Work.Opcode;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
 import java.time.Duration;
+import java.util.Objects;
 import java.util.OptionalInt;
+import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.CountDownLatch;
 import org.jspecify.annotations.Nullable;
 
 /** One operation of an endpoint, as its user sees it. */
-final class PostedTransfer implements Transfer {
-  private static final int IN_FLIGHT = 0;
+final class PostedTransfer extends Outcome implements Transfer {
+  private static final VarHandle DONE;
 
-  /** The outcome is set, but the regions may not have been released yet. */
-  private static final int ENDED = 1;
-
-  private static final int FINISHED = 2;
-
-  /** The next of the transfers that one thread has ended and is about to finish. */
-  @Nullable PostedTransfer next;
-
-  private final Deliveries deliveries;
-  private final Opcode opcode;
-  private final long length;
-  private volatile int state = IN_FLIGHT;
-
-  // The outcome, written before the state is ENDED.
-  private long bytes;
-  private boolean hasImmediate;
-  private int immediate;
-  private @Nullable PindownException failure;
-
-  // The regions that this was the last operation on. Only a list of regions needs the array.
-  private @Nullable AbstractRegion region;
-  private @Nullable AbstractRegion @Nullable [] otherRegions;
-
-  /** Made by the first thread that sleeps for the transfer; guarded by this object's monitor. */
-  private @Nullable CountDownLatch finished;
-
-  PostedTransfer(Deliveries deliveries, Opcode opcode, long length) {
-    this.deliveries = deliveries;
-    this.opcode = opcode;
-    this.length = length;
+  static {
+    try {
+      DONE = MethodHandles.lookup().findVarHandle(PostedTransfer.class, "done", boolean.class);
+    } catch (ReflectiveOperationException e) {
+      throw new ExceptionInInitializerError(e);
+    }
   }
 
-  /**
-   * Takes the outcome of its operation, under the engine's lock. If it throws, nothing has changed.
-   */
-  void end(Operation operation, @Nullable PindownException failure, RegionHolds holds) {
-    @Nullable AbstractRegion[] others =
-        operation.tags() > 1 ? new AbstractRegion[operation.tags() - 1] : null;
-    region = operation.tags() > 0 ? holds.giveUp(operation.tag(0)) : null;
-    for (int index = 0; others != null && index < others.length; index++) {
-      others[index] = holds.giveUp(operation.tag(index + 1));
-    }
-    otherRegions = others;
-    this.failure = failure;
-    bytes = operation.bytes();
-    hasImmediate = operation.receivedImmediate();
-    immediate = operation.immediate();
-    if (region != null || others != null) {
-      deliveries.releaseDue();
-    }
-    state = ENDED;
+  private final QueueEndpoint endpoint;
+
+  /** Written after the outcome. */
+  private volatile boolean done;
+
+  /** Made by the first thread that sleeps for the transfer. The queue's lock guards it. */
+  private @Nullable CountDownLatch latch;
+
+  PostedTransfer(QueueEndpoint endpoint) {
+    this.endpoint = endpoint;
   }
 
-  /** Returns whether {@link #finish} is likely to be slow. */
-  boolean mayDeregister() {
-    AbstractRegion first = region;
-    @Nullable AbstractRegion[] others = otherRegions;
-    boolean slow = first != null && first.releaseMayDeregister();
-    for (int index = 0; others != null && index < others.length; index++) {
-      AbstractRegion other = others[index];
-      slow |= other != null && other.releaseMayDeregister();
-    }
-    return slow;
-  }
-
-  /**
-   * Releases the regions of an ended transfer and wakes its waiters. A second caller waits for the
-   * first.
-   */
-  synchronized void finish() {
-    AbstractRegion first = region;
-    @Nullable AbstractRegion[] others = otherRegions;
-    region = null;
-    otherRegions = null;
-    if (first != null) {
-      RegionHolds.release(first);
-    }
-    for (int index = 0; others != null && index < others.length; index++) {
-      AbstractRegion other = others[index];
-      if (other != null) {
-        RegionHolds.release(other);
-      }
-    }
-    if (first != null || others != null) {
-      deliveries.released();
-    }
-    state = FINISHED;
-    if (finished != null) {
-      finished.countDown();
+  @Override
+  void complete(Operation operation, @Nullable PindownException why, boolean deferred) {
+    super.complete(operation, why, deferred);
+    DONE.setRelease(this, true);
+    if (latch != null) {
+      latch.countDown();
     }
   }
 
   @Override
   public boolean isDone() {
-    if (state == IN_FLIGHT) {
-      deliveries.poll();
+    if (!done) {
+      endpoint.poll();
+      if (!done) {
+        return false;
+      }
     }
-    if (state == ENDED) {
-      finish();
+    if (unfinished) {
+      finish(endpoint.queue);
+      unfinished = false;
     }
-    return state == FINISHED;
+    return true;
   }
 
   @Override
   public long await(Duration timeout) {
-    long nanos = Waits.nanos(timeout);
-    try {
-      if (!isDone() && !spinThenSleep(nanos)) {
-        throw unfinished(Reason.TIMEOUT, "is not done after " + Waits.millis(timeout) + " ms");
-      }
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
-      throw unfinished(Reason.INTERRUPTED, "was not done when the waiting thread was interrupted");
+    Objects.requireNonNull(timeout, "timeout");
+    if (!isDone()) {
+      awaitDone(
+          timeout,
+          "The transfer",
+          "It goes on and its buffer is busy: wait again, or close the endpoint.");
     }
     return result();
   }
 
-  private boolean spinThenSleep(long nanos) throws InterruptedException {
+  /** Waits, whatever the outcome. If that fails, the message begins and ends with these words. */
+  void awaitDone(Duration timeout, String subject, String remedy) {
+    long nanos = Waits.nanos(timeout);
     long start = System.nanoTime();
     long waited = 0;
-    for (; waited < Math.min(nanos, Waits.SPIN_NANOS); waited = System.nanoTime() - start) {
-      Thread.onSpinWait();
-      if (isDone()) {
-        return true;
+    try {
+      for (; !isDone(); waited = System.nanoTime() - start) {
+        if (waited < Math.min(nanos, Waits.SPIN_NANOS)) {
+          Thread.onSpinWait();
+        } else if (!sleep(nanos - waited)) {
+          String state = "is not done after " + Waits.millis(timeout) + " ms";
+          throw new PindownException(
+              Reason.TIMEOUT, endpoint.explainWait(this, subject, state) + " " + remedy);
+        }
       }
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      String state = "was not done when the waiting thread was interrupted";
+      throw new PindownException(
+          Reason.INTERRUPTED, endpoint.explainWait(this, subject, state) + " " + remedy);
     }
-    return waited < nanos && sleep(nanos - waited);
   }
 
-  private boolean sleep(long nanos) throws InterruptedException {
-    CountDownLatch latch;
-    synchronized (this) {
-      if (state == FINISHED) {
-        return true;
-      }
-      if (finished == null) {
-        finished = new CountDownLatch(1);
-      }
-      latch = finished;
+  /** Returns whether the transfer was done within this time. */
+  boolean sleep(long nanos) throws InterruptedException {
+    if (nanos <= 0) {
+      return done;
     }
-    return deliveries.sleep(latch, nanos);
+    CountDownLatch fresh = new CountDownLatch(1);
+    CountDownLatch own = endpoint.queue.locked(() -> latch = latch == null ? fresh : latch);
+    return done || endpoint.sleep(Objects.requireNonNull(own), nanos);
   }
 
   private long result() {
     if (failure != null) {
-      // A new exception, to show the waiter's stack and not only that of the thread that found the
-      // failure.
+      // A new exception, to show the waiter's stack too.
       throw new PindownException(failure.reason(), String.valueOf(failure.getMessage()), failure);
     }
     return bytes;
   }
 
-  private PindownException unfinished(Reason reason, String state) {
-    String hint =
-        switch (opcode) {
-          case SEND -> " A send waits for the peer's receive.";
-          case RECEIVE -> " A receive waits for the peer's send.";
-          default -> "";
-        };
-    return new PindownException(
-        reason,
-        "The transfer (%s %s) %s %s.%s It goes on and its buffer is busy: wait again, or close the endpoint."
-            .formatted(
-                Operation.verb(opcode), Sizes.format(length), deliveries.where(), state, hint));
-  }
-
   @Override
   public long bytes() {
     if (!isDone()) {
-      throw unfinished(Reason.INVALID_STATE, "is not done yet");
+      throw new PindownException(
+          Reason.INVALID_STATE,
+          endpoint.explainWait(this, "The transfer", "is not done yet") + " Await it first.");
     }
     return result();
   }
@@ -199,16 +133,18 @@ final class PostedTransfer implements Transfer {
   }
 
   @Override
+  public OptionalLong invalidatedKey() {
+    var _ = bytes();
+    return keyInvalidated();
+  }
+
+  @Override
   public CompletionStage<Long> completion() {
     CompletableFuture<Long> stage = new CompletableFuture<>();
     if (isDone()) {
       copyTo(stage);
     } else {
-      // Started now and not on completion, when there might be no memory for it and nobody to tell.
-      Thread.startVirtualThread(() -> {
-        Deliveries.untilTrue(() -> sleep(Long.MAX_VALUE));
-        copyTo(stage);
-      });
+      QueueEndpoint.runAfter(() -> sleep(Long.MAX_VALUE) && isDone(), () -> copyTo(stage));
     }
     return stage;
   }

@@ -3,90 +3,133 @@ package io.pindown.core.internal.queue;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A reentrant lock that costs one atomic instruction when nobody contends; {@code ReentrantLock}
- * costs two. Unlocking has no fence, so it can miss a thread that has just begun to wait. That
- * thread therefore sleeps only briefly at a time. The engine extends it, which saves a load before
- * each atomic instruction.
+ * A queue's lock, which also applies the rule for an {@link Error}. {@code ReentrantLock} costs a
+ * second atomic instruction, and stays locked if the stack overflows in it.
+ *
+ * <p>A thread that leaves a locked section by throwing <em>abandons</em> the lock. That takes two
+ * writes of fields and no call, so it works with no stack and no heap left. If it threw an Error,
+ * the next thread to take the lock first calls {@link #recover}. Every locked section therefore has
+ * the form of {@link #locked(Supplier)}; the hot paths repeat it, to do without a lambda.
  */
-public class QueueLock {
+@SuppressWarnings("ReferenceEquality")
+abstract class QueueLock {
+  static final long ABANDONED = -1;
+
+  private static final long FREE = 0;
   private static final int SPINS = 200;
+
+  /** Unlocking has no fence and can miss a new waiter, so a waiter sleeps only this long. */
   private static final long NAP_NANOS = 200_000;
-  private static final VarHandle OWNER;
+
+  private static final VarHandle HOLDER;
 
   static {
     try {
-      OWNER = MethodHandles.lookup().findVarHandle(QueueLock.class, "owner", long.class);
+      HOLDER = MethodHandles.lookup().findVarHandle(QueueLock.class, "holder", long.class);
     } catch (ReflectiveOperationException e) {
       throw new ExceptionInInitializerError(e);
     }
   }
 
-  /** The id of the thread that holds the lock, or 0. */
-  private volatile long owner;
+  /** The id of the thread that holds the lock, {@link #FREE} or {@link #ABANDONED}. */
+  volatile long holder;
 
-  private int reentries;
+  /** What the thread that abandoned the lock threw. */
+  @Nullable Throwable thrown;
 
-  /** The first of the waiting threads. The others wait for this object's monitor. */
-  private volatile @Nullable Thread next;
+  /** One waiting thread. Others delay for it, or a thread that polls in a loop would starve it. */
+  private volatile @Nullable Thread waiter;
 
-  QueueLock() {}
+  /** Makes the state sound after an Error in the middle of a change. It may be repeated. */
+  abstract void recover(Error error);
 
-  /** Takes the lock. */
-  public final void lock() {
-    if (!tryLock()) {
-      lockContended();
+  /** Runs outside the lock, after this thread has thrown in a locked section. */
+  abstract void afterThrow(Throwable cause);
+
+  /** Runs an action under the lock, which this thread may hold already. */
+  final <T extends @Nullable Object> T locked(Supplier<T> action) {
+    long self = Thread.currentThread().threadId();
+    if (holder == self) {
+      return action.get();
+    }
+    try {
+      lock(self);
+      T result = action.get();
+      unlock();
+      return result;
+    } catch (Throwable e) {
+      if (holder == self) {
+        thrown = e;
+        holder = ABANDONED;
+      }
+      afterThrow(e);
+      throw e;
     }
   }
 
-  /**
-   * Takes the lock if it is free. It gives way to a waiting thread, or a thread that polls in a
-   * loop would starve that one.
-   */
-  public final boolean tryLock() {
-    return next == null && OWNER.compareAndSet(this, 0L, Thread.currentThread().threadId());
+  final void lock(long self) {
+    if (waiter != null || !HOLDER.compareAndSet(this, FREE, self)) {
+      lockContended(self);
+    }
   }
 
-  private void lockContended() {
-    Thread self = Thread.currentThread();
-    if (owner == self.threadId()) {
-      reentries++;
-      return;
-    }
+  private void lockContended(long self) {
+    Thread current = Thread.currentThread();
     boolean interrupted = false;
-    synchronized (this) {
-      next = self;
-      try {
-        for (int tries = 0; owner != 0 || !OWNER.compareAndSet(this, 0L, self.threadId()); ) {
-          if (tries < SPINS) {
-            tries++;
-            Thread.onSpinWait();
-          } else {
-            LockSupport.parkNanos(this, NAP_NANOS);
-            interrupted |= Thread.interrupted();
-          }
+    try {
+      for (int tries = 0; !tryLock(self, current, tries); tries++) {
+        if (tries < SPINS) {
+          waiter = waiter == null ? current : waiter;
+          Thread.onSpinWait();
+        } else {
+          waiter = current;
+          LockSupport.parkNanos(this, NAP_NANOS);
+          interrupted |= Thread.interrupted();
         }
-      } finally {
-        next = null;
+      }
+    } finally {
+      if (waiter == current) {
+        waiter = null;
       }
     }
     if (interrupted) {
-      self.interrupt();
+      current.interrupt();
+    }
+    if (thrown instanceof Error error) {
+      recover(error);
+    }
+    thrown = null;
+  }
+
+  /** The delay for the waiter is bounded, since that may be a virtual thread with no carrier. */
+  private boolean tryLock(long self, Thread current, int tries) {
+    long state = holder;
+    Thread first = waiter;
+    return state <= FREE
+        && (first == null || first == current || tries >= SPINS)
+        && HOLDER.compareAndSet(this, state, self);
+  }
+
+  final void unlock() {
+    HOLDER.setRelease(this, FREE);
+    Thread first = waiter;
+    if (first != null) {
+      LockSupport.unpark(first);
     }
   }
 
-  /** Lets the lock go. */
-  public final void unlock() {
-    if (reentries > 0) {
-      reentries--;
-      return;
-    }
-    OWNER.setRelease(this, 0L);
-    Thread waiter = next;
-    if (waiter != null) {
-      LockSupport.unpark(waiter);
-    }
+  final boolean isLocked() {
+    return holder > FREE;
+  }
+
+  /** Releases the lock for a moment, inside a locked section. */
+  final void pause() {
+    unlock();
+    LockSupport.parkNanos(NAP_NANOS);
+    lock(Thread.currentThread().threadId());
   }
 }

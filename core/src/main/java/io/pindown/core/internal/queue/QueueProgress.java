@@ -1,188 +1,150 @@
 package io.pindown.core.internal.queue;
 
+import io.pindown.core.internal.connect.Waits;
 import io.pindown.spi.EventSource;
-import java.util.concurrent.atomic.AtomicBoolean;
+import java.time.Duration;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Keeps one queue moving when no caller polls it. At all times the queue is either armed, so that
- * the driver signals its next completion, or on the progress thread's list of queues to look at
- * every few milliseconds. It is left unarmed while callers are polling it and nobody sleeps.
+ * the driver signals its next completion, or visited by the progress thread every few milliseconds.
+ * It is left unarmed while callers are polling it and nobody sleeps.
  */
 final class QueueProgress {
-  /** What the progress thread does with a queue after a visit. */
-  enum Next {
-    /** Nothing until the driver signals or the heartbeat is due. */
-    WAIT,
-    /** Look again at the next tick; callers are polling, so ticks may be rare. */
-    STAND_BY,
-    /** Look again at the next tick; the driver cannot signal. */
-    TICK,
-    /** Look again at once. */
-    AGAIN,
-    /** Forget the queue. */
-    FORGET
-  }
+  /** The result of a visit to a queue that is closed. */
+  static final long STOPPED = -1;
+
+  /** Durations are cut to this, so that sums of {@code nanoTime} values cannot overflow. */
+  private static final long LONGEST = TimeUnit.DAYS.toNanos(365);
+
+  /** The time between visits where the driver cannot signal, or the lock was taken. */
+  private static final long TICK = 1_000_000;
+
+  /** Visits slow down to this while callers poll, since each takes a core from one of them. */
+  private static final long SLOWEST_TICK = 4 * TICK;
 
   private static final int QUICK_RETRIES = 50;
   private static final AtomicLong SERIALS = new AtomicLong();
 
-  // The progress thread's bookkeeping. It links queues through these fields, so that it needs no
-  // memory.
+  // The progress thread's bookkeeping.
   final long serial = SERIALS.incrementAndGet();
-  final AtomicBoolean scheduled = new AtomicBoolean();
+  boolean scheduled;
   @Nullable QueueProgress nextScheduled;
-  @Nullable QueueProgress nextTicking;
-  boolean ticking;
-  boolean timed;
-  long timerDue;
+  long nextVisit;
 
-  /** The shortest heartbeat of the connections, or 0. */
-  volatile long heartbeatNanos;
-
-  private final QueueEngine engine;
-  private volatile @Nullable QueueOwner owner;
+  private final Queue queue;
   private volatile @Nullable ProgressThread thread;
   private volatile boolean armed;
-  private volatile boolean stopped;
 
-  /** Whether the owner must be told of completions even if none is new, as after it threw. */
-  private volatile boolean tellOwner;
+  /** Whether the next visit must not leave the work to callers. */
+  private volatile boolean requested;
 
+  /** When a heartbeat or a deadline of some connection is next due. */
+  private volatile long timersDue = System.nanoTime() + LONGEST;
+
+  private long standByTick = TICK;
   private int lockFailures;
-  private long nextHeartbeat = System.nanoTime();
 
-  QueueProgress(QueueEngine engine) {
-    this.engine = engine;
+  QueueProgress(Queue queue) {
+    this.queue = queue;
   }
 
-  void start(QueueOwner owner, @Nullable EventSource source) {
-    this.owner = owner;
-    thread = ProgressThread.acquire(engine.device, source);
-    engine.lock();
-    try {
-      armAndAdvance();
-    } finally {
-      engine.unlock();
-    }
+  static long nanos(Duration duration) {
+    return Math.min(Waits.nanos(duration), LONGEST);
+  }
+
+  void start(@Nullable EventSource source) {
+    thread = ProgressThread.acquire(queue.device, source);
   }
 
   synchronized void stop() {
     ProgressThread serving = thread;
-    if (!stopped && serving != null) {
-      stopped = true;
+    if (serving != null) {
       serving.schedule(this);
       serving.release();
+      thread = null;
     }
   }
 
-  /** The driver's signal. */
+  /** Takes the driver's signal. */
   void signalled() {
     armed = false;
-    schedule();
+    requestVisit();
   }
 
+  /** Has the progress thread visit soon, and tell the owner. It needs no lock and no memory. */
   void requestVisit() {
-    tellOwner = true;
-    schedule();
-  }
-
-  private void schedule() {
+    requested = true;
     ProgressThread serving = thread;
     if (serving != null) {
       serving.schedule(this);
     }
   }
 
-  /**
-   * Starts the heartbeat of a new connection, and has the owner told of what connecting brought.
-   */
-  void connected(long periodNanos) {
-    boolean shorter = periodNanos > 0 && (heartbeatNanos == 0 || periodNanos < heartbeatNanos);
-    if (shorter) {
-      heartbeatNanos = periodNanos;
-      nextHeartbeat = System.nanoTime();
-    }
-    if (shorter || engine.hasReady()) {
-      schedule();
+  /** Has the connections' timers run at this time or before. The caller holds the lock. */
+  void runTimersAt(long time) {
+    if (time - timersDue < 0) {
+      timersDue = time;
+      requestVisit();
     }
   }
 
-  /** Arms the queue on a caller's thread, and leaves anything further to the progress thread. */
-  void armAndAdvance() {
-    // Polled after arming, since what completed before that causes no signal.
-    if (!armed) {
-      boolean accepted = arm();
-      if (engine.advance() || !accepted) {
-        schedule();
-      }
+  /** Makes sure that the progress thread learns of the next completion, under the lock. */
+  void arm() {
+    if (!armed && armAndAdvance() < LONGEST) {
+      requestVisit();
     }
   }
 
-  private boolean arm() {
+  /** Returns how soon the queue needs another visit. */
+  private long armAndAdvance() {
     // Set first, since the signal may come before the call returns.
     armed = true;
-    boolean accepted = engine.arm();
+    boolean accepted = queue.arm();
     if (!accepted) {
       armed = false;
     }
-    return accepted;
+    // What completed before the arming causes no signal.
+    return queue.advance() ? 0 : accepted ? LONGEST : TICK;
   }
 
-  /** Returns when the next heartbeat is due, for the progress thread after a visit. */
-  long nextHeartbeat() {
-    return nextHeartbeat;
-  }
-
-  /**
-   * Serves the queue on the progress thread. A tick leaves the polling to callers who are doing it.
-   */
-  Next visit(long now, boolean tick) {
-    QueueOwner served = owner;
-    if (stopped || served == null) {
-      return Next.FORGET;
+  /** Serves the queue on the progress thread, and returns the nanoseconds until the next visit. */
+  long visit(long now) {
+    if (queue.isClosed()) {
+      return STOPPED;
     }
-    boolean beat = heartbeatNanos > 0 && now - nextHeartbeat >= 0;
-    boolean standBy = engine.polled && !served.needsSignal();
-    engine.polled = false;
-    if (tick && standBy && !beat && !tellOwner) {
-      return Next.STAND_BY;
+    boolean standBy = queue.polled && !queue.owner.hasSleepers();
+    queue.polled = false;
+    standByTick = standBy ? Math.min(2 * standByTick, SLOWEST_TICK) : TICK / 2;
+    if (standBy && !requested && timersDue - now > 0) {
+      return standByTick;
     }
-    if (!engine.tryLock()) {
-      // The holder is nearly always about to let go, and somebody may be asleep until this visit.
-      return served.needsSignal() && lockFailures++ < QUICK_RETRIES ? Next.AGAIN : Next.TICK;
+    if (queue.isLocked()) {
+      // A busy queue must hold up no other. The holder is nearly always about to unlock.
+      return queue.owner.hasSleepers() && lockFailures++ < QUICK_RETRIES ? 0 : TICK;
     }
     lockFailures = 0;
-    Next next;
-    boolean arrived;
-    try {
-      if (beat) {
-        nextHeartbeat = now + heartbeatNanos;
-        engine.probeSilentPeers(now);
-      }
-      // Polled at each heartbeat too, since a device that has crashed signals nothing.
-      if (engine.advance() && !standBy) {
-        next = Next.AGAIN;
-      } else if (standBy) {
-        next = Next.STAND_BY;
-      } else {
-        boolean accepted = arm();
-        next = engine.advance() ? Next.AGAIN : accepted ? Next.WAIT : Next.TICK;
-      }
-      arrived = engine.hasReady();
-    } finally {
-      engine.unlock();
+    requested = false;
+    long delay = queue.locked(() -> serve(now, standBy));
+    if (queue.hasReady()) {
+      queue.owner.completionsArrived();
     }
-    if (arrived || tellOwner) {
-      tellOwner = false;
-      try {
-        served.completionsArrived();
-      } catch (Throwable e) {
-        tellOwner = true;
-        throw e;
+    return Math.clamp(timersDue - now, 0, delay);
+  }
+
+  private long serve(long now, boolean standBy) {
+    if (now - timersDue >= 0) {
+      timersDue = now + LONGEST;
+      for (QueueConnection connection : queue.connections.all()) {
+        if (connection != null) {
+          connection.runTimers(now);
+        }
       }
     }
-    return next;
+    // Polled at each heartbeat too, since a device that has crashed signals nothing.
+    boolean found = queue.advance();
+    return standBy ? standByTick : found ? 0 : armAndAdvance();
   }
 }

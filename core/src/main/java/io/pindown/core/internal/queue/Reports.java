@@ -2,109 +2,119 @@ package io.pindown.core.internal.queue;
 
 import io.pindown.PindownException.Reason;
 import io.pindown.spi.CompletionSink;
+import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
 /** Matches what a driver's poll reports to operations. A report of something unknown is ignored. */
 final class Reports implements CompletionSink {
-  private final QueueEngine engine;
+  private final Queue queue;
 
-  Reports(QueueEngine engine) {
-    this.engine = engine;
+  /** The key that the message of the next report has invalidated, if any. */
+  private OptionalLong invalidated = OptionalLong.empty();
+
+  Reports(Queue queue) {
+    this.queue = queue;
   }
 
-  private @Nullable ManagedConnection open(int number) {
-    ManagedConnection connection = engine.connection(number);
+  private @Nullable QueueConnection open(int number) {
+    QueueConnection connection = queue.connections.get(number);
     return connection == null || connection.hasEnded() ? null : connection;
+  }
+
+  private void reported(QueueConnection connection) {
+    connection.markReady();
+    if (connection.isBlocked()) {
+      queue.connections.unblocked.add(connection.number);
+    }
   }
 
   @Override
   public void succeeded(long id) {
-    ManagedConnection connection = open(WorkIds.connection(id));
+    QueueConnection connection = open(WorkIds.connection(id));
     if (connection != null) {
-      noteAnswer(connection, id);
       connection.sends.succeeded(WorkIds.sequence(id));
-      engine.reported(connection);
+      reported(connection);
     }
   }
 
   @Override
   public void succeededThrough(long id) {
-    ManagedConnection connection = open(WorkIds.connection(id));
+    QueueConnection connection = open(WorkIds.connection(id));
     if (connection != null) {
-      noteAnswer(connection, id);
       connection.sends.succeededThrough(WorkIds.sequence(id));
-      engine.reported(connection);
-    }
-  }
-
-  /** The answer to a heartbeat does not put off the next one. */
-  private static void noteAnswer(ManagedConnection connection, long id) {
-    if (!connection.sends.isProbe(WorkIds.sequence(id))) {
-      connection.heartbeat.heard = true;
+      reported(connection);
     }
   }
 
   @Override
+  public void invalidated(long remoteKey) {
+    invalidated = OptionalLong.of(remoteKey);
+  }
+
+  @Override
   public void received(long id, int number, long bytes, boolean hasImmediate, int immediate) {
-    ManagedConnection connection = open(number);
+    OptionalLong key = invalidated;
+    if (key.isPresent()) {
+      invalidated = OptionalLong.empty();
+    }
+    QueueConnection connection = open(number);
     if (connection == null) {
       failed(id, NO_CONNECTION, Reason.CONNECTION_LOST, "its connection had ended");
       return;
     }
-    Operation operation = receiveOf(id, connection);
-    if (operation != null) {
-      operation.received(bytes, hasImmediate, immediate);
-      connection.received();
-      engine.reported(connection);
+    Operation receive = receiveOf(id, connection);
+    if (receive != null) {
+      receive.received(bytes, hasImmediate, immediate, key);
+      connection.end.messagesIn++;
+      connection.receives.advanceDone();
+      reported(connection);
     }
   }
 
-  private @Nullable Operation receiveOf(long id, ManagedConnection connection) {
+  private @Nullable Operation receiveOf(long id, QueueConnection connection) {
     if (WorkIds.connection(id) == WorkIds.SHARED) {
-      return engine.shared == null
-          ? null
-          : engine.shared.moveTo(connection.receives, WorkIds.sequence(id));
+      return queue.shared == null ? null : queue.shared.moveTo(connection, WorkIds.sequence(id));
     }
-    Operation operation = connection.receives.ownerOf(WorkIds.sequence(id));
-    if (operation != null) {
+    Operation receive = connection.receives.ownerOf(WorkIds.sequence(id));
+    if (receive != null) {
       connection.receives.inDevice--;
     }
-    return operation;
+    return receive;
   }
 
   @Override
   public void failed(long id, int number, Reason reason, String why) {
     boolean shared = WorkIds.connection(id) == WorkIds.SHARED;
-    ManagedConnection connection = open(shared ? number : WorkIds.connection(id));
+    QueueConnection connection = open(shared ? number : WorkIds.connection(id));
     int sequence = WorkIds.sequence(id);
-    Failure failure = new Failure(reason, why, null);
     if (connection == null) {
-      if (shared && engine.shared != null) {
-        engine.shared.fail(sequence, failure);
+      if (shared && queue.shared != null) {
+        queue.shared.fail(sequence, Failure.of(reason, why));
       }
     } else if (WorkIds.isReceive(id)) {
-      connection.fail(receiveOf(id, connection), failure);
+      connection.fail(receiveOf(id, connection), Failure.of(reason, why));
     } else if (connection.sends.isProbe(sequence)) {
-      connection.fail(
-          null, new Failure(Reason.CONNECTION_LOST, "a heartbeat failed: " + why, null));
+      connection.fail(null, Failure.of(Reason.CONNECTION_LOST, "a heartbeat failed: " + why));
     } else {
-      connection.fail(connection.sends.ownerOf(sequence), failure);
-    }
-  }
-
-  @Override
-  public void peerClosed(int number, boolean dropped) {
-    ManagedConnection connection = open(number);
-    if (connection != null) {
-      connection.peerClosed(dropped);
+      connection.fail(connection.sends.ownerOf(sequence), Failure.of(reason, why));
     }
   }
 
   @Override
   public void broken(int number, Reason reason, String why) {
-    ManagedConnection connection = open(number);
+    QueueConnection connection = open(number);
     if (connection != null) {
-      connection.fail(null, new Failure(reason, why, null));
+      connection.fail(null, Failure.of(reason, why));
+    }
+  }
+
+  @Override
+  public void peerClosed(int number, boolean dropped) {
+    QueueConnection connection = open(number);
+    if (connection != null) {
+      Failure how = dropped ? Failure.PEER_ABORTED : Failure.PEER_CLOSED;
+      connection.end.peerEnded(how, 0, "");
+      connection.fail(null, how);
     }
   }
 }

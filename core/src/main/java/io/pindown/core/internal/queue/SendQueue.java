@@ -1,110 +1,75 @@
 package io.pindown.core.internal.queue;
 
+import io.pindown.EndpointOptions;
 import io.pindown.spi.ConnectionLimits;
 import io.pindown.spi.ConnectionLimits.Ordering;
 import io.pindown.spi.DriverConnection;
 import io.pindown.spi.Work.Opcode;
-import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Feeds a connection's reads, writes, sends and atomic operations to the driver: in pieces that it
+ * Posts a connection's reads, writes, sends and atomic operations to the driver: in pieces that it
  * can take, as it has room, and so that they take effect in the order submitted.
  */
 final class SendQueue extends OperationRing {
-  private final int connection;
-  private final DriverConnection driver;
   private final int maxBuffers;
-  private int depth;
-  private long maxLength;
+  private final boolean ordered;
   private Ordering ordering = Ordering.FULL;
 
-  // Of the pieces in the device, those that read remotely, and the sends.
+  // Of the pieces in the device, those that read remotely, the sends, and those of writes with
+  // immediate data.
   private int reading;
   private int sending;
+  private int notifying;
+
+  /** The messages that the driver was given, less those that then failed. */
+  private long messages;
+
+  private boolean dropped;
 
   /** The heartbeat. It has no slot in the ring, so it takes none from the user. */
   private @Nullable Operation probe;
 
   private boolean probing;
 
-  /** What a handshake waits on for its probe. */
-  @Nullable CompletableFuture<Void> probeAnswer;
-
-  SendQueue(int connection, DriverConnection driver, int maxBuffers) {
-    this.connection = connection;
-    this.driver = driver;
+  SendQueue(int connection, EndpointOptions options, int maxBuffers) {
+    super(connection, options.sendQueueDepth());
     this.maxBuffers = maxBuffers;
+    ordered = options.ordered();
   }
 
-  void setLimits(ConnectionLimits limits) {
-    depth = limits.sendDepth();
+  void limits(ConnectionLimits limits) {
+    deviceDepth = limits.sendDepth();
     maxLength = limits.maxLength();
     ordering = limits.ordering();
   }
 
-  boolean isIdle() {
-    return done == submitted && !probing;
-  }
-
-  boolean hasWaitingWork() {
-    return posted != submitted;
-  }
-
-  /**
-   * Returns whether a new operation is the usual kind: one piece, for which the device has room,
-   * and which has to wait for nothing.
-   */
-  boolean takesWhole(Operation operation) {
-    return !operation.is(Opcode.RECEIVE)
-        && operation.fits(maxLength, maxBuffers)
-        && inDevice < depth
-        && !hasWaitingWork()
-        && (ordering == Ordering.FULL
-            || (ordering != Ordering.SENDS_ONLY && (reading == 0 || operation.is(Opcode.READ))));
-  }
-
-  /**
-   * Submits and posts an operation that {@link #takesWhole} has allowed. If the driver throws,
-   * nothing has changed.
-   */
-  void submitWhole(Operation operation) {
-    int piece = nextPiece;
-    operation.cutWhole();
-    operation.label(WorkIds.of(connection, false, piece), false);
-    driver.post(operation);
-    operation.firstPiece = piece;
-    operation.postedPieces = 1;
-    nextPiece = piece + 1;
-    posted = ++submitted;
-    count(operation, 1);
-  }
-
-  /**
-   * Posts the next piece, and returns false if it has to wait. If the driver throws, nothing has
-   * changed.
-   */
-  boolean postPiece() {
-    if (inDevice >= depth) {
-      return false;
+  @Override
+  void postWaiting(DriverConnection driver) {
+    boolean more = true;
+    while (more && hasWaitingWork()) {
+      more = postPiece(at(posted), driver);
     }
-    Operation operation = at(posted);
+  }
+
+  /** Posts the next piece of the oldest waiting operation, and returns false if it has to wait. */
+  private boolean postPiece(Operation operation, DriverConnection driver) {
     operation.cutPiece(maxLength, maxBuffers);
     boolean overtakes = reading > 0 && !operation.is(Opcode.READ);
-    if (ordering == Ordering.SENDS_ONLY
-        ? mustWait(operation)
-        : overtakes && ordering == Ordering.EXCEPT_AFTER_READS) {
+    if (inDevice >= deviceDepth || mustWait(operation, overtakes)) {
       return false;
     }
+    int piece = nextPiece;
     operation.label(
-        WorkIds.of(connection, false, nextPiece), overtakes && ordering == Ordering.WITH_FENCE);
+        WorkIds.of(connection, false, piece), overtakes && ordering == Ordering.WITH_FENCE);
     driver.post(operation);
     if (operation.postedPieces++ == 0) {
-      operation.firstPiece = nextPiece;
+      operation.firstPiece = piece;
     }
-    nextPiece++;
+    nextPiece = piece + 1;
     count(operation, 1);
     if (operation.isLastPiece()) {
+      messages += operation.isMessage() ? 1 : 0;
       posted++;
     } else {
       operation.skipPiece();
@@ -112,16 +77,20 @@ final class SendQueue extends OperationRing {
     return true;
   }
 
-  /** With no order on the wire, only work that cannot disturb what is in the device may join it. */
-  private boolean mustWait(Operation operation) {
+  private boolean mustWait(Operation operation, boolean overtakes) {
+    if (ordering != Ordering.SENDS_ONLY) {
+      return overtakes && ordering == Ordering.EXCEPT_AFTER_READS;
+    }
+    // With no order on the wire, only work that cannot disturb what is in the device may join it.
     int others = inDevice - (probing ? 1 : 0);
+    int own = operation.postedPieces - operation.donePieces;
     if (operation.is(Opcode.SEND)) {
-      return others > sending;
+      return (ordered || operation.hasImmediate()) ? others > sending : notifying > 0;
     }
-    if (operation.is(Opcode.READ)) {
-      return others > reading || (others > 0 && !at(done).is(Opcode.READ));
+    if (operation.hasImmediate()) {
+      return others > 0;
     }
-    return others > (operation.hasImmediate() ? 0 : operation.postedPieces - operation.donePieces);
+    return ordered ? others > own : notifying > (operation.carriesImmediate() ? own : 0);
   }
 
   private void count(Operation operation, int pieces) {
@@ -130,11 +99,13 @@ final class SendQueue extends OperationRing {
       reading += pieces;
     } else if (operation.is(Opcode.SEND)) {
       sending += pieces;
+    } else if (operation.carriesImmediate()) {
+      notifying += pieces;
     }
   }
 
-  /** Posts a heartbeat. The queue is idle. */
-  void postProbe() {
+  /** Posts a heartbeat. All operations are done. */
+  void postProbe(DriverConnection driver) {
     if (probe == null) {
       probe = new Operation();
     }
@@ -147,6 +118,10 @@ final class SendQueue extends OperationRing {
     probing = true;
   }
 
+  boolean isProbing() {
+    return probing;
+  }
+
   /** Returns whether the piece is the heartbeat that is in the device. */
   boolean isProbe(int piece) {
     return probing && probe != null && probe.firstPiece == piece;
@@ -155,10 +130,6 @@ final class SendQueue extends OperationRing {
   private void probeSucceeded() {
     probing = false;
     inDevice--;
-    if (probeAnswer != null) {
-      probeAnswer.complete(null);
-      probeAnswer = null;
-    }
   }
 
   /** Notes that one piece succeeded. */
@@ -179,12 +150,14 @@ final class SendQueue extends OperationRing {
 
   /** Notes that a piece succeeded, and so did all before it. */
   void succeededThrough(int piece) {
-    if (piece + 1 == nextPiece && !hasWaitingWork() && !probing) {
-      // The usual case: the last piece of all, so no operation need be looked at.
+    if (piece + 1 == nextPiece && !hasWaitingWork()) {
+      // The last piece of all, so no operation need be looked at.
       done = submitted;
       inDevice = 0;
       reading = 0;
       sending = 0;
+      notifying = 0;
+      probing = false;
     } else {
       succeededPartWay(piece);
     }
@@ -212,5 +185,46 @@ final class SendQueue extends OperationRing {
       }
       done++;
     }
+  }
+
+  /** Returns whether a send, a write or an atomic operation has failed or is not done. */
+  boolean dropsWork() {
+    boolean drops = dropped;
+    for (int position = done; position != submitted; position++) {
+      drops |= at(position).isUnfinished() && !at(position).is(Opcode.READ);
+    }
+    return drops;
+  }
+
+  /** Returns how many sends and writes with immediate data succeeded, once all are done. */
+  long messagesSent() {
+    return messages;
+  }
+
+  @Override
+  void failTheRest() {
+    dropped = dropsWork();
+    for (int position = done; position - posted < 0; position++) {
+      messages -= at(position).isUnfinished() && at(position).isMessage() ? 1 : 0;
+    }
+    super.failTheRest();
+  }
+
+  @Override
+  String explainWait(int position) {
+    String forReceive = "the peer to post a receive.";
+    for (int earlier = done; earlier != position; earlier++) {
+      if (at(earlier).isMessage() && !at(earlier).done) {
+        return "It waits behind a %s, which may be waiting for %s"
+            .formatted(at(earlier).describe(), forReceive);
+      }
+    }
+    if (position != done) {
+      return "It waits behind a %s, which the peer has not answered."
+          .formatted(at(done).describe());
+    }
+    return at(position).isMessage()
+        ? "It may be waiting for " + forReceive
+        : "The peer has not answered it.";
   }
 }

@@ -2,151 +2,120 @@ package io.pindown.core.internal.queue;
 
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
-import io.pindown.spi.DriverQueue;
-import io.pindown.spi.Work.Opcode;
-import java.util.ArrayList;
-import java.util.List;
-import java.util.Objects;
+import io.pindown.core.internal.region.Registration;
+import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The receives that all connections of a queue share. They complete in any order. One that a
- * connection takes moves to that connection's ring, so that it is delivered in order with the
- * connection's other news. The caller holds the engine's lock.
+ * connection takes moves to that connection's ring, so that it is handed out in order with the
+ * connection's other completions. One that fails before that moves to connection 0.
  */
-public final class SharedReceives {
+final class SharedReceives {
   private static final Failure CANCELLED =
-      new Failure(
+      Failure.of(
           Reason.CONNECTION_LOST,
-          "the shared receives were cancelled, because memory was freed under one or the device failed. Post them again",
-          null);
+          "the shared receives were cancelled, because memory was freed under one or the queue failed. Post them again");
 
-  private final QueueEngine engine;
-  private final DriverQueue driver;
+  /** The receives that the user has submitted and not yet been handed back. */
+  int untaken;
+
+  private final Queue queue;
   private final int depth;
-  private final long maxLength;
-  private final List<Operation> slots = new ArrayList<>();
-
-  /** The receives that failed with no connection to blame. */
-  private final OperationRing failed = new OperationRing();
-
-  private int[] free = new int[0];
+  private Operation[] slots = {};
+  private int[] free = {};
   private int freeCount;
 
-  /** The receives that the owner has submitted and not taken back. */
-  private int untaken;
-
-  SharedReceives(QueueEngine engine, DriverQueue driver, int depth, long maxLength) {
-    this.engine = engine;
-    this.driver = driver;
+  SharedReceives(Queue queue, int depth) {
+    this.queue = queue;
     this.depth = depth;
-    this.maxLength = maxLength;
   }
 
-  /** Returns whether one more may be submitted. */
-  public boolean hasRoom() {
-    return untaken < depth;
-  }
-
-  /** Returns an empty slot. Nothing changes until it is filled and given to {@link #submit}. */
-  public Operation prepare() {
-    if (freeCount == 0) {
-      if (free.length == slots.size()) {
-        free = new int[Math.max(4, 2 * free.length)];
-      }
-      slots.add(new Operation());
-      free[freeCount++] = slots.size() - 1;
+  /** Returns a free slot for {@link #submit}, or null if as many are posted as the queue holds. */
+  @Nullable Operation nextSlot() {
+    if (untaken >= depth) {
+      return null;
     }
-    Operation operation = slots.get(free[freeCount - 1]);
-    operation.reset(Opcode.RECEIVE);
-    return operation;
+    if (freeCount == 0) {
+      grow();
+    }
+    return slots[free[freeCount - 1]];
+  }
+
+  private void grow() {
+    Operation[] larger = Arrays.copyOf(slots, Math.max(4, 2 * slots.length));
+    int[] added = new int[larger.length];
+    for (int slot = slots.length; slot < larger.length; slot++) {
+      larger[slot] = new Operation();
+      added[slot - slots.length] = slot;
+    }
+    free = added;
+    freeCount = larger.length - slots.length;
+    slots = larger;
   }
 
   /**
-   * Posts the slot from {@link #prepare}.
+   * Posts the slot from {@link #nextSlot}.
    *
-   * @throws PindownException if it was refused, and nothing has changed. Nothing else is thrown.
+   * @throws PindownException if the driver refused it, and nothing has changed
    */
-  public void submit(Operation operation) {
-    operation.cutReceive(maxLength);
-    operation.label(WorkIds.of(WorkIds.SHARED, true, free[freeCount - 1]), false);
+  void submit(Operation receive) {
+    receive.cutReceive(queue.capabilities.maxMessageLength());
+    receive.label(WorkIds.of(WorkIds.SHARED, true, free[freeCount - 1]), false);
     try {
-      driver.postSharedReceive(operation);
+      queue.postShared(receive);
     } catch (PindownException e) {
       throw e;
-    } catch (Throwable e) {
-      engine.breakAll(Failure.of(e));
+    } catch (RuntimeException e) {
+      queue.breakAll(Failure.of(e));
     }
-    operation.postedPieces = 1;
-    engine.needsFlush = true;
+    receive.postedPieces = 1;
+    queue.needsFlush = true;
     freeCount--;
     untaken++;
   }
 
-  /**
-   * Moves a receive that the driver has reported to a ring, and returns it; null if it is not
-   * posted.
-   */
-  @Nullable Operation moveTo(OperationRing ring, int slot) {
-    if (slot < 0 || slot >= slots.size() || slots.get(slot).postedPieces == 0) {
-      return null;
-    }
-    Operation operation = slots.get(slot);
-    Operation spare = ring.exchange(operation);
-    spare.reset(Opcode.RECEIVE);
-    slots.set(slot, spare);
-    free[freeCount++] = slot;
-    return operation;
+  /** Releases the regions of a receive that an Error kept from being posted. */
+  void releaseUnposted() {
+    queue.references.releaseUnposted(freeCount == 0 ? null : slots[free[freeCount - 1]]);
   }
 
-  /** Fails a receive that no connection had taken. */
+  /** Moves a reported receive to a connection, and returns it; null if it is not posted. */
+  @Nullable Operation moveTo(QueueConnection connection, int slot) {
+    if (slot < 0 || slot >= slots.length || slots[slot].postedPieces == 0) {
+      return null;
+    }
+    Operation receive = slots[slot];
+    slots[slot] = connection.receives.adopt(receive, this);
+    free[freeCount++] = slot;
+    return receive;
+  }
+
+  /** Fails a receive that no connection has taken. */
   void fail(int slot, Failure why) {
-    Operation operation = moveTo(failed, slot);
-    if (operation != null) {
-      operation.fail(why);
-      failed.advanceDone();
+    QueueConnection none = queue.connections.get(WorkIds.SHARED);
+    Operation receive = none == null ? null : moveTo(none, slot);
+    if (none != null && receive != null) {
+      receive.fail(why);
+      none.receives.advanceDone();
+      none.markReady();
     }
   }
 
   /** Fails all that are posted. The driver has dropped them. */
   void failAll() {
-    for (int slot = 0; slot < slots.size(); slot++) {
+    for (int slot = 0; slot < slots.length; slot++) {
       fail(slot, CANCELLED);
     }
   }
 
-  /** Returns whether a posted receive has a buffer with this tag. */
-  public boolean uses(int tag) {
-    for (Operation operation : slots) {
-      if (operation.postedPieces > 0 && operation.uses(tag)) {
+  /** Returns whether a posted receive has a buffer in this registration. */
+  boolean uses(Registration registration) {
+    for (Operation receive : slots) {
+      if (receive.postedPieces > 0 && receive.uses(registration)) {
         return true;
       }
     }
     return false;
-  }
-
-  /**
-   * Returns the next receive that failed with no connection, or null. It stays until {@link
-   * #takeFailed}.
-   */
-  public @Nullable Operation peekFailed() {
-    return failed.taken == failed.done ? null : failed.at(failed.taken);
-  }
-
-  /** Frees the slot of the receive from {@link #peekFailed}. */
-  public void takeFailed() {
-    failed.taken++;
-    taken();
-  }
-
-  void taken() {
-    untaken--;
-  }
-
-  /** Explains why the receive from {@link #peekFailed} failed. */
-  public PindownException failureOf(Operation operation) {
-    Failure why = Objects.requireNonNullElse(operation.failure, CANCELLED);
-    return why.toException(
-        "A shared %s on %s failed: %s.".formatted(operation.describe(), engine.device, why.why()));
   }
 }

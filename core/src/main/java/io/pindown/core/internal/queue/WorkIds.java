@@ -1,5 +1,7 @@
 package io.pindown.core.internal.queue;
 
+import static io.pindown.spi.Work.Opcode.RECEIVE;
+
 /**
  * The layout of {@code Work.id()}: a sequence number in bits 0 to 31, bit 32 for a receive, and the
  * connection's number from bit 33 on. A shared receive has connection 0, and its slot as the

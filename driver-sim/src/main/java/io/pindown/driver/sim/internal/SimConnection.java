@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>One thread at a time runs its send queue, in order. That is the thread which makes work
  * possible, by flushing it or the receive that it waits for. If the device has a delay or a hook it
- * is a virtual thread, because the core holds a lock during a flush.
+ * is a thread of its own, because the core holds a lock during a flush.
  */
 @SuppressWarnings("ReferenceEquality")
 final class SimConnection implements DriverConnection {
@@ -197,7 +197,7 @@ final class SimConnection implements DriverConnection {
     // The caller runs only what is there now. Otherwise a peer that keeps posting would keep it.
     if (device.faults().mayBlockTransfers() || !runSendQueue(waiting)) {
       try {
-        Thread.ofVirtual().name("pindown-sim").start(() -> runSendQueue(Long.MAX_VALUE));
+        Thread.ofPlatform().daemon().name("pindown-sim").start(() -> runSendQueue(Long.MAX_VALUE));
       } catch (RuntimeException | Error e) {
         synchronized (Fabric.LOCK) {
           breakConnection(Reason.DEVICE_ERROR, "the simulator could not start a thread: " + e);

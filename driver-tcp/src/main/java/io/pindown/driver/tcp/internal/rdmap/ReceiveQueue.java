@@ -156,6 +156,9 @@ final class ReceiveQueue {
   void report(CompletionSink sink, int connection) {
     while (hasReport()) {
       Operation done = unreported.remove();
+      if (done.invalidated) {
+        sink.invalidated(Integer.toUnsignedLong(done.stag));
+      }
       sink.received(done.id, connection, done.position, done.hasImmediate, done.immediate);
       group.recycle(done);
     }

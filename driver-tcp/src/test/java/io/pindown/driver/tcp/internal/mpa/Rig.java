@@ -211,6 +211,9 @@ final class Rig implements ByteStream, LowerLayer, Keys, CompletionSink, AutoClo
   }
 
   @Override
+  public void invalidated(long remoteKey) {}
+
+  @Override
   public void broken(int connection, Reason reason, String why) {
     reports.add("end " + reason + ": " + why);
   }

@@ -1,4 +1,4 @@
-package io.pindown.it.datapath;
+package io.pindown.core.datapath;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;

@@ -1,4 +1,4 @@
-package io.pindown.it.datapath;
+package io.pindown.core.datapath;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;

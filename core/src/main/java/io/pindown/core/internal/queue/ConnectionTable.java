@@ -1,0 +1,80 @@
+package io.pindown.core.internal.queue;
+
+import io.pindown.PindownException;
+import io.pindown.PindownException.Reason;
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A queue's connections by number, and the lists of those that need something done. So no operation
+ * looks at an idle connection. A list may name a number that is free again, which is harmless.
+ */
+@SuppressWarnings("ReferenceEquality")
+final class ConnectionTable {
+  private static final int MAX_CONNECTIONS = (1 << 24) - 1;
+
+  /** Those that may have a completion to hand out. */
+  final ConnectionList ready = new ConnectionList();
+
+  /** Those that wait for a report that has now come: to post more work, or to end. */
+  final ConnectionList unblocked = new ConnectionList();
+
+  /** Those that have broken and not yet ended. */
+  final ConnectionList broken = new ConnectionList();
+
+  private final ConnectionList free = new ConnectionList();
+  private @Nullable QueueConnection[] slots = new QueueConnection[2];
+  private int nextNumber = WorkIds.SHARED + 1;
+
+  /** Returns the number for the next {@link #add}. */
+  int freeNumber() {
+    if (free.isEmpty()) {
+      if (nextNumber > MAX_CONNECTIONS) {
+        throw new PindownException(
+            Reason.TOO_LARGE,
+            "Cannot create a connection: the queue has %d. Close some.".formatted(MAX_CONNECTIONS));
+      }
+      if (nextNumber == slots.length) {
+        for (ConnectionList list : List.of(ready, unblocked, broken, free)) {
+          list.reserve(2 * nextNumber);
+        }
+        slots = Arrays.copyOf(slots, 2 * nextNumber);
+      }
+      free.add(nextNumber++);
+    }
+    return free.peek();
+  }
+
+  void add(QueueConnection connection) {
+    if (connection.number != WorkIds.SHARED) {
+      var _ = free.remove();
+    }
+    slots[connection.number] = connection;
+  }
+
+  /** Frees the number of a connection that has ended and has nothing left to hand out. */
+  void remove(QueueConnection connection) {
+    slots[connection.number] = null;
+    free.add(connection.number);
+  }
+
+  @Nullable QueueConnection get(int number) {
+    return number >= 0 && number < slots.length ? slots[number] : null;
+  }
+
+  /** Returns the connections, with nulls between them. */
+  @Nullable QueueConnection[] all() {
+    return slots;
+  }
+
+  /** Returns whether a thread is setting up any connection outside the lock. */
+  boolean isAnyInStep() {
+    for (QueueConnection connection : slots) {
+      if (connection != null && connection.inStep) {
+        return true;
+      }
+    }
+    return false;
+  }
+}
