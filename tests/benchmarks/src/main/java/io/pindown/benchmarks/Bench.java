@@ -223,7 +223,7 @@ final class Bench {
     return Arrays.stream(values).sorted().toArray()[values.length / 2];
   }
 
-  private static Path folder(String name) {
+  static Path folder(String name) {
     try {
       return Files.createDirectories(MODULE.resolve("target").resolve(name));
     } catch (IOException e) {

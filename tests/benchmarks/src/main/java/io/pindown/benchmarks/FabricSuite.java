@@ -6,21 +6,23 @@ import io.pindown.benchmarks.TcpPeer.Work;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 
 /**
- * {@code fabric:tcp} between two processes, against C on the same libfabric and against JUCX. The
- * three pairs of processes take short turns, so that a slow spell of the machine hits all alike.
- * {@code PINDOWN_LIBFABRIC} chooses the library for C too.
+ * {@code fabric:tcp} between two processes, against C on libfabric's tcp provider, JUCX, a bare
+ * Java socket, and itself with TLS. The pairs of processes take short turns, so that a slow spell
+ * of the machine hits all alike.
  */
 final class FabricSuite {
   private FabricSuite() {}
 
   static void suite(Bench bench) {
-    String library = System.getenv().getOrDefault("PINDOWN_LIBFABRIC", "");
     Map<String, String> ucx =
         Map.of(
             "LD_LIBRARY_PATH", System.getenv("UCX_HOME") + "/lib",
@@ -30,15 +32,18 @@ final class FabricSuite {
             "UCX_LOG_FILE", "stderr",
             "UCX_LOG_LEVEL", "error");
     List<String> program = List.of(Bench.compile("fabric_tcp.c", "-lfabric"));
-    try (Processes c = new Processes(program, Map.of("LD_PRELOAD", library));
+    try (Processes c = new Processes(program, Map.of());
         Processes ours = new Processes(java(PindownTcpPeer.class), Map.of());
-        Processes jucx = new Processes(java(JucxTcpPeer.class), ucx)) {
-      List<Processes> all = List.of(ours, c, jucx);
+        Processes jucx = new Processes(java(JucxTcpPeer.class), ucx);
+        Processes bare = new Processes(java(SocketTcpPeer.class), Map.of());
+        Processes tls = new Processes(java(PindownTcpPeer.class, tlsOptions()), Map.of())) {
+      List<Processes> all = List.of(ours, c, jucx, bare, tls);
       // The compiler sees every kind of work before any is timed.
       for (int turn = 0; turn < (bench.isQuick() ? 6 : 12); turn++) {
         for (Work work : Work.values()) {
-          ours.time(work);
-          jucx.time(work);
+          for (Processes each : List.of(ours, jucx, bare, tls)) {
+            each.time(work);
+          }
         }
       }
       for (Work work : Work.values()) {
@@ -51,8 +56,12 @@ final class FabricSuite {
             nanos[i][turn] = all.get(i).time(work);
           }
         }
-        bench.ratio(describe(work), Bench.median(nanos[0]), "C", Bench.median(nanos[1]), 1.15);
-        bench.ratio(describe(work), Bench.median(nanos[0]), "JUCX", Bench.median(nanos[2]), 1);
+        double[] medians = Arrays.stream(nanos).mapToDouble(Bench::median).toArray();
+        boolean large = work == Work.LARGE_READS;
+        bench.ratio(describe(work), medians[0], "C", medians[1], large ? 1 : 0.9);
+        bench.ratio(describe(work), medians[0], "JUCX", medians[2], large ? Double.NaN : 0.8);
+        bench.ratio(describe(work), medians[0], "bare socket", medians[3], Double.NaN);
+        bench.ratio(describe(work) + ", TLS", medians[4], "without", medians[0], Double.NaN);
       }
     } catch (IOException e) {
       throw new UncheckedIOException(e);
@@ -67,13 +76,30 @@ final class FabricSuite {
     };
   }
 
-  private static List<String> java(Class<?> main) {
-    return List.of(
-        Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-        "--enable-native-access=ALL-UNNAMED",
-        "-cp",
-        System.getProperty("java.class.path"),
-        main.getName());
+  private static List<String> java(Class<?> main, String... options) {
+    List<String> command =
+        new ArrayList<>(List.of(tool("java"), "--enable-native-access=ALL-UNNAMED"));
+    command.addAll(List.of(options));
+    command.addAll(List.of("-cp", System.getProperty("java.class.path"), main.getName()));
+    return command;
+  }
+
+  /** Makes a certificate, and returns the options with which a JVM shows it and trusts it. */
+  private static String[] tlsOptions() throws IOException {
+    Path store = Bench.folder("peers").resolve("loopback.p12");
+    Files.deleteIfExists(store);
+    List<String> keytool = new ArrayList<>(List.of(tool("keytool"), "-keystore", store.toString()));
+    keytool.addAll(List.of("-storepass", "benchmark", "-genkeypair", "-keyalg", "EC"));
+    keytool.addAll(List.of("-dname", "CN=loopback", "-ext", "SAN=dns:localhost"));
+    Bench.output(keytool);
+    return Stream.of("keyStore", "trustStore")
+        .map("-Djavax.net.ssl."::concat)
+        .flatMap(name -> Stream.of(name + "=" + store, name + "Password=benchmark"))
+        .toArray(String[]::new);
+  }
+
+  private static String tool(String name) {
+    return Path.of(System.getProperty("java.home"), "bin", name).toString();
   }
 
   /** A server and its client. The server spins, so it is stopped while it is not its turn. */
@@ -96,7 +122,7 @@ final class FabricSuite {
 
     double time(Work work) throws IOException {
       signal("CONT");
-      int count = work == Work.LARGE_READS ? 256 : 5_000;
+      int count = work == Work.LARGE_READS ? 64 : 3_000;
       client.outputWriter(UTF_8).append(work + " " + count + "\n").flush();
       double nanos = Double.parseDouble(line(client));
       signal("STOP");

@@ -4,6 +4,7 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import io.pindown.Access;
 import io.pindown.Admission;
+import io.pindown.ConnectOptions;
 import io.pindown.Connection;
 import io.pindown.Device;
 import io.pindown.Domain;
@@ -17,11 +18,15 @@ import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.security.NoSuchAlgorithmException;
 import java.time.Duration;
 import java.util.function.Consumer;
+import javax.net.ssl.SSLContext;
 
 /** Pindown's side of {@link FabricSuite}: a work queue on {@code fabric:tcp}, polled in a loop. */
 final class PindownTcpPeer implements TcpPeer {
+  private static final boolean TLS = System.getProperty("javax.net.ssl.keyStore") != null;
+
   private final WorkQueue queue;
   private final Connection server;
   private final RemoteRegion remote;
@@ -31,13 +36,18 @@ final class PindownTcpPeer implements TcpPeer {
   private int done;
   private int tripsLeft;
 
-  private PindownTcpPeer(WorkQueue queue, int port, Region blocks, Region messages) {
+  private PindownTcpPeer(WorkQueue queue, int port, Region blocks, Region messages)
+      throws NoSuchAlgorithmException {
     this.queue = queue;
     this.blocks = blocks;
     this.messages = messages;
     server =
         queue.connect(
-            new InetSocketAddress(InetAddress.getLoopbackAddress(), port), Duration.ofSeconds(30));
+            new InetSocketAddress(InetAddress.getLoopbackAddress(), port),
+            Duration.ofSeconds(30),
+            TLS
+                ? ConnectOptions.defaults().withTls(SSLContext.getDefault())
+                : ConnectOptions.defaults());
     remote = RemoteRegion.fromBytes(server.peer().orElseThrow().greeting());
   }
 
@@ -59,10 +69,14 @@ final class PindownTcpPeer implements TcpPeer {
     }
   }
 
-  private static void serve(WorkQueue queue, Region blocks, Region messages) throws IOException {
+  private static void serve(WorkQueue queue, Region blocks, Region messages)
+      throws IOException, NoSuchAlgorithmException {
     blocks.segment().fill((byte) 1);
     ListenOptions options =
         ListenOptions.defaults().withAdmission(_ -> Admission.accept(blocks.remote().toBytes()));
+    if (TLS) {
+      options = options.withTls(SSLContext.getDefault());
+    }
     System.out.println(
         queue
             .listen(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), options)
