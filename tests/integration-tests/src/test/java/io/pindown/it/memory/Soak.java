@@ -55,7 +55,8 @@ final class Soak {
     Census after = Census.take();
     System.out.println(counts + "\nbefore " + before + "\nafter  " + after);
 
-    assertThat(counts.get("highest VmPin")).isGreaterThan(before.pinned);
+    boolean pins = !arguments[0].startsWith("fabric:tcp");
+    assertThat(counts.get("highest VmPin") > before.pinned).as("pinned").isEqualTo(pins);
     assertThat(counts)
         .containsKeys(
             "verified transfers",
