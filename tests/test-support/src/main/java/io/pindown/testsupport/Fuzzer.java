@@ -1,5 +1,6 @@
 package io.pindown.testsupport;
 
+import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.io.IOException;
@@ -55,8 +56,10 @@ public final class Fuzzer {
         seconds > 0
             ? List.of("-max_total_time=" + seconds)
             : List.of("-seed=1", "-runs=" + QUICK_RUNS));
-    String log = Command.run(command, Map.of(), Duration.ofSeconds(seconds + 240L)).succeeded();
+    Command ran = Command.run(command, Map.of(), Duration.ofSeconds(seconds + 240L));
+    String log = ran.output();
 
+    assertEquals(0, ran.exitCode(), () -> log.replaceAll("(?m)^(INFO|#\\d).*\n", ""));
     // Without coverage of the target, Jazzer would only guess.
     assertTrue(log.contains("Instrumented " + target.getName()) && log.contains("DONE"), log);
     if (seconds > 0) {
