@@ -1,0 +1,70 @@
+package io.pindown.it.connect;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.pindown.Admission;
+import io.pindown.Domain;
+import io.pindown.ListenOptions;
+import io.pindown.Listener;
+import io.pindown.PindownException.Reason;
+import io.pindown.testsupport.ChildJvm;
+import io.pindown.testsupport.Facilities;
+import io.pindown.testsupport.RunningProcess;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.nio.channels.SocketChannel;
+import java.util.ArrayList;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+/** A server in another process, which uses up its file descriptors and then frees them. */
+class DescriptorsTest extends OnDevice {
+  DescriptorsTest() {
+    super(TCP);
+  }
+
+  @Test
+  void aServerWithNoDescriptorSaysSoAndRecovers() throws IOException {
+    Facilities.requireProgram("prlimit");
+    List<String> command = new ArrayList<>(List.of("prlimit", "--nofile=512"));
+    command.addAll(ChildJvm.of(DescriptorsTest.class));
+    try (RunningProcess process = new RunningProcess(command)) {
+      InetSocketAddress address =
+          new InetSocketAddress(LOOPBACK.getAddress(), Integer.parseInt(process.await("port (\\d+)")));
+      for (int round = 0; round < 3; round++) {
+        assertThat(refused(Reason.CONNECTION_REFUSED, () -> client.connect(address, WAIT)))
+            .contains("Too many open files");
+      }
+      process.tell("free them");
+      process.await("freed");
+
+      assertThat(client.connect(address, WAIT).peer()).isPresent();
+    }
+  }
+
+  public static void main(String[] args) throws IOException {
+    Domain domain = open(TCP).newDomain();
+    Listener listener = domain.listen(LOOPBACK, ListenOptions.defaults().withHandshakeTimeout(WAIT));
+    // Classes in a folder need a descriptor to load, which those in a jar do not.
+    InetSocketAddress picky =
+        domain
+            .listen(LOOPBACK, ListenOptions.defaults().withAdmission(_ -> Admission.refuse("no")))
+            .address();
+    refused(Reason.CONNECTION_REFUSED, () -> domain.connect(picky, WAIT));
+    domain.connect(listener.address(), WAIT);
+    List<SocketChannel> hoard = new ArrayList<>();
+    try {
+      while (true) {
+        hoard.add(SocketChannel.open());
+      }
+    } catch (IOException _) {
+      System.out.println("port " + listener.address().getPort());
+    }
+    System.in.read();
+    for (SocketChannel channel : hoard) {
+      channel.close();
+    }
+    System.out.println("freed");
+    System.in.readAllBytes();
+  }
+}
