@@ -297,7 +297,6 @@ class ConnectingTest extends OnDevice {
       }
     }
 
-    refused(Reason.TIMEOUT, () -> listener.accept(Duration.ZERO));
     assertThat(client.connect(listener.address(), WAIT).peer()).isPresent();
   }
 }

@@ -1,6 +1,7 @@
 package io.pindown.it.connect;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.pindown.Admission;
 import io.pindown.Domain;
@@ -31,6 +32,8 @@ class DescriptorsTest extends OnDevice {
     try (RunningProcess process = new RunningProcess(command)) {
       InetSocketAddress address =
           new InetSocketAddress(LOOPBACK.getAddress(), Integer.parseInt(process.await("port (\\d+)")));
+      // Linux sets a descriptor aside for an accept that waits, so one more client may get in.
+      var _ = catchThrowable(() -> client.connect(address, WAIT));
       for (int round = 0; round < 3; round++) {
         assertThat(refused(Reason.CONNECTION_REFUSED, () -> client.connect(address, WAIT)))
             .contains("Too many open files");

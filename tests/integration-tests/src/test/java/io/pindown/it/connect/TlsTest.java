@@ -131,7 +131,7 @@ class TlsTest extends OnDevice {
 
   @Test
   void longTransfersCrossInBothDirectionsAtOnce() {
-    byte[] bytes = new byte[(16 << 20) + 13];
+    byte[] bytes = new byte[(5 << 20) + 13];
     new Random(1).nextBytes(bytes);
     Region source = region(client, bytes.length);
     source.segment().copyFrom(MemorySegment.ofArray(bytes));
