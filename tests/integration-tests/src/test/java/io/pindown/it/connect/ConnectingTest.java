@@ -59,11 +59,10 @@ class ConnectingTest extends OnDevice {
     new Random(1).nextBytes(greeting);
     String reason = "\u4e0d".repeat(1000);
     Listener echo =
-        listen(
-            peer ->
-                peer.greeting().length == 0
-                    ? Admission.refuse(reason)
-                    : Admission.accept(peer.greeting()));
+        listen(peer ->
+            peer.greeting().length == 0
+                ? Admission.refuse(reason)
+                : Admission.accept(peer.greeting()));
     Peer far =
         client.connect(echo.address(), WAIT, DEFAULTS.withGreeting(greeting)).peer().orElseThrow();
     Peer near = echo.accept(WAIT).peer().orElseThrow();
@@ -226,7 +225,7 @@ class ConnectingTest extends OnDevice {
       Listener listener = listen(_ -> Admission.accept().on(foreign));
       assertThat(refused(Reason.CONNECTION_REFUSED, () -> client.connect(listener.address(), WAIT)))
           .contains("the listener's own device");
-      assertThat(await(foreign.closed()).cause()).isEqualTo(Cause.CLOSED);
+      assertThat(await(foreign.closed()).message()).contains("own device");
     }
   }
 
@@ -236,7 +235,8 @@ class ConnectingTest extends OnDevice {
     List<Admission> answers =
         new ArrayList<>(List.of(Admission.accept().on(tenant.newConnection()), Admission.accept()));
     Listener listener =
-        server.listen(LOOPBACK, PATIENT.withMaxPending(1).withAdmission(_ -> answers.removeFirst()));
+        server.listen(
+            LOOPBACK, PATIENT.withMaxPending(1).withAdmission(_ -> answers.removeFirst()));
     client.connect(listener.address(), WAIT);
     tenant.close();
 

@@ -31,7 +31,8 @@ class DescriptorsTest extends OnDevice {
     command.addAll(ChildJvm.of(DescriptorsTest.class));
     try (RunningProcess process = new RunningProcess(command)) {
       InetSocketAddress address =
-          new InetSocketAddress(LOOPBACK.getAddress(), Integer.parseInt(process.await("port (\\d+)")));
+          new InetSocketAddress(
+              LOOPBACK.getAddress(), Integer.parseInt(process.await("port (\\d+)")));
       // Linux sets a descriptor aside for an accept that waits, so one more client may get in.
       var _ = catchThrowable(() -> client.connect(address, WAIT));
       for (int round = 0; round < 3; round++) {
@@ -47,7 +48,8 @@ class DescriptorsTest extends OnDevice {
 
   public static void main(String[] args) throws IOException {
     Domain domain = open(TCP).newDomain();
-    Listener listener = domain.listen(LOOPBACK, ListenOptions.defaults().withHandshakeTimeout(WAIT));
+    Listener listener =
+        domain.listen(LOOPBACK, ListenOptions.defaults().withHandshakeTimeout(WAIT));
     // Classes in a folder need a descriptor to load, which those in a jar do not.
     InetSocketAddress picky =
         domain

@@ -71,7 +71,10 @@ abstract class OnDevice {
               done ->
                   all.add(
                       new Done(
-                          done.kind(), done.token(), done.connection(), done.failure().orElse(null))),
+                          done.kind(),
+                          done.token(),
+                          done.connection(),
+                          done.failure().orElse(null))),
               count - all.size(),
               WAIT);
       assertThat(found).as("after %s", all).isPositive();

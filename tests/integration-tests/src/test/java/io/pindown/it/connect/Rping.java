@@ -84,7 +84,12 @@ final class Rping implements AutoCloseable {
   }
 
   private void offer(RemoteRegion buffer) {
-    outbox.segment().asByteBuffer().putLong(buffer.address()).putInt((int) buffer.key()).putInt(LENGTH);
+    outbox
+        .segment()
+        .asByteBuffer()
+        .putLong(buffer.address())
+        .putInt((int) buffer.key())
+        .putInt(LENGTH);
     endpoint.send(outbox).await(WAIT);
     awaitMessage();
   }

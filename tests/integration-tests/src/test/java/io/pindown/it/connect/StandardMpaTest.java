@@ -92,7 +92,9 @@ class StandardMpaTest extends OnDevice {
     "10 02 0002 0001, lacks its read depths"
   })
   void theServerRejectsWhatItCannotDo(String request, String reason) throws IOException {
-    assertThat(answer(standard, REQUEST + request)).startsWith("MPA ID Rep Frame\40").contains(reason);
+    assertThat(answer(standard, REQUEST + request))
+        .startsWith("MPA ID Rep Frame\40")
+        .contains(reason);
   }
 
   @Test
@@ -110,8 +112,8 @@ class StandardMpaTest extends OnDevice {
       }
 
       CompletableFuture<String> rejected =
-          elsewhere(
-              () -> refused(Reason.CONNECTION_REFUSED, () -> client.connect(address, WAIT, STANDARD)));
+          elsewhere(() ->
+              refused(Reason.CONNECTION_REFUSED, () -> client.connect(address, WAIT, STANDARD)));
       try (Socket socket = port.accept()) {
         send(socket, REPLY + "30 02 0008 0000 0000 00000600");
         assertThat(await(rejected)).contains("refused: 0x00000600");
@@ -133,7 +135,8 @@ class StandardMpaTest extends OnDevice {
     assertThat(
             refused(
                 Reason.TOO_LARGE,
-                () -> client.connect(standard.address(), WAIT, STANDARD.withGreeting(new byte[509]))))
+                () ->
+                    client.connect(standard.address(), WAIT, STANDARD.withGreeting(new byte[509]))))
         .contains("508");
   }
 
@@ -144,7 +147,9 @@ class StandardMpaTest extends OnDevice {
     assertThat(refusal(client, ours, STANDARD)).contains("withHandshake");
     assertThat(answer(ours, REQUEST + "00 01 000a 50494e444f574e 09 0080")).contains("version 9");
     // The hello of release 0.1.0 gets a refusal in that release's own form.
-    assertThat(answer(ours, "5044574e 01 01 0000")).startsWith("PDWN\1\3").contains("older Pindown");
+    assertThat(answer(ours, "5044574e 01 01 0000"))
+        .startsWith("PDWN\1\3")
+        .contains("older Pindown");
 
     try (Device other = open(SIMULATOR)) {
       Domain simulated = other.newDomain();

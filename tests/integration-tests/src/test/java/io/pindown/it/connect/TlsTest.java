@@ -93,7 +93,8 @@ class TlsTest extends OnDevice {
     assertThat(admitted).isEmpty();
 
     ConnectOptions anyName =
-        PLAIN.withTls(context("client", "server"), tls -> tls.setEndpointIdentificationAlgorithm(""));
+        PLAIN.withTls(
+            context("client", "server"), tls -> tls.setEndpointIdentificationAlgorithm(""));
     assertThat(client.connect(otherName, WAIT, anyName).peer()).isPresent();
   }
 
