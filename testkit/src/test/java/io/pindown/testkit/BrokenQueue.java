@@ -98,6 +98,10 @@ final class BrokenQueue implements DriverQueue {
       boolean overtakes =
           switch (defect) {
             case WRITE_OVERTAKES_READ -> earlier == Opcode.READ && later == Opcode.WRITE;
+            case SHORT_SOURCE_COPIED_AT_POST ->
+                earlier == Opcode.READ
+                    && gathered.get(i).work.length() <= INLINE
+                    && gathered.get(i).work.local.equals(gathered.get(i - 1).work.local);
             case SEND_OVERTAKES_WRITE -> earlier == Opcode.WRITE && later == Opcode.SEND;
             case DECLARED_DISORDER -> earlier != Opcode.SEND || later != Opcode.SEND;
             default -> false;

@@ -69,7 +69,8 @@ enum Defect {
   PORTS_COUNTED_FROM_ZERO(36, "counted from 1"),
   PORT_EVENTS_DROPPED(36, "PORT_DOWN has not come"),
   LOSS_NOT_REPORTED(37, "DEVICE_LOST has not come"),
-  DMA_BUF_OFFSET_DROPPED(38, "ACCESS_DENIED");
+  DMA_BUF_OFFSET_DROPPED(38, "ACCESS_DENIED"),
+  SHORT_SOURCE_COPIED_AT_POST(39, "behind a read into its buffer");
 
   final int rule;
 

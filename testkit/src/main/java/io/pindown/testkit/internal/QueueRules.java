@@ -147,6 +147,39 @@ final class QueueRules {
     });
   }
 
+  /** Drivers change their method at powers of two, so each is tried with its two neighbours. */
+  static void forwarding(Trial trial) {
+    trial.onDevice(probe -> {
+      probe.needRights(Access.REMOTE_READ.and(Access.REMOTE_WRITE));
+      QueueProbe queue = new QueueProbe(probe);
+      Pair pair = queue.pair();
+      Region source = probe.exposed(LONG + 1);
+      Region middle = probe.buffer(LONG + 1);
+      Region target = probe.exposed(LONG + 1);
+      long longest = Math.min(LONG, probe.capabilities.maxMessageLength() - 1);
+      for (int power = Long.BYTES; power <= longest; power *= 2) {
+        for (long length : new long[] {power - 1, power, power + 1}) {
+          for (String how : List.of("write", "send")) {
+            byte[] expected = probe.fill(source.segment().asSlice(0, length));
+            queue.post(token -> pair.near().read(source.remote(), 0, middle, 0, length, token));
+            long last;
+            if (how.equals("write")) {
+              last =
+                  queue.post(
+                      token -> pair.near().write(middle, 0, target.remote(), 0, length, token));
+            } else {
+              last = queue.post(token -> pair.far().receive(target, 0, length, token));
+              queue.post(token -> pair.near().send(middle, 0, length, token));
+            }
+            String what = "%s of %d bytes behind a read into its buffer".formatted(how, length);
+            queue.requireSuccess(last, "a " + what);
+            requireSame(expected, bytes(target.segment().asSlice(0, length)), "A " + what);
+          }
+        }
+      }
+    });
+  }
+
   static void manyReads(Trial trial) {
     trial.onDevice(probe -> {
       probe.needRights(Access.REMOTE_READ);

@@ -51,6 +51,7 @@ public final class Rules {
     add(36, "Ports and their events are true", DeviceRules::ports);
     add(37, "A lost device can be closed", DeviceRules::loss);
     add(38, "A dma-buf moves exact bytes", DeviceRules::dmaBuf);
+    add(39, "Work sends what an earlier read has brought", QueueRules::forwarding);
   }
 
   private Rules() {}

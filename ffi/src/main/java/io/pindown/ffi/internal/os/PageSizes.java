@@ -80,6 +80,12 @@ final class PageSizes {
   }
 
   private static long findBase() {
+    String system = System.getProperty("os.name", "");
+    if (!system.equals("Linux")) {
+      boolean appleSilicon =
+          system.startsWith("Mac") && "aarch64".equals(System.getProperty("os.arch"));
+      return appleSilicon ? 16384 : 4096;
+    }
     try (InputStream in = new FileInputStream("/proc/self/auxv")) {
       ByteBuffer pairs = ByteBuffer.wrap(in.readAllBytes()).order(ByteOrder.nativeOrder());
       for (int at = 0; at + 2 * Long.BYTES <= pairs.limit(); at += 2 * Long.BYTES) {
@@ -93,15 +99,12 @@ final class PageSizes {
     }
   }
 
-  /** For a process that may not read its own auxv, as after setcap, and for other systems. */
+  /** For a process that may not read its own auxv, as after setcap. */
   private static long guessBase() {
-    boolean appleSilicon =
-        System.getProperty("os.name", "").startsWith("Mac")
-            && "aarch64".equals(System.getProperty("os.arch"));
     return MappingDetail.overlapping(0, -1).stream()
         .mapToLong(MappingDetail::pageSize)
         .min()
-        .orElse(appleSilicon ? 16384 : 4096);
+        .orElse(4096);
   }
 
   /** PROCMAP_QUERY, which is newer than the headers that the bindings are generated from. */
