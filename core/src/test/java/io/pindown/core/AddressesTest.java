@@ -1,5 +1,7 @@
 package io.pindown.core;
 
+import io.pindown.PoolOptions;
+import io.pindown.CacheOptions;
 import static io.pindown.Access.LOCAL_WRITE;
 import static io.pindown.Access.REMOTE_READ;
 import static io.pindown.Access.REMOTE_WRITE;
@@ -39,13 +41,13 @@ class AddressesTest extends OnRecordingDriver {
       assertThat(direct.segment()).isEqualTo(memory.asSlice(110, 5));
       assertThat(postedAddress(own, direct)).isEqualTo(memory.address() + 110);
 
-      var cache = own.newCache();
+      var cache = own.newCache(CacheOptions.defaults().withSharedKeys(true));
       cache.acquire(memory, REMOTE_WRITE).close();
       Region cached = cache.acquire(memory.asSlice(64, 64), REMOTE_WRITE);
       assertThat(cached.remote().address()).isEqualTo(64);
       assertThat(postedAddress(own, cached.slice(1, 1))).isEqualTo(memory.address() + 65);
 
-      Region pooled = own.newPool(REMOTE_WRITE).allocate(64).slice(8, 8);
+      Region pooled = own.newPool(REMOTE_WRITE, PoolOptions.defaults().withSharedKeys(true)).allocate(64).slice(8, 8);
       long slab = driver.live.get(pooled.localKey()).address();
       assertThat(pooled.remote().address()).isEqualTo(pooled.segment().address() - slab);
       assertThat(postedAddress(own, pooled)).isEqualTo(pooled.segment().address());
@@ -73,7 +75,8 @@ class AddressesTest extends OnRecordingDriver {
       Domain own = opened.newDomain(DomainOptions.defaults().withMaxPinnedBytes(1));
       try (Region region = own.register(BUFFER, REMOTE_WRITE);
           Region part = region.slice(100, 20).retain()) {
-        assertThat(driver.events).containsExactly("register " + BUFFER);
+        // The second is the remote key, made while the descriptor is sure to be open.
+        assertThat(driver.events).containsExactly("register " + BUFFER, "register " + BUFFER);
         assertThat(part.remote()).isEqualTo(new RemoteRegion(8300, 20, region.remoteKey()));
         assertThat(postedAddress(own, part)).isEqualTo(8300);
         assertThat(refused(Reason.UNSUPPORTED, part::segment)).contains("dma-buf", "no segment");

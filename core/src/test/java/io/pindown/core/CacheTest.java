@@ -31,7 +31,10 @@ import org.junit.jupiter.api.Test;
 class CacheTest extends OnRecordingDriver {
   private final MemorySegment raw = MemorySegment.ofAddress(1L << 40).reinterpret(1L << 40);
   private final MemorySegment memory = raw.reinterpret(arena, null);
-  private RegionCache cache = domain.newCache();
+  /** With shared keys, a region's remote key tells which entry served it. */
+  private static final CacheOptions SHARED = CacheOptions.defaults().withSharedKeys(true);
+
+  private RegionCache cache = domain.newCache(SHARED);
 
   private MemorySegment page(int index) {
     return memory.asSlice((long) index * PAGE, PAGE);
@@ -111,14 +114,12 @@ class CacheTest extends OnRecordingDriver {
   }
 
   @Test
-  void aConfinedArenaKeepsNoIdleEntryThatPeersMayWrite() {
+  void aConfinedArenaGetsNoSharedKey() {
     try (Arena confined = Arena.ofConfined()) {
       MemorySegment first = confined.allocate(PAGE);
-      use(first, REMOTE_WRITE);
-      use(first, REMOTE_READ);
-      assertThat(driver.live.values())
-          .extracting(RegionRequest::access)
-          .containsExactly(REMOTE_READ);
+      use(first, LOCAL_WRITE);
+      assertThat(refused(Reason.UNSUPPORTED, () -> use(first, REMOTE_READ))).contains("Arena.ofShared()");
+      assertThat(driver.live.values()).extracting(RegionRequest::access).containsExactly(LOCAL_WRITE);
     }
   }
 
@@ -162,7 +163,7 @@ class CacheTest extends OnRecordingDriver {
 
   @Test
   void theLeastRecentlyUsedIdleEntryGoesFirst() {
-    cache = domain.newCache(CacheOptions.defaults().withMaxEntries(3));
+    cache = domain.newCache(SHARED.withMaxEntries(3));
     try (Region busy = cache.acquire(page(0), REMOTE_READ)) {
       long recent = use(page(1), REMOTE_READ);
       long old = use(page(2), REMOTE_READ);
@@ -179,7 +180,7 @@ class CacheTest extends OnRecordingDriver {
 
   @Test
   void whatDoesNotFitTheBoundsIsServedButNotKept() {
-    cache = domain.newCache(CacheOptions.defaults().withMaxBytes(PAGE));
+    cache = domain.newCache(SHARED.withMaxBytes(PAGE));
     try (Region _ = cache.acquire(page(0), REMOTE_READ)) {
       use(page(1), REMOTE_READ);
     }
@@ -217,7 +218,7 @@ class CacheTest extends OnRecordingDriver {
   @Test
   void anEntryThatIsHeldIsNotMergedAndSoNotPinnedTwice() {
     Domain tight = device.newDomain(DomainOptions.defaults().withMaxPinnedBytes(16 * PAGE));
-    cache = tight.newCache();
+    cache = tight.newCache(SHARED);
     for (int window = 0; window < 8; window++) {
       var _ = cache.acquire(memory.asSlice((long) window * PAGE, 2 * PAGE), LOCAL_WRITE);
     }
@@ -282,7 +283,7 @@ class CacheTest extends OnRecordingDriver {
 
   @Test
   void aRequestHitsExactlyWhenALiveRegistrationHoldsItAtAnySize() {
-    cache = domain.newCache(CacheOptions.defaults().withMaxEntries(200).withMaxBytes(1L << 36));
+    cache = domain.newCache(SHARED.withMaxEntries(200).withMaxBytes(1L << 36));
     Random random = new Random(20_061);
     List<MemorySegment> seen = new ArrayList<>();
     for (int step = 0; step < 20_000; step++) {

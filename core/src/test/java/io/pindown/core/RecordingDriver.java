@@ -1,13 +1,11 @@
 package io.pindown.core;
 
-import io.pindown.Access;
 import io.pindown.Capabilities;
 import io.pindown.Device;
 import io.pindown.DmaBuf;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.Port;
-import io.pindown.RegisterOptions;
 import io.pindown.spi.Claim;
 import io.pindown.spi.ConnectionLimits;
 import io.pindown.spi.DeviceEventSink;
@@ -151,10 +149,9 @@ class RecordingDriver implements Driver {
     }
 
     @Override
-    public DriverRegion registerDmaBuf(DmaBuf buffer, Access access) {
+    public DriverRegion registerDmaBuf(DmaBuf buffer, RegionRequest request) {
       events.add("register " + buffer);
-      return register(
-          new RegionRequest(buffer.offset(), buffer.length(), access, RegisterOptions.defaults()));
+      return register(request);
     }
 
     @Override

@@ -1,6 +1,5 @@
 package io.pindown.spi;
 
-import io.pindown.Access;
 import io.pindown.DmaBuf;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
@@ -20,11 +19,12 @@ public interface DriverDomain extends AutoCloseable {
   DriverRegion register(RegionRequest request);
 
   /**
-   * Gets keys for a range of a dma-buf, which they know by its offset in the dma-buf. It is called
-   * only if {@code Capabilities.dmaBuf()}. The caller may close the descriptor once this returns.
+   * Gets keys for a range of a dma-buf. The request's address is the offset in the dma-buf, and the
+   * keys know the range by the request's IOVA. It is called only if {@link
+   * io.pindown.Capabilities#dmaBuf()}. The caller may close the descriptor once this returns.
    * Failures are as in {@link #register}.
    */
-  default DriverRegion registerDmaBuf(DmaBuf buffer, Access access) {
+  default DriverRegion registerDmaBuf(DmaBuf buffer, RegionRequest request) {
     throw new PindownException(Reason.UNSUPPORTED, "This device cannot register a dma-buf.");
   }
 

@@ -27,6 +27,6 @@ public record RegionRequest(
   /** Returns the range and rights in words, for messages. */
   @Override
   public String toString() {
-    return "%s at 0x%x for %s".formatted(Sizes.format(length), address, access);
+    return "%s at 0x%x for %s".formatted(Sizes.format(length), address, access.and(keyAccess));
   }
 }

@@ -1,6 +1,5 @@
 package io.pindown.testkit;
 
-import io.pindown.Access;
 import io.pindown.Capabilities;
 import io.pindown.DmaBuf;
 import io.pindown.Port;
@@ -97,9 +96,12 @@ record BrokenQueueDevice(Defect defect, DriverDevice real) implements DriverDevi
     }
 
     @Override
-    public DriverRegion registerDmaBuf(DmaBuf buffer, Access access) {
+    public DriverRegion registerDmaBuf(DmaBuf buffer, RegionRequest request) {
       long offset = defect == Defect.DMA_BUF_OFFSET_DROPPED ? 0 : buffer.offset();
-      return real.registerDmaBuf(DmaBuf.of(buffer.fd(), offset, buffer.length()), access);
+      return real.registerDmaBuf(
+          DmaBuf.of(buffer.fd(), offset, buffer.length()),
+          new RegionRequest(
+              offset, request.length(), request.access(), request.options(), request.keyAccess()));
     }
 
     @Override

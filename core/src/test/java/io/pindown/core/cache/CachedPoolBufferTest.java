@@ -1,5 +1,6 @@
 package io.pindown.core.cache;
 
+import io.pindown.CacheOptions;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 
@@ -76,10 +77,10 @@ class CachedPoolBufferTest {
   }
 
   @Test
-  void aRemoteKeyDoesNotOutliveItsRegionsToReachTheBuffersNextUser() {
+  void aSharedKeyDoesNotOutliveItsRegionsToReachTheBuffersNextUser() {
     try (Region buffer = pool.allocate(64)) {
       long slabs = domain.stats().registrations();
-      cache.acquire(buffer.segment(), Access.REMOTE_READ).close();
+      domain.newCache(CacheOptions.defaults().withSharedKeys(true)).acquire(buffer.segment(), Access.REMOTE_READ).close();
 
       assertThat(domain.stats().registrations()).isEqualTo(slabs);
     }

@@ -1,5 +1,6 @@
 package io.pindown.core.pool;
 
+import io.pindown.Access;
 import static io.pindown.core.pool.PoolRig.ALL;
 import static io.pindown.core.pool.PoolRig.KIB;
 import static io.pindown.core.pool.PoolRig.NO_WAIT;
@@ -118,8 +119,8 @@ class PoolBuffersTest {
 
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
-  void buffersComeZeroedOnlyOnRequest(boolean zeroed) {
-    RegionPool own = rig.domain.newPool(ALL, NO_WAIT.withMaxBytes(64 * KIB).withZeroed(zeroed));
+  void buffersThatNoPeerReadsComeZeroedOnlyOnRequest(boolean zeroed) {
+    RegionPool own = rig.domain.newPool(Access.REMOTE_WRITE, NO_WAIT.withMaxBytes(64 * KIB).withZeroed(zeroed));
     try (Region used = own.allocate(1000)) {
       used.segment().fill((byte) 1);
     }

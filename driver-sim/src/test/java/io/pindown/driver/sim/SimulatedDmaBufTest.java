@@ -4,9 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.pindown.DmaBuf;
+import io.pindown.RegisterOptions;
 import io.pindown.ffi.internal.os.HostDmaBuf;
 import io.pindown.ffi.internal.os.Libc;
 import io.pindown.spi.DriverRegion;
+import io.pindown.spi.RegionRequest;
 import io.pindown.testsupport.Facilities;
 import java.io.File;
 import java.io.IOException;
@@ -28,12 +30,11 @@ class SimulatedDmaBufTest {
     int other = Libc.open("/dev/null", Libc.O_RDWR);
     try (Rig rig = new Rig("");
         HostDmaBuf buffer = HostDmaBuf.memfd(8192)) {
-      assertThatThrownBy(() -> rig.domain.registerDmaBuf(DmaBuf.of(other, 0, 1), Rig.ALL))
+      assertThatThrownBy(() -> register(rig, DmaBuf.of(other, 0, 1)))
           .hasMessageContaining("/dev/null, and not a dma-buf");
-      assertThatThrownBy(() -> rig.domain.registerDmaBuf(DmaBuf.of(1 << 30, 0, 1), Rig.ALL))
+      assertThatThrownBy(() -> register(rig, DmaBuf.of(1 << 30, 0, 1)))
           .hasMessageContaining("not open");
-      assertThatThrownBy(
-              () -> rig.domain.registerDmaBuf(DmaBuf.of(buffer.fd(), 8000, 193), Rig.ALL))
+      assertThatThrownBy(() -> register(rig, DmaBuf.of(buffer.fd(), 8000, 193)))
           .hasMessageContaining("only 8192 bytes");
     } finally {
       Libc.close(other);
@@ -44,7 +45,7 @@ class SimulatedDmaBufTest {
   void aRegionKeepsAReferenceOfItsOwnUntilItIsDeregistered() {
     try (Rig rig = new Rig("");
         HostDmaBuf buffer = HostDmaBuf.memfd(8192)) {
-      DriverRegion region = rig.domain.registerDmaBuf(DmaBuf.of(buffer.fd(), 0, 8192), Rig.ALL);
+      DriverRegion region = register(rig, DmaBuf.of(buffer.fd(), 0, 8192));
       buffer.closeDescriptor();
       assertThat(openDescriptors()).isOne();
       region.deregister();
@@ -64,5 +65,11 @@ class SimulatedDmaBufTest {
     } catch (IOException _) {
       return ""; // closed since it was listed
     }
+  }
+
+  private static DriverRegion register(Rig rig, DmaBuf range) {
+    return rig.domain.registerDmaBuf(
+        range,
+        new RegionRequest(range.offset(), range.length(), Rig.ALL, RegisterOptions.defaults()));
   }
 }

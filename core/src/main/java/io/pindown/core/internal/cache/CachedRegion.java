@@ -113,7 +113,7 @@ final class CachedRegion extends AbstractRegion {
   @Override
   @SuppressWarnings("ReachabilityFenceUsage") // if the release throws, the memory is not needed
   public void close() {
-    if (markClosed()) {
+    if (markClosed() || references != null) {
       release(slot, cells, cell, references);
       stopTracking();
     }
@@ -132,7 +132,7 @@ final class CachedRegion extends AbstractRegion {
     if (references == null) {
       slot.release(cells, cell);
     } else {
-      references.closeHandle();
+      references.closeFirstHandle();
     }
   }
 

@@ -28,14 +28,11 @@ final class Loader {
   /** A merge pins again what it joins, so it may cost at most this many times the request. */
   private static final int MERGE_FACTOR = 4;
 
-  /** Never started: an arena that this thread may not use is confined. */
-  private static final Thread OTHER_THREAD =
-      Thread.ofPlatform().inheritInheritableThreadLocals(false).unstarted(() -> {});
-
   private final DomainRegistrations registrations;
   private final EntryIndex index;
   private final MappingBudget mappings;
   private final long mergeLimit;
+  private final boolean sharedKeys;
   private final IntervalTree<PendingMiss> pending = new IntervalTree<>();
   private final IntervalTree<ManagedRange> managed = new IntervalTree<>();
   private boolean closed;
@@ -43,13 +40,15 @@ final class Loader {
   Loader(DomainRegistrations registrations, EntryIndex index, CacheOptions options) {
     this.registrations = registrations;
     this.index = index;
+    this.sharedKeys = options.sharedKeys();
     this.mappings = new MappingBudget(index);
     this.mergeLimit = Math.min(options.maxBytes(), registrations.capabilities().maxRegionLength());
   }
 
   /** Returns an entry for the segment, with a hold for the calling thread. */
   Entry load(MemorySegment segment, Access access) {
-    RegionRequest request = registrations.validate(segment, access, RegisterOptions.defaults());
+    RegionRequest request =
+        registrations.validate(segment, access, RegisterOptions.defaults(), sharedKeys);
     long start = request.address();
     long end = start + request.length();
     Scope scope = segment.scope();
@@ -83,7 +82,7 @@ final class Loader {
   }
 
   /**
-   * Lists a miss as pending. One without remote rights is widened over the idle entries that it
+   * Lists a miss as pending. Unless peers get its key, it is widened over the idle entries that it
    * overlaps, to replace them; an entry in use would stay, and be pinned twice. A range is never
    * rounded to pages: the added bytes could belong to a later allocation, which the arena frees
    * before it tells us.
@@ -91,7 +90,7 @@ final class Loader {
   private PendingMiss begin(long start, long end, Scope scope, Access access) {
     long from = start;
     long to = end;
-    if (!access.isRemote()) {
+    if (!peersGetEntrysKey(access)) {
       for (Entry entry : index.cachedOverlapping(start, end, scope, access)) {
         if (entry.registration.watch() != null && entry.isIdle()) {
           from = Math.min(from, entry.start);
@@ -112,7 +111,7 @@ final class Loader {
     try {
       try {
         registration = register(miss, segment, request);
-        entry = add(miss, registration, segment);
+        entry = add(miss, registration);
         index.hints.add(entry.slot());
       } finally {
         synchronized (index) {
@@ -138,7 +137,12 @@ final class Loader {
       try {
         return registrations.register(
             segment,
-            new RegionRequest(miss.start, miss.length(), miss.access, request.options()),
+            new RegionRequest(
+                miss.start,
+                miss.length(),
+                request.access(),
+                request.options(),
+                request.keyAccess()),
             true);
       } catch (PindownException _) {
         // A merge is only a saving: the exact request may still succeed.
@@ -147,12 +151,12 @@ final class Loader {
     return registrations.registerOrEvict(segment, request, true);
   }
 
-  private Entry add(PendingMiss miss, Registration registration, MemorySegment segment) {
+  private Entry add(PendingMiss miss, Registration registration) {
     ArenaWatch watch = registration.watch();
     long start = registration.request().address();
     long end = start + registration.request().length();
     boolean mayCache =
-        (watch == null ? isManaged(start, end) : mayStayIdle(watch, segment, miss.access))
+        (watch == null ? isManaged(start, end) : mayStayIdle(watch, miss.access))
             && (!registration.splitsMappings() || mappings.makeRoom());
     synchronized (index) {
       boolean inManagedRange = watch == null && isManaged(start, end);
@@ -165,7 +169,7 @@ final class Loader {
       if (!mayCache || (watch == null && !inManagedRange)) {
         return index.add(registration, scope, State.WHILE_HELD, miss.evicted);
       }
-      if (!miss.access.isRemote()) {
+      if (!peersGetEntrysKey(miss.access)) {
         dropContained(start, end, miss);
       }
       return index.add(registration, scope, State.CACHED, miss.evicted);
@@ -178,16 +182,13 @@ final class Loader {
     }
   }
 
-  /** Returns whether a key to an arena's memory is safe to keep while nobody uses it. */
-  private static boolean mayStayIdle(ArenaWatch watch, MemorySegment segment, Access access) {
-    // A pool gives the bytes to their next user, whom this key's peers must not reach.
-    if (watch.isPooled()) {
-      return !access.isRemote();
-    }
-    // A confined arena frees its first allocation before it tells us, and a peer could write then.
-    boolean peersWrite =
-        access.includes(Access.REMOTE_WRITE) || access.includes(Access.REMOTE_ATOMIC);
-    return !peersWrite || segment.isAccessibleBy(OTHER_THREAD);
+  private boolean peersGetEntrysKey(Access access) {
+    return sharedKeys && access.isRemote();
+  }
+
+  /** A pool gives the bytes to their next user, whom the peers of a shared key must not reach. */
+  private boolean mayStayIdle(ArenaWatch watch, Access access) {
+    return !(watch.isPooled() && peersGetEntrysKey(access));
   }
 
   private void dropContained(long start, long end, PendingMiss miss) {

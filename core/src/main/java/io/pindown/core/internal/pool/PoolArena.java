@@ -34,8 +34,11 @@ final class PoolArena implements Arena {
     checkOpen();
     Region buffer = pool.allocate(lengthFor(Math.max(byteSize, 1), byteAlignment));
     try {
-      long address = SizeClasses.roundUp(buffer.address(), byteAlignment);
-      MemorySegment segment = RawMemory.view(address, byteSize, lifetime).fill((byte) 0);
+      long address = SizeClasses.roundUp(buffer.segment().address(), byteAlignment);
+      MemorySegment segment = RawMemory.view(address, byteSize, lifetime);
+      if (!pool.zeroed) {
+        segment.fill((byte) 0);
+      }
       synchronized (buffers) {
         checkOpen();
         buffers.add(buffer);
@@ -56,11 +59,21 @@ final class PoolArena implements Arena {
   @Override
   public void close() {
     // One closer at a time: a scope reads as dead before other threads have left its segments.
-    synchronized (this) {
-      if (scope().isAlive()) {
-        lifetime.close();
+    try {
+      synchronized (this) {
+        if (scope().isAlive()) {
+          lifetime.close();
+        }
+      }
+    } finally {
+      // Also if a user's cleanup action threw, as the JDK's arenas then still free their memory.
+      if (!scope().isAlive()) {
+        returnBuffers();
       }
     }
+  }
+
+  private void returnBuffers() {
     for (Region buffer = takeBuffer(); buffer != null; buffer = takeBuffer()) {
       buffer.close();
     }

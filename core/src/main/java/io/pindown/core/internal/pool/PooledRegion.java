@@ -53,20 +53,25 @@ final class PooledRegion extends AbstractRegion {
   public void close() {
     FreeList list = block.freeList;
     References shared;
-    boolean toMerge;
+    boolean toMerge = false;
     list.lock();
     try {
       if (closed) {
-        return;
+        shared = references;
+      } else {
+        closed = true;
+        shared = block.references;
+        if (shared == null) {
+          toMerge = list.release(block);
+        } else if (references == null) {
+          references = shared;
+        }
       }
-      closed = true;
-      shared = block.references;
-      toMerge = shared == null && list.release(block);
     } finally {
       list.unlock();
     }
     if (shared != null) {
-      shared.closeHandle();
+      shared.closeFirstHandle();
     } else if (toMerge) {
       list.allocator.takeBack(block);
     }

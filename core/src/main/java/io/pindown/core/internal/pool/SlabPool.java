@@ -35,7 +35,7 @@ public final class SlabPool implements RegionPool, Reclaimable {
   private final BlockAllocator allocator;
   private final Slabs slabs;
   private final Duration maxWait;
-  private final boolean zeroed;
+  final boolean zeroed;
   private final long longestInClass;
 
   /** Creates a pool that has no memory until it is first asked for some. */
@@ -46,7 +46,10 @@ public final class SlabPool implements RegionPool, Reclaimable {
     sizes = slabs.sizes;
     allocator = slabs.allocator;
     maxWait = options.maxWait();
-    zeroed = options.zeroed();
+    // An atomic operation returns the old value, so it reads too.
+    boolean peersRead =
+        access.includes(Access.REMOTE_READ) || access.includes(Access.REMOTE_ATOMIC);
+    zeroed = options.zeroed() || (peersRead && !options.sharedKeys());
     longestInClass = sizes.longestInClass;
   }
 

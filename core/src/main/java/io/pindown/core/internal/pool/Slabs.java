@@ -248,7 +248,8 @@ final class Slabs {
    * It may evict to get a key or a mapping, as a smaller slab would need those too.
    */
   private Registration register(MemorySegment pages, boolean smallest) {
-    RegionRequest request = domain.validate(pages, access, RegisterOptions.defaults());
+    RegionRequest request =
+        domain.validate(pages, access, RegisterOptions.defaults(), options.sharedKeys());
     if (!smallest) {
       try {
         return domain.register(pages, request, false);

@@ -95,7 +95,12 @@ public abstract class AbstractRegion implements Region {
 
   @Override
   public final long address() {
-    return (pooled ? alive() : registration()).remoteAddressOf(localAddress);
+    Registration registration = pooled ? alive() : registration();
+    RemoteKeys keys = registration.remoteKeys();
+    // A key that is a second registration may have addresses of its own.
+    return keys == null || keys.inTable || !isAlive() || registration.isConfined()
+        ? registration.remoteAddressOf(localAddress)
+        : key(keys).remoteAddressOf(localAddress);
   }
 
   @Override
@@ -110,7 +115,13 @@ public abstract class AbstractRegion implements Region {
 
   @Override
   public final long remoteKey() {
-    return alive().remoteKey();
+    Registration registration = alive();
+    RemoteKeys keys = registration.remoteKeys();
+    return keys == null ? registration.remoteKey() : key(keys).value;
+  }
+
+  RemoteKey key(RemoteKeys keys) {
+    return keys.keyOf(references(), localAddress, length, null);
   }
 
   @Override
@@ -120,8 +131,14 @@ public abstract class AbstractRegion implements Region {
 
   @Override
   public final RemoteRegion remote() {
-    long key = remoteKey();
-    return new RemoteRegion(address(), length, key);
+    Registration registration = alive();
+    RemoteKeys keys = registration.remoteKeys();
+    if (keys == null) {
+      return new RemoteRegion(
+          registration.remoteAddressOf(localAddress), length, registration.remoteKey());
+    }
+    RemoteKey key = key(keys);
+    return new RemoteRegion(key.remoteAddressOf(localAddress), length, key.value);
   }
 
   @Override
@@ -146,7 +163,8 @@ public abstract class AbstractRegion implements Region {
     Registration registration = alive();
     MemorySegment segment = registration.isDmaBuf() ? null : segment();
     References shared = references();
-    AbstractRegion second = new Handle(shared, segment, localAddress, length, pooled, true);
+    AbstractRegion second =
+        new Handle(shared, segment, localAddress, length, pooled, Handle.Kind.RETAINED);
     shared.addHandle();
     return origin == null ? second : origin.trackAlso(second);
   }

@@ -139,6 +139,15 @@ public final class DeviceState {
     }
   }
 
+  /** Counts registrations that the driver has made, or with negative numbers has ended. */
+  void count(int registrations, long bytes) {
+    regions.addAndGet(registrations);
+    pinnedBytes.addAndGet(bytes);
+    if (registrations < 0) {
+      reclaimers.countRemoval();
+    }
+  }
+
   long pageSize() {
     return pageSize;
   }

@@ -21,6 +21,7 @@ import io.pindown.spi.RegionRequest;
 import io.pindown.spi.Sizes;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
@@ -53,6 +54,9 @@ public final class DomainRegistrations {
    * Finds what failed before it was added to the set. It is made early, as a close needs no heap.
    */
   private final Consumer<Registration> revokeIfOwn = this::revokeIfOwn;
+
+  /** The remote keys that {@link #endKey} can find: all but those of a software device's table. */
+  final Map<Long, RemoteKey> keysByValue = new ConcurrentHashMap<>();
 
   /** Serves a domain whose calls into the driver pass this gate. */
   public DomainRegistrations(
@@ -87,7 +91,7 @@ public final class DomainRegistrations {
 
   /** Does {@code Domain.register} for a segment. */
   public Region newRegion(MemorySegment segment, Access access, RegisterOptions options) {
-    RegionRequest request = validate(segment, access, options);
+    RegionRequest request = validate(segment, access, options, false);
     return firstHandle(registerOrEvict(segment, request, false), segment);
   }
 
@@ -96,7 +100,7 @@ public final class DomainRegistrations {
     Registration registration;
     try {
       RegionRequest request = Requests.validate(device, buffer, access);
-      registration = reclaimers.retry(request.length(), () -> register(buffer, request), e -> e);
+      registration = evictUntil(request.length(), () -> register(buffer, request));
     } catch (PindownException e) {
       Telemetry.failed(device.name(), buffer.offset(), buffer.length(), e);
       throw e;
@@ -114,9 +118,10 @@ public final class DomainRegistrations {
   }
 
   /** Returns the request for a whole segment, or refuses it. */
-  public RegionRequest validate(MemorySegment segment, Access access, RegisterOptions options) {
+  public RegionRequest validate(
+      MemorySegment segment, Access access, RegisterOptions options, boolean sharedKeys) {
     try {
-      return Requests.validate(device, segment, access, options);
+      return Requests.validate(device, segment, access, options, sharedKeys);
     } catch (PindownException e) {
       Telemetry.failed(device.name(), segment.address(), segment.byteSize(), e);
       throw e;
@@ -133,6 +138,23 @@ public final class DomainRegistrations {
    */
   public <T> T withReclaim(String operation, Supplier<T> create) {
     return device.withReclaim(reclaimers, operation, create);
+  }
+
+  /** Makes an attempt that needs about this many bytes. At a limit it evicts, and tries again. */
+  <T> T evictUntil(long bytes, Supplier<T> attempt) {
+    return reclaimers.retry(bytes, attempt, e -> e);
+  }
+
+  /**
+   * Revokes the key that a peer's send with invalidate named, if the device has not. Its region
+   * stays open, and gets a new key when one is next asked for. A shared or unknown key is left
+   * alone. Call it with no lock held.
+   */
+  public void endKey(long remoteKey) {
+    RemoteKey key = keysByValue.get(remoteKey);
+    if (key != null) {
+      key.keys.revokeInvalidated(key);
+    }
   }
 
   /** Registers as {@link #register} does. At a limit it evicts, and tries again. */
@@ -241,9 +263,7 @@ public final class DomainRegistrations {
   /** Calls the driver, and explains its failure. */
   DriverRegion registerWithDriver(RegionRequest request, @Nullable DmaBuf buffer) {
     try {
-      return buffer == null
-          ? driver.register(request)
-          : driver.registerDmaBuf(buffer, request.access());
+      return buffer == null ? driver.register(request) : driver.registerDmaBuf(buffer, request);
     } catch (RuntimeException | LinkageError e) {
       String operation = "register " + Requests.describe(request, buffer);
       throw device.explainIfLost(
@@ -301,7 +321,6 @@ public final class DomainRegistrations {
     }
     if (added) {
       count(-1, -bytes);
-      reclaimers.countRemoval();
     }
   }
 
@@ -311,8 +330,7 @@ public final class DomainRegistrations {
 
   private void count(int regions, long bytes) {
     pinnedBytes.addAndGet(bytes);
-    device.regions.addAndGet(regions);
-    device.pinnedBytes.addAndGet(bytes);
+    device.count(regions, bytes);
   }
 
   /** Has a cache or pool asked for memory at a limit, and closed with the domain. */

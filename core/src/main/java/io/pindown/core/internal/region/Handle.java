@@ -7,13 +7,19 @@ import org.jspecify.annotations.Nullable;
 
 /** What {@code register} and {@code retain} return, and a pool's view of a segment. */
 public final class Handle extends AbstractRegion {
+  enum Kind {
+    FIRST,
+    RETAINED,
+    /** Not counted: it is open while another handle is. */
+    VIEW
+  }
+
   private final Registration registration;
 
   /** Null for a dma-buf. */
   private final @Nullable MemorySegment segment;
 
-  /** False for a view, which is not counted and is open while a counted handle is. */
-  private final boolean counted;
+  private final Kind kind;
 
   private volatile boolean closed;
 
@@ -23,17 +29,17 @@ public final class Handle extends AbstractRegion {
       long localAddress,
       long length,
       boolean pooled,
-      boolean counted) {
+      Kind kind) {
     super(localAddress, length, segment != null && segment.isReadOnly(), pooled);
     this.registration = references.registration;
     this.segment = segment;
-    this.counted = counted;
+    this.kind = kind;
     this.references = references;
   }
 
   /** Returns a view of a segment inside a pool's buffer. Closing it does nothing. */
   public static AbstractRegion view(References buffer, MemorySegment segment) {
-    return new Handle(buffer, segment, segment.address(), segment.byteSize(), true, false);
+    return new Handle(buffer, segment, segment.address(), segment.byteSize(), true, Kind.VIEW);
   }
 
   @Override
@@ -57,7 +63,7 @@ public final class Handle extends AbstractRegion {
 
   @Override
   public boolean isOpen() {
-    return counted
+    return kind != Kind.VIEW
         ? !closed
         : references().hasHandles() && (segment == null || segment.scope().isAlive());
   }
@@ -65,9 +71,13 @@ public final class Handle extends AbstractRegion {
   /** Synchronized, so that no caller returns while another is still deregistering. */
   @Override
   public synchronized void close() {
-    if (counted && !closed) {
+    if (kind != Kind.VIEW && !closed) {
       closed = true;
-      references().closeHandle();
+      if (kind == Kind.FIRST) {
+        references().closeFirstHandle();
+      } else {
+        references().closeHandle();
+      }
       stopTracking();
     }
   }

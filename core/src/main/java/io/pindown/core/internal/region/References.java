@@ -2,16 +2,20 @@ package io.pindown.core.internal.region;
 
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The reference count that all handles of one region share. A <em>handle</em> is what a user
  * closes. A <em>hold</em> keeps the bytes for a transfer, or for another region over them. After
- * the last of both the bytes are {@linkplain #free freed}.
+ * the last handle the region's remote keys are revoked, and after the last of both the bytes are
+ * {@linkplain #free freed}.
  *
- * <p>A pooled or cached region gets this object only when it is first retained or held, so one that
- * is just taken and closed pays nothing for it.
+ * <p>A pooled or cached region gets this object only when it is first retained, held or asked for
+ * its remote key, so one that is just taken and closed pays nothing for it.
  */
 public abstract class References {
+  private static final long FIRST_HANDLE = 1L << 62;
   private static final long HANDLE = 1L << 32;
   private static final long HOLD = 1;
   private static final VarHandle COUNT;
@@ -27,8 +31,14 @@ public abstract class References {
   /** The registration that contains the region. */
   public final Registration registration;
 
-  /** The upper half counts the open handles, and the lower half the holds. */
-  private long count = HANDLE;
+  /**
+   * The upper half has a bit for the first handle and counts the others. The lower counts holds.
+   */
+  private long count = FIRST_HANDLE;
+
+  // Written under the monitor of the registration's RemoteKeys.
+  volatile @Nullable RemoteKey latestKey;
+  @Nullable Map<RemoteKeys.Range, RemoteKey> earlierKeys;
 
   /** Starts with one open handle. The caller publishes this object safely. */
   protected References(Registration registration) {
@@ -68,23 +78,57 @@ public abstract class References {
     add(HANDLE);
   }
 
-  /** Ends a handle. It may deregister, so call it with no lock held. */
-  public final void closeHandle() {
-    if (subtract(HANDLE) == 0) {
-      free();
+  /** Ends a handle from {@link #addHandle}. It may deregister, so call it with no lock held. */
+  final void closeHandle() {
+    finishClose(subtract(HANDLE - HOLD));
+  }
+
+  /** Ends the first handle. It may be repeated, and no caller returns before the keys are dead. */
+  public final void closeFirstHandle() {
+    long before;
+    do {
+      before = (long) COUNT.getVolatile(this);
+      if (before < FIRST_HANDLE) {
+        var _ = before < HANDLE && revokeKeys();
+        return;
+      }
+    } while (!COUNT.compareAndSet(this, before, before - FIRST_HANDLE + HOLD));
+    finishClose(before - FIRST_HANDLE + HOLD);
+  }
+
+  /** The closed handle has become a hold, which keeps the bytes until the keys are dead. */
+  private void finishClose(long count) {
+    if (count < HANDLE && !revokeKeys()) {
+      return;
     }
+    if (count == HOLD) {
+      free();
+    } else {
+      releaseHold();
+    }
+  }
+
+  private boolean revokeKeys() {
+    RemoteKey key = latestKey;
+    return key == null || key.keys.revokeKeysOf(this, key);
+  }
+
+  /** Returns the count, or throws if the region is closed or its registration is revoked. */
+  final long requireAlive() {
+    long now = (long) COUNT.getVolatile(this);
+    if (now < HANDLE) {
+      throw AbstractRegion.closed();
+    }
+    if (!registration.isLive()) {
+      throw registration.death();
+    }
+    return now;
   }
 
   private void add(long reference) {
     long before;
     do {
-      before = (long) COUNT.getVolatile(this);
-      if (before < HANDLE) {
-        throw AbstractRegion.closed();
-      }
-      if (!registration.isLive()) {
-        throw registration.death();
-      }
+      before = requireAlive();
     } while (!COUNT.compareAndSet(this, before, before + reference));
   }
 

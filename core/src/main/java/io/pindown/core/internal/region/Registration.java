@@ -44,6 +44,9 @@ public final class Registration {
         Reason.ARENA_CLOSED, "its arena was closed. Keep that open while the region is in use."),
     DOMAIN_CLOSED(
         Reason.CLOSED, "its domain was closed. Keep that open while the region is in use."),
+    KEY_STUCK(
+        Reason.DEVICE_ERROR,
+        "the driver failed to revoke a remote key to the same memory. See the kernel's log."),
     DEVICE_LOST(Reason.DEVICE_ERROR, DeviceState.LOST);
 
     private final Reason reason;
@@ -57,6 +60,7 @@ public final class Registration {
 
   private final DomainRegistrations domain;
   private final RegionRequest request;
+  private final Access access;
   private final @Nullable DmaBuf dmaBuf;
   private final @Nullable ArenaWatch watch;
   private final AtomicReference<@Nullable Set<KeyUser>> users = new AtomicReference<>();
@@ -73,6 +77,7 @@ public final class Registration {
   private long localKey;
   private long remoteKey;
   private long remoteAddress;
+  private @Nullable RemoteKeys remoteKeys;
 
   /** The handles of a region from {@code register}; null for a slab or a cache entry. */
   private @Nullable References handles;
@@ -93,6 +98,7 @@ public final class Registration {
       @Nullable ArenaWatch watch) {
     this.domain = domain;
     this.request = request;
+    this.access = request.access().and(request.keyAccess());
     this.dmaBuf = dmaBuf;
     this.watch = watch;
   }
@@ -122,6 +128,7 @@ public final class Registration {
     localKey = region.localKey();
     remoteKey = region.remoteKey();
     remoteAddress = region.remoteAddress().orElse(request.iova());
+    remoteKeys = request.keyAccess().isRemote() ? new RemoteKeys(this, domain, region) : null;
   }
 
   /** Returns the first handle of a region that is the whole registration. */
@@ -133,7 +140,11 @@ public final class Registration {
             revoke();
           }
         };
-    return new Handle(handles, segment, request.iova(), request.length(), false, true);
+    if (dmaBuf != null && remoteKeys != null && !remoteKeys.inTable) {
+      // The key may need the descriptor, which the caller may close before asking for the key.
+      var _ = remoteKeys.keyOf(handles, request.iova(), request.length(), dmaBuf);
+    }
+    return new Handle(handles, segment, request.iova(), request.length(), false, Handle.Kind.FIRST);
   }
 
   /** Returns the range and rights. The address of a dma-buf's range is its offset. */
@@ -141,14 +152,19 @@ public final class Registration {
     return request;
   }
 
-  /** Returns the rights. */
+  /** Returns the rights of its regions. */
   public Access access() {
-    return request.access();
+    return access;
   }
 
   /** Returns the local key. */
   public long localKey() {
     return localKey;
+  }
+
+  /** Returns null if its regions have no remote rights, or share the registration's own key. */
+  @Nullable RemoteKeys remoteKeys() {
+    return remoteKeys;
   }
 
   long remoteKey() {
@@ -270,6 +286,9 @@ public final class Registration {
     boolean lost = device().isLost();
     if (state == State.DYING || (state == State.REFUSED && (cause != Death.RELEASED || lost))) {
       try {
+        if (remoteKeys != null) {
+          remoteKeys.revokeAll();
+        }
         if (driver != null) {
           driver.deregister();
         }

@@ -16,9 +16,17 @@ import org.jspecify.annotations.Nullable;
 public final class Requests {
   private Requests() {}
 
-  /** Returns the request for a whole segment, if the device can be asked for it. */
+  /**
+   * Returns the request for a whole segment, if the device can be asked for it.
+   *
+   * @param sharedKeys whether peers are to get the registration's own key
+   */
   public static RegionRequest validate(
-      DeviceState device, MemorySegment segment, Access access, RegisterOptions options) {
+      DeviceState device,
+      MemorySegment segment,
+      Access access,
+      RegisterOptions options,
+      boolean sharedKeys) {
     Objects.requireNonNull(access, "access");
     Objects.requireNonNull(options, "options");
     requireUsable("register", segment);
@@ -27,7 +35,7 @@ public final class Requests {
             segment.address(),
             segment.byteSize(),
             access,
-            options.freshIova()
+            options.freshIova() && device.capabilities().iovas()
                 ? options.withIova(
                     FreshIovas.PROCESS.next(
                         segment.address(), segment.byteSize(), device.pageSize()))
@@ -38,18 +46,12 @@ public final class Requests {
           request,
           "the segment is read-only. Ask for LOCAL_READ or REMOTE_READ, or map it writable.");
     }
-    if (access.isRemote()
-        && device.capabilities().copiesWithCpu()
-        && ArenaWatch.isConfined(segment.scope())) {
-      throw refusal(
-          Reason.UNSUPPORTED,
-          request,
-          device.name()
-              + " serves peers with this process's CPU, and a confined arena frees memory before its keys can be revoked. Use Arena.ofShared(), or a pool.");
+    if (sharedKeys && access.isRemote() && ArenaWatch.isConfined(segment.scope())) {
+      throw confinedKey(request);
     }
     checkAddresses(request, device.pageSize());
     checkDevice(request, request, device.name(), device.capabilities());
-    return request;
+    return sharedKeys ? request : withKeysApart(request);
   }
 
   /** Returns the request for a dma-buf's range, whose address is its offset. */
@@ -66,11 +68,30 @@ public final class Requests {
     RegionRequest request =
         new RegionRequest(buffer.offset(), buffer.length(), access, RegisterOptions.defaults());
     checkDevice(request, what, device.name(), device.capabilities());
-    return request;
+    return withKeysApart(request);
+  }
+
+  /** Moves the remote rights from the registration to the keys that are made for its regions. */
+  private static RegionRequest withKeysApart(RegionRequest request) {
+    Access all = request.access();
+    Access local = all.includes(Access.LOCAL_WRITE) ? Access.LOCAL_WRITE : Access.LOCAL_READ;
+    return all.isRemote()
+        ? new RegionRequest(request.address(), request.length(), local, request.options(), all)
+        : request;
+  }
+
+  static PindownException confinedKey(RegionRequest request) {
+    return refusal(
+        Reason.UNSUPPORTED,
+        "make a remote key for",
+        request,
+        "a confined arena may free its memory before the key can be revoked. Use Arena.ofShared(), or a pool.");
   }
 
   static String describe(RegionRequest request, @Nullable DmaBuf buffer) {
-    return buffer == null ? request.toString() : describe(buffer, request.access());
+    return buffer == null
+        ? request.toString()
+        : describe(buffer, request.access().and(request.keyAccess()));
   }
 
   private static String describe(DmaBuf buffer, Access access) {
@@ -172,6 +193,10 @@ public final class Requests {
           what,
           "the largest region of %s is %s. Register it in slices."
               .formatted(device, Sizes.format(limits.maxRegionLength())));
+    }
+    if (request.iova() != request.address() && !limits.iovas()) {
+      throw refusal(
+          Reason.UNSUPPORTED, "register", what, device + " takes no IOVA. Leave that option off.");
     }
     if (request.options().onDemandPaging() && !limits.onDemandPaging()) {
       throw refusal(

@@ -44,6 +44,11 @@ final class SliceRegion extends AbstractRegion {
   }
 
   @Override
+  RemoteKey key(RemoteKeys keys) {
+    return whole.key(keys);
+  }
+
+  @Override
   public AbstractRegion retain() {
     AbstractRegion retained = whole.retain();
     try {

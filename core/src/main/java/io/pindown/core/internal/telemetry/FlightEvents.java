@@ -33,7 +33,7 @@ final class FlightEvents {
 
   static void registered(Object started, String device, RegionRequest request) {
     Registered event = (Registered) started;
-    event.access = request.access().toString();
+    event.access = request.access().and(request.keyAccess()).toString();
     event.finish(device, request.address(), request.length());
   }
 

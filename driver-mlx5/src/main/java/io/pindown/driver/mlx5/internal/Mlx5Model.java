@@ -55,7 +55,7 @@ final class Mlx5Model implements Model {
             .sharedReceives(true)
             .maxMessageRegions(MESSAGE_REGIONS)
             .dmaBuf(true)
-            .reusesKeys(options.flag("reuseKeys", false))
+            .reusesKeys(options.flag("reuseKeys", true))
             .build();
   }
 

@@ -33,6 +33,8 @@ final class Bus {
     TO_MEMORY
   }
 
+  final KeyTable keys = new KeyTable(this);
+
   private final EmulatedAdapter adapter;
   private final long maxRegions;
   private final Map<Long, Mapping> byLocalKey = new HashMap<>();
@@ -143,6 +145,16 @@ final class Bus {
    */
   synchronized void move(
       int domain, Buffer range, Use use, Direction direction, MemorySegment burst) {
+    Buffer granted = use.right().isRemote() ? keys.toLocal(range, use) : null;
+    if (granted != null) {
+      move(
+          domain,
+          granted,
+          use == Use.REMOTE_READ ? Use.LOCAL_READ : Use.LOCAL_WRITE,
+          direction,
+          burst);
+      return;
+    }
     long key = range.key();
     long iova = range.iova();
     Mapping own = (use.right().isRemote() ? byRemoteKey : byLocalKey).get(key);

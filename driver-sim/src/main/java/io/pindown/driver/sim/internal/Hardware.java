@@ -31,10 +31,16 @@ public record Hardware(String title, Capabilities limits, EmulatedAdapter adapte
             .sharedReceives(true)
             .maxMessageRegions(IDEAL_MESSAGE_REGIONS)
             .dmaBuf(true)
+            .keys(options.choice("keys", Capabilities.Keys.TABLE))
             .onDemandPaging(options.flag("onDemandPaging", false));
     options.text("access").map(Hardware::rights).ifPresent(limits::access);
     boolean table = options.flag("table", true);
     Capabilities narrowed = narrow(limits.build(), options);
+    if (narrowed.keys() == Capabilities.Keys.WINDOW) {
+      throw new PindownException(
+          PindownException.Reason.INVALID_ARGUMENT,
+          "The simulator has no memory windows: option 'keys' must be table or registration.");
+    }
     EmulatedAdapter adapter = new IdealAdapter(narrowed.pageSizeMask(), table);
     return new Hardware("Simulated ideal adapter", narrowed, adapter, table);
   }

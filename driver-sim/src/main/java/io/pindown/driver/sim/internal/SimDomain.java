@@ -1,16 +1,19 @@
 package io.pindown.driver.sim.internal;
 
 import io.pindown.Access;
+import io.pindown.Capabilities;
 import io.pindown.DmaBuf;
 import io.pindown.PageMap;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
-import io.pindown.RegisterOptions;
 import io.pindown.driver.sim.Faults.Step;
+import io.pindown.driver.sim.internal.PostedWork.Buffer;
 import io.pindown.spi.DriverDomain;
+import io.pindown.spi.DriverKey;
 import io.pindown.spi.DriverQueue;
 import io.pindown.spi.DriverRegion;
 import io.pindown.spi.ErrnoException;
+import io.pindown.spi.GrantingRegion;
 import io.pindown.spi.QueueRequest;
 import io.pindown.spi.RegionRequest;
 import java.util.Optional;
@@ -51,13 +54,12 @@ final class SimDomain implements DriverDomain {
   }
 
   @Override
-  public DriverRegion registerDmaBuf(DmaBuf buffer, Access access) {
-    RegionRequest range =
-        new RegionRequest(buffer.offset(), buffer.length(), access, RegisterOptions.defaults());
+  public DriverRegion registerDmaBuf(DmaBuf buffer, RegionRequest range) {
     faults.at(Step.PIN);
     device.requirePresent("The simulated pin");
     long first = buffer.offset() & -memory.pageSize();
-    return map(range, DmaBufPages.open(buffer, first, access.includes(Access.LOCAL_WRITE)), false);
+    return map(
+        range, DmaBufPages.open(buffer, first, range.access().includes(Access.LOCAL_WRITE)), false);
   }
 
   /** Gets keys for the pages, or releases them. */
@@ -65,7 +67,7 @@ final class SimDomain implements DriverDomain {
     Bus.Mapping mapping = null;
     try {
       // Made first: once the keys exist, a full heap could also keep them from being revoked.
-      SimRegion region = new SimRegion();
+      SimRegion region = new SimRegion(request.iova());
       PageMap layout =
           (findFrames ? pages.layout(request) : Optional.<PageMap>empty())
               .orElseGet(() -> Memory.contiguous(request, memory.pageSize()));
@@ -103,9 +105,23 @@ final class SimDomain implements DriverDomain {
     device.freeDomain(number);
   }
 
-  private final class SimRegion implements DriverRegion {
+  private final class SimRegion implements GrantingRegion {
+    private final long iova;
+
     @SuppressWarnings("NullAway.Init") // set before the region is handed out
     private Bus.Mapping mapping;
+
+    SimRegion(long iova) {
+      this.iova = iova;
+    }
+
+    @Override
+    public Optional<DriverKey> grant(long offset, long length, Access access) {
+      // A model's keys go through its own encoder and emulator, as registrations.
+      return device.capabilities().keys() == Capabilities.Keys.TABLE
+          ? Optional.of(bus.keys.add(new Buffer(localKey(), iova + offset, length), access))
+          : Optional.empty();
+    }
 
     @Override
     public long localKey() {

@@ -1,6 +1,5 @@
 package io.pindown.ffi.internal.verbs;
 
-import io.pindown.Access;
 import io.pindown.DmaBuf;
 import io.pindown.ffi.internal.generated.verbs.ibv_mr;
 import io.pindown.ffi.internal.generated.verbs.verbs_h;
@@ -40,7 +39,7 @@ final class VerbsDomain implements DriverDomain {
     int access = request.access().bits();
     boolean paged = request.options().onDemandPaging();
     if (paged) {
-      restrictions.checkPagedRights(request.access());
+      restrictions.checkPagedRights(request.access().and(request.keyAccess()));
       access |= verbs_h.IBV_ACCESS_ON_DEMAND();
     }
     if (request.options().relaxedOrdering()) {
@@ -58,12 +57,16 @@ final class VerbsDomain implements DriverDomain {
   }
 
   @Override
-  public DriverRegion registerDmaBuf(DmaBuf buffer, Access access) {
-    // The IOVA is the offset, since the two must have the same place in a page.
-    long offset = buffer.offset();
+  public DriverRegion registerDmaBuf(DmaBuf buffer, RegionRequest request) {
     try {
       return region(
-          Verbs.regDmabufMr(pd, offset, buffer.length(), offset, buffer.fd(), access.bits()),
+          Verbs.regDmabufMr(
+              pd,
+              buffer.offset(),
+              buffer.length(),
+              request.iova(),
+              buffer.fd(),
+              request.access().bits()),
           false,
           true);
     } catch (ErrnoException e) {
