@@ -1,18 +1,18 @@
 package io.pindown.core;
 
-import io.pindown.PoolOptions;
-import io.pindown.CacheOptions;
 import static io.pindown.Access.LOCAL_WRITE;
 import static io.pindown.Access.REMOTE_READ;
 import static io.pindown.Access.REMOTE_WRITE;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.pindown.CacheOptions;
 import io.pindown.Device;
 import io.pindown.DmaBuf;
 import io.pindown.Domain;
 import io.pindown.DomainOptions;
 import io.pindown.Endpoint;
 import io.pindown.PindownException.Reason;
+import io.pindown.PoolOptions;
 import io.pindown.Region;
 import io.pindown.RegisterOptions;
 import io.pindown.RemoteRegion;
@@ -47,7 +47,10 @@ class AddressesTest extends OnRecordingDriver {
       assertThat(cached.remote().address()).isEqualTo(64);
       assertThat(postedAddress(own, cached.slice(1, 1))).isEqualTo(memory.address() + 65);
 
-      Region pooled = own.newPool(REMOTE_WRITE, PoolOptions.defaults().withSharedKeys(true)).allocate(64).slice(8, 8);
+      Region pooled =
+          own.newPool(REMOTE_WRITE, PoolOptions.defaults().withSharedKeys(true))
+              .allocate(64)
+              .slice(8, 8);
       long slab = driver.live.get(pooled.localKey()).address();
       assertThat(pooled.remote().address()).isEqualTo(pooled.segment().address() - slab);
       assertThat(postedAddress(own, pooled)).isEqualTo(pooled.segment().address());
@@ -117,17 +120,13 @@ class AddressesTest extends OnRecordingDriver {
   }
 
   @Test
-  void aDeviceThatCopiesWithTheCpuGivesPeersNoRightsToAConfinedArena() {
-    driver.limits.copiesWithCpu(true);
-    try (Device opened = driver.open();
-        Arena confined = Arena.ofConfined()) {
-      Domain own = opened.newDomain();
-      MemorySegment memory = confined.allocate(8);
-      assertThat(refused(Reason.UNSUPPORTED, () -> own.register(memory, REMOTE_READ)))
-          .contains("Arena.ofShared()");
-      refused(Reason.UNSUPPORTED, () -> own.newCache().acquire(memory, REMOTE_WRITE));
-      own.register(memory, LOCAL_WRITE).close();
-      own.register(arena.allocate(8), REMOTE_WRITE).close();
+  void aConfinedArenaGetsNoRemoteKey() {
+    try (Arena confined = Arena.ofConfined();
+        Region registered = domain.register(confined.allocate(8), REMOTE_READ);
+        Region cached = domain.newCache().acquire(registered.segment(), REMOTE_WRITE)) {
+      assertThat(refused(Reason.UNSUPPORTED, registered::remote)).contains("Arena.ofShared()");
+      refused(Reason.UNSUPPORTED, cached.slice(1, 1)::remoteKey);
+      assertThat(driver.live.values()).noneMatch(request -> request.access().isRemote());
     }
   }
 

@@ -31,6 +31,7 @@ import org.junit.jupiter.api.Test;
 class CacheTest extends OnRecordingDriver {
   private final MemorySegment raw = MemorySegment.ofAddress(1L << 40).reinterpret(1L << 40);
   private final MemorySegment memory = raw.reinterpret(arena, null);
+
   /** With shared keys, a region's remote key tells which entry served it. */
   private static final CacheOptions SHARED = CacheOptions.defaults().withSharedKeys(true);
 
@@ -118,8 +119,11 @@ class CacheTest extends OnRecordingDriver {
     try (Arena confined = Arena.ofConfined()) {
       MemorySegment first = confined.allocate(PAGE);
       use(first, LOCAL_WRITE);
-      assertThat(refused(Reason.UNSUPPORTED, () -> use(first, REMOTE_READ))).contains("Arena.ofShared()");
-      assertThat(driver.live.values()).extracting(RegionRequest::access).containsExactly(LOCAL_WRITE);
+      assertThat(refused(Reason.UNSUPPORTED, () -> use(first, REMOTE_READ)))
+          .contains("Arena.ofShared()");
+      assertThat(driver.live.values())
+          .extracting(RegionRequest::access)
+          .containsExactly(LOCAL_WRITE);
     }
   }
 

@@ -1,10 +1,10 @@
 package io.pindown.core.cache;
 
-import io.pindown.CacheOptions;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 
 import io.pindown.Access;
+import io.pindown.CacheOptions;
 import io.pindown.Device;
 import io.pindown.Domain;
 import io.pindown.Endpoint;
@@ -80,7 +80,10 @@ class CachedPoolBufferTest {
   void aSharedKeyDoesNotOutliveItsRegionsToReachTheBuffersNextUser() {
     try (Region buffer = pool.allocate(64)) {
       long slabs = domain.stats().registrations();
-      domain.newCache(CacheOptions.defaults().withSharedKeys(true)).acquire(buffer.segment(), Access.REMOTE_READ).close();
+      domain
+          .newCache(CacheOptions.defaults().withSharedKeys(true))
+          .acquire(buffer.segment(), Access.REMOTE_READ)
+          .close();
 
       assertThat(domain.stats().registrations()).isEqualTo(slabs);
     }

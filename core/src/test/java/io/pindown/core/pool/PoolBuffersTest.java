@@ -1,6 +1,5 @@
 package io.pindown.core.pool;
 
-import io.pindown.Access;
 import static io.pindown.core.pool.PoolRig.ALL;
 import static io.pindown.core.pool.PoolRig.KIB;
 import static io.pindown.core.pool.PoolRig.NO_WAIT;
@@ -11,6 +10,7 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.pindown.Access;
 import io.pindown.Connection;
 import io.pindown.PindownException.Reason;
 import io.pindown.Region;
@@ -120,7 +120,8 @@ class PoolBuffersTest {
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
   void buffersThatNoPeerReadsComeZeroedOnlyOnRequest(boolean zeroed) {
-    RegionPool own = rig.domain.newPool(Access.REMOTE_WRITE, NO_WAIT.withMaxBytes(64 * KIB).withZeroed(zeroed));
+    RegionPool own =
+        rig.domain.newPool(Access.REMOTE_WRITE, NO_WAIT.withMaxBytes(64 * KIB).withZeroed(zeroed));
     try (Region used = own.allocate(1000)) {
       used.segment().fill((byte) 1);
     }

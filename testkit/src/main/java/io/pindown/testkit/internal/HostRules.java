@@ -57,7 +57,10 @@ final class HostRules {
   private static Region overlap(Probe probe, MemorySegment memory, int page) {
     probe.fill(memory);
     try (var _ = probe.register(memory.asSlice(0, 3L * page), probe.widest())) {
-      return probe.register(memory.asSlice(2L * page + 100), probe.widest());
+      Region kept = probe.register(memory.asSlice(2L * page + 100), probe.widest());
+      // The key may be a registration too, which must be made before the fork.
+      var _ = kept.remoteKey();
+      return kept;
     }
   }
 

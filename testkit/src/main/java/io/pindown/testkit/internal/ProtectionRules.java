@@ -82,10 +82,11 @@ final class ProtectionRules {
       stale = range(first, 0, first.length());
       first.close();
       Region next = probe.register(memory, probe.widest());
+      boolean same = stale.equals(range(next, 0, next.length()));
       probe.requireTrue(next, "The memory's next region");
-      if (probe.capabilities.reusesKeys() && stale.equals(range(next, 0, next.length()))) {
+      if (same && probe.capabilities.reusesKeys() && !probe.capabilities.iovas()) {
         trial.shortfall(
-            "the adapter gave a closed key to the next region, so a peer's old RemoteRegion opens the memory's next use");
+            "the adapter gave a closed key to the next region and takes no IOVA, so a peer's old RemoteRegion opens the memory's next use");
       } else {
         probe.requireDenied(
             probe.domain, stale, probe.widest(), memory, "by the key of the region before");

@@ -104,7 +104,7 @@ final class RemoteKeys {
     }
   }
 
-  /** A pooled buffer has a key for each part of it that {@code regionOf} was asked for. */
+  /** A pooled buffer has a key for each of its views whose key was asked for. */
   private @Nullable RemoteKey findEarlier(
       References region, RemoteKey latest, long address, long length) {
     Map<Range, RemoteKey> earlier = region.earlierKeys;

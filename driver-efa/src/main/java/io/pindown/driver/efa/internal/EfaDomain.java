@@ -57,16 +57,17 @@ final class EfaDomain implements DriverDomain, Keys {
   }
 
   @Override
-  public DriverRegion registerDmaBuf(DmaBuf buffer, Access access) {
+  public DriverRegion registerDmaBuf(DmaBuf buffer, RegionRequest request) {
+    Access access = request.access();
     if (access.includes(Access.REMOTE_ATOMIC)) {
       throw new PindownException(
           Reason.UNSUPPORTED,
           "Cannot register a dma-buf for REMOTE_ATOMIC on EFA, where the CPU does atomic operations.");
     }
     return track(
-        verbs.registerDmaBuf(buffer, forAdapter(access)),
+        verbs.registerDmaBuf(buffer, forAdapter(request)),
         access,
-        localKey -> copier.keyOf(localKey, buffer.offset(), buffer.length(), access));
+        localKey -> copier.keyOf(localKey, request.iova(), buffer.length(), access));
   }
 
   private RegionRequest forAdapter(RegionRequest request) {

@@ -62,13 +62,13 @@ class BadPagesTest {
   }
 
   @Test
-  void aConfinedArenaGetsNoRemoteRight() {
+  void aConfinedArenaGetsNoRemoteKey() {
     try (Pair pair = new Pair();
         Arena confined = Arena.ofConfined()) {
       var refusal =
           assertThrows(
               PindownException.class,
-              () -> pair.domain.register(confined.allocate(8), Access.REMOTE_READ));
+              () -> pair.domain.register(confined.allocate(8), Access.REMOTE_READ).remote());
 
       assertThat(refusal).hasMessageContaining("Arena.ofShared");
     }

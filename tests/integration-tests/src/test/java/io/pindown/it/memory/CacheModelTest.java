@@ -59,7 +59,7 @@ class CacheModelTest extends RealKernel {
               };
         }
         default -> {
-          Arena owner = random.nextBoolean() ? Arena.ofShared() : Arena.ofConfined();
+          Arena owner = Arena.ofShared();
           memory = RawMemory.view(address, SIZE, owner);
           moveOut = owner::close;
         }
@@ -113,7 +113,7 @@ class CacheModelTest extends RealKernel {
     if (region.access().isRemote()) {
       return loop.read(region);
     }
-    try (Arena scratch = Arena.ofConfined();
+    try (Arena scratch = Arena.ofShared();
         Region target = loop.register(scratch.allocate(region.length()), Access.LOCAL_WRITE)) {
       loop.send(region, target);
       return target.segment().toArray(JAVA_BYTE);

@@ -71,7 +71,7 @@ abstract class CopyOnWriteClaims extends RealKernel {
     byte[] contents = Pages.pattern(SIZE, 7);
     Path file = Files.write(folder.resolve("private"), contents);
     try (FileChannel channel = FileChannel.open(file, READ, WRITE);
-        Arena mapped = Arena.ofConfined()) {
+        Arena mapped = Arena.ofShared()) {
       for (Access access : RIGHTS) {
         MemorySegment pages = channel.map(FileChannel.MapMode.PRIVATE, 0, SIZE, mapped);
         pages.load();
@@ -99,7 +99,7 @@ abstract class CopyOnWriteClaims extends RealKernel {
   @Test
   void partOfAHugetlbPage() throws IOException {
     try (HugePages _ = HugePages.reserve(2);
-        Arena huge = Arena.ofConfined()) {
+        Arena huge = Arena.ofShared()) {
       for (Access access : RIGHTS) {
         MemorySegment part = Pages.mapHuge(huge, HUGE).asSlice(P + 1, SIZE);
         assertShared(part, part.toArray(JAVA_BYTE), access);
@@ -110,7 +110,7 @@ abstract class CopyOnWriteClaims extends RealKernel {
   @Test
   void hugetlbBuffersThatAreFilledAfterRegistrationArriveEqual() throws IOException {
     try (HugePages _ = HugePages.reserve((int) (2 * hugeBuffer / HUGE));
-        Arena huge = Arena.ofConfined();
+        Arena huge = Arena.ofShared();
         Region source = loop.register(Pages.mapHuge(huge, hugeBuffer), LOCAL_READ);
         Region target = loop.register(Pages.mapHuge(huge, hugeBuffer), LOCAL_WRITE)) {
       for (long offset = 0; offset < hugeBuffer; offset += 512) {

@@ -119,7 +119,7 @@ class ErrorAtEveryStepTest {
   @SuppressWarnings("MustBeClosedChecker") // The close is what is tested.
   void closeAnArenaUnderATransfer() throws Exception {
     atEveryStep(trial -> {
-      Arena brief = Arena.ofConfined();
+      Arena brief = Arena.ofShared();
       MemorySegment bytes = memory.reinterpret(2 * P, brief, null);
       try (Region first = domain.register(bytes, REMOTE_WRITE);
           Region second = domain.register(bytes.asSlice(P), REMOTE_WRITE);

@@ -36,7 +36,7 @@ class FailedRegistrationTest {
   private static final long P = 4096;
 
   private final ScriptedMemory memory = spy(ScriptedMemory.oldKernel());
-  private final Arena arena = Arena.ofConfined();
+  private final Arena arena = Arena.ofShared();
   private final MemorySegment pages = memory.allocate(arena, 8 * P);
   private final Rig rig =
       new Rig(
@@ -97,7 +97,7 @@ class FailedRegistrationTest {
 
   static final class OnRealPins {
     public static void main(String[] arguments) {
-      try (Arena arena = Arena.ofConfined()) {
+      try (Arena arena = Arena.ofShared()) {
         MemorySegment pages = Pages.map(arena, 8 * Pages.P);
         Rig rig =
             new Rig(

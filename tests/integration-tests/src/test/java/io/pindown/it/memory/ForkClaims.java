@@ -121,7 +121,7 @@ abstract class ForkClaims extends RealKernel {
   @Test
   void eachEndIsRoundedByItsOwnPageSize() throws IOException {
     try (HugePages _ = HugePages.reserve(2);
-        Arena huge = Arena.ofConfined()) {
+        Arena huge = Arena.ofShared()) {
       MemorySegment pages = Pages.map(huge, 4 * HUGE);
       Pages.remap(pages.asSlice(HUGE, 2 * HUGE), Pages.HUGETLB);
       MemorySegment inside = pages.asSlice(HUGE + 4096, 8192);
@@ -149,7 +149,7 @@ abstract class ForkClaims extends RealKernel {
   @Test
   void aHugePageKeepsItsFlagUntilTheLastRegionInItCloses() throws IOException {
     try (HugePages _ = HugePages.reserve(3);
-        Arena huge = Arena.ofConfined()) {
+        Arena huge = Arena.ofShared()) {
       MemorySegment pages = Pages.mapHuge(huge, 3 * HUGE);
       assumeTrue(HugePages.flagCanBeCleared(), "needs a kernel with MADV_DOFORK for hugetlb");
       Region whole = legacy.register(pages, LOCAL_WRITE);
@@ -168,7 +168,7 @@ abstract class ForkClaims extends RealKernel {
   void alwaysAdvisesOnlyWholeHugePages() throws IOException {
     assumeTrue(kernelCopies(), "needs a kernel that copies pinned pages at fork");
     try (HugePages _ = HugePages.reserve(3);
-        Arena huge = Arena.ofConfined();
+        Arena huge = Arena.ofShared();
         Loopback always = new Loopback(device, "fork=always")) {
       MemorySegment pages = Pages.mapHuge(huge, 3 * HUGE);
       Region across = always.register(pages.asSlice(P, 2 * HUGE), LOCAL_WRITE);

@@ -51,7 +51,7 @@ class LibibverbsTrackerTest {
     List<String> script = new ArrayList<>();
     List<String> ours = new ArrayList<>();
     List<Held> held = new ArrayList<>();
-    try (Arena arena = Arena.ofConfined()) {
+    try (Arena arena = Arena.ofShared()) {
       MemorySegment pages = mapLow(arena);
       for (int step = 0; step < 10_000; step++) {
         if (random.nextInt(16) >= held.size()) {
@@ -92,7 +92,7 @@ class LibibverbsTrackerTest {
 
   @Test
   void onceTheGuardCountsLibibverbsCannotStartASecondTable() {
-    try (Arena arena = Arena.ofConfined()) {
+    try (Arena arena = Arena.ofShared()) {
       MemorySegment page = Pages.map(arena, P);
       Protection hold =
           ForkGuard.of(ProcessMemory.get()).protect(page.address(), P, ForkProtection.LEGACY);
@@ -132,7 +132,7 @@ class LibibverbsTrackerTest {
         assertThat(VerbsFork.forkInit()).isZero();
       }
       try (Loopback loop = new Loopback("sim", "fork=legacy");
-          Arena arena = Arena.ofConfined()) {
+          Arena arena = Arena.ofShared()) {
         MemorySegment pages = Pages.map(arena, 3 * P);
         long theirs = pages.address() + P;
         Region ours = loop.register(pages.asSlice(0, 2 * P), Access.REMOTE_READ);

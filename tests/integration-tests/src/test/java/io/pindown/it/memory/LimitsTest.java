@@ -60,7 +60,7 @@ class LimitsTest {
   @Test
   void aRegionAboveTheDevicesMaximumIsRefusedAndNotCutShort() {
     try (Loopback loop = new Loopback("sim", "maxRegionLength=64K");
-        Arena arena = Arena.ofConfined()) {
+        Arena arena = Arena.ofShared()) {
       MemorySegment memory = arena.allocate(65_537);
       assertThat(refused(Reason.TOO_LARGE, () -> loop.register(memory, LOCAL_WRITE)))
           .contains("65,537 bytes", "64 KiB");
@@ -87,7 +87,7 @@ class LimitsTest {
   static final class InAHugePage {
     public static void main(String[] arguments) {
       try (Loopback loop = new Loopback("sim", "pinning=kernel");
-          Arena arena = Arena.ofConfined()) {
+          Arena arena = Arena.ofShared()) {
         MemorySegment part = Pages.mapHuge(arena, HUGE).asSlice(0, 4096);
         System.out.println(refused(Reason.MEMLOCK_LIMIT, () -> loop.register(part, LOCAL_WRITE)));
       }
@@ -98,7 +98,7 @@ class LimitsTest {
     public static void main(String[] arguments) {
       long limit = Proc.sysctl("vm.max_map_count").orElseThrow();
       try (Loopback loop = new Loopback("sim", "pinning=kernel", "fork=legacy");
-          Arena arena = Arena.ofConfined()) {
+          Arena arena = Arena.ofShared()) {
         MemorySegment pages = Pages.map(arena, 7 * P).fill((byte) 1);
         Region wide = loop.register(pages.asSlice(0, 3 * P), LOCAL_WRITE);
         Region left = loop.register(pages.asSlice(0, P), LOCAL_WRITE);

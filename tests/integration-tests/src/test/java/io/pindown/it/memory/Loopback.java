@@ -63,7 +63,7 @@ final class Loopback implements AutoCloseable {
   }
 
   byte[] read(RemoteRegion source) {
-    try (Arena arena = Arena.ofConfined();
+    try (Arena arena = Arena.ofShared();
         Region target = register(scratch(arena, source.length()), Access.LOCAL_WRITE)) {
       connect();
       await(near.read(source, target));
@@ -72,7 +72,7 @@ final class Loopback implements AutoCloseable {
   }
 
   void write(RemoteRegion target, byte[] bytes) {
-    try (Arena arena = Arena.ofConfined();
+    try (Arena arena = Arena.ofShared();
         Region source = register(scratch(arena, bytes.length), Access.LOCAL_READ)) {
       source.segment().copyFrom(MemorySegment.ofArray(bytes));
       connect();

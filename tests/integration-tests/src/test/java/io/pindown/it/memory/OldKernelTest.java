@@ -51,7 +51,7 @@ class OldKernelTest {
   void theGuardStandsAsideWhereTheKernelCopies() {
     ScriptedMemory modern = ScriptedMemory.modernKernel();
     try (Loopback loop = new Loopback("sim", modern.option());
-        Arena arena = Arena.ofConfined();
+        Arena arena = Arena.ofShared();
         Region _ = loop.register(modern.allocate(arena, 3 * P), REMOTE_READ)) {
       assertThat(modern.dontForkPages()).isZero();
     }
@@ -76,7 +76,7 @@ class OldKernelTest {
 
   private int firstStaleByteAfterFork(String device, String fork, boolean uncounted) {
     try (Loopback loop = new Loopback(device, memory.option(), fork);
-        Arena arena = Arena.ofConfined()) {
+        Arena arena = Arena.ofShared()) {
       MemorySegment pages = memory.allocate(arena, 5 * P);
       Region a = loop.register(pages.asSlice(0, 3 * P), REMOTE_READ);
       try (Region b = loop.register(pages.asSlice(2 * P + 100), REMOTE_READ)) {
@@ -97,7 +97,7 @@ class OldKernelTest {
 
   private static long firstDifferenceAfterSend(ScriptedMemory memory, String device, long length) {
     try (Loopback loop = new Loopback(device, memory.option());
-        Arena arena = Arena.ofConfined();
+        Arena arena = Arena.ofShared();
         Region source = loop.register(memory.allocateHuge(arena, length, HUGE), LOCAL_READ);
         Region target = loop.register(memory.allocateHuge(arena, length, HUGE), LOCAL_WRITE)) {
       for (long offset = 0; offset < length; offset += 512) {
@@ -111,7 +111,7 @@ class OldKernelTest {
 
   private static boolean readOnlyKeySeesLaterStores(ScriptedMemory memory) {
     try (Loopback loop = new Loopback("sim", memory.option());
-        Arena arena = Arena.ofConfined();
+        Arena arena = Arena.ofShared();
         Region region = loop.register(memory.allocate(arena, 2 * P), REMOTE_READ)) {
       byte[] written = Pages.fill(region.segment(), 1);
       return Arrays.equals(loop.read(region), written);

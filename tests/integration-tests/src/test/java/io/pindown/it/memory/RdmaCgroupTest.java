@@ -43,7 +43,7 @@ class RdmaCgroupTest {
   @Test
   void idleEntriesGiveWayToAnythingAndThenTheGroupIsNamed() throws Exception {
     try (Loopback loop = new Loopback(SOFT_ROCE);
-        Arena arena = Arena.ofConfined()) {
+        Arena arena = Arena.ofShared()) {
       MemorySegment memory = Pages.map(arena, 2 * OBJECTS * P);
       RegionCache cache = loop.domain.newCache();
       List<Supplier<AutoCloseable>> creations =

@@ -12,7 +12,7 @@ abstract class RealKernel {
   static final String SOFT_ROCE = "rxe0";
 
   final String device;
-  final Arena arena = Arena.ofConfined();
+  final Arena arena = Arena.ofShared();
 
   /** The device with its default options. */
   Loopback loop;

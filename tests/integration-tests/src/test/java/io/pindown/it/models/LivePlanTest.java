@@ -26,7 +26,7 @@ class LivePlanTest {
 
   @Test
   void aPlanCoversExactlyTheSegmentAndLeavesItsBytes() {
-    try (Arena arena = Arena.ofConfined()) {
+    try (Arena arena = Arena.ofShared()) {
       MemorySegment odd = arena.allocate(4 * PAGE, PAGE).fill((byte) 7).asSlice(100, 2 * PAGE);
       TablePlan plan = pindown.plan("efa?pageSizes=4K", odd);
 
@@ -40,7 +40,7 @@ class LivePlanTest {
   @Test
   void aPrivilegedProcessGetsTheFramesThatTheKernelShows() throws IOException {
     Facilities.requirePrivileges();
-    try (Arena arena = Arena.ofConfined();
+    try (Arena arena = Arena.ofShared();
         FileChannel pagemap = FileChannel.open(Path.of("/proc/self/pagemap"))) {
       MemorySegment page = arena.allocate(PAGE, PAGE);
       TablePlan plan = pindown.plan("efa", page);
@@ -57,7 +57,7 @@ class LivePlanTest {
   @Test
   void rightsThatTheAdapterLacksAndMemoryThatIsGoneAreRefused() {
     MemorySegment page;
-    try (Arena arena = Arena.ofConfined()) {
+    try (Arena arena = Arena.ofShared()) {
       page = arena.allocate(PAGE);
       assertRefused(
           Reason.UNSUPPORTED, "ATOMIC", () -> pindown.plan("efa", page, Access.REMOTE_ATOMIC));

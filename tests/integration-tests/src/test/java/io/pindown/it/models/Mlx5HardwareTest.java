@@ -7,6 +7,7 @@ import io.pindown.Device;
 import io.pindown.DeviceInfo;
 import io.pindown.Domain;
 import io.pindown.Pindown;
+import io.pindown.Region;
 import io.pindown.RegisterOptions;
 import io.pindown.testsupport.FakeDevice;
 import io.pindown.testsupport.FakeVerbs;
@@ -50,14 +51,15 @@ class Mlx5HardwareTest {
     FakeDevice card = VERBS.add("ibp3s0").pci(0x15b3, 0x1017).kernelDriver("mlx5_core");
     Pindown pindown = Pindown.load();
     Access all = Access.REMOTE_READ.and(Access.REMOTE_WRITE).and(Access.REMOTE_ATOMIC);
-    try (Arena arena = Arena.ofConfined();
+    try (Arena arena = Arena.ofShared();
         Device device = pindown.open("ibp3s0");
         Domain domain = device.newDomain();
         Domain adopted = pindown.adopt(domain.nativeHandle().orElseThrow())) {
       assertThat(adopted.device().driver()).isEqualTo("mlx5");
-      adopted
-          .register(arena.allocate(9000), all, RegisterOptions.defaults().withRelaxedOrdering(true))
-          .close();
+      RegisterOptions relaxed = RegisterOptions.defaults().withRelaxedOrdering(true);
+      try (Region region = adopted.register(arena.allocate(9000), all, relaxed)) {
+        var _ = region.remoteKey();
+      }
       assertThat(card.calls("reg_mr").getLast()).contains("length=9000", "access=0x10000f");
     }
   }

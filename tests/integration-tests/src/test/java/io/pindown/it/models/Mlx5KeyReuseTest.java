@@ -13,10 +13,6 @@ import io.pindown.PindownException.Reason;
 import io.pindown.Region;
 import io.pindown.RegisterOptions;
 import io.pindown.RemoteRegion;
-import io.pindown.testkit.internal.Trial;
-import io.pindown.testkit.runner.Note;
-import io.pindown.testkit.runner.Outcome;
-import io.pindown.testkit.runner.Result;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -25,28 +21,23 @@ import org.junit.jupiter.api.Test;
 
 /** The model of a ConnectX whose kernel driver gives closed keys out again. */
 class Mlx5KeyReuseTest {
-  private static final String DEVICE = "sim:mlx5?reuseKeys&pinning=none";
+  private static final String DEVICE = "sim:mlx5?pinning=none";
+  private static final RegisterOptions FIXED_IOVA = RegisterOptions.defaults().withIova(1 << 20);
 
   @Test
-  void aLateWriteLandsInTheMemorysNextUse() {
-    assertThat(lateWrite(DEVICE, RegisterOptions.defaults())).containsOnly(1);
+  void aClosedKeyComesBackSoAnIovaThatTheUserRepeatsLetsALateWriteLand() {
+    assertThat(lateWrite(DEVICE, FIXED_IOVA)).containsOnly(1);
   }
 
   @Test
-  void aFreshIovaKeepsTheOldRemoteRegionDead() {
+  void byDefaultTheOldRemoteRegionStaysDead() {
+    assertDenied(DEVICE, RegisterOptions.defaults());
     assertDenied(DEVICE, RegisterOptions.defaults().withFreshIova(true));
   }
 
   @Test
-  void withoutTheOptionNoKeyComesBack() {
-    assertDenied("sim:mlx5?pinning=none", RegisterOptions.defaults());
-  }
-
-  @Test
-  void theKitNotesItAndDoesNotFail() {
-    Result verdict = Trial.run(Pindown.load(), DEVICE, 1, 7);
-    assertThat(verdict.outcome()).as(verdict.message()).isEqualTo(Outcome.PASSED);
-    assertThat(verdict.notes()).extracting(Note::kind).containsExactly(Note.Kind.SHORTFALL);
+  void anOptionKeepsKeysFromComingBack() {
+    assertDenied(DEVICE + "&reuseKeys=false", FIXED_IOVA);
   }
 
   private static void assertDenied(String device, RegisterOptions options) {
@@ -65,12 +56,13 @@ class Mlx5KeyReuseTest {
         Region ones = domain.register(arena.allocate(64).fill((byte) 1), Access.LOCAL_READ)) {
       near.connect(far.address());
       far.connect(near.address());
-      MemorySegment memory = arena.allocate(64, 64);
+      MemorySegment memory = arena.allocate(64, 1 << 16);
       RemoteRegion stale;
       try (Region first = domain.register(memory, Access.REMOTE_WRITE, options)) {
         stale = first.remote();
       }
-      try (var _ = domain.register(memory, Access.REMOTE_WRITE, options)) {
+      try (Region second = domain.register(memory, Access.REMOTE_WRITE, options)) {
+        var _ = second.remoteKey();
         near.write(ones, stale).await(Duration.ofSeconds(30));
         return memory.toArray(ValueLayout.JAVA_BYTE);
       }

@@ -73,7 +73,7 @@ class PublicPlanTest {
   @Test
   void aReadOf123456789BytesWithASkewOf512IsExact() {
     long length = 123_456_789;
-    try (Arena arena = Arena.ofConfined()) {
+    try (Arena arena = Arena.ofShared()) {
       MemorySegment source = arena.allocate(length + 4096, 4096).asSlice(0x678, length);
       MemorySegment target = arena.allocate(length + 4096, 4096).asSlice(0x878, length);
       assertReadIsExact("sim:mt23108?pinning=none&arch=x64", source, target);
@@ -98,7 +98,7 @@ class PublicPlanTest {
   @ValueSource(strings = {"efa", "mlx5", "mthca", "mt23108", "ehca"})
   void aRegionWithAMisalignedJumpIsReadExactly(String driver) {
     ScriptedMemory memory = ScriptedMemory.modernKernel();
-    try (Arena arena = Arena.ofConfined()) {
+    try (Arena arena = Arena.ofShared()) {
       assertReadIsExact(
           "sim:" + driver + "?" + memory.option(),
           memory.allocate(arena, JUMP_AFTER_12_KIB),
@@ -111,7 +111,7 @@ class PublicPlanTest {
   void aFullTableIsRefusedUntilARegionCloses() {
     try (Device device = pindown.open("sim:mthca?pinning=none&segments=32");
         Domain domain = device.newDomain();
-        Arena arena = Arena.ofConfined()) {
+        Arena arena = Arena.ofShared()) {
       MemorySegment memory = arena.allocate(512 << 10, 4096);
       Region first = domain.register(memory, Access.LOCAL_WRITE);
       assertRefused(
@@ -125,7 +125,7 @@ class PublicPlanTest {
   void aSimulatedEfaCanRefuseWhatARealOneDoes() {
     try (Device device = pindown.open("sim:efa?pinning=none&endpoints=false&remoteWrite=false");
         Domain domain = device.newDomain();
-        Arena arena = Arena.ofConfined()) {
+        Arena arena = Arena.ofShared()) {
       assertRefused(Reason.UNSUPPORTED, "", domain::newEndpoint);
       assertRefused(
           Reason.UNSUPPORTED,

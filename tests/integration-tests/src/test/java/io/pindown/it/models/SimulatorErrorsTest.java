@@ -34,7 +34,7 @@ class SimulatorErrorsTest {
       ErrorInjector.atEveryStep(
           STEPS,
           trial -> {
-            try (Arena arena = Arena.ofConfined();
+            try (Arena arena = Arena.ofShared();
                 Device device = pindown.open(name + "pinning=none");
                 Domain domain = device.newDomain()) {
               MemorySegment memory = arena.allocate(64, 64);

@@ -35,7 +35,6 @@ class FakeConformanceTest {
     assertThat(results)
         .filteredOn(
             each -> each.notes().stream().anyMatch(note -> note.kind() == Note.Kind.SHORTFALL))
-        .as("mlx5 gives a closed key out again")
-        .hasSize(profile == Profile.MLX5 ? 1 : 0);
+        .isEmpty();
   }
 }

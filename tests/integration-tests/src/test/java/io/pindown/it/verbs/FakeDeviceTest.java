@@ -94,8 +94,11 @@ class FakeDeviceTest {
         Region fancy = domain.register(memory, Access.REMOTE_WRITE, options)) {
       assertThat(card.calls("reg_mr"))
           .containsExactly(
-              "address=0x%x length=100 iova=0x%<x access=0x4".formatted(memory.address()),
-              "address=0x%x length=100 iova=0x10007 access=0x100043".formatted(memory.address()));
+              "address=0x%x length=100 iova=0x%<x access=0".formatted(memory.address()),
+              "address=0x%x length=100 iova=0x10007 access=0x100041".formatted(memory.address()));
+      assertThat(fancy.remote().address()).isEqualTo(0x10007);
+      assertThat(card.calls("reg_mr").getLast())
+          .endsWith("length=100 iova=0x10007 access=0x100043");
       assertThat(plain.remoteKey()).as("an unsigned 32-bit key").isBetween(1L << 31, 0xffff_ffffL);
       // An ibv_mr starts with its context and its domain.
       MemorySegment mr = RawMemory.view(plain.nativeHandle().orElseThrow().address(), 16);

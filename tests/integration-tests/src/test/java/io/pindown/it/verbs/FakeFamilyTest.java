@@ -80,7 +80,9 @@ class FakeFamilyTest {
           .hasMessageContainingAll("libefa", "Pindown.adopt");
       assertThat(adopted.device().driver()).isEqualTo("efa");
       assertFails(Reason.UNSUPPORTED, () -> adopted.register(memory, Access.REMOTE_ATOMIC));
-      adopted.register(memory, Access.REMOTE_WRITE).close();
+      try (Region region = adopted.register(memory, Access.REMOTE_WRITE)) {
+        var _ = region.remoteKey();
+      }
       assertThat(card.calls("reg_mr").getLast()).contains("length=64", "access=0x3");
     }
   }

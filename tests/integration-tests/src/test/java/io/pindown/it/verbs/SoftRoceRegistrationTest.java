@@ -37,7 +37,7 @@ class SoftRoceRegistrationTest {
             -1,
             0);
     try (Device device = PINDOWN.open("rxe0");
-        Arena arena = Arena.ofConfined()) {
+        Arena arena = Arena.ofShared()) {
       Domain domain = device.newDomain();
       Domain closedDomain = device.newDomain();
       closedDomain.close();
@@ -64,7 +64,7 @@ class SoftRoceRegistrationTest {
   @Test
   void theDeviceDescribesItself() {
     try (Device device = PINDOWN.open();
-        Arena arena = Arena.ofConfined()) {
+        Arena arena = Arena.ofShared()) {
       assertThat(device.driver()).isEqualTo("verbs");
       assertThat(device.description()).isEqualTo("RoCE device, in software over dummy0");
       assertThat(device.capabilities().maxRegionLength()).isEqualTo(Long.MAX_VALUE);
