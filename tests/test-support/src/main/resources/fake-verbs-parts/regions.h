@@ -49,6 +49,16 @@ static struct mr *add_region(struct ibv_pd *pd, void *address, size_t length, ui
   return mr;
 }
 
+/* Returns where the device finds a GPU's bytes that are registered already, or NULL. */
+static char *on_gpu_at(char *address, size_t length) {
+  for (int slot = 0; slot < REGIONS; slot++) {
+    char *start = mrs[slot] && mrs[slot]->mapped ? mrs[slot]->base.addr : NULL;
+    if (start && start <= address && address + length <= start + mrs[slot]->base.length)
+      return mrs[slot]->memory + (address - start);
+  }
+  return NULL;
+}
+
 struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *address, size_t length, uint64_t iova, unsigned access) {
   static struct ibv_mr nothing = {.lkey = 1, .rkey = 1};
   if (context_of(pd->context)->empty) return &nothing;
@@ -57,11 +67,13 @@ struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *address, size_t length,
   /* As with a GPU's peer-memory module: the device reaches bytes that the CPU does not. */
   bool on_gpu = knob(device, 0, "gpu_memory");
   if ((errno = refusal(device, (uintptr_t)address, length, iova, access))) return NULL;
-  if (!on_gpu && knob(device, 0, "checks_memory") && !can_pin(address, length, access)) return errno = EFAULT, NULL;
+  char *known = on_gpu_at(address, length);
+  if (!on_gpu && !known && knob(device, 0, "checks_memory") && !can_pin(address, length, access)) return errno = EFAULT, NULL;
   if (call(device, "reg_mr", " address=%#lx length=%zu iova=%#lx access=%#x", (uintptr_t)address, length, iova, access))
     return NULL;
   struct mr *mr = add_region(pd, address, length, iova, access);
-  if (on_gpu)
+  if (known) mr->memory = known;
+  else if (on_gpu)
     mr->memory = mr->mapping = mmap(NULL, mr->mapped = length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   return &mr->base;
 }

@@ -145,7 +145,7 @@ public final class Diagnosis {
   private Explanation noRoomOnDevice(ErrnoException failure) {
     return new Explanation(
         Reason.TABLE_LIMIT,
-        ("the device has no room for the translation table (%s, and no limit of the process is"
+        ("the device has no free key, or no room for the translation table (%s, and no limit of the process is"
                 + " reached). This process holds %d registrations of %s on it; others share its"
                 + " tables and keys. Close regions, register in slices, or use huge pages.")
             .formatted(failure.getMessage(), liveRegions, Sizes.format(pinnedBytes)));

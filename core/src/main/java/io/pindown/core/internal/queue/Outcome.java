@@ -53,6 +53,9 @@ abstract class Outcome {
   /** Does what must precede the user's seeing it, and may deregister. No lock is held. */
   final void finish(Queue queue) {
     queue.references.releaseDeferred();
+    if (hasInvalidatedKey) {
+      queue.references.domain.endKey(invalidatedKey);
+    }
   }
 
   final OptionalLong keyInvalidated() {

@@ -27,7 +27,10 @@ final class PostedTransfer extends Outcome implements Transfer {
     }
   }
 
-  private final QueueEndpoint endpoint;
+  final QueueEndpoint endpoint;
+
+  /** Whether its post must wait for it; see {@link ConfinedMemory}. */
+  boolean confined;
 
   /** Written after the outcome. */
   private volatile boolean done;

@@ -169,6 +169,9 @@ final class QueueEndpoint extends QueueConnection implements Endpoint, Queue.Own
               Submitter.submit(
                   this, opcode, local, list, 0, length, remote, 0, operand, expected, 0, transfer));
     }
+    if (transfer.confined) {
+      ConfinedMemory.awaitEnd(transfer);
+    }
     return transfer;
   }
 

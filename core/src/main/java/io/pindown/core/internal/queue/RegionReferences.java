@@ -45,7 +45,7 @@ final class RegionReferences {
   }
 
   private final Queue queue;
-  private final DomainRegistrations domain;
+  final DomainRegistrations domain;
   private final Map<Registration, Use> uses = new ConcurrentHashMap<>(2);
   private @Nullable Use latest;
 

@@ -236,6 +236,9 @@ final class Submitter {
         && (region.isReadOnly() || !registration.access().includes(Access.LOCAL_WRITE))) {
       throw Refusals.notWritable(operation.opcode(), region, length);
     }
+    if (registration.isConfined()) {
+      ConfinedMemory.admit(operation, region, length);
+    }
   }
 
   private static void requireListSupport(Queue queue, Opcode opcode, int count, long length) {

@@ -73,11 +73,6 @@ public abstract class AbstractRegion implements Region {
     return references().tryReleaseHold();
   }
 
-  /** Returns whether {@link #releaseHold()} may deregister, which is slow. */
-  public final boolean releaseMayDeregister() {
-    return !references().hasHandles() && !(pooled && registration().isLive());
-  }
-
   /** Returns the first byte as the local key knows it. */
   public final long localAddress() {
     return localAddress;

@@ -12,6 +12,7 @@ import java.util.TreeMap;
 import java.util.WeakHashMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -49,6 +50,9 @@ public final class ArenaWatch extends WeakReference<Scope> {
   private volatile @Nullable Function<MemorySegment, References> poolBuffers;
 
   final boolean confined;
+
+  /** Made early, since the heap may be full at the close. */
+  private final Consumer<Registration> throwIfBlocked = this::throwIfBlocked;
 
   private ArenaWatch(Scope scope) {
     super(scope);
@@ -162,11 +166,11 @@ public final class ArenaWatch extends WeakReference<Scope> {
     poolBuffers = null;
     Cleanup.forEach(
         "revoke a key", registrations, each -> each.revoke(Registration.Death.ARENA_CLOSED));
-    DomainRegistrations.retryFailedRevocations();
-    FailedRevocations.forEach(this::throwIfBlocked);
+    FailedRevocations.forEach(throwIfBlocked);
   }
 
   private void throwIfBlocked(Registration registration) {
+    registration.retryRevocation();
     Error error = equals(registration.watch()) ? registration.blockingError() : null;
     if (error != null) {
       throw error;

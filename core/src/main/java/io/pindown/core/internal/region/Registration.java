@@ -63,6 +63,7 @@ public final class Registration {
   private final Access access;
   private final @Nullable DmaBuf dmaBuf;
   private final @Nullable ArenaWatch watch;
+  private final boolean confined;
   private final AtomicReference<@Nullable Set<KeyUser>> users = new AtomicReference<>();
 
   // What has been taken. The registering thread sets these before any other thread can see this.
@@ -101,6 +102,7 @@ public final class Registration {
     this.access = request.access().and(request.keyAccess());
     this.dmaBuf = dmaBuf;
     this.watch = watch;
+    this.confined = watch != null && watch.confined;
   }
 
   /**
@@ -183,7 +185,7 @@ public final class Registration {
 
   /** Returns whether the memory is a confined arena's, which may be freed before it is revoked. */
   public boolean isConfined() {
-    return watch != null && watch.confined;
+    return confined;
   }
 
   /** Returns whether it belongs to this domain. */

@@ -56,7 +56,8 @@ class FakeFamilyTest {
 
   @Test
   void mthcaMovesDataAndRunsOutOfKeys() {
-    VERBS.add("ibp3s0").profile(Profile.MTHCA).set("max_mr", 2);
+    // Two regions, a remote key, and a byte for each endpoint's heartbeats.
+    VERBS.add("ibp3s0").profile(Profile.MTHCA).set("max_mr", 5);
     try (Link link = new Link("ibp3s0")) {
       assertThat(link.device.description())
           .isEqualTo("InfiniBand device, PCI 15b3:6282, kernel driver ib_mthca");
@@ -64,7 +65,8 @@ class FakeFamilyTest {
       Region target = link.region(9000);
       link.near.read(source.remote(), target).await(WAIT);
       assertSameBytes(target, source);
-      assertFails(Reason.KEY_LIMIT, () -> link.region(1));
+      // The core does not count the driver's own, so it cannot tell keys from table space.
+      assertFails(Reason.TABLE_LIMIT, target::remote).hasMessageContaining("no free key");
     }
   }
 

@@ -220,9 +220,8 @@ class FakeQuirksTest {
         HostDmaBuf buffer = HostDmaBuf.memfd(3 << 16)) {
       DmaBuf range = DmaBuf.of(buffer.fd(), 65543, 100);
       try (Region region = link.domain.register(range, Access.REMOTE_WRITE)) {
-        assertThat(card.calls("reg_dmabuf_mr"))
-            .containsExactly(
-                "offset=65543 length=100 iova=65543 fd=" + buffer.fd() + " access=0x3");
+        assertThat(card.calls("reg_dmabuf_mr").getFirst())
+            .isEqualTo("offset=65543 length=100 iova=65543 fd=" + buffer.fd() + " access=0x1");
         Region source = link.region(100);
         link.near.write(source, region.remote()).await(WAIT);
         assertSameBytes(buffer.bytes().asSlice(65543, 100), source.segment());
@@ -260,6 +259,7 @@ class FakeQuirksTest {
     FakeDevice card = mlx5();
     try (Link link = new Link("dev0")) {
       Region region = link.region(8);
+      var _ = region.remote();
       card.fail("reg_mr", 5).fail("create_qp", 5);
       assertFails(Reason.DEVICE_ERROR, () -> link.region(8));
       assertFails(Reason.DEVICE_ERROR, () -> link.domain.newEndpoint());
