@@ -27,7 +27,7 @@ import java.util.function.Consumer;
  */
 public final class SrdPair implements AutoCloseable {
   /** The most completions of one {@link #poll}. */
-  public static final int BATCH = 64;
+  public static final int BATCH = 96;
 
   /** Not 7, which is for ever: a stopped peer would keep our requests in the adapter. */
   private static final byte RETRIES_WITHOUT_RECEIVE = 3;

@@ -23,7 +23,7 @@ final class Link {
   final ArrayDeque<Request> finished = new ArrayDeque<>(0);
 
   private final Transmitter transmitter;
-  private final Runnable onChange;
+  private final SrdConnection owner;
   private final @Nullable Datagram[] inbox = new Datagram[INBOX];
 
   /** The reads and writes that wait until the peer has an address handle for us. */
@@ -31,8 +31,10 @@ final class Link {
 
   private @Nullable Destination destination;
   private long peerToken;
-  private long greetedBy;
   private boolean open;
+
+  /** What came before we connected: the first greeting, or the last close, from anyone. */
+  private @Nullable Datagram early;
 
   // Counts of data, which wrap around.
   private int sent;
@@ -40,7 +42,7 @@ final class Link {
   private int used;
   private int usedAsTold;
 
-  // The requests that the transmitter has.
+  // The requests that the transmitter has. They are bounded whatever the peer claims to have used.
   private int transfers;
   private int datagrams;
 
@@ -49,19 +51,18 @@ final class Link {
   private @Nullable Failure failure;
   private boolean closed;
 
-  /** The listener runs when there is something new for the connection. */
-  Link(long token, Transmitter transmitter, Runnable onChange) {
+  Link(long token, Transmitter transmitter, SrdConnection owner) {
     this.token = token;
     this.transmitter = transmitter;
-    this.onChange = onChange;
+    this.owner = owner;
   }
 
   void connect(SrdAddress peer) {
     destination = transmitter.join(peer.pair());
     peerToken = peer.token();
     signal(Datagram.HELLO);
-    if (greetedBy == peerToken) {
-      open();
+    if (early != null) {
+      receive(early);
     }
   }
 
@@ -80,7 +81,7 @@ final class Link {
 
   /** Returns whether two more datagrams may be sent: one that is being filled, and the next. */
   boolean hasRoom() {
-    return open && sent - usedByPeer < WINDOW - 1;
+    return open && sent - usedByPeer < WINDOW - 1 && datagrams < INBOX;
   }
 
   /** Sends data that starts with room for the header. */
@@ -106,6 +107,11 @@ final class Link {
     return transfers > 0 || !held.isEmpty();
   }
 
+  /** Returns whether the peer has closed. Data that it sent before may still be on its way. */
+  boolean isClosedByPeer() {
+    return peersClose != null;
+  }
+
   boolean hasRequests() {
     return transfers > 0 || datagrams > 0;
   }
@@ -113,8 +119,7 @@ final class Link {
   /** Takes a datagram that has this link's token. */
   void receive(Datagram datagram) {
     if (!isConnected()) {
-      greetedBy = datagram.from();
-      peersClose = datagram.kind() == Datagram.CLOSE ? datagram : peersClose;
+      early = early == null || datagram.kind() == Datagram.CLOSE ? datagram : early;
       return;
     }
     if (datagram.from() != peerToken || !isWorking()) {
@@ -130,8 +135,15 @@ final class Link {
     } else if (datagram.kind() == Datagram.CLOSE) {
       peersClose = datagram;
     }
-    open();
-    onChange.run();
+    if (!open) {
+      open = true;
+      // The peer may have passed over our greeting for another's.
+      signal(Datagram.WINDOW);
+      while (!held.isEmpty()) {
+        transfer(held.remove());
+      }
+    }
+    owner.schedule();
   }
 
   /** Returns the next data, if it has arrived. */
@@ -145,7 +157,7 @@ final class Link {
 
   /** Tells the peer what has been used up, if no data has done so and the peer may soon stall. */
   void openWindow() {
-    if (used - usedAsTold >= WINDOW / 2) {
+    if (used - usedAsTold >= WINDOW / 2 && datagrams < INBOX) {
       signal(Datagram.WINDOW);
     }
   }
@@ -170,9 +182,11 @@ final class Link {
     if (request.datagram == null) {
       heard |= request.status == Failure.SUCCESS;
       finished.add(request);
-      onChange.run();
+      owner.scheduleTransfers();
     } else if (request.status != Failure.SUCCESS) {
       fail(Failure.of(request.status));
+    } else if (datagrams == INBOX - 1) {
+      owner.schedule();
     }
   }
 
@@ -203,7 +217,7 @@ final class Link {
       if (isConnected()) {
         transmitter.drop(this, true);
       }
-      onChange.run();
+      owner.schedule();
     }
   }
 
@@ -217,16 +231,6 @@ final class Link {
     }
     held.clear();
     closed = true;
-  }
-
-  private void open() {
-    if (!open) {
-      open = true;
-      while (!held.isEmpty()) {
-        transfer(held.remove());
-      }
-      onChange.run();
-    }
   }
 
   private void signal(int kind) {

@@ -36,8 +36,11 @@ final class SrdConnection implements DriverConnection {
   private boolean adapterWrites;
   private boolean unflushed;
   private boolean scheduled;
-  private boolean waiting;
   private boolean pingIsDue;
+
+  /** False while there are only reads and writes of the adapter, which then skip the protocol. */
+  private boolean streamHasWork;
+
   private long silentTicks;
 
   /** Whether nothing more is to be reported. */
@@ -92,16 +95,21 @@ final class SrdConnection implements DriverConnection {
     if (offloaded && work.buffers() > 0 && work.remoteKey() >>> Integer.SIZE == 0) {
       gather(work, writes);
     } else {
-      port.lock.lock();
-      try {
-        stream.post(work);
-      } finally {
-        port.lock.unlock();
-      }
+      postToStream(work);
     }
     if (!unflushed) {
       queue.unflushed.add(this);
       unflushed = true;
+    }
+  }
+
+  private void postToStream(Work work) {
+    port.lock.lock();
+    try {
+      stream.post(work);
+      streamHasWork = true;
+    } finally {
+      port.lock.unlock();
     }
   }
 
@@ -140,14 +148,22 @@ final class SrdConnection implements DriverConnection {
     while (!gathered.isEmpty()) {
       link.transfer(gathered.remove());
     }
-    transmit();
-    if (stream.hasReport() || !stream.isOpen()) {
-      schedule();
+    if (streamHasWork) {
+      transmit();
+      if (stream.hasReport() || !stream.isOpen()) {
+        schedule();
+      }
+      streamHasWork = scheduled;
     }
   }
 
-  /** Has the connection served at its queue's next poll. */
+  /** Has the connection served at its queue's next poll, the protocol included. */
   void schedule() {
+    streamHasWork = true;
+    scheduleTransfers();
+  }
+
+  void scheduleTransfers() {
     if (!scheduled) {
       queue.schedule(this);
       scheduled = true;
@@ -160,9 +176,12 @@ final class SrdConnection implements DriverConnection {
     while (!over && !link.finished.isEmpty()) {
       finish(link.finished.remove(), sink);
     }
-    if (over) {
-      return;
+    if (streamHasWork && !over) {
+      serveStream(sink);
     }
+  }
+
+  private void serveStream(CompletionSink sink) {
     segments.deliverTo(stream);
     if (pingIsDue) {
       pingIsDue = false;
@@ -180,6 +199,8 @@ final class SrdConnection implements DriverConnection {
       stream.report(sink);
       over = stream.hasEnded();
     }
+    // An end that waits for reads and writes is looked at again when they finish.
+    streamHasWork = scheduled || stream.hasEnded() || link.isClosedByPeer();
   }
 
   private void finish(Request request, CompletionSink sink) {
@@ -195,7 +216,8 @@ final class SrdConnection implements DriverConnection {
       }
     } else if (--first.unfinished == 0) {
       if (first.hasImmediate) {
-        stream.post(new Immediate(first.id, first.immediate));
+        stream.postImmediate(first.id, first.immediate);
+        streamHasWork = true;
       } else {
         sink.succeeded(first.id);
       }
@@ -209,13 +231,13 @@ final class SrdConnection implements DriverConnection {
       segments.flush();
       link.openWindow();
     }
-    waiting = stream.isWaiting() || !stream.isOpen();
   }
 
   /** Counts one tick of silence if the peer owes us something, and returns whether it does. */
   boolean tick() {
-    boolean owed = link.isWorking() && (waiting || link.hasTransfers());
-    silentTicks = link.takeHeard() || !owed ? 0 : silentTicks + 1;
+    boolean owed = link.isWorking() && (link.hasTransfers() || link.isClosedByPeer() || stream.isWaiting() || !stream.isOpen());
+    // While we have yet to be served, the next move may be ours.
+    silentTicks = link.takeHeard() || !owed ? 0 : silentTicks + (scheduled ? 0 : 1);
     long limit = port.settings.timeoutTicks();
     if (silentTicks > limit) {
       long millis = port.settings.peerTimeout().toMillis();
@@ -225,7 +247,7 @@ final class SrdConnection implements DriverConnection {
                   ? "the peer has been silent for %d ms (peerTimeoutMs)".formatted(millis)
                   : "the peer has not connected in %d ms (peerTimeoutMs). %s"
                       .formatted(millis, Failure.SECURITY_GROUP)));
-    } else if (silentTicks == limit / 4 + 1) {
+    } else if (silentTicks == limit / 4 + 1 && !scheduled) {
       // A send may wait for its receive for as long as the peer lives.
       pingIsDue = true;
       schedule();
@@ -240,13 +262,10 @@ final class SrdConnection implements DriverConnection {
 
   @Override
   public void close() {
-    port.lock.lock();
-    try {
+    port.locked(() -> {
       over = true;
       stream.close();
       port.remove(link);
-    } finally {
-      port.lock.unlock();
-    }
+    });
   }
 }

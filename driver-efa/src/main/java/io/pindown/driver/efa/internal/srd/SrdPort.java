@@ -25,7 +25,8 @@ import org.jspecify.annotations.Nullable;
  * where a method says otherwise.
  */
 final class SrdPort implements AutoCloseable {
-  private static final int RECEIVES = 96;
+  /** One poll takes all that have arrived. */
+  private static final int RECEIVES = SrdPair.BATCH;
 
   /** How long a close waits for the peer's adapter, whose answer takes microseconds. */
   private static final Duration CLOSE_WAIT = Duration.ofMillis(20);
@@ -108,7 +109,7 @@ final class SrdPort implements AutoCloseable {
       throw new PindownException(
           failure.reason(), "Cannot create a connection, because " + failure.why() + ".");
     }
-    Link link = new Link(TOKENS.nextLong(), transmitter, connection::schedule);
+    Link link = new Link(TOKENS.nextLong(), transmitter, connection);
     connections.put(link.token, connection);
     return link;
   }
@@ -154,10 +155,7 @@ final class SrdPort implements AutoCloseable {
       }
       // In this order, a peer's last datagrams are here by the time that its end is reported.
       boolean found = transmitter.poll();
-      for (int taken = 0, count; taken < RECEIVES && (count = receive()) > 0; taken += count) {
-        found = true;
-      }
-      return found;
+      return receive() || found;
     } catch (PindownException e) {
       fail(e);
       return true;
@@ -168,7 +166,7 @@ final class SrdPort implements AutoCloseable {
   }
 
   /** Polls, posts what then has room, and looks at the time if there was nothing to do. */
-  boolean progress() {
+  void progress() {
     boolean found = poll();
     if (found || transmitter.hasWaitingRequests()) {
       flush();
@@ -176,10 +174,9 @@ final class SrdPort implements AutoCloseable {
     if (!found) {
       tickIfDue();
     }
-    return found;
   }
 
-  private int receive() {
+  private boolean receive() {
     int count = receiver.poll();
     for (int i = 0; i < count; i++) {
       int slot = receiver.id(i);
@@ -193,7 +190,7 @@ final class SrdPort implements AutoCloseable {
       }
       postReceive(slot);
     }
-    return count;
+    return count > 0;
   }
 
   private void postReceive(int slot) {
@@ -251,11 +248,11 @@ final class SrdPort implements AutoCloseable {
       if (signalled) {
         signalled = false;
         armed = false;
-        var _ = progress();
+        progress();
         arm();
       }
       // What completed before the queue pairs were armed gives no signal.
-      for (int batch = 0; batch < Transmitter.MAX_DEPTH / SrdPair.BATCH && progress(); batch++) {}
+      progress();
       tickIfDue();
     } finally {
       lock.unlock();

@@ -47,12 +47,7 @@ final class SrdQueue implements DriverQueue {
 
   @Override
   public void postSharedReceive(Work work) {
-    port.lock.lock();
-    try {
-      group.postSharedReceive(work);
-    } finally {
-      port.lock.unlock();
-    }
+    port.locked(() -> group.postSharedReceive(work));
   }
 
   @Override
@@ -83,9 +78,9 @@ final class SrdQueue implements DriverQueue {
     flush();
     port.lock.lock();
     try {
-      boolean found = port.progress();
+      port.progress();
       if (ready.isEmpty()) {
-        return found;
+        return false;
       }
       for (int left = ready.size(); left > 0; left--) {
         ready.remove().serve(sink);

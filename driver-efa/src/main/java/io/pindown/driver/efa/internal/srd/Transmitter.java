@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
  * which is the only way to take a request back from the adapter.
  */
 final class Transmitter implements AutoCloseable {
-  static final int MAX_DEPTH = 4096;
+  private static final int MAX_DEPTH = 4096;
   private static final int SLOTS = 32;
   private static final int SLOTS_PER_DESTINATION = SLOTS / 2;
 
@@ -173,8 +173,16 @@ final class Transmitter implements AutoCloseable {
     }
   }
 
-  /** Tells the links of one batch of completions, and returns whether there was any. */
+  /** Tells the links of all completions, and returns whether there was any. */
   boolean poll() {
+    int first = pollBatch();
+    for (int count = first; count == SrdPair.BATCH; ) {
+      count = pollBatch();
+    }
+    return first > 0;
+  }
+
+  private int pollBatch() {
     int count = freeIdCount == posted.length ? 0 : pair.poll();
     for (int i = 0; i < count; i++) {
       Request request = release(pair.id(i));
@@ -193,7 +201,7 @@ final class Transmitter implements AutoCloseable {
       }
       request.link.completed(request);
     }
-    return count > 0;
+    return count;
   }
 
   /** Returns whether the adapter has a write that {@link #restart} would cost its connection. */
@@ -207,7 +215,7 @@ final class Transmitter implements AutoCloseable {
    * target may have seen it and changed the bytes, so its connection fails.
    */
   void restart() {
-    while (poll()) {}
+    var _ = poll();
     pair.close();
     for (int id = 0; id < posted.length; id++) {
       if (posted[id] != null) {

@@ -82,6 +82,19 @@ public final class RdmapStream {
     }
   }
 
+  /** Posts the immediate data of a write whose bytes an adapter has put in place. */
+  public void postImmediate(long id, int immediate) {
+    Operation write = group.newOperation();
+    write.clear();
+    write.opcode = Opcode.WRITE;
+    write.id = id;
+    write.stag = 0;
+    write.hasImmediate = true;
+    write.immediate = immediate;
+    write.doneAt = Long.MAX_VALUE;
+    requester.post(write, terms);
+  }
+
   /**
    * Takes a segment. Of one above {@link #SHORT_SEGMENT}, only the header need be present yet, and
    * {@link #place} takes the rest.
