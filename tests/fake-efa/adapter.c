@@ -48,9 +48,10 @@ static struct adapter *map_peer(struct address address) {
   return adapter;
 }
 
+static struct adapter *peers[MAX_HANDLES];
+static int known;
+
 struct adapter *adapter_at(struct address address) {
-  static struct adapter *peers[MAX_HANDLES];
-  static int known;
   if (!memcmp(&address, &self->address, sizeof address)) return self;
   for (int i = 0; i < known; i++) {
     if (!memcmp(&address, &peers[i]->address, sizeof address)) return peers[i];
@@ -184,14 +185,32 @@ int ibv_fork_init(void) { return 0; }
 
 enum ibv_fork_status ibv_is_fork_initialized(void) { return IBV_FORK_UNNEEDED; }
 
-/* For tests: while the cable is out, nothing that this adapter sends or is sent gets an answer. */
-void fake_efa_unplug(bool unplugged) { self->unplugged = unplugged; }
+/* The rest is for tests, through FakeEfa.java. */
 
-/* For tests: how many sends (0), writes (1) or reads (2) of this process have succeeded. */
-long fake_efa_carried(enum ibv_wc_opcode opcode) { return self->carried[opcode]; }
+/* While the cable is out, nothing that this adapter sends or is sent gets an answer. */
+void fake_efa_unplug(long unplugged) { self->unplugged = unplugged; }
 
-/* For tests: the completions that were lost to a full queue. */
+/* Returns how many sends (0), writes (1) or reads (2) of this process have succeeded. */
+long fake_efa_carried(long opcode) { return self->carried[opcode]; }
+
+/* Returns how many completions were lost to a full queue. */
 long fake_efa_overflows(void) { return self->overflows; }
 
-/* For tests: the bytes that a real adapter would have pinned. */
+/* Returns how often a completion queue has signalled. */
+long fake_efa_signals(void) { return self->signals; }
+
+/* Returns the bytes that a real adapter would have pinned. */
 long fake_efa_pinned(void) { return pinned_bytes; }
+
+/* A process that is stopped while it holds its adapter's lock would stop the adapter too. */
+void fake_efa_lock_peer(long pid) {
+  for (int i = 0; i < known; i++) {
+    if (peers[i]->address.pid == pid) locked(peers[i], pthread_mutex_lock(&peers[i]->lock));
+  }
+}
+
+void fake_efa_unlock_peer(long pid) {
+  for (int i = 0; i < known; i++) {
+    if (peers[i]->address.pid == pid) pthread_mutex_unlock(&peers[i]->lock);
+  }
+}

@@ -105,7 +105,7 @@ struct adapter {
   uintptr_t mapped_at; /* in the owner's process */
   uint32_t caps, serials, handles_used;
   bool unplugged;
-  long overflows, carried[IBV_WC_RDMA_READ + 1];
+  long overflows, signals, carried[IBV_WC_RDMA_READ + 1];
   struct handle handles[MAX_HANDLES];
   struct region regions[MAX_REGIONS];
   struct pair pairs[MAX_PAIRS];

@@ -46,6 +46,7 @@ void complete(struct adapter *adapter, uint32_t number, struct completion comple
   queue->added++;
   if (queue->armed) {
     queue->armed = false;
+    adapter->signals++;
     signal_channel(adapter, queue->channel_fd, (struct event){number, queue->serial});
   }
 }

@@ -35,7 +35,7 @@ static char *buffer;
 static void *descriptor;
 static int line;
 
-extern long fake_efa_carried(int opcode) __attribute__((weak));
+extern long fake_efa_carried(long opcode) __attribute__((weak));
 
 #define CHECK(call) check(call, #call)
 

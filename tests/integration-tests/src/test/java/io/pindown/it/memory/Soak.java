@@ -11,6 +11,7 @@ import io.pindown.RegionPool;
 import io.pindown.ffi.internal.os.Mapping;
 import io.pindown.ffi.internal.os.MappingDetail;
 import io.pindown.ffi.internal.os.Memlock;
+import io.pindown.testsupport.FakeEfa;
 import java.io.File;
 import java.util.ArrayList;
 import java.util.List;
@@ -24,7 +25,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 
 /** Eight threads work on shared arenas and close them under each other; then all is counted. */
-final class Soak {
+public final class Soak {
   private static final int THREADS = 8;
   private static final int ARENAS = 6;
   private static final int WARM_UP = 4000;
@@ -34,10 +35,14 @@ final class Soak {
 
   private Soak() {}
 
+  private static long pinnedBytes() {
+    return Memlock.current().pinned() + FakeEfa.pinnedBytes();
+  }
+
   private record Census(long pinned, int descriptors, long flagged, int mappings) {
     static Census take() {
       return new Census(
-          Memlock.current().pinned(),
+          pinnedBytes(),
           new File("/proc/self/fd").list().length,
           MappingDetail.overlapping(0, -1).stream().filter(MappingDetail::dontFork).count(),
           Mapping.all().size());
@@ -102,7 +107,7 @@ final class Soak {
               }));
         }
         do {
-          counts.merge("highest VmPin", Memlock.current().pinned(), Math::max);
+          counts.merge("highest VmPin", pinnedBytes(), Math::max);
         } while (!done.await(20, TimeUnit.MILLISECONDS));
         for (Future<Map<String, Long>> worker : workers) {
           worker.get().forEach((what, count) -> counts.merge(what, count, Long::sum));
@@ -114,7 +119,7 @@ final class Soak {
       // Before the domain closes, which would hide a leak.
       assertThat(domain.stats().registrations()).isZero();
       assertThat(domain.stats().pinnedBytes()).isZero();
-      assertThat(Memlock.current().pinned()).isZero();
+      assertThat(pinnedBytes()).isZero();
     }
     return counts;
   }

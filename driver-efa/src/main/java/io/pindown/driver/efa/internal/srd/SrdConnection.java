@@ -235,7 +235,12 @@ final class SrdConnection implements DriverConnection {
 
   /** Counts one tick of silence if the peer owes us something, and returns whether it does. */
   boolean tick() {
-    boolean owed = link.isWorking() && (link.hasTransfers() || link.isClosedByPeer() || stream.isWaiting() || !stream.isOpen());
+    boolean owed =
+        link.isWorking()
+            && (link.hasTransfers()
+                || link.isClosedByPeer()
+                || stream.isWaiting()
+                || !stream.isOpen());
     // While we have yet to be served, the next move may be ours.
     silentTicks = link.takeHeard() || !owed ? 0 : silentTicks + (scheduled ? 0 : 1);
     long limit = port.settings.timeoutTicks();

@@ -1,0 +1,157 @@
+package io.pindown.it.efa;
+
+import static io.pindown.it.efa.Host.WAIT;
+import static io.pindown.it.efa.Host.bytes;
+import static io.pindown.it.efa.Host.failure;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import io.pindown.Endpoint;
+import io.pindown.EndpointOptions;
+import io.pindown.PindownException.Reason;
+import io.pindown.Region;
+import io.pindown.Transfer;
+import io.pindown.it.efa.Host.Pair;
+import io.pindown.testsupport.FakeEfa;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+/**
+ * The peer is another process, which stops, dies or loses its network. {@link EfaTest} runs these.
+ */
+@Tag("efa")
+class PeerCases {
+  private static final EndpointOptions DEFAULTS = EndpointOptions.defaults();
+
+  private final Host host = new Host(Host.PATIENT + "&heartbeatMs=0");
+  private Target target;
+
+  @BeforeEach
+  void start() throws IOException {
+    target = new Target();
+  }
+
+  @AfterEach
+  void close() throws Exception {
+    target.close();
+    host.close();
+    assertThat(FakeEfa.pinnedBytes()).isZero();
+  }
+
+  @Test
+  void readsAndWritesSucceedWhileTheTargetRunsNoCode() throws IOException {
+    assumeTrue(Host.WRITES, "needs an adapter that reads and writes");
+    Endpoint near = connect(host, DEFAULTS);
+    Region copy = host.zeros(Target.LENGTH);
+    Region fresh = host.random(Target.LENGTH, 1);
+    FakeEfa.stop(target.process);
+
+    near.read(target.region, copy).await(WAIT);
+    assertThat(bytes(copy)).isEqualTo(Host.randomBytes(Target.LENGTH, Target.SEED));
+    near.write(fresh, target.region).await(WAIT);
+    near.read(target.region, copy).await(WAIT);
+    assertThat(bytes(copy)).isEqualTo(bytes(fresh));
+  }
+
+  @Test
+  void aTargetThatNobodyPollsIsSignalledForTheReadsThatItsAdapterLacks() throws IOException {
+    Endpoint near = connect(host, DEFAULTS);
+    Region copy = host.zeros(64);
+    long before = Long.parseLong(target.ask("signals"));
+
+    for (int i = 0; i < 200; i++) {
+      near.read(target.region.slice(0, 64), copy).await(WAIT);
+    }
+
+    long signals = Long.parseLong(target.ask("signals")) - before;
+    assertThat(signals).isBetween(Host.READS ? 0L : 20L, Host.READS ? 5L : 1000L);
+  }
+
+  @Test
+  void manyClientsOfAPausedServerOverflowNoQueueAndLoseNothing() throws IOException {
+    List<Endpoint> clients = new ArrayList<>();
+    for (int i = 0; i < 48; i++) {
+      clients.add(connect(host, DEFAULTS));
+    }
+    Region message = host.random(4000, 2);
+    FakeEfa.stop(target.process);
+
+    List<Transfer> sends = new ArrayList<>();
+    for (int i = 1; i < Target.RECEIVES; i++) {
+      clients.forEach(client -> sends.add(client.send(message)));
+    }
+    assertThatThrownBy(() -> sends.getFirst().await(Duration.ofMillis(300)))
+        .hasMessageContaining("not done");
+    assertOthersWork();
+    target.process.signal("CONT");
+
+    sends.forEach(send -> send.await(WAIT));
+    assertThat(target.ask("overflows")).isEqualTo("0");
+    assertThat(FakeEfa.overflows()).isZero();
+  }
+
+  @Test
+  void aDeadPeerIsNoticedAtTheNextHeartbeatAndNotAfterTheTimeout() throws IOException {
+    Endpoint near = connect(host, DEFAULTS.withHeartbeat(Duration.ofMillis(20)));
+    Transfer receive = near.receive(host.zeros(8));
+
+    target.process.kill();
+
+    assertThat(failure(Reason.CONNECTION_LOST, receive)).contains("its process has ended");
+  }
+
+  @Test
+  void closingTakesAReadBackFromAnUnreachableHostAndSparesOtherConnections() throws IOException {
+    Endpoint closed = connect(host, DEFAULTS);
+    Endpoint kept = connect(host, DEFAULTS);
+    Region abandoned = host.zeros(Target.LENGTH);
+    Region wanted = host.zeros(Target.LENGTH);
+    var _ = target.ask("unplug");
+    Transfer cancelled = closed.read(target.region, abandoned);
+    Transfer read = kept.read(target.region, wanted);
+    assertOthersWork();
+
+    closed.close();
+    var _ = failure(Reason.CLOSED, cancelled);
+    var _ = target.ask("plug");
+
+    read.await(WAIT);
+    assertThat(bytes(wanted)).isEqualTo(Host.randomBytes(Target.LENGTH, Target.SEED));
+    kept.read(target.region, wanted).await(WAIT);
+    assertThat(bytes(abandoned)).containsOnly(0);
+  }
+
+  @Test
+  void anUnreachableHostEndsItsConnectionAfterThePeerTimeout() throws Exception {
+    try (Host hasty = new Host("peerTimeoutMs=1000&heartbeatMs=0")) {
+      Endpoint near = connect(hasty, DEFAULTS);
+      var _ = target.ask("unplug");
+
+      Transfer write = near.write(hasty.zeros(64), target.region.slice(0, 64));
+
+      assertThat(failure(Reason.CONNECTION_LOST, write)).contains("silent for 1000 ms");
+    }
+  }
+
+  private Endpoint connect(Host from, EndpointOptions options) throws IOException {
+    Endpoint near = target.connect(from.endpoint(options));
+    near.send(from.zeros(1)).await(WAIT);
+    return near;
+  }
+
+  private void assertOthersWork() {
+    Pair pair = host.pair(DEFAULTS);
+    Region message = host.random(200_000, 3);
+    Region inbox = host.zeros(200_000);
+    var _ = pair.far().receive(inbox);
+    pair.near().send(message).await(WAIT);
+    assertThat(bytes(inbox)).isEqualTo(bytes(message));
+  }
+}

@@ -1,0 +1,74 @@
+package io.pindown.it.efa;
+
+import io.pindown.Endpoint;
+import io.pindown.EndpointAddress;
+import io.pindown.EndpointOptions;
+import io.pindown.Region;
+import io.pindown.RemoteRegion;
+import io.pindown.testsupport.ChildJvm;
+import io.pindown.testsupport.FakeEfa;
+import io.pindown.testsupport.RunningProcess;
+import java.io.IOException;
+import java.util.HexFormat;
+
+/** A second process on the stand-in, with one region. Its application never polls. */
+final class Target implements AutoCloseable {
+  static final int LENGTH = 1 << 20;
+  static final int SEED = 99;
+  static final int RECEIVES = 64;
+
+  final RunningProcess process;
+  final RemoteRegion region;
+
+  Target() throws IOException {
+    process = new RunningProcess(ChildJvm.of(EfaTest.QUICK_JVM, Target.class));
+    region = RemoteRegion.fromBytes(HexFormat.of().parseHex(process.await("region (\\w+)")));
+  }
+
+  /** Connects an endpoint to a new one of the target, which has posted its receives. */
+  Endpoint connect(Endpoint near) throws IOException {
+    String address = ask(HexFormat.of().formatHex(near.address().toBytes()));
+    near.connect(EndpointAddress.fromBytes(HexFormat.of().parseHex(address)));
+    return near;
+  }
+
+  String ask(String question) throws IOException {
+    process.tell(question);
+    return process.await("answer (\\w+)");
+  }
+
+  @Override
+  public void close() {
+    process.close();
+  }
+
+  public static void main(String[] arguments) throws Exception {
+    try (Host host = new Host(Host.PATIENT + "&heartbeatMs=0")) {
+      Region region = host.random(LENGTH, SEED);
+      IO.println("region " + HexFormat.of().formatHex(region.remote().toBytes()));
+      for (String line; (line = IO.readln()) != null; ) {
+        IO.println("answer " + answer(host, line));
+      }
+    }
+  }
+
+  private static Object answer(Host host, String question) {
+    return switch (question) {
+      case "overflows" -> FakeEfa.overflows();
+      case "signals" -> FakeEfa.signals();
+      case "unplug", "plug" -> {
+        FakeEfa.unplug(question.equals("unplug"));
+        yield "done";
+      }
+      default -> {
+        Endpoint far = host.endpoint(EndpointOptions.defaults());
+        Region inbox = host.zeros(16 << 10);
+        for (int i = 0; i < RECEIVES; i++) {
+          var _ = far.receive(inbox);
+        }
+        far.connect(EndpointAddress.fromBytes(HexFormat.of().parseHex(question)));
+        yield HexFormat.of().formatHex(far.address().toBytes());
+      }
+    };
+  }
+}
