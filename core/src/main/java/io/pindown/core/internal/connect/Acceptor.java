@@ -3,6 +3,7 @@ package io.pindown.core.internal.connect;
 import io.pindown.Endpoint;
 import io.pindown.ListenOptions;
 import io.pindown.ListenSocket;
+import io.pindown.core.internal.call.Housekeeping;
 import io.pindown.core.internal.connect.PendingPeers.Place;
 import io.pindown.core.internal.telemetry.Telemetry;
 import io.pindown.spi.connect.DriverListener;
@@ -53,7 +54,7 @@ public final class Acceptor implements ListenSocket {
     this.onEndpoint = onEndpoint;
     this.onClose = onClose;
     pending = new PendingPeers(options.maxPending());
-    thread = Threads.named("pindown-listener").unstarted(this::acceptAll);
+    thread = Housekeeping.threads("pindown-listener").unstarted(this::acceptAll);
     listener = handshakes.bind(address, options);
   }
 
@@ -105,7 +106,7 @@ public final class Acceptor implements ListenSocket {
       if (place == null) {
         incoming.close();
       } else {
-        Threads.HANDSHAKES.execute(new Arrival(this, place));
+        Handshakes.THREADS.execute(new Arrival(this, place));
       }
     } catch (Throwable e) {
       try (incoming) {

@@ -23,6 +23,8 @@ import org.jspecify.annotations.Nullable;
 
 /** The server's side of one handshake, which runs on a thread of its own. */
 final class Arrival implements Runnable {
+  private static final String TOO_SLOW = "the server took too long to check this client";
+
   private final Acceptor acceptor;
   private final ListenOptions options;
   private final Place place;
@@ -30,6 +32,9 @@ final class Arrival implements Runnable {
   private final long deadline;
   private @Nullable Peer client;
   private @Nullable Attempt attempt;
+
+  /** The answer of an admission that ran out of time. */
+  private @Nullable CompletableFuture<Admission> lateAnswer;
 
   Arrival(Acceptor acceptor, Place place) {
     this.acceptor = acceptor;
@@ -47,9 +52,20 @@ final class Arrival implements Runnable {
       try (incoming) {
         refuse(e);
       } finally {
-        place.free();
+        freePlace();
       }
     }
+  }
+
+  /** An admission that is still running keeps the place, which bounds the threads of such. */
+  private void freePlace() {
+    if (lateAnswer == null) {
+      place.free();
+      return;
+    }
+    var _ = place.leaveToApplication();
+    var _ =
+        lateAnswer.thenAccept(late -> discard(late, TOO_SLOW)).whenComplete((_, _) -> place.free());
   }
 
   private void connect() throws IOException {
@@ -66,7 +82,7 @@ final class Arrival implements Runnable {
     Attempt ours = new Attempt(end, incoming::close);
     attempt = ours;
     incoming.accept(ours, admission.greeting(), deadline);
-    if (!place.connected()) {
+    if (!place.leaveToApplication()) {
       throw new RefusalException("the listener was closed");
     }
     ControlSocket.establish(ours.end, peer, incoming, place::free);
@@ -95,15 +111,18 @@ final class Arrival implements Runnable {
   private Admission admit(Peer peer) throws RefusalException {
     CompletableFuture<Admission> answer = new CompletableFuture<>();
     FutureTask<?> asking = new FutureTask<>(() -> ask(peer, answer), null);
-    Threads.HANDSHAKES.execute(asking);
+    Handshakes.THREADS.execute(() -> {
+      asking.run();
+      // In case it was cancelled before it began.
+      answer.complete(Admission.refuse(TOO_SLOW));
+    });
     Admission admission;
     try {
       admission = answer.get(nanosLeft(), TimeUnit.NANOSECONDS);
     } catch (TimeoutException | InterruptedException | ExecutionException _) {
       asking.cancel(true);
-      String why = "the server took too long to check this client";
-      var _ = answer.thenAccept(late -> discard(late, why));
-      throw new RefusalException(why);
+      lateAnswer = answer;
+      throw new RefusalException(TOO_SLOW);
     }
     if (admission.refusal().isPresent()) {
       throw new RefusalException(admission.refusal().get());

@@ -20,7 +20,8 @@ public interface Connectable {
   /**
    * Starts a handshake, during which completions are held back.
    *
-   * @param onEnd runs if the connection ends during the handshake, and does not wait or throw
+   * @param onEnd runs if the connection ends during the handshake, and does not wait or throw. It
+   *     does not run for a lost peer, whose last word may still be on its way.
    * @throws PindownException if it is connected, has ended or is in another handshake
    */
   void beginSetUp(Runnable onEnd);

@@ -1,5 +1,6 @@
 package io.pindown.core.internal.connect;
 
+import io.pindown.core.internal.call.Housekeeping;
 import java.io.IOException;
 import java.nio.channels.ClosedChannelException;
 import java.nio.channels.SelectionKey;
@@ -26,7 +27,7 @@ final class ControlThread {
 
   private ControlThread() throws IOException {
     try {
-      Threads.named("pindown-control").start(this::run);
+      Housekeeping.threads("pindown-control").start(this::run);
     } catch (Throwable e) {
       selector.close();
       throw e;

@@ -49,7 +49,7 @@ final class Dialer {
   /** Connects on another thread. */
   void start() {
     try {
-      Threads.HANDSHAKES.execute(() -> {
+      Handshakes.THREADS.execute(() -> {
         try {
           connect(() -> {});
         } catch (PindownException _) {
@@ -89,7 +89,7 @@ final class Dialer {
     if (ended.isPresent() && ended.get().cause() == Cause.CLOSED) {
       return failure(Reason.CLOSED, "our end, its queue or its domain was closed meanwhile", e);
     }
-    if (ended.isPresent() && !attempt.isProbing()) {
+    if (ended.isPresent() && ended.get().cause() == Cause.FAILED && !attempt.isProbing()) {
       return failure(
           Reason.CONNECTION_LOST,
           "our own end broke meanwhile. " + ended.get().message().replaceFirst("\\.$", ""),

@@ -31,8 +31,8 @@ final class PendingPeers {
       this.turnedAway = turnedAway;
     }
 
-    /** Notes that the handshake is over, and returns false if the listener has closed it. */
-    boolean connected() {
+    /** Notes that only the application can free the place. False means that the listener closed. */
+    boolean leaveToApplication() {
       synchronized (PendingPeers.this) {
         if (connecting.remove(this)) {
           untaken.add(this);

@@ -109,7 +109,7 @@ final class ConnectionEnd {
   }
 
   /** A goodbye explains why the device lost the peer. An orderly one needs all its messages. */
-  private Failure verdict() {
+  Failure verdict() {
     Failure own = Objects.requireNonNullElse(failure, Failure.CLOSED);
     Failure peers = peersEnd;
     boolean saidGoodbye = peers == Failure.PEER_CLOSED || peers == Failure.PEER_ABORTED;

@@ -445,7 +445,7 @@ abstract class QueueConnection implements Connectable {
     queue.progress.requestVisit();
     end.tellPeer(sends.messagesSent(), sends.dropsWork());
     answerProbe();
-    if (abortSetUp != null) {
+    if (abortSetUp != null && end.verdict().cause() != Cause.PEER_LOST) {
       abortSetUp.run();
     }
   }

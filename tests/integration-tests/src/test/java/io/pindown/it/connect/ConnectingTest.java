@@ -155,6 +155,22 @@ class ConnectingTest extends OnDevice {
   }
 
   @Test
+  void admissionsThatNeverReturnKeepTheirPlacesAndSoAreBounded() {
+    CompletableFuture<Admission> never = new CompletableFuture<>();
+    ListenOptions brisk = PATIENT.withHandshakeTimeout(Duration.ofSeconds(2)).withMaxPending(1);
+    InetSocketAddress address =
+        server.listen(LOOPBACK, brisk.withAdmission(_ -> never.join())).address();
+    try {
+      assertThat(refused(Reason.CONNECTION_REFUSED, () -> client.connect(address, WAIT)))
+          .contains("too long");
+      assertThat(refused(Reason.CONNECTION_REFUSED, () -> client.connect(address, WAIT)))
+          .contains("Try again later");
+    } finally {
+      never.complete(Admission.accept());
+    }
+  }
+
+  @Test
   void anAdmissionGivesEachTenantItsOwnDomain() {
     List<Domain> domains = List.of(device.newDomain(), device.newDomain());
     List<WorkQueue> queues = domains.stream().map(Domain::newWorkQueue).toList();
