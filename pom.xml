@@ -27,6 +27,7 @@
     <module>driver-ehca</module>
     <module>driver-efa</module>
     <module>driver-mlx5</module>
+    <module>messaging</module>
     <module>testkit</module>
     <module>integrations/guice</module>
     <module>integrations/netty</module>

@@ -10,12 +10,16 @@
   </parent>
 
   <artifactId>pindown-all</artifactId>
-  <description>One dependency that brings the core and every driver.</description>
+  <description>One dependency that brings the core, messaging and every driver.</description>
 
   <dependencies>
     <dependency>
       <groupId>io.pindown</groupId>
       <artifactId>pindown-core</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.pindown</groupId>
+      <artifactId>pindown-messaging</artifactId>
     </dependency>
     <dependency>
       <groupId>io.pindown</groupId>

@@ -96,6 +96,11 @@
       </dependency>
       <dependency>
         <groupId>io.pindown</groupId>
+        <artifactId>pindown-messaging</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.pindown</groupId>
         <artifactId>pindown-netty</artifactId>
         <version>${project.version}</version>
       </dependency>

@@ -2,6 +2,7 @@
 module io.pindown.all {
   requires transitive io.pindown;
   requires transitive io.pindown.core;
+  requires transitive io.pindown.messaging;
   // Named, so that jlink takes them in without --bind-services.
   requires io.pindown.driver.efa;
   requires io.pindown.driver.mlx5;

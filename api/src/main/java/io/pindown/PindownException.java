@@ -63,7 +63,11 @@ public final class PindownException extends RuntimeException {
     /** Nothing listens at the address, or what listens there cannot or will not connect to us. */
     CONNECTION_REFUSED,
     /** The process's rdma cgroup allows no more objects on the device, or no more open devices. */
-    CGROUP_LIMIT
+    CGROUP_LIMIT,
+    /** The peer's handler ran, but it threw or its reply could not be delivered. */
+    HANDLER_FAILED,
+    /** A call or an operation of a batch was sent, and may or may not have taken effect. */
+    OUTCOME_UNKNOWN
   }
 
   /** What went wrong. */

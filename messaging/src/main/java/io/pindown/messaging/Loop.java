@@ -1,0 +1,300 @@
+package io.pindown.messaging;
+
+import io.pindown.PindownException;
+import io.pindown.PindownException.Reason;
+import java.time.Duration;
+import java.util.List;
+import java.util.Queue;
+import java.util.TreeSet;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+
+/**
+ * The event loop of a messenger: it polls the work queues, and runs tasks and timers. All state of
+ * the messenger is guarded by the loop's lock, and code that holds it is "on the loop".
+ *
+ * <p>The loop has a thread. Passing a call to it and the reply back costs more than a round trip,
+ * so a blocking caller runs the loop itself for a moment, while that thread stands by.
+ */
+final class Loop implements Executor {
+  static final System.Logger LOG = System.getLogger("io.pindown");
+
+  /** Runs what applications chain on a future, which may block. */
+  static final Executor VIRTUAL_THREADS = Thread::startVirtualThread;
+
+  private static final long SPIN_NANOS = 100_000;
+  private static final long STANDBY_NANOS = 1_000_000;
+
+  /** Keeps sums and differences of deadlines from overflowing. It is about 73 years. */
+  private static final long LONGEST_NANOS = Long.MAX_VALUE / 4;
+
+  private final ReentrantLock lock = new ReentrantLock();
+  private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
+  private final TreeSet<Timer> timers = new TreeSet<>();
+  private final List<DomainQueue> queues = new CopyOnWriteArrayList<>();
+  private final Thread thread;
+  private final Runnable wake = this::wake;
+  private final AtomicBoolean woken = new AtomicBoolean();
+
+  /** The jobs that no caller polls for. The thread stands by only while there is none. */
+  private final AtomicInteger unattended = new AtomicInteger();
+
+  private volatile boolean callersMayPoll = true;
+  private volatile boolean callerPolled;
+  private volatile boolean asleep;
+  private volatile boolean stopped;
+  private long timerCount;
+
+  /** Something to run on the loop at a deadline. */
+  final class Timer implements Comparable<Timer> {
+    private final long deadline;
+    private final long number = timerCount++;
+    private final Runnable action;
+
+    private Timer(long deadline, Runnable action) {
+      this.deadline = deadline;
+      this.action = action;
+    }
+
+    void cancel() {
+      timers.remove(this);
+    }
+
+    @Override
+    public int compareTo(Timer other) {
+      return Long.signum(
+          deadline != other.deadline ? deadline - other.deadline : number - other.number);
+    }
+  }
+
+  /** Makes a loop that calls {@code onStop}, with the cause, as the last thing that it does. */
+  Loop(Consumer<PindownException> onStop) {
+    thread = Thread.ofPlatform().daemon().name("pindown-messenger").unstarted(() -> run(onStop));
+  }
+
+  /** Returns the {@link System#nanoTime} at which a timeout that starts now runs out. */
+  static long deadline(Duration timeout) {
+    if (timeout.isNegative()) {
+      throw new PindownException(
+          Reason.INVALID_ARGUMENT, "A time must not be negative, but is " + timeout + ".");
+    }
+    return System.nanoTime() + Math.min(TimeUnit.NANOSECONDS.convert(timeout), LONGEST_NANOS);
+  }
+
+  /** Waits for a future, whatever interrupts come, and throws its failure with this stack. */
+  static <T> T join(CompletableFuture<T> future) {
+    try {
+      return future.join();
+    } catch (CompletionException e) {
+      if (e.getCause() instanceof PindownException cause) {
+        throw new PindownException(cause.reason(), String.valueOf(cause.getMessage()), cause);
+      }
+      throw e.getCause() instanceof RuntimeException cause ? cause : e;
+    }
+  }
+
+  void start() {
+    thread.start();
+  }
+
+  void stop() {
+    stopped = true;
+    wake();
+  }
+
+  List<DomainQueue> queues() {
+    return queues;
+  }
+
+  /** Keeps callers from running the loop, because it now runs the application's handlers. */
+  void keepOnOwnThread() {
+    callersMayPoll = false;
+  }
+
+  boolean isCurrent() {
+    return lock.isHeldByCurrentThread();
+  }
+
+  void requireMayBlock() {
+    if (isCurrent()) {
+      throw new PindownException(
+          Reason.INVALID_STATE,
+          "This call would block the messenger's thread. Use the form that returns a future, or"
+              + " wrap the handler in Handler.blocking.");
+    }
+  }
+
+  /** Sets a timer; on the loop only. */
+  Timer at(long deadline, Runnable action) {
+    Timer timer = new Timer(deadline, action);
+    timers.add(timer);
+    return timer;
+  }
+
+  /** Runs a task on the loop, after the earlier ones. Once it has stopped, the caller does. */
+  @Override
+  public void execute(Runnable task) {
+    tasks.add(task);
+    if (isCurrent()) {
+      return;
+    }
+    wake();
+    if (stopped) {
+      lock.lock();
+      try {
+        runTasks();
+      } finally {
+        lock.unlock();
+      }
+    }
+  }
+
+  /** Runs a brief task on the loop, at once if the caller is on it, and waits for its result. */
+  <T> T call(Supplier<T> task) {
+    return isCurrent() ? task.get() : join(CompletableFuture.supplyAsync(task, this));
+  }
+
+  /** As {@link #call}, with no result. */
+  void invoke(Runnable task) {
+    var _ =
+        call(() -> {
+          task.run();
+          return true;
+        });
+  }
+
+  /** Has the loop's thread start a job, and stay at work until it is done. */
+  void submit(Runnable start, CompletableFuture<?> done) {
+    unattended.incrementAndGet();
+    var _ = done.whenComplete((_, _) -> unattended.decrementAndGet());
+    execute(start);
+  }
+
+  /** Starts a job for a caller that will wait for it, and polls for a moment if it may. */
+  void submitAndPoll(Runnable start, CompletableFuture<?> done) {
+    boolean mayPoll = callersMayPoll && !stopped;
+    if (mayPoll && !callerPolled) {
+      callerPolled = true;
+    }
+    if (!mayPoll || !lock.tryLock()) {
+      submit(start, done);
+      return;
+    }
+    try {
+      runTasks();
+      start.run();
+      long now = System.nanoTime();
+      for (long busy = now; !done.isDone() && now - busy < SPIN_NANOS && callersMayPoll; ) {
+        busy = step(now) ? now : busy;
+        now = System.nanoTime();
+      }
+      runTasks();
+      queues.forEach(DomainQueue::flush);
+    } finally {
+      lock.unlock();
+    }
+    if (!done.isDone()) {
+      submit(() -> {}, done);
+    } else if (asleep) {
+      wake();
+    }
+  }
+
+  private void wake() {
+    if (!woken.getAndSet(true)) {
+      LockSupport.unpark(thread);
+    }
+  }
+
+  private void run(Consumer<PindownException> onStop) {
+    PindownException cause = new PindownException(Reason.CLOSED, "The messenger is closed.");
+    try {
+      while (!stopped) {
+        woken.set(false);
+        long sleep = STANDBY_NANOS;
+        if (mayStandBy()) {
+          callerPolled = false;
+        } else {
+          sleep = serve();
+        }
+        if (!woken.get() && !stopped) {
+          var _ = Thread.interrupted(); // a handler may have left it set
+          LockSupport.parkNanos(this, sleep);
+        }
+        asleep = false;
+      }
+    } catch (Throwable e) {
+      LOG.log(System.Logger.Level.ERROR, "A messenger has failed, and is closed.", e);
+      cause = new PindownException(Reason.CLOSED, "The messenger was closed by " + e, e);
+    }
+    lock.lock();
+    try {
+      stopped = true;
+      onStop.accept(cause);
+      runTasks();
+    } finally {
+      lock.unlock();
+    }
+  }
+
+  private boolean mayStandBy() {
+    return callerPolled && unattended.get() == 0 && tasks.isEmpty();
+  }
+
+  /** Works until nothing has happened for a while, and returns for how long to sleep. */
+  private long serve() {
+    lock.lock();
+    try {
+      long now = System.nanoTime();
+      for (long busy = now; now - busy < SPIN_NANOS; ) {
+        boolean worked = step(now);
+        if (stopped || mayStandBy()) {
+          queues.forEach(DomainQueue::flush);
+          return 0;
+        }
+        now = System.nanoTime();
+        busy = worked ? now : busy;
+      }
+      woken.set(false);
+      if (!queues.stream().allMatch(queue -> queue.notifyWhenReady(wake)) || !tasks.isEmpty()) {
+        return 0;
+      }
+      asleep = true;
+      return timers.isEmpty() ? LONGEST_NANOS : timers.first().deadline - now;
+    } finally {
+      lock.unlock();
+    }
+  }
+
+  /** Does what is due, and returns whether there was anything. */
+  private boolean step(long now) {
+    boolean worked = runTasks();
+    for (DomainQueue queue : queues) {
+      worked |= queue.poll();
+    }
+    while (!timers.isEmpty() && timers.first().deadline - now <= 0) {
+      timers.removeFirst().action.run();
+      worked = true;
+    }
+    return worked;
+  }
+
+  private boolean runTasks() {
+    boolean worked = false;
+    for (Runnable task = tasks.poll(); task != null; task = tasks.poll()) {
+      task.run();
+      worked = true;
+    }
+    return worked;
+  }
+}

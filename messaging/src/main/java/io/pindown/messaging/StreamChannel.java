@@ -1,0 +1,126 @@
+package io.pindown.messaging;
+
+import io.pindown.Peer;
+import io.pindown.messaging.internal.ByteStream;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.AsynchronousCloseException;
+import java.nio.channels.ByteChannel;
+import java.nio.channels.ClosedByInterruptException;
+import java.nio.channels.ClosedChannelException;
+import java.nio.channels.InterruptibleChannel;
+import java.time.Duration;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.ReentrantLock;
+
+/**
+ * A blocking stream of bytes each way; see {@link RdmaChannels}. One thread may read while another
+ * writes. As with a socket's channel, an interrupt closes it.
+ */
+public final class StreamChannel implements ByteChannel, InterruptibleChannel {
+  private static final Duration LONG_WAIT = Duration.ofHours(1);
+
+  private final ByteStream stream;
+  private final ReentrantLock writing = new ReentrantLock();
+  private final AtomicBoolean closed = new AtomicBoolean();
+
+  StreamChannel(ByteStream stream) {
+    this.stream = stream;
+  }
+
+  /** Returns who is at the other end. */
+  public Peer peer() {
+    return stream.peer();
+  }
+
+  /**
+   * Waits for at least one byte. It returns -1 only after all that the peer wrote before it closed
+   * or shut down its output. If the stream ends in any other way, it throws.
+   */
+  @Override
+  public int read(ByteBuffer target) throws IOException {
+    requireOpen();
+    if (target.isReadOnly()) {
+      throw new IllegalArgumentException("Cannot read into a read-only buffer.");
+    }
+    int count;
+    while ((count = stream.read(target)) == 0 && target.hasRemaining()) {
+      ByteStream.await(stream.readable(), LONG_WAIT);
+      requireStillOpen();
+    }
+    return count;
+  }
+
+  /** Writes all of the buffer, and waits while the peer is behind with reading. */
+  @Override
+  public int write(ByteBuffer source) throws IOException {
+    writing.lock();
+    try {
+      requireOpen();
+      ByteBuffer[] sources = {source};
+      int count = stream.write(sources, 1);
+      while (source.hasRemaining()) {
+        ByteStream.await(stream.writable(), LONG_WAIT);
+        requireStillOpen();
+        count += stream.write(sources, 1);
+      }
+      return count;
+    } finally {
+      writing.unlock();
+    }
+  }
+
+  /** Ends the outgoing stream after what has been written. Reading goes on. */
+  public void shutdownOutput() throws IOException {
+    writing.lock();
+    try {
+      requireOpen();
+      stream.shutdownOutput();
+    } finally {
+      writing.unlock();
+    }
+  }
+
+  @Override
+  public boolean isOpen() {
+    return !closed.get();
+  }
+
+  /**
+   * Ends the stream, and waits up to 30 seconds until the peer's buffers hold all of it. If another
+   * thread is in the middle of a write, it breaks the stream at once instead.
+   *
+   * @throws IOException if written bytes have not arrived, unless the peer had closed its end
+   */
+  @Override
+  public void close() throws IOException {
+    if (closed.getAndSet(true)) {
+      return;
+    }
+    if (!writing.tryLock()) {
+      stream.abort();
+      return;
+    }
+    writing.unlock();
+    stream.close(ByteStream.LINGER);
+  }
+
+  private void requireOpen() throws IOException {
+    if (!isOpen()) {
+      throw new ClosedChannelException();
+    }
+    requireStillOpen();
+  }
+
+  private void requireStillOpen() throws IOException {
+    if (Thread.currentThread().isInterrupted()) {
+      if (!closed.getAndSet(true)) {
+        stream.abort();
+      }
+      throw new ClosedByInterruptException();
+    }
+    if (!isOpen()) {
+      throw new AsynchronousCloseException();
+    }
+  }
+}
