@@ -5,10 +5,12 @@ import org.jspecify.annotations.NullMarked;
 module io.pindown.core {
   requires transitive io.pindown.spi;
   requires io.pindown.ffi;
+  requires java.management;
   requires jdk.jfr;
   requires static org.jspecify;
 
   exports io.pindown.core;
+  exports io.pindown.core.management;
   exports io.pindown.core.internal.name to
       io.pindown.guice,
       io.pindown.testkit,

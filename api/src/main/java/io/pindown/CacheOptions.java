@@ -1,6 +1,7 @@
 package io.pindown;
 
 import java.util.Objects;
+import java.util.Optional;
 
 /**
  * Options for {@link Domain#newCache}. At either bound the cache evicts idle entries. A request for
@@ -12,13 +13,16 @@ import java.util.Objects;
  * <p>Immutable: each {@code with} method returns a copy.
  */
 public final class CacheOptions {
-  private static final CacheOptions DEFAULTS = new CacheOptions(65_536, 4L << 30, false);
+  private static final CacheOptions DEFAULTS =
+      new CacheOptions(65_536, 4L << 30, false, Optional.empty());
 
   private final int maxEntries;
   private final long maxBytes;
   private final boolean sharedKeys;
+  private final Optional<String> name;
 
-  private CacheOptions(int maxEntries, long maxBytes, boolean sharedKeys) {
+  private CacheOptions(int maxEntries, long maxBytes, boolean sharedKeys, Optional<String> name) {
+    this.name = name;
     this.sharedKeys = sharedKeys;
     this.maxEntries = maxEntries;
     this.maxBytes = maxBytes;
@@ -37,7 +41,7 @@ public final class CacheOptions {
   /** Sets {@link #maxEntries()}. */
   public CacheOptions withMaxEntries(int maxEntries) {
     return new CacheOptions(
-        Checks.within("maxEntries", maxEntries, 1, Integer.MAX_VALUE), maxBytes, sharedKeys);
+        Checks.within("maxEntries", maxEntries, 1, Integer.MAX_VALUE), maxBytes, sharedKeys, name);
   }
 
   /** Returns the most bytes that are kept; 4 GiB by default. */
@@ -47,7 +51,7 @@ public final class CacheOptions {
 
   /** Sets {@link #maxBytes()}. */
   public CacheOptions withMaxBytes(long maxBytes) {
-    return new CacheOptions(maxEntries, Checks.positive("maxBytes", maxBytes), sharedKeys);
+    return new CacheOptions(maxEntries, Checks.positive("maxBytes", maxBytes), sharedKeys, name);
   }
 
   /**
@@ -61,7 +65,20 @@ public final class CacheOptions {
 
   /** Sets {@link #sharedKeys()}. */
   public CacheOptions withSharedKeys(boolean sharedKeys) {
-    return new CacheOptions(maxEntries, maxBytes, sharedKeys);
+    return new CacheOptions(maxEntries, maxBytes, sharedKeys, name);
+  }
+
+  /**
+   * Returns the cache's name in JMX and Flight Recorder; by default it gets one like {@code
+   * cache-7}.
+   */
+  public Optional<String> name() {
+    return name;
+  }
+
+  /** Sets {@link #name()}. */
+  public CacheOptions withName(String name) {
+    return new CacheOptions(maxEntries, maxBytes, sharedKeys, Checks.name(name));
   }
 
   @Override
@@ -69,17 +86,18 @@ public final class CacheOptions {
     return other instanceof CacheOptions that
         && maxEntries == that.maxEntries
         && maxBytes == that.maxBytes
-        && sharedKeys == that.sharedKeys;
+        && sharedKeys == that.sharedKeys
+        && name.equals(that.name);
   }
 
   @Override
   public int hashCode() {
-    return Objects.hash(maxEntries, maxBytes, sharedKeys);
+    return Objects.hash(maxEntries, maxBytes, sharedKeys, name);
   }
 
   @Override
   public String toString() {
-    return "CacheOptions[maxEntries=%s, maxBytes=%s, sharedKeys=%s]"
-        .formatted(maxEntries, maxBytes, sharedKeys);
+    return "CacheOptions[maxEntries=%s, maxBytes=%s, sharedKeys=%s%s]"
+        .formatted(maxEntries, maxBytes, sharedKeys, name.map(", name="::concat).orElse(""));
   }
 }

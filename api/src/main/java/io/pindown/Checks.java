@@ -3,6 +3,7 @@ package io.pindown;
 import io.pindown.PindownException.Reason;
 import java.nio.ByteBuffer;
 import java.time.Duration;
+import java.util.Optional;
 
 /** Argument checks shared by the value types. */
 final class Checks {
@@ -10,6 +11,13 @@ final class Checks {
 
   static PindownException invalid(String message) {
     return new PindownException(Reason.INVALID_ARGUMENT, message);
+  }
+
+  static Optional<String> name(String name) {
+    if (name.isBlank()) {
+      throw invalid("A name must not be blank.");
+    }
+    return Optional.of(name);
   }
 
   static long positive(String name, long value) {

@@ -2,6 +2,7 @@ package io.pindown;
 
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.function.Consumer;
 
@@ -120,6 +121,18 @@ public final class PoolOptions {
     });
   }
 
+  /**
+   * Returns the pool's name in JMX and Flight Recorder; by default it gets one like {@code pool-7}.
+   */
+  public Optional<String> name() {
+    return values.name;
+  }
+
+  /** Sets {@link #name()}. */
+  public PoolOptions withName(String name) {
+    return with(copy -> copy.name = Checks.name(name));
+  }
+
   private PoolOptions with(Consumer<Values> change) {
     Values copy = new Values();
     copy.maxBytes = maxBytes();
@@ -130,6 +143,7 @@ public final class PoolOptions {
     copy.hugePages = hugePages();
     copy.numaNode = numaNode();
     copy.deviceNumaNode = deviceNumaNode();
+    copy.name = name();
     change.accept(copy);
     return new PoolOptions(copy);
   }
@@ -143,7 +157,8 @@ public final class PoolOptions {
         sharedKeys(),
         hugePages(),
         numaNode(),
-        deviceNumaNode());
+        deviceNumaNode(),
+        name());
   }
 
   @Override
@@ -162,8 +177,16 @@ public final class PoolOptions {
         numaNode().isPresent()
             ? ", numaNode=" + numaNode().getAsInt()
             : deviceNumaNode() ? ", numaNode=device" : "";
-    return "PoolOptions[maxBytes=%s, maxWait=%s, idleTimeout=%s, zeroed=%s, sharedKeys=%s, hugePages=%s%s]"
-        .formatted(maxBytes(), maxWait(), idleTimeout(), zeroed(), sharedKeys(), hugePages(), node);
+    return "PoolOptions[maxBytes=%s, maxWait=%s, idleTimeout=%s, zeroed=%s, sharedKeys=%s, hugePages=%s%s%s]"
+        .formatted(
+            maxBytes(),
+            maxWait(),
+            idleTimeout(),
+            zeroed(),
+            sharedKeys(),
+            hugePages(),
+            node,
+            name().map(", name="::concat).orElse(""));
   }
 
   /** The defaults. An instance is changed only before its options are constructed. */
@@ -176,5 +199,6 @@ public final class PoolOptions {
     boolean hugePages = true;
     OptionalInt numaNode = OptionalInt.empty();
     boolean deviceNumaNode = false;
+    Optional<String> name = Optional.empty();
   }
 }

@@ -1,12 +1,17 @@
 package io.pindown;
 
+import java.util.Objects;
+import java.util.Optional;
+
 /** Options for {@link Domain#newWorkQueue}. Immutable: each {@code with} method returns a copy. */
 public final class WorkQueueOptions {
-  private static final WorkQueueOptions DEFAULTS = new WorkQueueOptions(0);
+  private static final WorkQueueOptions DEFAULTS = new WorkQueueOptions(0, Optional.empty());
 
   private final int sharedReceiveDepth;
+  private final Optional<String> name;
 
-  private WorkQueueOptions(int sharedReceiveDepth) {
+  private WorkQueueOptions(int sharedReceiveDepth, Optional<String> name) {
+    this.name = name;
     this.sharedReceiveDepth = sharedReceiveDepth;
   }
 
@@ -27,21 +32,37 @@ public final class WorkQueueOptions {
   /** Sets {@link #sharedReceiveDepth()}. */
   public WorkQueueOptions withSharedReceiveDepth(int sharedReceiveDepth) {
     return new WorkQueueOptions(
-        Checks.within("sharedReceiveDepth", sharedReceiveDepth, 0, 1 << 20));
+        Checks.within("sharedReceiveDepth", sharedReceiveDepth, 0, 1 << 20), name);
+  }
+
+  /**
+   * Returns the queue's name in JMX and Flight Recorder; by default it gets one like {@code
+   * queue-7}.
+   */
+  public Optional<String> name() {
+    return name;
+  }
+
+  /** Sets {@link #name()}. */
+  public WorkQueueOptions withName(String name) {
+    return new WorkQueueOptions(sharedReceiveDepth, Checks.name(name));
   }
 
   @Override
   public boolean equals(Object other) {
-    return other instanceof WorkQueueOptions that && sharedReceiveDepth == that.sharedReceiveDepth;
+    return other instanceof WorkQueueOptions that
+        && sharedReceiveDepth == that.sharedReceiveDepth
+        && name.equals(that.name);
   }
 
   @Override
   public int hashCode() {
-    return sharedReceiveDepth;
+    return Objects.hash(sharedReceiveDepth, name);
   }
 
   @Override
   public String toString() {
-    return "WorkQueueOptions[sharedReceiveDepth=%d]".formatted(sharedReceiveDepth);
+    return "WorkQueueOptions[sharedReceiveDepth=%d%s]"
+        .formatted(sharedReceiveDepth, name.map(", name="::concat).orElse(""));
   }
 }

@@ -19,10 +19,18 @@ public final class PindownBuilder {
   private final List<Driver> drivers = new ArrayList<>();
   private final List<Path> pluginFolders = new ArrayList<>();
   private final boolean installed;
-  private Settings settings = Settings.fromSystemProperties();
+  private ForkProtection fork;
+  private boolean leakTracking;
+  private Consumer<String> onLeak;
+  private boolean jmx;
 
   private PindownBuilder(boolean installed) {
     this.installed = installed;
+    Settings defaults = Settings.fromSystemProperties();
+    fork = defaults.fork();
+    leakTracking = defaults.leakTracking();
+    onLeak = defaults.onLeak();
+    jmx = defaults.jmx();
   }
 
   /**
@@ -52,11 +60,7 @@ public final class PindownBuilder {
 
   /** Sets the fork protection of devices that have no {@code fork} option. */
   public PindownBuilder forkProtection(ForkProtection protection) {
-    settings =
-        new Settings(
-            Objects.requireNonNull(protection, "protection"),
-            settings.leakTracking(),
-            settings.onLeak());
+    fork = Objects.requireNonNull(protection, "protection");
     return this;
   }
 
@@ -65,20 +69,29 @@ public final class PindownBuilder {
    * trace a region. The default is the system property {@code pindown.leakTracking}.
    */
   public PindownBuilder leakTracking(boolean tracking) {
-    settings = new Settings(settings.fork(), tracking, settings.onLeak());
+    leakTracking = tracking;
     return this;
   }
 
   /** Sends leak reports to a listener, on any thread, instead of the log. */
   public PindownBuilder onLeak(Consumer<String> listener) {
-    settings =
-        new Settings(
-            settings.fork(), settings.leakTracking(), Objects.requireNonNull(listener, "listener"));
+    onLeak = Objects.requireNonNull(listener, "listener");
+    return this;
+  }
+
+  /**
+   * Registers {@linkplain io.pindown.core.management an MXBean} for each domain, cache, pool and
+   * queue. The default is the system property {@code pindown.jmx}.
+   */
+  public PindownBuilder jmx(boolean on) {
+    jmx = on;
     return this;
   }
 
   /** Loads the drivers. One that fails is listed by {@link Pindown#drivers()} with the reason. */
   public Pindown build() {
-    return new Dispatcher(DriverCatalog.load(drivers, installed, pluginFolders), settings);
+    return new Dispatcher(
+        DriverCatalog.load(drivers, installed, pluginFolders),
+        new Settings(fork, leakTracking, onLeak, jmx));
   }
 }

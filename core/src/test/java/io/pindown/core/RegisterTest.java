@@ -182,7 +182,11 @@ class RegisterTest extends OnRecordingDriver {
     }
     List<RecordedEvent> events =
         RecordingFile.readAllEvents(file).stream()
-            .filter(event -> event.getEventType().getName().startsWith("io.pindown"))
+            .filter(event ->
+                event
+                    .getEventType()
+                    .getName()
+                    .matches("io.pindown.(Registration|Eviction|Failure)"))
             .toList();
 
     assertThat(events)

@@ -63,7 +63,7 @@ record ModuleConfig(
     return key.matches("device|(domain|cache|pool)\\..*")
         || (prefixed
             && key.matches("[^.]+(\\.(access|max\\w+|idleTimeout|zeroed|hugePages|numaNode))?")
-            && !key.matches("fork|leakTracking|seed"));
+            && !key.matches("fork|jmx|leakTracking|seed"));
   }
 
   ModuleConfig with(DomainOptions options) {

@@ -30,6 +30,7 @@ final class Loader {
 
   private final DomainRegistrations registrations;
   private final EntryIndex index;
+  private final String name;
   private final MappingBudget mappings;
   private final long mergeLimit;
   private final boolean sharedKeys;
@@ -40,6 +41,7 @@ final class Loader {
   Loader(DomainRegistrations registrations, EntryIndex index, CacheOptions options) {
     this.registrations = registrations;
     this.index = index;
+    this.name = options.name().orElse("cache");
     this.sharedKeys = options.sharedKeys();
     this.mappings = new MappingBudget(index);
     this.mergeLimit = Math.min(options.maxBytes(), registrations.capabilities().maxRegionLength());
@@ -143,12 +145,13 @@ final class Loader {
                 request.access(),
                 request.options(),
                 request.keyAccess()),
+            name,
             true);
       } catch (PindownException _) {
         // A merge is only a saving: the exact request may still succeed.
       }
     }
-    return registrations.registerOrEvict(segment, request, true);
+    return registrations.registerOrEvict(segment, request, name, true);
   }
 
   private Entry add(PendingMiss miss, Registration registration) {

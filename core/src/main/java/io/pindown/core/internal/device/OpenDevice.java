@@ -31,6 +31,7 @@ import org.jspecify.annotations.Nullable;
 /** An open device and its domains. */
 public final class OpenDevice implements Device {
   final Handshakes handshakes;
+  final boolean jmx;
 
   private final DeviceState state;
   private final String driverName;
@@ -50,12 +51,17 @@ public final class OpenDevice implements Device {
 
   /** Wraps a driver's device. Call {@link #watchEvents()} next, and close this if that fails. */
   public OpenDevice(
-      DeviceState state, String driverName, DriverDevice driver, Supplier<Leaks> leaks) {
+      DeviceState state,
+      String driverName,
+      DriverDevice driver,
+      Supplier<Leaks> leaks,
+      boolean jmx) {
     this.state = state;
     this.driverName = driverName;
     this.description = driver.description();
     this.driver = driver;
     this.leaks = leaks;
+    this.jmx = jmx;
     this.handshakes = new Handshakes(state.name(), driver);
     this.events = new DeviceEvents(state, this::revokeKeys);
   }
@@ -106,10 +112,10 @@ public final class OpenDevice implements Device {
 
   @Override
   public Domain newDomain(DomainOptions options) {
-    long budget = options.maxPinnedBytes();
+    Objects.requireNonNull(options, "options");
     return whileOpen(
         "create a domain",
-        () -> add(state.withReclaim("create a domain", driver::newDomain), budget, false));
+        () -> add(state.withReclaim("create a domain", driver::newDomain), options, false));
   }
 
   /**
@@ -117,14 +123,15 @@ public final class OpenDevice implements Device {
    * that domain.
    */
   public Domain adopt(DriverDomain borrowed, DomainOptions options) {
-    return add(borrowed, options.maxPinnedBytes(), true);
+    return add(borrowed, options, true);
   }
 
-  private Domain add(DriverDomain driverDomain, long budget, boolean ownsDevice) {
+  private Domain add(DriverDomain driverDomain, DomainOptions options, boolean ownsDevice) {
     OpenDomain domain = null;
     try {
-      domain = new OpenDomain(this, state, driverDomain, leaks.get(), budget, ownsDevice);
+      domain = new OpenDomain(this, state, driverDomain, leaks.get(), options, ownsDevice);
       domains.add(domain);
+      domain.show();
       return domain;
     } catch (Throwable e) {
       if (domain == null) {

@@ -6,6 +6,7 @@ import io.pindown.ConnectOptions;
 import io.pindown.Device;
 import io.pindown.DmaBuf;
 import io.pindown.Domain;
+import io.pindown.DomainOptions;
 import io.pindown.DomainStats;
 import io.pindown.Endpoint;
 import io.pindown.EndpointOptions;
@@ -28,6 +29,7 @@ import io.pindown.core.internal.queue.DataPath;
 import io.pindown.core.internal.region.DeviceState;
 import io.pindown.core.internal.region.DomainRegistrations;
 import io.pindown.core.internal.region.Leaks;
+import io.pindown.core.internal.telemetry.DomainMonitor;
 import io.pindown.spi.DriverDomain;
 import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
@@ -42,6 +44,7 @@ final class OpenDomain implements Domain {
   private final DriverDomain driver;
   private final boolean ownsDevice;
   private final Gate gate = new Gate();
+  private final DomainMonitor monitor;
   private final DataPath dataPath;
   private final DomainRegistrations registrations;
 
@@ -54,13 +57,21 @@ final class OpenDomain implements Domain {
       DeviceState state,
       DriverDomain driver,
       Leaks leaks,
-      long budget,
+      DomainOptions options,
       boolean ownsDevice) {
     this.device = device;
     this.driver = driver;
     this.ownsDevice = ownsDevice;
-    this.registrations = new DomainRegistrations(state, driver, gate, leaks, budget);
+    this.monitor = new DomainMonitor(state.name(), options.name(), device.jmx);
+    this.registrations =
+        new DomainRegistrations(state, driver, gate, leaks, monitor, options.maxPinnedBytes());
     this.dataPath = new DataPath(state.name(), driver, device.handshakes, gate, registrations);
+  }
+
+  /** Shows the domain and its endpoints to JMX and Flight Recorder, until it is released. */
+  void show() {
+    monitor.open(registrations.newBean());
+    dataPath.showEndpoints();
   }
 
   @Override
@@ -84,8 +95,10 @@ final class OpenDomain implements Domain {
     return whileOpen(
         "create a cache",
         () -> {
-          Cache cache = new Cache(registrations, options);
+          String name = DomainMonitor.nameOr(options.name(), "cache");
+          Cache cache = new Cache(registrations, options.withName(name));
           registrations.addReclaimable(cache);
+          monitor.add(cache, name);
           return cache;
         });
   }
@@ -103,8 +116,10 @@ final class OpenDomain implements Domain {
     return whileOpen(
         "create a pool",
         () -> {
-          SlabPool pool = new SlabPool(registrations, access, options);
+          String name = DomainMonitor.nameOr(options.name(), "pool");
+          SlabPool pool = new SlabPool(registrations, access, options.withName(name));
           registrations.addReclaimable(pool);
+          monitor.add(pool, name);
           return pool;
         });
   }
@@ -174,6 +189,7 @@ final class OpenDomain implements Domain {
       if (!closed) {
         Cleanup.run("close the endpoints of a domain", dataPath, DataPath::close);
         registrations.close();
+        Cleanup.run("unregister the MXBeans of a domain", monitor, DomainMonitor::close);
         closed = true;
         registrations.device().closeQuietly("close a domain", driver);
       }

@@ -169,7 +169,8 @@ public sealed class Dispatcher implements Pindown permits InstalledPindown {
         new DeviceState(offer.name(), offer.isHardware(), device, fork),
         offer.driver(),
         device,
-        () -> new Leaks(settings.leakTracking(), settings.onLeak()));
+        () -> new Leaks(settings.leakTracking(), settings.onLeak()),
+        settings.jmx());
   }
 
   @Override

@@ -12,16 +12,19 @@ import java.util.function.Consumer;
  *
  * @param fork the fork protection of a device with no option for it
  * @param leakTracking whether regions record where they were made
- * @param onLeak who hears of regions that were never closed
+ * @param onLeak takes the reports of regions that were never closed
+ * @param jmx whether MXBeans are registered
  */
-public record Settings(ForkProtection fork, boolean leakTracking, Consumer<String> onLeak) {
-  /** Reads {@code pindown.fork} and {@code pindown.leakTracking}. */
+public record Settings(
+    ForkProtection fork, boolean leakTracking, Consumer<String> onLeak, boolean jmx) {
+  /** Reads {@code pindown.fork}, {@code pindown.leakTracking} and {@code pindown.jmx}. */
   public static Settings fromSystemProperties() {
     try {
       return new Settings(
           property("pindown.fork").choice("pindown.fork", ForkProtection.AUTO),
           property("pindown.leakTracking").flag("pindown.leakTracking", false),
-          report -> Telemetry.LOG.log(Level.WARNING, report));
+          report -> Telemetry.LOG.log(Level.WARNING, report),
+          property("pindown.jmx").flag("pindown.jmx", false));
     } catch (PindownException e) {
       throw new PindownException(e.reason(), "A system property is wrong. " + e.getMessage(), e);
     }

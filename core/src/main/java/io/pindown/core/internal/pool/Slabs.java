@@ -252,14 +252,14 @@ final class Slabs {
         domain.validate(pages, access, RegisterOptions.defaults(), options.sharedKeys());
     if (!smallest) {
       try {
-        return domain.register(pages, request, false);
+        return domain.register(pages, request, options.name().orElse("pool"), false);
       } catch (PindownException e) {
         if (!isLimit(e.reason()) || dependsOnSize(e.reason())) {
           throw e;
         }
       }
     }
-    return domain.registerOrEvict(pages, request, false);
+    return domain.registerOrEvict(pages, request, options.name().orElse("pool"), false);
   }
 
   /** Closes the allocator if a slab in use was revoked, as when the device is lost. */

@@ -14,9 +14,12 @@ import io.pindown.core.internal.call.Gate;
 import io.pindown.core.internal.connect.Handshakes;
 import io.pindown.core.internal.connect.OpenListener;
 import io.pindown.core.internal.region.DomainRegistrations;
+import io.pindown.core.internal.telemetry.DomainMonitor;
+import io.pindown.core.management.QueueMXBean;
 import io.pindown.spi.DriverDomain;
 import java.net.InetSocketAddress;
 import java.time.Duration;
+import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -76,7 +79,26 @@ public final class DataPath {
     }
     return create(
         "create a work queue",
-        () -> start(new Queue(this, depth, Integer.MAX_VALUE), OpenWorkQueue::new));
+        () -> {
+          Queue queue = new Queue(this, depth, Integer.MAX_VALUE);
+          WorkQueue started = start(queue, OpenWorkQueue::new);
+          show(queue, DomainMonitor.nameOr(options.name(), "queue"), () -> List.of(queue));
+          return started;
+        });
+  }
+
+  /** Shows all endpoints to JMX and Flight Recorder as one queue. */
+  public void showEndpoints() {
+    show(
+        this,
+        "endpoints",
+        () -> queues.stream().filter(queue -> queue.owner instanceof Endpoint).toList());
+  }
+
+  private void show(Object object, String name, Supplier<List<Queue>> shown) {
+    registrations
+        .monitor()
+        .add(object, QueueMXBean.class, name, new QueueMonitor(device, name, shown));
   }
 
   /**
@@ -146,6 +168,7 @@ public final class DataPath {
   /** Forgets a queue that has closed. */
   void forget(Queue queue) {
     queues.remove(queue);
+    registrations.monitor().remove(queue);
   }
 
   /** Closes them all, whatever one of them throws. The gate is closed. */

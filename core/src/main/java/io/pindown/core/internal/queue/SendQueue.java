@@ -118,6 +118,11 @@ final class SendQueue extends OperationRing {
     probing = true;
   }
 
+  /** Returns a number that changes when another operation or heartbeat becomes the oldest. */
+  long firstInLine() {
+    return probing && probe != null ? 1L << 40 | Integer.toUnsignedLong(probe.firstPiece) : done;
+  }
+
   boolean isProbing() {
     return probing;
   }

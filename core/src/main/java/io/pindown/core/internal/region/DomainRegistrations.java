@@ -13,7 +13,10 @@ import io.pindown.core.internal.call.DriverFailures;
 import io.pindown.core.internal.call.Gate;
 import io.pindown.core.internal.diagnosis.Diagnosis;
 import io.pindown.core.internal.region.Registration.Death;
+import io.pindown.core.internal.telemetry.DomainMonitor;
 import io.pindown.core.internal.telemetry.Telemetry;
+import io.pindown.core.management.DomainMXBean;
+import io.pindown.core.management.LiveRegion;
 import io.pindown.spi.DriverDomain;
 import io.pindown.spi.DriverRegion;
 import io.pindown.spi.ErrnoException;
@@ -21,6 +24,7 @@ import io.pindown.spi.RegionRequest;
 import io.pindown.spi.Sizes;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -36,7 +40,11 @@ import org.jspecify.annotations.Nullable;
  * would make the arena's close throw.
  */
 public final class DomainRegistrations {
+  /** The owner of a registration that no pool or cache made. */
+  private static final String DIRECT = "register";
+
   private final DeviceState device;
+  private final DomainMonitor monitor;
   private final DriverDomain driver;
   private final Gate gate;
   private final Leaks leaks;
@@ -60,11 +68,17 @@ public final class DomainRegistrations {
 
   /** Serves a domain whose calls into the driver pass this gate. */
   public DomainRegistrations(
-      DeviceState device, DriverDomain driver, Gate gate, Leaks leaks, long budget) {
+      DeviceState device,
+      DriverDomain driver,
+      Gate gate,
+      Leaks leaks,
+      DomainMonitor monitor,
+      long budget) {
     this.device = device;
     this.driver = driver;
     this.gate = gate;
     this.leaks = leaks;
+    this.monitor = monitor;
     this.budget = budget;
     this.reclaimers = device.reclaimers.newDomain();
   }
@@ -84,6 +98,11 @@ public final class DomainRegistrations {
     return leaks;
   }
 
+  /** Returns what shows the domain and its parts. */
+  public DomainMonitor monitor() {
+    return monitor;
+  }
+
   /** Returns the most bytes that the domain may pin. */
   public long budget() {
     return budget;
@@ -92,7 +111,7 @@ public final class DomainRegistrations {
   /** Does {@code Domain.register} for a segment. */
   public Region newRegion(MemorySegment segment, Access access, RegisterOptions options) {
     RegionRequest request = validate(segment, access, options, false);
-    return firstHandle(registerOrEvict(segment, request, false), segment);
+    return firstHandle(registerOrEvict(segment, request, DIRECT, false), segment);
   }
 
   /** Does {@code Domain.register} for a dma-buf, which pins no host memory of this process. */
@@ -159,16 +178,16 @@ public final class DomainRegistrations {
 
   /** Registers as {@link #register} does. At a limit it evicts, and tries again. */
   public Registration registerOrEvict(
-      MemorySegment segment, RegionRequest request, boolean forCache) {
+      MemorySegment segment, RegionRequest request, String owner, boolean forCache) {
     retryFailedRevocations();
     try {
       if (device.pinnedBytes(request) > budget) {
         // No eviction can help.
-        return register(segment, request, forCache);
+        return register(segment, request, owner, forCache);
       }
       return reclaimers.retry(
           request.length(),
-          () -> register(segment, request, forCache),
+          () -> register(segment, request, owner, forCache),
           e -> diagnosis().withMappingsCounted(e, request));
     } catch (PindownException e) {
       Telemetry.failed(device.name(), request.address(), request.length(), e);
@@ -180,20 +199,21 @@ public final class DomainRegistrations {
    * Registers a validated range in the segment's scope. The caller revokes the result, which keeps
    * the memory reachable until then unless it is for a cache.
    */
-  public Registration register(MemorySegment segment, RegionRequest request, boolean forCache) {
+  public Registration register(
+      MemorySegment segment, RegionRequest request, String owner, boolean forCache) {
     enter(request);
     Registration registration = null;
     boolean done = false;
     try {
       Object timer = Telemetry.startRegistration();
       ArenaWatch watch = watch(segment, request);
-      registration = new Registration(this, request, null, watch);
+      registration = new Registration(this, owner, request, null, watch);
       registration.prepare(segment, forCache);
       pin(registration);
       if (watch != null && !watch.add(registration)) {
         throw arenaClosed(request);
       }
-      Telemetry.registered(timer, device.name(), request);
+      Telemetry.registered(timer, monitor, registration);
       done = true;
       return registration;
     } catch (PindownException e) {
@@ -206,13 +226,13 @@ public final class DomainRegistrations {
   }
 
   private Registration register(DmaBuf buffer, RegionRequest request) {
-    Registration registration = new Registration(this, request, buffer, null);
+    Registration registration = new Registration(this, DIRECT, request, buffer, null);
     enter(registration);
     boolean done = false;
     try {
       Object timer = Telemetry.startRegistration();
       pin(registration);
-      Telemetry.registered(timer, device.name(), request);
+      Telemetry.registered(timer, monitor, registration);
       done = true;
       return registration;
     } finally {
@@ -346,11 +366,17 @@ public final class DomainRegistrations {
   /** Stops asking a cache or pool for memory, because it has closed. */
   public void forget(Reclaimable owner) {
     reclaimers.remove(owner);
+    monitor.remove(owner);
   }
 
   /** Returns the counts. */
   public DomainStats stats() {
     return new Stats(live.size(), pinnedBytes.get());
+  }
+
+  /** Returns the same counts for JMX, with the lists of regions and keys. */
+  public DomainMXBean newBean() {
+    return new Bean();
   }
 
   /** Revokes every key, since the device is lost. */
@@ -382,6 +408,28 @@ public final class DomainRegistrations {
 
   private void reportLeaks() {
     leaks.domainClosed(live.stream().filter(Registration::needsClosing).toList());
+  }
+
+  private final class Bean implements DomainMXBean {
+    @Override
+    public long getRegistrations() {
+      return stats().registrations();
+    }
+
+    @Override
+    public long getPinnedBytes() {
+      return stats().pinnedBytes();
+    }
+
+    @Override
+    public List<LiveRegion> listRegions() {
+      return live.stream().map(Registration::describe).toList();
+    }
+
+    @Override
+    public List<LiveRegion> listKeys() {
+      return live.stream().flatMap(registration -> registration.listKeys().stream()).toList();
+    }
   }
 
   private record Stats(long registrations, long pinnedBytes) implements DomainStats {}

@@ -7,13 +7,16 @@ import io.pindown.PindownException.Reason;
 import io.pindown.core.internal.call.Cleanup;
 import io.pindown.core.internal.fork.ForkGuard.Protection;
 import io.pindown.core.internal.telemetry.Telemetry;
+import io.pindown.core.management.LiveRegion;
 import io.pindown.spi.DriverRegion;
 import io.pindown.spi.RegionRequest;
 import java.lang.foreign.MemorySegment;
+import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
@@ -24,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  * <p>It is created before anything is taken for it, and records each thing as that is taken. So
  * {@link #revoke} also undoes a registration that failed half-way, even for lack of heap.
  */
-public final class Registration {
+public final class Registration implements Telemetry.Described {
   /** The package's description shows how these follow each other. */
   private enum State {
     LIVE,
@@ -59,6 +62,12 @@ public final class Registration {
   }
 
   private final DomainRegistrations domain;
+  private final String owner;
+
+  /** Random, since a counter would be one more cache line that all threads write. */
+  private final long id = ThreadLocalRandom.current().nextLong(Long.MAX_VALUE);
+
+  private final long since;
   private final RegionRequest request;
   private final Access access;
   private final @Nullable DmaBuf dmaBuf;
@@ -94,10 +103,13 @@ public final class Registration {
 
   Registration(
       DomainRegistrations domain,
+      String owner,
       RegionRequest request,
       @Nullable DmaBuf dmaBuf,
       @Nullable ArenaWatch watch) {
     this.domain = domain;
+    this.owner = owner;
+    this.since = domain.monitor().now();
     this.request = request;
     this.access = request.access().and(request.keyAccess());
     this.dmaBuf = dmaBuf;
@@ -315,6 +327,9 @@ public final class Registration {
     if (watch != null) {
       watch.remove(this);
     }
+    if (driver != null) {
+      Telemetry.deregistered(domain.monitor(), this);
+    }
     domain.subtract(driver != null, reservedBytes);
     driver = null;
     reservedBytes = 0;
@@ -364,6 +379,24 @@ public final class Registration {
       throw death();
     }
     return Objects.requireNonNull(driver).nativeHandle();
+  }
+
+  /** Describes it for JMX and Flight Recorder. */
+  @Override
+  public LiveRegion describe() {
+    return describe(0, request.length(), access, since);
+  }
+
+  List<LiveRegion> listKeys() {
+    RemoteKeys keys = remoteKeys;
+    return keys != null
+        ? keys.list()
+        : request.access().isRemote() ? List.of(describe()) : List.of();
+  }
+
+  LiveRegion describe(long offset, long length, Access rights, long made) {
+    double age = (domain.monitor().now() - made) / 1e9;
+    return new LiveRegion(id, owner, request.address() + offset, length, rights.toString(), age);
   }
 
   /** Returns the memory and the rights in words, for messages. */

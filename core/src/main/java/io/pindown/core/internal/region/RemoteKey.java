@@ -17,6 +17,7 @@ final class RemoteKey {
   // Set once, before any other thread can see this.
   long value;
   long remoteAddress;
+  long since;
 
   /** Null before it is granted, and after it is revoked. */
   @Nullable DriverKey driver;

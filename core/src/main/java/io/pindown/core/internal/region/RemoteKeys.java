@@ -7,11 +7,14 @@ import io.pindown.PindownException.Reason;
 import io.pindown.RegisterOptions;
 import io.pindown.core.internal.call.DriverFailures;
 import io.pindown.core.internal.region.Registration.Death;
+import io.pindown.core.management.LiveRegion;
 import io.pindown.spi.DriverKey;
 import io.pindown.spi.DriverRegion;
 import io.pindown.spi.GrantingRegion;
 import io.pindown.spi.RegionRequest;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -168,8 +171,18 @@ final class RemoteKeys {
     key.remoteAddress = second.region.remoteAddress().orElse(exact.iova());
   }
 
+  synchronized List<LiveRegion> list() {
+    List<LiveRegion> keys = new ArrayList<>();
+    for (RemoteKey key = newest; key != null; key = key.older) {
+      long offset = key.localAddress - request.iova();
+      keys.add(registration.describe(offset, key.length, request.keyAccess(), key.since));
+    }
+    return keys;
+  }
+
   private void link(RemoteKey key, DriverKey granted) {
     key.driver = granted;
+    key.since = domain.monitor().now();
     key.older = newest;
     if (newest != null) {
       newest.newer = key;

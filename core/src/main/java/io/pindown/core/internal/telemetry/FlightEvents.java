@@ -2,6 +2,8 @@ package io.pindown.core.internal.telemetry;
 
 import io.pindown.DeviceEvent;
 import io.pindown.PindownException;
+import io.pindown.core.internal.telemetry.Telemetry.Described;
+import io.pindown.core.management.LiveRegion;
 import io.pindown.spi.RegionRequest;
 import jdk.jfr.Category;
 import jdk.jfr.DataAmount;
@@ -31,10 +33,12 @@ final class FlightEvents {
     return event;
   }
 
-  static void registered(Object started, String device, RegionRequest request) {
-    Registered event = (Registered) started;
-    event.access = request.access().and(request.keyAccess()).toString();
-    event.finish(device, request.address(), request.length());
+  static void registered(Object started, DomainMonitor domain, Described region) {
+    ((Registered) started).finish(domain, region.describe());
+  }
+
+  static void deregistered(DomainMonitor domain, Described region) {
+    new Deregistered().finish(domain, region.describe());
   }
 
   static void evicted(String device, RegionRequest request, String cause) {
@@ -63,29 +67,21 @@ final class FlightEvents {
   @Category("Pindown")
   @StackTrace(false)
   static final class DeviceChanged extends Event {
-    @Label("Device")
     String device = "";
 
-    @Label("Kind")
     String kind = "";
 
-    @Label("Port")
     @Description("0 if the event concerns the whole device")
     int port;
   }
 
   @Category("Pindown")
   abstract static class RangeEvent extends Event {
-    @Label("Device")
     String device = "";
 
-    @Label("Address")
-    @MemoryAddress
-    long address;
+    @MemoryAddress long address;
 
-    @Label("Length")
-    @DataAmount
-    long length;
+    @DataAmount long length;
 
     void finish(String device, long address, long length) {
       this.device = device;
@@ -95,27 +91,41 @@ final class FlightEvents {
     }
   }
 
+  abstract static class RegionEvent extends RangeEvent {
+    long id;
+    String domain = "";
+    String owner = "";
+    String access = "";
+
+    void finish(DomainMonitor monitor, LiveRegion region) {
+      id = region.id();
+      domain = monitor.name;
+      owner = region.owner();
+      access = region.access();
+      finish(monitor.device, region.address(), region.length());
+    }
+  }
+
   @Name("io.pindown.Registration")
   @Label("Registration")
-  static final class Registered extends RangeEvent {
-    @Label("Access")
-    String access = "";
-  }
+  static final class Registered extends RegionEvent {}
+
+  @Name("io.pindown.Deregistration")
+  @Label("Deregistration")
+  @StackTrace(false)
+  static final class Deregistered extends RegionEvent {}
 
   @Name("io.pindown.Eviction")
   @Label("Cache Eviction")
   static final class Evicted extends RangeEvent {
-    @Label("Cause")
     String cause = "";
   }
 
   @Name("io.pindown.Failure")
   @Label("Failed Registration")
   static final class Failed extends RangeEvent {
-    @Label("Reason")
     String reason = "";
 
-    @Label("Message")
     String message = "";
   }
 }

@@ -2,9 +2,11 @@ package io.pindown.core.internal.telemetry;
 
 import io.pindown.DeviceEvent;
 import io.pindown.PindownException;
+import io.pindown.core.management.LiveRegion;
 import io.pindown.spi.RegionRequest;
 import java.lang.System.Logger;
 import java.lang.System.Logger.Level;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
 /** The core's log, named {@code io.pindown}, and its Flight Recorder events. */
@@ -14,7 +16,22 @@ public final class Telemetry {
 
   private static final boolean HAS_RECORDER = hasRecorder();
 
+  private static final AtomicBoolean FOLLOWING = new AtomicBoolean();
+
+  /** A registration, which is described only if that is recorded. */
+  public interface Described {
+    /** Returns its range, rights and owner. */
+    LiveRegion describe();
+  }
+
   private Telemetry() {}
+
+  /** Has the periodic events added when the recorder starts. It does not start the recorder. */
+  static void followRecorder() {
+    if (HAS_RECORDER && !FOLLOWING.getAndSet(true)) {
+      PeriodicEvents.follow();
+    }
+  }
 
   /** A Java image may be linked without the recorder, and an OSGi framework may not export it. */
   private static boolean hasRecorder() {
@@ -76,12 +93,23 @@ public final class Telemetry {
   }
 
   /** Records a registration. */
-  public static void registered(@Nullable Object timer, String device, RegionRequest request) {
+  public static void registered(@Nullable Object timer, DomainMonitor domain, Described region) {
     if (LOG.isLoggable(Level.TRACE)) {
-      LOG.log(Level.TRACE, "Registered " + request + " on " + device);
+      LOG.log(Level.TRACE, "Registered " + region + " on " + domain.device);
     }
     if (timer != null) {
-      FlightEvents.registered(timer, device, request);
+      FlightEvents.registered(timer, domain, region);
+    }
+  }
+
+  /** Records the end of a registration. It throws nothing, since closes call it. */
+  public static void deregistered(DomainMonitor domain, Described region) {
+    try {
+      if (isRecording()) {
+        FlightEvents.deregistered(domain, region);
+      }
+    } catch (Throwable e) {
+      cannot("record a deregistration", domain.device, e);
     }
   }
 

@@ -1,0 +1,47 @@
+package io.pindown.core.internal.telemetry;
+
+import java.lang.management.ManagementFactory;
+import javax.management.InstanceAlreadyExistsException;
+import javax.management.JMException;
+import javax.management.ObjectName;
+import javax.management.StandardMBean;
+
+/** Puts beans into the platform's MBean server. It is loaded only if JMX is on. */
+final class Jmx {
+  private Jmx() {}
+
+  /** Returns what unregisters the bean. A name that is taken gets #2, #3 and so on. */
+  static <T> Runnable register(DomainMonitor domain, Class<T> type, String name, T bean)
+      throws JMException {
+    for (int copy = 1; ; copy++) {
+      ObjectName unique =
+          new ObjectName(
+              "io.pindown:type=%s,device=%s,domain=%s,name=%s"
+                  .formatted(
+                      DomainMonitor.kindOf(type),
+                      value(domain.device),
+                      value(domain.name),
+                      value(copy == 1 ? name : name + "#" + copy)));
+      try {
+        ManagementFactory.getPlatformMBeanServer()
+            .registerMBean(new StandardMBean(bean, type, true), unique);
+        return () -> unregister(unique);
+      } catch (InstanceAlreadyExistsException _) {
+        // Try the next number.
+      }
+    }
+  }
+
+  private static void unregister(ObjectName name) {
+    try {
+      ManagementFactory.getPlatformMBeanServer().unregisterMBean(name);
+    } catch (JMException e) {
+      Telemetry.cannot("unregister " + name, e);
+    }
+  }
+
+  /** Quotes only where JMX needs it, so that a query can have a plain name as it was given. */
+  private static String value(String text) {
+    return text.matches("[^,=:\"*?\\n]+") ? text : ObjectName.quote(text);
+  }
+}
