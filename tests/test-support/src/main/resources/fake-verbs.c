@@ -1,5 +1,5 @@
 /*
- * A stand-in for libibverbs.so.1, and for the one function of libmlx5.so.1 that Pindown calls. Its
+ * A stand-in for libibverbs.so.1, librdmacm.so.1 and one function of libmlx5.so.1. Its
  * devices are the folders of $SYSFS_PATH/class/infiniband. In each, the files of fake/ are "knobs"
  * that set limits, quirks and failures (see FakeDevice.java), and fake/calls is a log. The file
  * fake/profile may name a family of profiles.h, whose knobs then apply by default.
@@ -11,6 +11,7 @@
 #include <fcntl.h>
 #include <infiniband/mlx5dv.h>
 #include <infiniband/verbs.h>
+#include <rdma/rdma_cma.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -33,6 +34,7 @@
 #include "fake-verbs-parts/completions.h"
 #include "fake-verbs-parts/wire.h"
 #include "fake-verbs-parts/queue-pairs.h"
+#include "fake-verbs-parts/rdma-cm.h"
 
 struct ibv_context *ibv_open_device(struct ibv_device *device) {
   if (call(device, "open_device", "%s", "")) return NULL;

@@ -19,6 +19,8 @@ struct qp {
   unsigned covered;
   int port, pkey, reads, access;
   bool scatters, signals_all;
+  /* On iWARP, the side that listened may not send before it has received. */
+  bool must_listen;
 };
 
 /* A completion. If `scattered`, the poll copies `message` to the addresses in `to`. */

@@ -55,6 +55,15 @@ static const struct preset presets[] = {
     {"bnxt_re", "flushes", 1},
     {"bnxt_re", "checks_memory", 1},
 
+    /* wire.h has what iWARP does otherwise. */
+    {"cxgb4", "transport", IBV_TRANSPORT_IWARP},
+    {"cxgb4", "port1.link_layer", IBV_LINK_LAYER_ETHERNET},
+    {"cxgb4", "atomic_cap", IBV_ATOMIC_NONE},
+    {"cxgb4", "max_sge_rd", 1},
+    {"cxgb4", "cleans_cq", 1},
+    {"cxgb4", "flushes", 1},
+    {"cxgb4", "checks_memory", 1},
+
     {"efa", "transport", IBV_TRANSPORT_UNSPECIFIED},
     {"efa", "port1.link_layer", IBV_LINK_LAYER_UNSPECIFIED},
     {"efa", "port1.lid", 0},

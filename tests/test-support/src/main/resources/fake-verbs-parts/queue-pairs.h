@@ -91,12 +91,12 @@ int ibv_modify_qp(struct ibv_qp *base, struct ibv_qp_attr *a, int mask) {
   if (a->qp_state == IBV_QPS_ERR) {
     ((struct cq *)base->recv_cq)->closing = true;
     if (!(error = PLAIN(base->context, "to_error"))) to_error(qp), pump(peer_of(qp));
-  } else if (a->qp_state == IBV_QPS_INIT && base->state == IBV_QPS_RESET) {
+  } else if (a->qp_state == IBV_QPS_INIT && base->state <= IBV_QPS_INIT) {
     error = call(device, "to_init", " port=%d pkey=%d", a->port_num, a->pkey_index);
     qp->port = a->port_num;
     qp->pkey = pkey_at(device, a->port_num, a->pkey_index);
     qp->access = a->qp_access_flags & knob(device, ~0, "qp_access");
-  } else if (a->qp_state == IBV_QPS_RTR && base->state == IBV_QPS_INIT) {
+  } else if (a->qp_state == IBV_QPS_RTR && base->state == IBV_QPS_INIT && !is_iwarp(qp)) {
     error = call(device, "to_rtr", " port=%d dlid=%#x global=%d gid=%d mtu=%d sl=%d class=%d", ah->port_num, ah->dlid,
                  ah->is_global, ah->grh.sgid_index, 128 << a->path_mtu, ah->sl, ah->grh.traffic_class);
     qp->path = *a;
@@ -104,6 +104,7 @@ int ibv_modify_qp(struct ibv_qp *base, struct ibv_qp_attr *a, int mask) {
     error = call(device, "to_rts", " timeout=%d reads=%d", a->timeout, a->max_rd_atomic);
     qp->psn = a->sq_psn;
     qp->reads = a->max_rd_atomic;
+    qp->path.rnr_retry = a->rnr_retry;
   }
   if (!error) base->state = a->qp_state;
   return error;

@@ -5,6 +5,8 @@ struct pieces { int count; uint64_t length; struct { char *at; uint32_t length; 
 
 static struct ibv_device *device_of(struct qp *qp) { return qp->base.context->device; }
 
+static bool is_iwarp(struct qp *qp) { return device_of(qp)->transport_type == IBV_TRANSPORT_IWARP; }
+
 static struct qp *peer_of(struct qp *qp) { return find_pair(qp->path.dest_qp_num); }
 
 /* By default a queue pair in error flushes nothing, like an adapter that has crashed. */
@@ -99,7 +101,8 @@ static enum ibv_wc_status run_rdma(struct qp *peer, struct ibv_send_wr *wr, stru
   bool read = wr->opcode == IBV_WR_RDMA_READ;
   unsigned right = read ? IBV_ACCESS_REMOTE_READ : IBV_ACCESS_REMOTE_WRITE;
   if (!(peer->access & right)) return refuse(peer, IBV_WC_REM_INV_REQ_ERR);
-  /* No key is checked for no bytes. */
+  /* No key is checked for no bytes, but Chelsio refuses key 0. */
+  if (is_iwarp(peer) && !wr->wr.rdma.rkey) return refuse(peer, IBV_WC_REM_ACCESS_ERR);
   if (local.length) {
     struct ibv_sge range = {wr->wr.rdma.remote_addr, local.length, wr->wr.rdma.rkey};
     struct pieces remote = one_piece(translate(peer->base.pd, range, right, operation), local.length);
@@ -129,7 +132,9 @@ static enum ibv_wc_status execute(struct qp *qp, struct qp *peer, struct request
   if (request->malformed) return IBV_WC_LOC_LEN_ERR;
   if (!request->count && wr->opcode == IBV_WR_RDMA_WRITE && knob(device_of(qp), 0, "fails_empty_writes"))
     return IBV_WC_LOC_QP_OP_ERR;
-  if (!find_pieces(qp, request, fetches(wr) ? IBV_ACCESS_LOCAL_WRITE : 0, operation, &local)) return IBV_WC_LOC_PROT_ERR;
+  /* On iWARP, the answer to a read is a write. */
+  unsigned to_fill = is_iwarp(qp) ? IBV_ACCESS_REMOTE_WRITE : IBV_ACCESS_LOCAL_WRITE;
+  if (!find_pieces(qp, request, fetches(wr) ? to_fill : 0, operation, &local)) return IBV_WC_LOC_PROT_ERR;
   if (local.length > (uint64_t)knob(device_of(qp), 1 << 30, "max_msg_sz")) return IBV_WC_LOC_LEN_ERR;
   /* A switch on the way drops the packets that are too long for it. */
   uint64_t carried = knob(device_of(qp), 4096, "path_mtu");
@@ -146,6 +151,12 @@ static bool answers(struct qp *peer, struct qp *qp) {
          port_state(device_of(qp), qp->port) == IBV_PORT_ACTIVE && port_state(device_of(peer), peer->port) == IBV_PORT_ACTIVE;
 }
 
+/* A write or a send has succeeded once TCP has it, and the peer's refusal only ends the connection. */
+static enum ibv_wc_status seen_on_iwarp(struct ibv_send_wr *wr, enum ibv_wc_status status) {
+  if (!status || status == IBV_WC_LOC_PROT_ERR) return status;
+  return fetches(wr) ? IBV_WC_WR_FLUSH_ERR : IBV_WC_SUCCESS;
+}
+
 /* Runs a queue pair's requests until one has to wait. */
 static void pump(struct qp *qp) {
   for (struct request *request; qp && qp->base.state == IBV_QPS_RTS && (request = oldest(&qp->sends));) {
@@ -154,9 +165,13 @@ static void pump(struct qp *qp) {
     bool needs_receive = operation_of(wr) == IBV_ODP_SUPPORT_SEND || wr->opcode == IBV_WR_RDMA_WRITE_WITH_IMM;
     bool answered = answers(peer, qp);
     if (knob(device_of(qp), 0, "stalled") || (fetches(wr) && !qp->reads)) return;
-    if (answered && needs_receive && !oldest(receives_of(peer))) return;
-    enum ibv_wc_status status = answered ? execute(qp, peer, request) : IBV_WC_RETRY_EXC_ERR;
-    complete(qp, &qp->sends, (struct ibv_wc){.status = status});
+    bool unready = answered && ((needs_receive && !oldest(receives_of(peer))) || qp->must_listen);
+    if (unready && qp->path.rnr_retry) return;
+    enum ibv_wc_status status =
+        unready ? IBV_WC_RNR_RETRY_EXC_ERR : answered ? execute(qp, peer, request) : IBV_WC_RETRY_EXC_ERR;
+    if (answered) peer->must_listen = false;
+    complete(qp, &qp->sends, (struct ibv_wc){.status = is_iwarp(qp) ? seen_on_iwarp(wr, status) : status});
+    if (status && is_iwarp(qp) && peer) to_error(peer);
     if (status) {
       to_error(qp);
       pump(peer);

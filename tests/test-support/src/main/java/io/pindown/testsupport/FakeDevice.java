@@ -31,6 +31,8 @@ public final class FakeDevice {
     IRDMA(0x8086, 0x1592, "ice"),
     /** Broadcom NetXtreme-E. */
     BNXT_RE(0x14e4, 0x1750, "bnxt_en"),
+    /** Chelsio T6, which is iWARP. Its network interface is the loopback one. */
+    CXGB4(0x1425, 0x6401, "cxgb4"),
     /** Elastic Fabric Adapter. */
     EFA(0x1d0f, 0xefa1, "efa");
 
@@ -60,6 +62,7 @@ public final class FakeDevice {
           "dereg_mr", List.of("reg_mr", "reg_dmabuf_mr"),
           "destroy_comp_channel", List.of("create_comp_channel"),
           "destroy_cq", List.of("create_cq"),
+          "destroy_id", List.of("create_id"),
           "destroy_srq", List.of("create_srq"),
           "destroy_qp", List.of("create_qp"));
 
@@ -74,6 +77,7 @@ public final class FakeDevice {
   public FakeDevice profile(Profile profile) {
     return pci(profile.vendor, profile.device)
         .kernelDriver(profile.kernelDriver)
+        .sysfs("ports/1/gid_attrs/ndevs/0", "lo")
         .sysfs("fake/profile", profile.name().toLowerCase(Locale.ROOT));
   }
 

@@ -48,7 +48,7 @@ public final class FakeVerbs
   private static final boolean IN_CHILD = System.getenv("FAKE_VERBS") != null;
 
   private static final List<String> PARTS =
-      List.of("profiles", "devices", "regions", "completions", "wire", "queue-pairs");
+      List.of("profiles", "devices", "regions", "completions", "wire", "queue-pairs", "rdma-cm");
 
   /** By unique id: a stack trace, or nothing for a test that passed. */
   private final Properties results = new Properties();
@@ -71,6 +71,7 @@ public final class FakeVerbs
   public static Map<String, String> install(Path folder, String... gccFlags) throws IOException {
     Path library = Files.copy(library(gccFlags), folder.resolve("libibverbs.so.1"));
     Files.createLink(folder.resolve("libmlx5.so.1"), library);
+    Files.createLink(folder.resolve("librdmacm.so.1"), library);
     return Map.of("LD_LIBRARY_PATH", folder.toString(), "SYSFS_PATH", folder.toString());
   }
 
@@ -190,6 +191,7 @@ public final class FakeVerbs
   /** Builds the fake, unless no source has changed since the last time. */
   private static synchronized Path library(String... gccFlags) throws IOException {
     Facilities.require(Files.exists(Path.of("/usr/include/infiniband/verbs.h")), "libibverbs-dev");
+    Facilities.require(Files.exists(Path.of("/usr/include/rdma/rdma_cma.h")), "librdmacm-dev");
     Path fixtures = Path.of("target", "fixtures");
     Files.createDirectories(fixtures.resolve("fake-verbs-parts"));
     boolean changed = extract("fake-verbs.c", fixtures);

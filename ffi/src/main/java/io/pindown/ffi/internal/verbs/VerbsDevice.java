@@ -1,5 +1,10 @@
 package io.pindown.ffi.internal.verbs;
 
+import java.util.Set;
+import io.pindown.Promise;
+import io.pindown.Handshake;
+import io.pindown.spi.connect.Connector;
+import io.pindown.ffi.internal.verbs.cm.CmConnector;
 import io.pindown.Access;
 import io.pindown.Capabilities;
 import io.pindown.PindownException;
@@ -33,6 +38,7 @@ public final class VerbsDevice implements DriverDevice {
   private final VerbsOptions options;
   private final Optional<String> noEndpoints;
   private final Capabilities capabilities;
+  private final CmConnector connector;
 
   private VerbsDevice(
       ListedDevice listed, DeviceContext context, VerbsOptions options, FamilyRules rules) {
@@ -46,6 +52,7 @@ public final class VerbsDevice implements DriverDevice {
         rules.probeAccess()
             ? known.toBuilder().access(AccessProbe.narrow(context.handle(), known.access())).build()
             : known;
+    connector = new CmConnector(context, options, capabilities.lacks());
   }
 
   /** Opens a device of a list that is still open. */
@@ -97,6 +104,15 @@ public final class VerbsDevice implements DriverDevice {
   }
 
   @Override
+  public Optional<Connector> connector(Handshake handshake) {
+    if (handshake != Handshake.RDMA_CM) {
+      return Optional.empty();
+    }
+    requireEndpoints();
+    return Optional.of(connector);
+  }
+
+  @Override
   public List<Port> ports() {
     return ports(context);
   }
@@ -133,7 +149,13 @@ public final class VerbsDevice implements DriverDevice {
 
   @Override
   public void close() {
-    context.close();
+    try (context) {
+      connector.close();
+    }
+  }
+
+  CmConnector rdmaCm() {
+    return connector;
   }
 
   /** Returns its context, for a driver that has a data path of its own. */
@@ -162,12 +184,15 @@ public final class VerbsDevice implements DriverDevice {
     DeviceLimits limits = context.limits();
     boolean endpoints = noEndpoints.isEmpty();
     boolean sharedReceives = limits.maxSharedReceives() > 0;
-    int buffers = Math.min(options.maxBuffers(), limits.maxBuffers());
+    // iWARP's read has one buffer, and its atomics and immediate data are extensions that few have.
+    boolean iwarp = context.isIwarp();
+    boolean atomics = limits.atomics() && !iwarp;
+    int buffers = iwarp ? 1 : Math.min(options.maxBuffers(), limits.maxBuffers());
     Capabilities.Builder reported =
         Capabilities.builder()
             .access(
                 FamilyRules.rights(
-                    right -> limits.atomics() || !right.includes(Access.REMOTE_ATOMIC)))
+                    right -> atomics || !right.includes(Access.REMOTE_ATOMIC)))
             .pageSizeMask(limits.pageSizeMask() == 0 ? Libc.pageSize() : limits.pageSizeMask())
             .maxRegionLength(limits.maxRegionLength())
             .maxRegions(DeviceLimits.orUnlimited(limits.maxRegions()))
@@ -176,8 +201,9 @@ public final class VerbsDevice implements DriverDevice {
                     .mapToLong(PortAttributes::maxMessage)
                     .reduce(options.maxMessage(), Math::min))
             .endpoints(endpoints)
-            .atomics(endpoints && limits.atomics())
-            .immediateData(endpoints)
+            .atomics(endpoints && atomics)
+            .immediateData(endpoints && !iwarp)
+            .lacks(iwarp ? Set.of(Promise.SEND_WAITS_FOR_RECEIVE, Promise.FAILURE_NAMES_CAUSE) : Set.of())
             .emptyMessages(endpoints)
             .sharedReceives(endpoints && sharedReceives)
             .maxMessageRegions(

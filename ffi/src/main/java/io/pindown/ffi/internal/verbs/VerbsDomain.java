@@ -49,8 +49,10 @@ final class VerbsDomain implements DriverDomain {
     long iova = request.iova();
     boolean notVirtual = iova != request.address();
     try {
-      return region(
-          Verbs.regMr(pd, request.address(), request.length(), iova, access), paged, notVirtual);
+      DriverRegion region =
+          region(Verbs.regMr(pd, request.address(), request.length(), iova, access), paged, notVirtual);
+      restrictions.addSink(region.localKey(), request.access(), iova, request.address());
+      return region;
     } catch (ErrnoException e) {
       throw noteIfLost(e);
     }
@@ -79,7 +81,7 @@ final class VerbsDomain implements DriverDomain {
     device.requireEndpoints();
     int maxBuffers = device.capabilities().maxMessageRegions();
     return new VerbsQueue(
-        new QueueDomain(context, device.options(), maxBuffers, pd, restrictions), request);
+        new QueueDomain(context, device.options(), device.rdmaCm(), maxBuffers, pd, restrictions), request);
   }
 
   @Override

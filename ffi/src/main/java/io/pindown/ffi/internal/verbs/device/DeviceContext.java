@@ -1,5 +1,10 @@
 package io.pindown.ffi.internal.verbs.device;
 
+import java.net.InetAddress;
+import java.net.NetworkInterface;
+import java.net.SocketException;
+import java.util.ArrayList;
+import java.util.Arrays;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT;
 
@@ -100,6 +105,11 @@ public final class DeviceContext implements AutoCloseable {
     return provider;
   }
 
+  /** Returns whether it speaks iWARP, and not InfiniBand or RoCE. */
+  public boolean isIwarp() {
+    return device.isIwarp();
+  }
+
   /** Returns its events. */
   public DeviceEvents events() {
     return events;
@@ -148,6 +158,10 @@ public final class DeviceContext implements AutoCloseable {
   /** Returns the GIDs in use, by index. They come and go with the interface's addresses. */
   public SortedMap<Integer, Gid> gids(PortAttributes port) {
     SortedMap<Integer, Gid> gids = new TreeMap<>();
+    if (isIwarp()) {
+      interfaceAddresses(port).forEach(address -> gids.put(gids.size(), Gid.ofIwarp(address)));
+      return gids;
+    }
     IntStream.range(0, port.gidSlots())
         .forEach(index -> gid(port, index).ifPresent(gid -> gids.put(index, gid)));
     return gids;
@@ -262,6 +276,23 @@ public final class DeviceContext implements AutoCloseable {
           ? Short.toUnsignedInt(key.get(JAVA_SHORT.withOrder(ByteOrder.BIG_ENDIAN), 0))
           : 0;
     }
+  }
+
+  /** Old kernels do not name the interface, but its hardware address is the start of GID 0. */
+  private List<InetAddress> interfaceAddresses(PortAttributes port) {
+    Optional<String> name = portFile(port, "gid_attrs/ndevs/0");
+    byte[] hardware = Arrays.copyOf(gid(port, 0).map(Gid::bytes).orElse(new byte[0]), 6);
+    List<InetAddress> found = new ArrayList<>();
+    try {
+      for (NetworkInterface each : NetworkInterface.networkInterfaces().toList()) {
+        if (name.equals(Optional.of(each.getName())) || Arrays.equals(each.getHardwareAddress(), hardware)) {
+          each.inetAddresses().filter(address -> !address.isLinkLocalAddress()).forEach(found::add);
+        }
+      }
+    } catch (SocketException _) {
+      // An interface went away meanwhile.
+    }
+    return found;
   }
 
   private Gid withRoceVersion(Gid gid, PortAttributes port, int index) {

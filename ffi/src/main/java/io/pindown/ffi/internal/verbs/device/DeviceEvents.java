@@ -144,9 +144,9 @@ public final class DeviceEvents implements EventSource {
   @Override
   public void await(int timeoutMillis) {
     // The descriptors of a lost device are always ready.
-    MemorySegment wakeups = watchFd(0, wakeupFd);
-    MemorySegment completions = watchFd(1, lost ? NONE : channelFd);
-    MemorySegment async = watchFd(2, lost ? NONE : asyncFd);
+    MemorySegment wakeups = watchFd(watched, 0, wakeupFd);
+    MemorySegment completions = watchFd(watched, 1, lost ? NONE : channelFd);
+    MemorySegment async = watchFd(watched, 2, lost ? NONE : asyncFd);
     if (libc_h.poll(watched, 3, timeoutMillis) <= 0) {
       return;
     }
@@ -168,7 +168,8 @@ public final class DeviceEvents implements EventSource {
     var _ = libc_h.write(wakeupFd, one, Long.BYTES);
   }
 
-  void deviceLost() {
+  /** Notes that the device was reset or removed, and tells whatever uses it. */
+  public void deviceLost() {
     boolean known = lost;
     lost = true;
     DeviceEventSink current = sink;
@@ -223,7 +224,8 @@ public final class DeviceEvents implements EventSource {
     }
   }
 
-  private MemorySegment watchFd(int index, int fd) {
+  /** Has one of an array of {@code pollfd} wait for input, and returns it. */
+  public static MemorySegment watchFd(MemorySegment watched, int index, int fd) {
     MemorySegment entry = pollfd.asSlice(watched, index);
     pollfd.fd(entry, fd);
     pollfd.events(entry, (short) libc_h.POLLIN());
@@ -232,15 +234,21 @@ public final class DeviceEvents implements EventSource {
 
   private void openWakeup() {
     if (wakeupFd == NONE) {
-      wakeupFd = libc_h.eventfd(0, libc_h.EFD_CLOEXEC() | libc_h.EFD_NONBLOCK());
-      if (wakeupFd == NONE) {
-        throw new ErrnoException("eventfd", EMFILE);
-      }
+      wakeupFd = newEventFd();
     }
   }
 
+  /** Returns a descriptor by which one thread wakes another. */
+  public static int newEventFd() {
+    int fd = libc_h.eventfd(0, libc_h.EFD_CLOEXEC() | libc_h.EFD_NONBLOCK());
+    if (fd == NONE) {
+      throw new ErrnoException("eventfd", EMFILE);
+    }
+    return fd;
+  }
+
   /** Destroying an object withdraws its events, so a read may find none after poll saw one. */
-  private static int nonBlocking(int fd) {
+  public static int nonBlocking(int fd) {
     var _ = Fcntl.WITH_INT.apply(fd, libc_h.F_SETFL(), libc_h.O_NONBLOCK());
     return fd;
   }

@@ -29,6 +29,7 @@ import java.lang.foreign.MemorySegment;
  * @param pagingOperations the {@code IBV_ODP_SUPPORT_*} bits of the operations that a reliable
  *     connection can do on a region with on-demand paging; 0 if there is no such paging
  * @param softRoce whether it is the kernel's software device, rxe
+ * @param softIwarp whether it is the kernel's software device, siw
  * @param ports the number of ports
  */
 public record DeviceLimits(
@@ -45,8 +46,10 @@ public record DeviceLimits(
     boolean atomics,
     int pagingOperations,
     boolean softRoce,
+    boolean softIwarp,
     int ports) {
   private static final int SOFT_ROCE_VENDOR = 0xffffff;
+  private static final int SOFT_IWARP_VENDOR = 0x626d74;
   private static final long ABI_IS_EXTENDED = -1;
 
   static DeviceLimits query(MemorySegment context) {
@@ -73,6 +76,7 @@ public record DeviceLimits(
           ibv_device_attr.atomic_cap(basic) != verbs_h.IBV_ATOMIC_NONE(),
           pagingOperations(ibv_device_attr_ex.odp_caps(extended)),
           ibv_device_attr.vendor_id(basic) == SOFT_ROCE_VENDOR,
+          ibv_device_attr.vendor_id(basic) == SOFT_IWARP_VENDOR,
           Byte.toUnsignedInt(ibv_device_attr.phys_port_cnt(basic)));
     }
   }

@@ -5,7 +5,7 @@ import java.net.UnknownHostException;
 import java.nio.ByteBuffer;
 
 /**
- * A port's global address. On RoCE it is an IP address of the port's network interface.
+ * A port's global address. On RoCE and iWARP it is an IP address of the port's network interface.
  *
  * @param prefix the first 8 bytes
  * @param suffix the last 8 bytes
@@ -22,7 +22,9 @@ public record Gid(long prefix, long suffix, Type type) {
     ROCE_V2("RoCE v2"),
     /** RoCE whose version sysfs does not give, as for an address of another network namespace. */
     ROCE("RoCE"),
-    /** Neither InfiniBand nor RoCE, as on EFA. */
+    /** iWARP, whose table holds only the interface's hardware address. */
+    IWARP("iWARP"),
+    /** Any other, as on EFA. */
     OTHER("GID");
 
     private final String text;
@@ -35,6 +37,13 @@ public record Gid(long prefix, long suffix, Type type) {
   /** Reads 16 bytes. */
   public static Gid read(ByteBuffer in, Type type) {
     return new Gid(in.getLong(), in.getLong(), type);
+  }
+
+  static Gid ofIwarp(InetAddress address) {
+    byte[] bytes = address.getAddress();
+    // An IPv4 address follows ::ffff:, and an IPv6 address overwrites that.
+    ByteBuffer all = ByteBuffer.allocate(16).putShort(10, (short) -1).put(16 - bytes.length, bytes);
+    return read(all, Type.IWARP);
   }
 
   /** Returns the 16 bytes. */
@@ -57,6 +66,7 @@ public record Gid(long prefix, long suffix, Type type) {
       return type == peer.type;
     }
     return (type == peer.type || type == Type.ROCE || peer.type == Type.ROCE)
+        && (type == Type.IWARP) == (peer.type == Type.IWARP)
         && isIpv4() == peer.isIpv4();
   }
 

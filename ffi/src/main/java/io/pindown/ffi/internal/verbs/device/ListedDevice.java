@@ -75,15 +75,15 @@ public final class ListedDevice {
     return Sysfs.number(sysfs.resolve("device/numa_node")).filter(number -> number >= 0);
   }
 
-  /** Returns why queue pairs cannot be connected by exchanging addresses, as a clause. */
+  /** Returns why it has no reliable-connection queue pairs, as a clause. */
   public Optional<String> whyNoEndpoints() {
-    if (hasInfiniBandTransport()) {
-      return Optional.empty();
-    }
-    return Optional.of(
-        transport == verbs_h.IBV_TRANSPORT_IWARP()
-            ? "iWARP connects only through rdma_cm"
-            : "it is neither InfiniBand nor RoCE");
+    return hasInfiniBandTransport() || isIwarp()
+        ? Optional.empty()
+        : Optional.of("it is not InfiniBand, RoCE or iWARP");
+  }
+
+  boolean isIwarp() {
+    return transport == verbs_h.IBV_TRANSPORT_IWARP();
   }
 
   /** Returns whether it is InfiniBand or RoCE, and not iWARP or EFA. */
@@ -93,7 +93,7 @@ public final class ListedDevice {
 
   private String kind() {
     if (!hasInfiniBandTransport()) {
-      return transport == verbs_h.IBV_TRANSPORT_IWARP() ? "iWARP device" : "RDMA device";
+      return isIwarp() ? "iWARP device" : "RDMA device";
     }
     return Sysfs.text(sysfs.resolve("ports/1/link_layer"))
         .map(layer -> layer.equals("Ethernet") ? "RoCE device" : "InfiniBand device")

@@ -13,11 +13,13 @@ public enum Provider {
   MTHCA(true, true, false),
   /** Soft-RoCE, where a post is a system call. */
   SOFT_ROCE(false, true, false),
+  /** Soft-iWARP, where a post may be a system call. */
+  SOFT_IWARP(false, false, false),
   /** Intel E810 and X722. */
   IRDMA(false, false, false),
   /** Broadcom. A post may sleep, to pace its doorbells. */
   BNXT_RE(false, false, false),
-  /** qedr and ocrdma. */
+  /** qedr, ocrdma and cxgb4. */
   OTHER_WITHOUT_COPY(false, false, false),
   /** hns, and any provider of which nothing is known. */
   OTHER(false, false, true);
@@ -36,13 +38,16 @@ public enum Provider {
     if (limits.softRoce()) {
       return SOFT_ROCE;
     }
+    if (limits.softIwarp()) {
+      return SOFT_IWARP;
+    }
     return switch (device.kernelDriver().orElse("")) {
       case "mlx5_core", "mlx5_core.sf" -> MLX5;
       case "mlx4_core" -> MLX4;
       case "ib_mthca" -> MTHCA;
       case "i40e", "ice", "idpf" -> IRDMA;
       case "bnxt_en" -> BNXT_RE;
-      case "qede", "be2net" -> OTHER_WITHOUT_COPY;
+      case "qede", "be2net", "cxgb4" -> OTHER_WITHOUT_COPY;
       default -> OTHER;
     };
   }

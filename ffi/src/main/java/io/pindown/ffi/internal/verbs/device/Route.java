@@ -52,9 +52,27 @@ public record Route(PortAttributes port, int gidIndex, Gid gid, int pkeyIndex) {
     }
     throw new PindownException(
         Reason.UNAVAILABLE,
-        "Cannot create an endpoint on %s: %s. InfiniBand needs a cable and a subnet manager; RoCE needs its network interface up, with an address."
+        "Cannot create an endpoint on %s: %s. InfiniBand needs a cable and a subnet manager; RoCE and iWARP need their network interface up, with an address."
             .formatted(
                 device.name(), candidates.stream().map(Route::whyUnusable).collect(joining(", "))));
+  }
+
+  /** Returns the way by the GID that is this IP address, if an active port has it. */
+  public static Optional<Route> from(
+      InetAddress source, DeviceContext device, OptionalInt portNumber, OptionalInt pkeyIndex) {
+    for (PortAttributes port : device.ports()) {
+      if (port.isActive()
+          && port.linkLayer() == LinkLayer.ETHERNET
+          && portNumber.orElse(port.number()) == port.number()) {
+        SortedMap<Integer, Gid> gids = device.gids(port);
+        gids.values().removeIf(gid -> !gid.address().equals(source));
+        if (!gids.isEmpty()) {
+          int index = best(port, gids);
+          return Optional.of(new Route(port, index, gids.get(index), pkeyIndex.orElse(0)));
+        }
+      }
+    }
+    return Optional.empty();
   }
 
   /** Returns each entry of a GID table as a line for people. */
@@ -78,6 +96,11 @@ public record Route(PortAttributes port, int gidIndex, Gid gid, int pkeyIndex) {
     }
     if (now.mtu() < mtuInUse) {
       return Optional.of(our + "has lowered its MTU to " + now.mtuBytes());
+    }
+    if (device.isIwarp()) {
+      return device.gids(now).containsValue(gid)
+          ? Optional.empty()
+          : Optional.of(our + "no longer has " + gid);
     }
     return device.gid(now, gidIndex).equals(Optional.of(gid))
         ? Optional.empty()

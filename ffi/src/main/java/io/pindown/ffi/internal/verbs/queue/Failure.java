@@ -14,8 +14,24 @@ record Failure(Reason reason, String why) {
   static final Failure WIDE_KEY =
       new Failure(Reason.ACCESS_DENIED, "the key was refused, because verbs keys have 32 bits");
 
+  static final Failure DISCONNECTED = lost("the peer has disconnected");
+
+  /** The peer's adapter says why in a last message, which verbs does not show us. */
+  static final Failure IWARP_ENDED =
+      lost(
+          "the connection ended, and iWARP does not tell why. Either the peer has closed it or died, or one side refused a key, or a message found no receive or too short a one. On iWARP a send does not wait for its receive");
+
   static Failure lost(String why) {
     return new Failure(Reason.CONNECTION_LOST, why);
+  }
+
+  /** Returns whether a status says only that the connection has ended, as most do on iWARP. */
+  static boolean blamesNoRequest(int status, boolean iwarp) {
+    return status == verbs_h.IBV_WC_WR_FLUSH_ERR()
+        || (iwarp
+            && status != verbs_h.IBV_WC_SUCCESS()
+            && status != verbs_h.IBV_WC_LOC_LEN_ERR()
+            && status != verbs_h.IBV_WC_LOC_PROT_ERR());
   }
 
   /** Explains the {@code ibv_event_type} that has put a queue pair in error, if it is one. */

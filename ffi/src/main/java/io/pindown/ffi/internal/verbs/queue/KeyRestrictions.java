@@ -1,5 +1,6 @@
 package io.pindown.ffi.internal.verbs.queue;
 
+import java.util.OptionalLong;
 import io.pindown.Access;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
@@ -15,23 +16,28 @@ import java.util.concurrent.atomic.AtomicLongArray;
 
 /**
  * Refuses the work that a device would get wrong on some of a domain's regions. Any thread may use
- * it. There are two cases:
+ * it. There are three cases:
  *
  * <ul>
  *   <li>A device has on-demand paging for each operation separately, and breaks the connection if
  *       another operation meets a missing page.
  *   <li>Some providers copy a short message by CPU to the address in its receive, which must then
  *       be the virtual address of host memory.
+ *   <li>On iWARP the buffer of a read needs the remote-write right.
  * </ul>
  */
 public final class KeyRestrictions {
   private record Restriction(boolean paged, boolean notVirtual) {}
+
+  private record Sink(boolean isOpen, long toVirtual) {}
 
   private static final int HOST_KEYS = 1024;
 
   private final DeviceContext device;
   private final boolean copiesReceives;
   private final Map<Long, Restriction> byKey = new ConcurrentHashMap<>();
+
+  private final Map<Long, Sink> sinks = new ConcurrentHashMap<>();
 
   /** Keys that were found to be host memory, so that each is probed once. They are inverted. */
   private final AtomicLongArray hostKeys;
@@ -67,8 +73,30 @@ public final class KeyRestrictions {
     }
   }
 
+  /** Notes what a read into a new region of host memory must know, on iWARP. */
+  public void addSink(long localKey, Access access, long iova, long address) {
+    if (device.isIwarp()) {
+      sinks.put(localKey, new Sink(access.includes(Access.REMOTE_WRITE), address - iova));
+    }
+  }
+
+  /** Returns a buffer's virtual address if its key lacks the right that a read needs on iWARP. */
+  OptionalLong closedSink(long localKey, long address) {
+    Sink sink = sinks.get(localKey);
+    if (sink == null) {
+      throw new PindownException(
+          Reason.UNSUPPORTED,
+          "Cannot read into a dma-buf on %s: iWARP would open all of it to the peer. Have the peer write to it."
+              .formatted(device.name()));
+    }
+    return sink.isOpen() ? OptionalLong.empty() : OptionalLong.of(address + sink.toVirtual());
+  }
+
   /** Forgets a region. Call it before the region is deregistered and its key given again. */
   public void remove(long localKey) {
+    if (device.isIwarp()) {
+      sinks.remove(localKey);
+    }
     if (any) {
       byKey.remove(localKey);
     }

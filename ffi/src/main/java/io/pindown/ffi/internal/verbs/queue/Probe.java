@@ -20,6 +20,9 @@ record Probe(int opcode, @Nullable Range local, Range remote) {
   static final Probe EMPTY_WRITE = new Probe(verbs_h.IBV_WR_RDMA_WRITE(), null, NOTHING);
   static final Probe EMPTY_READ = new Probe(verbs_h.IBV_WR_RDMA_READ(), null, NOTHING);
 
+  /** Soft-iWARP takes a read's length from its first buffer, even if it was given none. */
+  static final Probe SOFT_IWARP = new Probe(verbs_h.IBV_WR_RDMA_READ(), NOTHING, NOTHING);
+
   static Probe writeOf(Range local, Range remote) {
     return new Probe(verbs_h.IBV_WR_RDMA_WRITE(), local, remote);
   }

@@ -1,5 +1,8 @@
 package io.pindown.ffi.internal.verbs.queue;
 
+import java.util.OptionalInt;
+import io.pindown.ffi.internal.verbs.cm.CmId;
+import io.pindown.ffi.internal.verbs.cm.CmEnd;
 import io.pindown.ffi.internal.generated.verbs.ibv_ah_attr;
 import io.pindown.ffi.internal.generated.verbs.ibv_global_route;
 import io.pindown.ffi.internal.generated.verbs.ibv_qp;
@@ -47,11 +50,18 @@ final class QueuePair {
 
   private final QueueDomain domain;
   private final DeviceLimits limits;
-  private final Route route;
+  private Route route;
   private MemorySegment qp = MemorySegment.NULL;
   private int maxInline;
   private int sendDepth;
   private @Nullable SpareByte spareByte;
+  private @Nullable CmId id;
+
+  /** The {@code ibv_mtu}: the most that we offer, or the one that rdma_cm has chosen. */
+  private int mtu;
+
+  /** Random, so that late packets for an earlier owner of the number are dropped. */
+  private final int firstPacket = ThreadLocalRandom.current().nextInt(1 << 24);
 
   /** Makes nothing native yet, so that the caller has an object to {@link #destroy} afterwards. */
   QueuePair(QueueDomain domain, Route route) {
@@ -60,8 +70,8 @@ final class QueuePair {
     this.route = route;
   }
 
-  /** Creates the pair, ready to take receives, and returns its address. */
-  QueuePairAddress create(Queues queues) {
+  /** Creates the pair, ready to take receives. */
+  void create(Queues queues) {
     sendDepth = queues.sendDepth();
     for (int tried = 0; qp.address() == 0; tried = (tried + 1) % INLINE_SIZES.length) {
       maxInline = INLINE_SIZES[tried];
@@ -76,22 +86,62 @@ final class QueuePair {
         }
       }
     }
-    if (domain.device().provider().failsEmptyWrites()) {
-      spareByte = new SpareByte(domain.pd());
-    }
     initialize();
+  }
+
+  /** Changes the way out, before it connects. */
+  void reroute(Route other) {
+    route = other;
+    initialize();
+  }
+
+  /** Returns what the peer connects to. On iWARP, the port is the one on which it is awaited. */
+  QueuePairAddress address(int iwarpPort) {
     PortAttributes port = route.port();
+    boolean iwarp = domain.device().isIwarp();
+    boolean offersByte = iwarp || domain.device().provider().failsEmptyWrites();
     return new QueuePairAddress(
         route.gid(),
-        port.lid(),
+        iwarp ? iwarpPort : port.lid(),
         port.needsGlobalRoute(),
-        Math.min(port.mtu(), domain.options().mtu()),
-        Math.min(limits.readsAsResponder(), MAX_READS),
-        ibv_qp.qp_num(qp),
-        // Random, so that late packets for an earlier owner of the number are dropped.
-        ThreadLocalRandom.current().nextInt(1 << 24),
+        mtu,
+        offer().served(),
+        number(),
+        firstPacket,
         port.maxMessage(),
-        Optional.ofNullable(spareByte).map(SpareByte::remote));
+        offersByte ? Optional.of(spareByte().remote()) : Optional.empty());
+  }
+
+  CmEnd.Offer offer() {
+    return new CmEnd.Offer(
+        number(),
+        ibv_qp.srq(qp).address() != 0,
+        Math.min(limits.readsAsInitiator(), MAX_READS),
+        Math.min(limits.readsAsResponder(), MAX_READS));
+  }
+
+  SpareByte spareByte() {
+    if (spareByte == null) {
+      try {
+        spareByte = new SpareByte(domain.pd());
+      } catch (ErrnoException e) {
+        throw domain.device().queueFailure("an endpoint", e);
+      }
+    }
+    return spareByte;
+  }
+
+  int number() {
+    return ibv_qp.qp_num(qp);
+  }
+
+  Route route() {
+    return route;
+  }
+
+  /** Returns what has changed on our port so that the pair cannot work, as a clause. */
+  Optional<String> routeProblem() {
+    return route.problem(domain.device(), mtu);
   }
 
   MemorySegment handle() {
@@ -107,11 +157,10 @@ final class QueuePair {
   }
 
   /** Returns the probe that this adapter can send to the peer, if there is any. */
-  Optional<Probe> probeOf(QueuePairAddress peer) {
-    SpareByte own = spareByte;
-    return own == null
-        ? Optional.of(Probe.EMPTY_WRITE)
-        : peer.spareByte().map(theirs -> Probe.writeOf(own.local(), theirs));
+  Optional<Probe> probeOf(Optional<Probe.Range> peersByte) {
+    return domain.device().provider().failsEmptyWrites()
+        ? peersByte.map(theirs -> Probe.writeOf(spareByte().local(), theirs))
+        : Optional.of(Probe.EMPTY_WRITE);
   }
 
   /** Returns how many reads and atomic operations can be under way towards this peer. */
@@ -159,9 +208,7 @@ final class QueuePair {
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment attr = ibv_qp_attr.allocate(arena);
       ibv_qp_attr.sq_psn(attr, own.firstPacket());
-      ibv_qp_attr.timeout(attr, (byte) timeoutExponent(domain.options().peerTimeout()));
-      ibv_qp_attr.retry_cnt(attr, RETRIES);
-      ibv_qp_attr.rnr_retry(attr, RETRY_FOR_EVER);
+      setRetries(attr);
       ibv_qp_attr.max_rd_atomic(attr, (byte) reads(peer));
       require(
           verbs_h.IBV_QPS_RTS(),
@@ -174,6 +221,57 @@ final class QueuePair {
     }
   }
 
+  /** Takes over the identifier through which it connects, in place of any earlier one. */
+  void attach(CmId newer) {
+    detach();
+    id = newer;
+  }
+
+  /**
+   * Connects by the path that rdma_cm has found, on InfiniBand or RoCE. The timers stay ours: with
+   * the kernel's, a send that finds no receive would wait 655 ms, or fail.
+   */
+  void connect(CmId by, int reads, int served) {
+    int[] states = {verbs_h.IBV_QPS_INIT(), verbs_h.IBV_QPS_RTR(), verbs_h.IBV_QPS_RTS()};
+    for (int state : states) {
+      try (Arena arena = Arena.ofConfined()) {
+        MemorySegment attr = ibv_qp_attr.allocate(arena);
+        ibv_qp_attr.qp_state(attr, state);
+        int mask = by.attributes(attr);
+        // The mask says which of these the state takes.
+        ibv_qp_attr.max_rd_atomic(attr, (byte) reads);
+        ibv_qp_attr.max_dest_rd_atomic(attr, (byte) served);
+        ibv_qp_attr.min_rnr_timer(attr, RECEIVER_NOT_READY_DELAY);
+        setRetries(attr);
+        require(state, attr, mask);
+        if (state == verbs_h.IBV_QPS_RTR()) {
+          notePath(attr);
+        }
+      }
+    }
+  }
+
+  private void notePath(MemorySegment attr) {
+    MemorySegment path = ibv_qp_attr.ah_attr(attr);
+    int gidIndex = Byte.toUnsignedInt(ibv_global_route.sgid_index(ibv_ah_attr.grh(path)));
+    OptionalInt port = OptionalInt.of(Byte.toUnsignedInt(ibv_ah_attr.port_num(path)));
+    route = Route.choose(domain.device(), port, OptionalInt.of(gidIndex), OptionalInt.of(0));
+    mtu = ibv_qp_attr.path_mtu(attr);
+  }
+
+  private void setRetries(MemorySegment attr) {
+    ibv_qp_attr.timeout(attr, (byte) timeoutExponent(domain.options().peerTimeout()));
+    ibv_qp_attr.retry_cnt(attr, RETRIES);
+    ibv_qp_attr.rnr_retry(attr, RETRY_FOR_EVER);
+  }
+
+  private void detach() {
+    if (id != null) {
+      id.destroy();
+      id = null;
+    }
+  }
+
   /** Stops the device from starting more work, and returns whether the device took the command. */
   boolean halt() {
     try (Arena arena = Arena.ofConfined()) {
@@ -183,6 +281,8 @@ final class QueuePair {
 
   /** Returns 0, after which the device touches no buffer, or the error. It may be repeated. */
   int destroy() {
+    // On iWARP the identifier holds the queue pair, whose destruction would wait for ever.
+    detach();
     int error = qp.address() == 0 ? 0 : domain.device().destroyed(verbs_h.ibv_destroy_qp(qp));
     if (error == 0) {
       qp = MemorySegment.NULL;
@@ -224,6 +324,7 @@ final class QueuePair {
   }
 
   private void initialize() {
+    mtu = Math.min(route.port().mtu(), domain.options().mtu());
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment attr = ibv_qp_attr.allocate(arena);
       ibv_qp_attr.pkey_index(attr, (short) route.pkeyIndex());
@@ -237,7 +338,7 @@ final class QueuePair {
       require(
           verbs_h.IBV_QPS_INIT(),
           attr,
-          verbs_h.IBV_QP_PKEY_INDEX() | verbs_h.IBV_QP_PORT() | verbs_h.IBV_QP_ACCESS_FLAGS());
+          (domain.device().isIwarp() ? 0 : verbs_h.IBV_QP_PKEY_INDEX()) | verbs_h.IBV_QP_PORT() | verbs_h.IBV_QP_ACCESS_FLAGS());
     }
   }
 

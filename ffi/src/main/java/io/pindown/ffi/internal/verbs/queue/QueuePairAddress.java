@@ -14,7 +14,7 @@ import java.util.Optional;
  * that are not written in Java.
  *
  * @param gid the port's global address
- * @param lid the port's local address, on InfiniBand
+ * @param lid the port's local address, on InfiniBand; on iWARP, the port on which the queue pair listens
  * @param needsGlobalRoute whether packets to it need a global route header
  * @param mtu the port's {@code ibv_mtu}
  * @param reads how many reads it serves at once
@@ -39,7 +39,7 @@ record QueuePairAddress(
 
   /** The kinds of GID, by their number in the byte form. */
   private static final List<Gid.Type> GID_TYPES =
-      List.of(Gid.Type.INFINIBAND, Gid.Type.ROCE_V1, Gid.Type.ROCE_V2, Gid.Type.ROCE);
+      List.of(Gid.Type.INFINIBAND, Gid.Type.ROCE_V1, Gid.Type.ROCE_V2, Gid.Type.ROCE, Gid.Type.IWARP);
 
   static QueuePairAddress decode(EndpointAddress address) {
     ByteBuffer in = ByteBuffer.wrap(address.payload());
@@ -59,7 +59,8 @@ record QueuePairAddress(
         || mtu < 1
         || mtu > 5
         || (number | firstPacket) >>> 24 != 0
-        || maxMessage == 0) {
+        || maxMessage == 0
+        || (GID_TYPES.get(type) == Gid.Type.IWARP && version == 1)) {
       throw invalid("is damaged");
     }
     return new QueuePairAddress(
@@ -86,7 +87,8 @@ record QueuePairAddress(
 
   /** Returns what an operator can look the queue pair up by. */
   String inWords() {
-    return "queue pair %d at %s%s".formatted(number, gid, lid == 0 ? "" : ", LID " + lid);
+    String place = lid == 0 ? "" : (gid.type() == Gid.Type.IWARP ? ", port " : ", LID ") + lid;
+    return "queue pair %d at %s%s".formatted(number, gid, place);
   }
 
   /** Refuses a peer to which every packet would be lost. */

@@ -1,5 +1,6 @@
 package io.pindown.ffi.internal.verbs.queue;
 
+import static io.pindown.ffi.internal.verbs.call.NativeMemory.getLong;
 import static io.pindown.ffi.internal.verbs.call.NativeMemory.getInt;
 import static io.pindown.ffi.internal.verbs.call.NativeMemory.putInt;
 import static io.pindown.ffi.internal.verbs.call.NativeMemory.putLong;
@@ -67,6 +68,9 @@ final class SendBatch {
 
   private long qp;
 
+  /** What completes in place of the last request, if that is to have no completion of its own. */
+  private @Nullable Probe confirmation;
+
   /** Where the next request goes. */
   private long next;
 
@@ -76,10 +80,10 @@ final class SendBatch {
     signalsAll = domain.device().provider().blamesOldestRequest();
     emptyStartsChain = domain.device().provider().keepsLengthInChain();
     stride = SIZE + RequestWriter.listSize(maxBuffers);
-    memory = Arena.ofAuto().allocate(CAPACITY * stride + Long.BYTES, 64);
+    memory = Arena.ofAuto().allocate((CAPACITY + 1) * stride + Long.BYTES, 64);
     first = memory.address();
     next = first;
-    rejected = first + CAPACITY * stride;
+    rejected = first + (CAPACITY + 1) * stride;
   }
 
   /** Converts immediate data between a number and network byte order, in either direction. */
@@ -93,10 +97,14 @@ final class SendBatch {
     return connection;
   }
 
+  boolean isFull() {
+    return count == CAPACITY;
+  }
+
   /** Makes room for one more request of this connection. */
   @SuppressWarnings("ReferenceEquality")
-  void gatherFor(VerbsConnection sender, Work work) {
-    if (connection != sender || count == CAPACITY || (emptyStartsChain && work.buffers() == 0)) {
+  void gatherFor(VerbsConnection sender, boolean empty) {
+    if (connection != sender || isFull() || (emptyStartsChain && empty)) {
       post();
       connection = sender;
       qp = sender.qp();
@@ -135,14 +143,29 @@ final class SendBatch {
   void add(Probe probe, long requestId) {
     long request = next;
     Probe.Range local = probe.local();
-    if (local != null) {
-      RequestWriter.writeEntry(request + SIZE, local.address(), local.length(), local.key());
-    }
     setEntries(request, local == null ? 0 : 1);
     putInt(request, OPCODE, probe.opcode());
     putLong(request, RDMA_ADDRESS, probe.remote().address());
     putInt(request, RDMA_KEY, probe.remote().key());
     append(requestId | RequestId.PROBE, 0, false);
+    if (local != null) {
+      setBufferOfLast(local);
+    }
+  }
+
+  /** Replaces the one buffer of the last request. */
+  void setBufferOfLast(Probe.Range buffer) {
+    RequestWriter.writeEntry(next - stride + SIZE, buffer.address(), buffer.length(), buffer.key());
+  }
+
+  /** Asks for no completion of the last request. If it ends the chain, the probe follows it. */
+  void unsignalLast(@Nullable Probe instead) {
+    unsignal(next - stride);
+    confirmation = instead;
+  }
+
+  private static void unsignal(long request) {
+    putInt(request, FLAGS, getInt(request, FLAGS) & ~verbs_h.IBV_SEND_SIGNALED());
   }
 
   private static void setEntries(long request, int entries) {
@@ -159,6 +182,7 @@ final class SendBatch {
       chain(request - stride, request, slow || signalsAll || count % SIGNAL_INTERVAL == 0);
     }
     count++;
+    confirmation = null;
     next = request + stride;
   }
 
@@ -166,13 +190,17 @@ final class SendBatch {
   private static void chain(long previous, long request, boolean staysSignalled) {
     putLong(previous, NEXT, request);
     if (!staysSignalled) {
-      putInt(previous, FLAGS, getInt(previous, FLAGS) & ~verbs_h.IBV_SEND_SIGNALED());
+      unsignal(previous);
     }
   }
 
   /** Posts the chain, if there is one, and starts a new one. */
   void post() {
     if (count > 0) {
+      if (confirmation != null) {
+        long last = getLong(next - stride, ID);
+        add(confirmation, last - RequestId.kind(last));
+      }
       clear();
       VerbsConnection sender = Objects.requireNonNull(connection);
       int result = sender.hasPostFailed() ? 0 : calls.postSend(qp, first, rejected);

@@ -11,7 +11,7 @@ import io.pindown.ffi.internal.verbs.queue.Probe.Range;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
-/** One registered byte that the peer may write, for probes that cannot be empty. */
+/** One registered byte that the peer may write, where a request must carry one. */
 final class SpareByte {
   /** A page of its own, since libibverbs may keep a registered page from a forked child. */
   private final MemorySegment page = Arena.ofAuto().allocate(Libc.pageSize(), Libc.pageSize());
@@ -19,16 +19,21 @@ final class SpareByte {
   private final long mr;
 
   SpareByte(MemorySegment pd) {
-    page.set(JAVA_BYTE, 0, (byte) 1);
-    mr = Verbs.regMr(pd, page.address(), 1, page.address(), Access.REMOTE_WRITE.bits());
+    // The second byte is what we write to the peer's first.
+    page.set(JAVA_BYTE, 1, (byte) 1);
+    mr = Verbs.regMr(pd, page.address(), 2, page.address(), Access.REMOTE_WRITE.bits());
   }
 
   Range local() {
-    return new Range(page.address(), 1, NativeMemory.getInt(mr, ibv_mr.lkey$offset()));
+    return new Range(page.address() + 1, 1, NativeMemory.getInt(mr, ibv_mr.lkey$offset()));
   }
 
   Range remote() {
     return new Range(page.address(), 1, NativeMemory.getInt(mr, ibv_mr.rkey$offset()));
+  }
+
+  boolean wasWritten() {
+    return (byte) JAVA_BYTE.varHandle().getVolatile(page, 0L) != 0;
   }
 
   /** Deregisters it, and returns 0 or the error. */

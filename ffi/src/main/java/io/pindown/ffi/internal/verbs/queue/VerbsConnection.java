@@ -1,5 +1,11 @@
 package io.pindown.ffi.internal.verbs.queue;
 
+import java.util.Objects;
+import java.util.function.Function;
+import java.net.InetAddress;
+import io.pindown.ffi.internal.verbs.cm.CmId;
+import io.pindown.ffi.internal.verbs.cm.CmEnd;
+import io.pindown.ffi.internal.verbs.queue.SetUp.Partner;
 import io.pindown.EndpointAddress;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
@@ -22,7 +28,7 @@ import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /** A queue pair as a connection: it posts work, and reports the completions that it is given. */
-final class VerbsConnection implements DriverConnection {
+final class VerbsConnection implements DriverConnection, CmEnd {
   /** How long a close waits for the device to hand back the shared receives that it has taken. */
   private static final Duration LAST_RECEIVE_WAIT = Duration.ofMillis(20);
 
@@ -39,18 +45,12 @@ final class VerbsConnection implements DriverConnection {
   private final SendBatch batch;
   private final Place place;
   private final int slot;
-  private final Route route;
   private final QueuePair pair;
-  private final QueuePairAddress address;
+  private final SetUp setUp;
+  private final @Nullable IwarpSends iwarp;
+  private final int queuePairNumber;
   private final long qp;
   private final int maxInline;
-
-  // Set by connect, which the caller orders before the next call on this connection.
-  private boolean connected;
-  private String peerInWords = "";
-  private boolean peerServesReads;
-  private long maxMessage;
-  private Optional<Probe> probe = Optional.empty();
 
   /** The id of the newest work on the send queue, or -1 before the first. */
   private long lastSend = -1;
@@ -67,7 +67,7 @@ final class VerbsConnection implements DriverConnection {
    */
   private boolean stoppedAtWideKey;
 
-  /** Whether a send with a 32-bit key can skip {@link #admit}. */
+  /** Whether a send with a 32-bit key can skip {@link #postRare}. */
   private boolean routine;
 
   /**
@@ -86,7 +86,7 @@ final class VerbsConnection implements DriverConnection {
 
   /** Takes over a pair that has been created. */
   VerbsConnection(
-      VerbsQueue queue, Place place, Route route, QueuePair pair, QueuePairAddress address) {
+      VerbsQueue queue, Place place, QueuePair pair, Function<InetAddress, Optional<Route>> routeFrom) {
     this.queue = queue;
     this.domain = queue.domain();
     this.device = domain.device();
@@ -94,72 +94,62 @@ final class VerbsConnection implements DriverConnection {
     this.batch = queue.batch();
     this.place = place;
     this.slot = place.slot();
-    this.route = route;
     this.pair = pair;
-    this.address = address;
+    this.queuePairNumber = pair.number();
     this.qp = pair.handle().address();
     this.maxInline = pair.maxInline();
-    this.maxMessage = Math.min(domain.options().maxMessage(), address.maxMessage());
+    this.setUp = new SetUp(this, domain, pair, routeFrom);
+    this.iwarp = device.isIwarp() ? new IwarpSends(this, domain, batch) : null;
+    // On iWARP, a request without a completion may not have arrived.
+    this.sendFailed = iwarp != null;
   }
 
   @Override
   public EndpointAddress address() {
-    return address.encode();
+    return setUp.address().encode();
+  }
+
+  @Override
+  public EndpointAddress address(InetAddress reached) {
+    return setUp.address(reached).encode();
   }
 
   @Override
   public void connect(EndpointAddress encoded) {
     QueuePairAddress peer = QueuePairAddress.decode(encoded);
-    address.requireReachable(peer);
     Failure earlier = broken;
     if (earlier != null) {
       throw new PindownException(
           Reason.CONNECTION_LOST, "Cannot connect a broken endpoint: " + earlier.why() + ".");
     }
-    if (connected) {
+    if (setUp.partner() != null) {
       throw new PindownException(Reason.INVALID_STATE, "The endpoint is connected already.");
     }
-    String operation = "connect %s on %s to %s".formatted(address.gid(), device.name(), peer.gid());
-    Optional<String> changed = route.problem(device, address.mtu());
-    if (changed.isPresent()) {
-      throw new PindownException(
-          Reason.UNAVAILABLE,
-          "Cannot %s: %s. Create a new endpoint once the port is active."
-              .formatted(operation, changed.get()));
-    }
-    boolean halfWay = false;
-    try {
-      pair.readyToReceive(address, peer);
-      halfWay = true;
-      pair.readyToSend(address, peer);
-      peerServesReads = pair.reads(peer) > 0;
-      maxMessage = Math.min(maxMessage, peer.maxMessage());
-      probe = pair.probeOf(peer);
-      peerInWords = ". The peer is " + peer.inWords();
-      connected = true;
-    } catch (ErrnoException e) {
-      throw device.isLostAfter(e.errno())
-          ? device.failure(operation, e)
-          : Verbs.failure(
-              Reason.CONNECTION_LOST,
-              operation,
-              e,
-              "Check that the peer's address can be reached from ours, or choose another with the port and gidIndex options.");
-    } finally {
-      if (halfWay && !connected) {
-        breakOff(Failure.lost("an attempt to connect it failed half-way"));
-      }
-    }
+    setUp.connect(peer, iwarp);
+  }
+
+  @Override
+  public Offer attach(CmId id) {
+    pair.attach(id);
+    return pair.offer();
+  }
+
+  @Override
+  public void connect(CmId id, int reads, int served) {
+    setUp.connect(id, reads, served);
   }
 
   @Override
   public ConnectionLimits limits() {
+    Partner partner = setUp.partner();
+    long ours = Math.min(domain.options().maxMessage(), pair.route().port().maxMessage());
     return new ConnectionLimits(
-        pair.sendDepth(),
+        iwarp == null ? pair.sendDepth() : IwarpSends.workFor(pair.sendDepth()),
         place.receives(),
-        maxMessage,
+        partner == null ? ours : Math.min(ours, partner.maxMessage()),
         // On Soft-RoCE a fenced request that is retried waits for the reads behind it, for ever.
-        device.limits().softRoce() ? Ordering.EXCEPT_AFTER_READS : Ordering.WITH_FENCE,
+        // Soft-iWARP refuses a fenced read, and completes a write before an earlier read.
+        device.limits().softRoce() || iwarp != null ? Ordering.EXCEPT_AFTER_READS : Ordering.WITH_FENCE,
         domain.options().heartbeat(),
         domain.options().connectTimeout());
   }
@@ -172,21 +162,17 @@ final class VerbsConnection implements DriverConnection {
       return;
     }
     restrictions.checkSend(work);
-    if ((!routine || work.remoteKey() >>> 32 != 0) && !admit(work)) {
-      return;
-    }
-    batch.gatherFor(this, work);
-    if (opcode == Opcode.PROBE) {
-      batch.add(probe.orElse(Probe.EMPTY_READ), RequestId.of(slot, work.id()));
+    if (routine && opcode != Opcode.PROBE && work.remoteKey() >>> 32 == 0) {
+      add(work, opcode);
     } else {
-      batch.add(work, opcode, RequestId.of(slot, work.id()), maxInline);
+      postRare(work, opcode);
     }
-    lastSend = work.id();
   }
 
   @Override
   public boolean takesProbes() {
-    return probe.isPresent();
+    Partner partner = setUp.partner();
+    return partner != null && partner.probe().isPresent();
   }
 
   @Override
@@ -196,9 +182,19 @@ final class VerbsConnection implements DriverConnection {
 
   @Override
   public void close() {
-    if (!closed) {
-      closed = true;
-      queue.destroy(this);
+    setUp.close();
+    try {
+      if (!closed) {
+        closed = true;
+        queue.destroy(this);
+      } else if (pair.destroy() != 0) {
+        // An Error cut the first call short.
+        var _ = pair.halt();
+      }
+    } finally {
+      if (iwarp != null) {
+        iwarp.close();
+      }
     }
   }
 
@@ -211,7 +207,7 @@ final class VerbsConnection implements DriverConnection {
   }
 
   int queuePairNumber() {
-    return address.number();
+    return queuePairNumber;
   }
 
   boolean isClosed() {
@@ -230,6 +226,9 @@ final class VerbsConnection implements DriverConnection {
   void sendSucceeded(long requestId, CompletionSink sink) {
     long id = RequestId.workId(requestId, lastSend);
     lastReported = id;
+    if (iwarp != null) {
+      iwarp.succeededThrough(id);
+    }
     sink.succeededThrough(id);
     if (stoppedAtWideKey) {
       failWideKeyInItsTurn();
@@ -238,6 +237,9 @@ final class VerbsConnection implements DriverConnection {
 
   /** Reports a receive that has ended well, shared or not. */
   void received(long workId, long completion, CompletionSink sink) {
+    if (iwarp != null) {
+      iwarp.received();
+    }
     sink.received(
         workId,
         place.number(),
@@ -263,7 +265,7 @@ final class VerbsConnection implements DriverConnection {
     }
     Failure failure = explain(requestId, status);
     failureReported = true;
-    sink.failed(workId, place.number(), failure.reason(), failure.why() + peerInWords);
+    sink.failed(workId, place.number(), failure.reason(), withPeer(failure));
   }
 
   /** Notes a flushed request. It is reported only if no other completion says why. */
@@ -272,7 +274,10 @@ final class VerbsConnection implements DriverConnection {
     if (broken == null && !failureReported) {
       // An event that says why may be waiting, and the first cause is the one that is reported.
       var _ = device.events().readAsyncEvents();
-      breakOff(explain(requestId, verbs_h.IBV_WC_WR_FLUSH_ERR()));
+      breakOff(
+          iwarp == null
+              ? explain(requestId, verbs_h.IBV_WC_WR_FLUSH_ERR())
+              : localCause().orElse(Failure.IWARP_ENDED));
     }
   }
 
@@ -282,6 +287,25 @@ final class VerbsConnection implements DriverConnection {
       broken = cause;
       queue.reportLater(this);
     }
+  }
+
+  /** Takes rdma_cm's news that the connection has ended, on any thread. */
+  void disconnected() {
+    var _ = device.events().readAsyncEvents();
+    breakOff(iwarp == null ? Failure.DISCONNECTED : Failure.IWARP_ENDED);
+  }
+
+  /** Has the next poll call {@link #postHeld}. Any thread may call it. */
+  void met() {
+    queue.reportLater(this);
+  }
+
+  void postHeld() {
+    Objects.requireNonNull(iwarp).release();
+  }
+
+  boolean isBroken() {
+    return broken != null;
   }
 
   boolean hasPostFailed() {
@@ -308,10 +332,30 @@ final class VerbsConnection implements DriverConnection {
     }
     failureReported = true;
     if (cause.equals(Failure.WIDE_KEY)) {
-      sink.failed(lastSend, place.number(), cause.reason(), cause.why() + peerInWords);
+      sink.failed(lastSend, place.number(), cause.reason(), withPeer(cause));
+    } else if (isClosedByForeignPeer(cause)) {
+      sink.peerClosed(place.number(), false);
     } else {
-      sink.broken(place.number(), cause.reason(), cause.why() + peerInWords);
+      sink.broken(place.number(), cause.reason(), withPeer(cause));
     }
+  }
+
+  /** On iWARP a close looks like a refusal, so there must be nothing that it could have refused. */
+  private boolean isClosedByForeignPeer(Failure cause) {
+    Partner partner = setUp.partner();
+    if (partner == null || !partner.foreign()) {
+      return false;
+    }
+    return iwarp == null
+        ? cause.equals(Failure.DISCONNECTED)
+        : cause.equals(Failure.IWARP_ENDED) && !iwarp.isUnanswered();
+  }
+
+  private String withPeer(Failure failure) {
+    Partner partner = setUp.partner();
+    return partner == null || partner.foreign()
+        ? failure.why()
+        : failure.why() + ". The peer is " + partner.inWords();
   }
 
   /** Takes an {@code ibv_event_type}, on any thread. */
@@ -327,7 +371,7 @@ final class VerbsConnection implements DriverConnection {
    * completions. Destroying it any sooner would lose them.
    */
   void returnSharedReceives() {
-    if (!connected || !pair.halt()) {
+    if (setUp.partner() == null || !pair.halt()) {
       return;
     }
     long start = System.nanoTime();
@@ -351,15 +395,21 @@ final class VerbsConnection implements DriverConnection {
     }
   }
 
-  /** Deals with the rare cases of a send, and returns whether it goes to the device. */
-  private boolean admit(Work work) {
-    Opcode opcode = work.opcode();
+  private void add(Work work, Opcode opcode) {
+    batch.gatherFor(this, work.buffers() == 0);
+    batch.add(work, opcode, RequestId.of(slot, work.id()), maxInline);
+    lastSend = work.id();
+  }
+
+  /** Posts the first request, a probe, one with a wide key, or any on iWARP. */
+  private void postRare(Work work, Opcode opcode) {
+    Partner partner = Objects.requireNonNull(setUp.partner());
     boolean hasKey = opcode != Opcode.SEND && opcode != Opcode.PROBE;
-    if (!peerServesReads && hasKey && opcode != Opcode.WRITE) {
+    if (!partner.servesReads() && hasKey && opcode != Opcode.WRITE) {
       // The device would keep it waiting for ever.
       throw new PindownException(
           Reason.UNSUPPORTED,
-          "Cannot post a read or an atomic operation on %s: the peer's address says that it serves none. It must offer at least 1 (max_dest_rd_atomic)."
+          "Cannot post a read or an atomic operation on %s: the peer has said that it serves none. It must offer at least 1 (max_dest_rd_atomic, or responder_resources)."
               .formatted(device.name()));
     }
     if (lastSend < 0) {
@@ -370,8 +420,19 @@ final class VerbsConnection implements DriverConnection {
       lastSend = work.id();
       failWideKeyInItsTurn();
     }
-    routine = peerServesReads && !stoppedAtWideKey;
-    return !stoppedAtWideKey;
+    routine = partner.servesReads() && !stoppedAtWideKey && iwarp == null;
+    if (stoppedAtWideKey) {
+      return;
+    }
+    if (iwarp != null) {
+      iwarp.post(work, RequestId.of(slot, work.id()), maxInline);
+    } else if (opcode == Opcode.PROBE) {
+      batch.gatherFor(this, true);
+      batch.add(partner.probe().orElseThrow(), RequestId.of(slot, work.id()));
+    } else {
+      add(work, opcode);
+    }
+    lastSend = work.id();
   }
 
   private void failWideKeyInItsTurn() {
@@ -389,8 +450,7 @@ final class VerbsConnection implements DriverConnection {
     Optional<Failure> cause;
     try {
       cause =
-          route
-              .problem(device, address.mtu())
+          pair.routeProblem()
               .map(why -> Failure.lost(why + ". Connect again once the port is active"));
     } catch (PindownException _) {
       cause = Optional.empty();

@@ -1,5 +1,8 @@
 package io.pindown.ffi.internal.verbs.queue;
 
+import java.util.OptionalInt;
+import java.util.function.Function;
+import java.net.InetAddress;
 import io.pindown.EndpointOptions;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
@@ -105,21 +108,22 @@ public final class VerbsQueue implements DriverQueue {
           "Cannot create a connection on %s: %s.".formatted(device.name(), cause.why()));
     }
     VerbsOptions defaults = domain.options();
-    Route route =
-        Route.choose(
-            device,
-            options.port().isPresent() ? options.port() : defaults.port(),
-            options.gidIndex().isPresent() ? options.gidIndex() : defaults.gidIndex(),
-            defaults.pkeyIndex());
+    OptionalInt port = options.port().isPresent() ? options.port() : defaults.port();
+    OptionalInt gid = options.gidIndex().isPresent() ? options.gidIndex() : defaults.gidIndex();
+    Route route = Route.choose(device, port, gid, defaults.pkeyIndex());
+    Function<InetAddress, Optional<Route>> from =
+        source ->
+            gid.isPresent() ? Optional.empty() : Route.from(source, device, port, defaults.pkeyIndex());
     DeviceLimits limits = device.limits();
     int most =
         Math.clamp(Math.min(limits.maxWorkRequests(), limits.maxCompletions() / 2), 1, MAX_DEPTH);
     int sends = Math.min(options.sendQueueDepth(), most);
+    sends = device.isIwarp() ? Math.min(IwarpSends.requestsFor(sends), most) : sends;
     int receives = shared == null ? Math.min(options.receiveQueueDepth(), most) : 0;
     try {
       int slot = connections.freeSlot();
       CompletionQueue completions = completionQueues.withRoomFor(sends + receives);
-      return create(new Place(number, slot, completions, sends, receives), route);
+      return create(new Place(number, slot, completions, sends, receives), route, from);
     } catch (ErrnoException e) {
       throw device.queueFailure("an endpoint", e);
     }
@@ -204,7 +208,7 @@ public final class VerbsQueue implements DriverQueue {
     return calls.postReceive(qp, rejected + Long.BYTES, rejected);
   }
 
-  /** Has the next poll report a connection that has broken. Any thread may call it. */
+  /** Has the next poll report a connection that has broken or has met its peer. Any thread may call it. */
   void reportLater(VerbsConnection connection) {
     broken.add(connection);
     pollAgain();
@@ -241,17 +245,16 @@ public final class VerbsQueue implements DriverQueue {
     completionQueues.destroyIfUnused(place.completions());
   }
 
-  private VerbsConnection create(Place place, Route route) {
+  private VerbsConnection create(Place place, Route route, Function<InetAddress, Optional<Route>> from) {
     CompletionQueue completions = place.completions();
     QueuePair pair = new QueuePair(domain, route);
     try {
       // The queue may have been armed before this completion queue existed.
       var _ = calls.requestNotification(completions.handle());
       MemorySegment srq = shared == null ? MemorySegment.NULL : shared.handle();
-      QueuePairAddress address =
-          pair.create(
+      pair.create(
               new QueuePair.Queues(completions.handle(), srq, place.sends(), place.receives()));
-      VerbsConnection connection = new VerbsConnection(this, place, route, pair, address);
+      VerbsConnection connection = new VerbsConnection(this, place, pair, from);
       events.addListener(pair.handle().address(), connection::onEvent);
       connections.add(connection);
       completions.reserve(place.sends() + place.receives());
@@ -325,7 +328,7 @@ public final class VerbsQueue implements DriverQueue {
   private void report(@Nullable VerbsConnection connection, long completion, CompletionSink sink) {
     long requestId = NativeCompletion.requestId(completion);
     int status = NativeCompletion.status(completion);
-    boolean flushed = status == verbs_h.IBV_WC_WR_FLUSH_ERR();
+    boolean flushed = Failure.blamesNoRequest(status, device.isIwarp());
     SharedReceives from = RequestId.kind(requestId) == RequestId.SHARED_RECEIVE ? shared : null;
     if (connection == null || connection.isClosed() || flushed) {
       if (from != null) {
@@ -381,10 +384,14 @@ public final class VerbsQueue implements DriverQueue {
         connections.all().forEach(each -> each.breakOff(cause));
       }
       for (VerbsConnection next = broken.peek(); next != null; next = broken.peek()) {
-        while (!next.isClosed() && poll(next.place().completions(), sink) > 0) {
-          // Each round has reported a batch.
+        if (next.isBroken()) {
+          while (!next.isClosed() && poll(next.place().completions(), sink) > 0) {
+            // Each round has reported a batch.
+          }
+          next.reportBroken(sink);
+        } else {
+          next.postHeld();
         }
-        next.reportBroken(sink);
         broken.remove();
       }
     } finally {

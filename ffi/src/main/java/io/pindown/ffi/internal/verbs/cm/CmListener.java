@@ -1,0 +1,149 @@
+package io.pindown.ffi.internal.verbs.cm;
+
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+
+import io.pindown.Peer;
+import io.pindown.ffi.internal.generated.rdmacm.rdmacm_h;
+import io.pindown.spi.ErrnoException;
+import io.pindown.spi.connect.DriverListener;
+import io.pindown.spi.connect.Incoming;
+import io.pindown.spi.connect.LocalEnd;
+import io.pindown.spi.connect.RefusalException;
+import io.pindown.spi.connect.SocketListener;
+import java.io.IOException;
+import java.net.Inet6Address;
+import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.nio.CharBuffer;
+import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
+import java.util.Objects;
+
+/** A listening identifier, and the server's side of its handshakes. */
+public final class CmListener implements DriverListener {
+  /** The most bytes of a rejection on InfiniBand and RoCE. */
+  private static final int MAX_REASON = 148;
+
+  private final CmConnector connector;
+  private final CmId id;
+  private final InetSocketAddress address;
+
+  private CmListener(CmConnector connector, CmId id, InetSocketAddress address) {
+    this.connector = connector;
+    this.id = id;
+    this.address = address;
+  }
+
+  static CmListener open(CmConnector connector, InetSocketAddress address, int backlog) throws IOException {
+    InetSocketAddress bound = address;
+    if (address.getAddress().isAnyLocalAddress() && !SocketListener.isOnlyIpv4(address.getAddress())) {
+      bound = new InetSocketAddress(Inet6Address.ofLiteral("::"), address.getPort());
+    }
+    for (int tries = 1; ; tries++) {
+      CmId id = connector.newId();
+      try {
+        listen(id, bound, backlog, connector);
+        int port = id.localAddress().getPort();
+        return new CmListener(connector, id, new InetSocketAddress(address.getAddress(), port));
+      } catch (IOException | ErrnoException e) {
+        id.close();
+        int errno = e instanceof ErrnoException failed ? failed.errno() : 0;
+        if (errno == ErrnoException.EAFNOSUPPORT && !bound.equals(address)) {
+          bound = address;
+        } else if (errno != ErrnoException.EADDRINUSE
+            || address.getPort() != 0
+            || tries == CmConnector.PORT_TRIES) {
+          throw new IOException(e.getMessage(), e);
+        }
+      }
+    }
+  }
+
+  private static void listen(CmId id, InetSocketAddress address, int backlog, CmConnector connector)
+      throws RefusalException {
+    id.call((it, arena) -> CmCall.BIND.run(it, SocketAddresses.write(address, arena)));
+    if (!id.device().isEmpty()) {
+      requireOurs(id, connector);
+    }
+    id.call((it, _) -> CmCall.LISTEN.run(it, backlog));
+  }
+
+  private static void requireOurs(CmId id, CmConnector connector) throws RefusalException {
+    if (!id.device().equals(connector.device.name())) {
+      throw new RefusalException(
+          "the address belongs to %s, and the listener to %s"
+              .formatted(id.device(), connector.device.name()));
+    }
+  }
+
+  @Override
+  public InetSocketAddress address() {
+    return address;
+  }
+
+  @Override
+  public Incoming next() throws IOException {
+    return next(System.nanoTime() + Long.MAX_VALUE);
+  }
+
+  /** Waits for the next peer until a deadline. */
+  public Incoming next(long deadline) throws IOException {
+    CmEvent request = id.await(rdmacm_h.RDMA_CM_EVENT_CONNECT_REQUEST(), deadline);
+    return new Request(connector, Objects.requireNonNull(request.request()), request);
+  }
+
+  @Override
+  public void close() {
+    id.destroy();
+  }
+
+  private record Request(CmConnector connector, CmId id, CmEvent event) implements Incoming {
+    @Override
+    public Peer awaitRequest(long deadline) throws IOException {
+      // The wildcard is that of every device.
+      requireOurs(id, connector);
+      return connector.peer(id, event.data());
+    }
+
+    @Override
+    public void accept(LocalEnd end, byte[] greeting, long deadline) throws IOException {
+      connector.checkGreeting(greeting, false);
+      try {
+        end.connect(connection -> accept((CmEnd) connection, greeting));
+      } catch (ErrnoException e) {
+        throw new IOException(e.getMessage(), e);
+      }
+      var _ = id.await(rdmacm_h.RDMA_CM_EVENT_ESTABLISHED(), deadline);
+    }
+
+    private void accept(CmEnd end, byte[] greeting) {
+      CmEnd.Offer most = end.attach(id);
+      // Revision 1 of iWARP's handshake carries no depths, and both then read as 0.
+      boolean unknown = connector.device.isIwarp() && event.reads() == 0 && event.served() == 0;
+      int reads = unknown ? 1 : Math.min(most.reads(), event.reads());
+      int served = unknown ? most.served() : Math.min(most.served(), event.served());
+      var offer = new CmEnd.Offer(most.number(), most.sharesReceives(), reads, served);
+      end.connect(id, reads, served);
+      id.call((it, arena) -> CmCall.ACCEPT.run(it, CmConnector.terms(offer, greeting, arena)));
+    }
+
+    @Override
+    public void reject(String why) {
+      ByteBuffer fitted = ByteBuffer.allocate(MAX_REASON);
+      var _ = StandardCharsets.UTF_8.newEncoder().encode(CharBuffer.wrap(why), fitted, true);
+      byte[] text = Arrays.copyOf(fitted.array(), fitted.position());
+      try {
+        id.call(
+            (it, arena) ->
+                rdmacm_h.rdma_reject(it, arena.allocateFrom(JAVA_BYTE, text), (byte) text.length));
+      } catch (ErrnoException _) {
+        // It has been closed, which rejects the peer too.
+      }
+    }
+
+    @Override
+    public void close() {
+      id.close();
+    }
+  }
+}
