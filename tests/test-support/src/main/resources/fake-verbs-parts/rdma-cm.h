@@ -164,6 +164,7 @@ int rdma_init_qp_attr(struct rdma_cm_id *base, struct ibv_qp_attr *attr, int *ma
   *attr = (struct ibv_qp_attr){
       .qp_state = attr->qp_state, .port_num = 1, .ah_attr.port_num = 1, .path_mtu = IBV_MTU_2048, .dest_qp_num = id->peer->qp_num,
       .qp_access_flags = IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC};
+  while (!(pkey_at(id->context.device, 1, attr->pkey_index) & 0x8000)) attr->pkey_index++;
   *mask = IBV_QP_STATE;
   return 0;
 }

@@ -23,6 +23,7 @@ import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 
 /** The rules on connections. */
 final class EndpointRules {
@@ -43,12 +44,15 @@ final class EndpointRules {
       byte[] expected = bytes(target.segment());
       List<Transfer> sends = new ArrayList<>();
       List<Transfer> receives = new ArrayList<>();
-      // All sends come first, so that they have to wait for their receives.
+      // All sends come first, so that they have to wait for their receives, if they can.
       for (int i = 0; i < MESSAGES; i++) {
+        if (!probe.sendsWait()) {
+          receives.add(link.far().receive(target.slice((long) i * SLOT, SLOT)));
+        }
         sends.add(link.near().send(source.slice((long) i * SLOT, i + 1)));
         System.arraycopy(bytes(source.segment()), i * SLOT, expected, i * SLOT, i + 1);
       }
-      for (int i = 0; i < MESSAGES; i++) {
+      for (int i = receives.size(); i < MESSAGES; i++) {
         receives.add(link.far().receive(target.slice((long) i * SLOT, SLOT)));
       }
       for (int i = 0; i < MESSAGES; i++) {
@@ -154,12 +158,14 @@ final class EndpointRules {
         Endpoint client = probe.domain.connect(listener.address(), Probe.timeout(), options);
         Region request = probe.buffer(SLOT);
         // Both sides are connected by now, so the client need not wait for the accept.
-        Transfer send = client.send(request);
+        Optional<Transfer> early =
+            probe.sendsWait() ? Optional.of(client.send(request)) : Optional.empty();
         Endpoint accepted = listener.accept(Probe.timeout());
         requireSame(greeting, accepted.peer().orElseThrow().greeting(), "The greeting");
         Region inbox = server.buffer(SLOT);
-        await(accepted.receive(inbox));
-        await(send);
+        Transfer receive = accepted.receive(inbox);
+        await(early.orElseGet(() -> client.send(request)));
+        await(receive);
         requireSame(bytes(request.segment()), bytes(inbox.segment()), "The first message");
         client.close();
         Disconnect end =

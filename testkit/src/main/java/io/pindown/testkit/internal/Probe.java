@@ -13,6 +13,7 @@ import io.pindown.Endpoint;
 import io.pindown.EndpointOptions;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
+import io.pindown.Promise;
 import io.pindown.Region;
 import io.pindown.RegisterOptions;
 import io.pindown.RemoteRegion;
@@ -139,6 +140,18 @@ final class Probe implements AutoCloseable {
 
   boolean grants(Access access) {
     return capabilities.access().includes(access);
+  }
+
+  /** Returns whether a send may be posted before its receive, which on iWARP it may not. */
+  boolean sendsWait() {
+    return !capabilities.lacks().contains(Promise.SEND_WAITS_FOR_RECEIVE);
+  }
+
+  /** Returns how an operation must fail that the peer refuses for this reason. */
+  Reason refusal(Reason cause) {
+    return capabilities.lacks().contains(Promise.FAILURE_NAMES_CAUSE)
+        ? Reason.CONNECTION_LOST
+        : cause;
   }
 
   /** Returns all of the rights to read and write that the device has. */
@@ -334,14 +347,14 @@ final class Probe implements AutoCloseable {
       if (uses.includes(Access.REMOTE_READ)) {
         try (Endpoints doomed = connect(far)) {
           Transfer read = doomed.near.read(range, local);
-          requireRefusal("A read " + what, () -> await(read), Reason.ACCESS_DENIED);
+          requireRefusal("A read " + what, () -> await(read), refusal(Reason.ACCESS_DENIED));
         }
         requireSame(localBefore, bytes(local.segment()), "The target of a refused read " + what);
       }
       if (uses.includes(Access.REMOTE_WRITE)) {
         try (Endpoints doomed = connect(far)) {
           Transfer write = doomed.near.write(local, range);
-          requireRefusal("A write " + what, () -> await(write), Reason.ACCESS_DENIED);
+          requireRefusal("A write " + what, () -> await(write), refusal(Reason.ACCESS_DENIED));
         }
         requireSame(before, bytes(near), "The memory under a refused write " + what);
       }

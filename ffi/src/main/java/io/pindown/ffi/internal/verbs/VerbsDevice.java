@@ -1,20 +1,18 @@
 package io.pindown.ffi.internal.verbs;
 
-import java.util.Set;
-import io.pindown.Promise;
-import io.pindown.Handshake;
-import io.pindown.spi.connect.Connector;
-import io.pindown.ffi.internal.verbs.cm.CmConnector;
 import io.pindown.Access;
 import io.pindown.Capabilities;
+import io.pindown.Handshake;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.Port;
+import io.pindown.Promise;
 import io.pindown.ffi.internal.generated.verbs.ibv_context;
 import io.pindown.ffi.internal.generated.verbs.ibv_pd;
 import io.pindown.ffi.internal.generated.verbs.verbs_h;
 import io.pindown.ffi.internal.os.Libc;
 import io.pindown.ffi.internal.verbs.call.Verbs;
+import io.pindown.ffi.internal.verbs.cm.CmConnector;
 import io.pindown.ffi.internal.verbs.device.DeviceContext;
 import io.pindown.ffi.internal.verbs.device.DeviceLimits;
 import io.pindown.ffi.internal.verbs.device.ListedDevice;
@@ -27,9 +25,11 @@ import io.pindown.spi.DriverDevice;
 import io.pindown.spi.DriverDomain;
 import io.pindown.spi.ErrnoException;
 import io.pindown.spi.EventSource;
+import io.pindown.spi.connect.Connector;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 
 /** A verbs device as the SPI sees it, opened by us or adopted. */
 public final class VerbsDevice implements DriverDevice {
@@ -190,9 +190,7 @@ public final class VerbsDevice implements DriverDevice {
     int buffers = iwarp ? 1 : Math.min(options.maxBuffers(), limits.maxBuffers());
     Capabilities.Builder reported =
         Capabilities.builder()
-            .access(
-                FamilyRules.rights(
-                    right -> atomics || !right.includes(Access.REMOTE_ATOMIC)))
+            .access(FamilyRules.rights(right -> atomics || !right.includes(Access.REMOTE_ATOMIC)))
             .pageSizeMask(limits.pageSizeMask() == 0 ? Libc.pageSize() : limits.pageSizeMask())
             .maxRegionLength(limits.maxRegionLength())
             .maxRegions(DeviceLimits.orUnlimited(limits.maxRegions()))
@@ -203,7 +201,10 @@ public final class VerbsDevice implements DriverDevice {
             .endpoints(endpoints)
             .atomics(endpoints && atomics)
             .immediateData(endpoints && !iwarp)
-            .lacks(iwarp ? Set.of(Promise.SEND_WAITS_FOR_RECEIVE, Promise.FAILURE_NAMES_CAUSE) : Set.of())
+            .lacks(
+                iwarp
+                    ? Set.of(Promise.SEND_WAITS_FOR_RECEIVE, Promise.FAILURE_NAMES_CAUSE)
+                    : Set.of())
             .emptyMessages(endpoints)
             .sharedReceives(endpoints && sharedReceives)
             .maxMessageRegions(

@@ -50,7 +50,10 @@ final class VerbsDomain implements DriverDomain {
     boolean notVirtual = iova != request.address();
     try {
       DriverRegion region =
-          region(Verbs.regMr(pd, request.address(), request.length(), iova, access), paged, notVirtual);
+          region(
+              Verbs.regMr(pd, request.address(), request.length(), iova, access),
+              paged,
+              notVirtual);
       restrictions.addSink(region.localKey(), request.access(), iova, request.address());
       return region;
     } catch (ErrnoException e) {
@@ -81,7 +84,8 @@ final class VerbsDomain implements DriverDomain {
     device.requireEndpoints();
     int maxBuffers = device.capabilities().maxMessageRegions();
     return new VerbsQueue(
-        new QueueDomain(context, device.options(), device.rdmaCm(), maxBuffers, pd, restrictions), request);
+        new QueueDomain(context, device.options(), device.rdmaCm(), maxBuffers, pd, restrictions),
+        request);
   }
 
   @Override

@@ -31,7 +31,7 @@ class FakeConformanceTest {
     // EFA has no endpoints, and so refuses the rules that move data.
     assertThat(results)
         .filteredOn(each -> each.outcome() == Outcome.PASSED)
-        .hasSizeGreaterThanOrEqualTo(profile == Profile.EFA ? 10 : 33);
+        .hasSizeGreaterThanOrEqualTo(profile == Profile.EFA ? 10 : 32);
     assertThat(results)
         .filteredOn(
             each -> each.notes().stream().anyMatch(note -> note.kind() == Note.Kind.SHORTFALL))

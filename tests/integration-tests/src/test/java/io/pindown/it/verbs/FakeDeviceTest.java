@@ -22,8 +22,6 @@ import java.lang.foreign.MemorySegment;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
 
 class FakeDeviceTest {
   @RegisterExtension static final FakeVerbs VERBS = new FakeVerbs();
@@ -109,16 +107,15 @@ class FakeDeviceTest {
     }
   }
 
-  @ParameterizedTest
-  @CsvSource({"1, rdma_cm", "4, neither InfiniBand nor RoCE"})
-  void otherTransportsRegisterButRefuseEndpoints(int transport, String why) {
-    VERBS.add("dev0").set("transport", transport);
+  @Test
+  void otherTransportsRegisterButRefuseEndpoints() {
+    VERBS.add("dev0").set("transport", 4);
     try (Device device = PINDOWN.open("dev0")) {
       Domain domain = device.newDomain();
       domain.register(arena.allocate(64), Access.REMOTE_READ).close();
       assertThat(device.capabilities().endpoints()).isFalse();
       assertFails(Reason.UNSUPPORTED, () -> domain.newEndpoint())
-          .hasMessageContainingAll(why, "adopt");
+          .hasMessageContainingAll("not InfiniBand, RoCE or iWARP", "adopt");
     }
   }
 

@@ -67,6 +67,9 @@ class FakeProvidersTest {
       receive = near.receiveScattered(List.of());
       far.sendGathered(List.of()).await(WAIT);
       receive.await(WAIT);
+      // Only an end that waits for a message probes its peer.
+      near.receiveScattered(List.of());
+      far.receiveScattered(List.of());
       long deadline = System.nanoTime() + WAIT.toNanos();
       while (modern.calls("post_send").size() < 10) {
         assertThat(deadline - System.nanoTime()).as("time left for heartbeats").isPositive();

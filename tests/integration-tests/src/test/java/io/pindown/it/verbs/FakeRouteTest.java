@@ -10,12 +10,15 @@ import io.pindown.DeviceEvent;
 import io.pindown.DeviceInfo;
 import io.pindown.Domain;
 import io.pindown.Endpoint;
+import io.pindown.Listener;
 import io.pindown.PindownException.Reason;
 import io.pindown.Port;
 import io.pindown.RemoteRegion;
 import io.pindown.Transfer;
 import io.pindown.testsupport.FakeDevice;
 import io.pindown.testsupport.FakeVerbs;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.BlockingQueue;
@@ -30,6 +33,20 @@ import org.junit.jupiter.params.provider.CsvSource;
 /** Choosing a path that works, naming our own side when it stops working, and seeing the ports. */
 class FakeRouteTest {
   @RegisterExtension static final FakeVerbs VERBS = new FakeVerbs();
+
+  @ParameterizedTest
+  @CsvSource({"roce0, port=2 .* gid=2", "roce0?gidIndex=0, port=1 .* gid=0"})
+  void theHandshakeTakesTheGidThatThePeerReachedUnlessOneWasChosen(String name, String path) {
+    FakeDevice card = VERBS.add("roce0").set("ports", 2).roce(1, 0, "127.0.0.1", 2);
+    card.roce(2, 0, "127.0.0.3", 2).roce(2, 1, "127.0.0.2", 1).roce(2, 2, "127.0.0.2", 2);
+    InetSocketAddress second = new InetSocketAddress(InetAddress.ofLiteral("127.0.0.2"), 0);
+    try (Device device = PINDOWN.open(name);
+        Listener listener = device.newDomain().listen(second)) {
+      device.newDomain().connect(listener.address(), Link.WAIT);
+      // The server connects its end first.
+      assertThat(card.calls("to_rtr").getFirst()).containsPattern(path);
+    }
+  }
 
   private FakeDevice card;
 

@@ -40,7 +40,8 @@ final class CmChannel {
     this.device = device;
     try {
       channel =
-          Verbs.create("rdma_create_event_channel", CREATE).reinterpret(rdma_event_channel.sizeof());
+          Verbs.create("rdma_create_event_channel", CREATE)
+              .reinterpret(rdma_event_channel.sizeof());
     } catch (ErrnoException e) {
       throw Verbs.failure(
           Reason.UNAVAILABLE,

@@ -58,7 +58,8 @@ public final class CmConnector implements Connector {
   }
 
   @Override
-  public DriverListener listen(InetSocketAddress address, ListenOptions options) throws IOException {
+  public DriverListener listen(InetSocketAddress address, ListenOptions options)
+      throws IOException {
     return listen(address, CmId.BACKLOG);
   }
 

@@ -49,11 +49,10 @@ final class CmDial implements Outgoing {
   }
 
   private Peer connect(CmId id, LocalEnd end, long deadline) throws IOException {
-    end.prepare(
-        connection -> {
-          CmEnd.Offer offer = ((CmEnd) connection).attach(id);
-          id.call((it, arena) -> CmCall.CONNECT.run(it, CmConnector.terms(offer, greeting, arena)));
-        });
+    end.prepare(connection -> {
+      CmEnd.Offer offer = ((CmEnd) connection).attach(id);
+      id.call((it, arena) -> CmCall.CONNECT.run(it, CmConnector.terms(offer, greeting, arena)));
+    });
     if (connector.device.isIwarp()) {
       // The kernel has connected the queue pair. Drivers differ on which depth they report where.
       CmEvent reply = id.await(rdmacm_h.RDMA_CM_EVENT_ESTABLISHED(), deadline);
@@ -61,11 +60,10 @@ final class CmDial implements Outgoing {
       return connector.peer(id, reply.data());
     }
     CmEvent reply = id.await(rdmacm_h.RDMA_CM_EVENT_CONNECT_RESPONSE(), deadline);
-    end.connect(
-        connection -> {
-          ((CmEnd) connection).connect(id, reply.reads(), reply.served());
-          id.call((it, _) -> CmCall.ESTABLISH.run(it));
-        });
+    end.connect(connection -> {
+      ((CmEnd) connection).connect(id, reply.reads(), reply.served());
+      id.call((it, _) -> CmCall.ESTABLISH.run(it));
+    });
     return connector.peer(id, reply.data());
   }
 
@@ -88,7 +86,8 @@ final class CmDial implements Outgoing {
     return id;
   }
 
-  private CmId resolveAddress(@Nullable InetSocketAddress source, long deadline) throws IOException {
+  private CmId resolveAddress(@Nullable InetSocketAddress source, long deadline)
+      throws IOException {
     closeCurrent();
     CmId id = connector.newId();
     current = id;
@@ -96,13 +95,12 @@ final class CmDial implements Outgoing {
       id.close();
     }
     try {
-      id.call(
-          (it, arena) ->
-              CmCall.RESOLVE_ADDRESS.run(
-                  it,
-                  source == null ? MemorySegment.NULL : SocketAddresses.write(source, arena),
-                  SocketAddresses.write(listener, arena),
-                  RESOLVE_MILLIS));
+      id.call((it, arena) ->
+          CmCall.RESOLVE_ADDRESS.run(
+              it,
+              source == null ? MemorySegment.NULL : SocketAddresses.write(source, arena),
+              SocketAddresses.write(listener, arena),
+              RESOLVE_MILLIS));
       var _ = id.await(rdmacm_h.RDMA_CM_EVENT_ADDR_RESOLVED(), deadline);
       return id;
     } catch (InterruptedIOException | ClosedChannelException e) {

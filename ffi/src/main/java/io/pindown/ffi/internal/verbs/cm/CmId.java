@@ -66,12 +66,11 @@ public final class CmId implements AutoCloseable {
 
   /** Fills in the {@code ibv_qp_attr} for the state that it names, and returns the mask. */
   public int attributes(MemorySegment attr) {
-    return ask(
-        (id, arena) -> {
-          MemorySegment mask = arena.allocate(JAVA_INT);
-          CmCall.ATTRIBUTES.run(id, attr, mask);
-          return mask.get(JAVA_INT, 0);
-        });
+    return ask((id, arena) -> {
+      MemorySegment mask = arena.allocate(JAVA_INT);
+      CmCall.ATTRIBUTES.run(id, attr, mask);
+      return mask.get(JAVA_INT, 0);
+    });
   }
 
   /** Returns the peer's address. */
@@ -132,21 +131,18 @@ public final class CmId implements AutoCloseable {
     int option = rdmacm_h.RDMA_OPTION_ID_TOS();
     // Without the option, the host's default_roce_tos applies.
     if (value != 0) {
-      call(
-          (id, arena) ->
-              CmCall.SET_OPTION.run(
-                  id, level, option, arena.allocateFrom(JAVA_BYTE, (byte) value), 1));
+      call((id, arena) ->
+          CmCall.SET_OPTION.run(id, level, option, arena.allocateFrom(JAVA_BYTE, (byte) value), 1));
     }
   }
 
   /** Runs native calls on the identifier, with an arena for their arguments. */
   void call(BiConsumer<MemorySegment, Arena> calls) {
     var _ =
-        ask(
-            (id, arena) -> {
-              calls.accept(id, arena);
-              return true;
-            });
+        ask((id, arena) -> {
+          calls.accept(id, arena);
+          return true;
+        });
   }
 
   /** Takes an event, unless it is closed or has too many. */

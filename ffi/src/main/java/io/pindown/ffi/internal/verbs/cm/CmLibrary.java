@@ -24,7 +24,8 @@ public final class CmLibrary {
           : Optional.of(NAME + " is too old (install rdma-core 28 or later)");
     } catch (IllegalArgumentException _) {
       return Optional.of(
-          NAME + " cannot be loaded (install librdmacm1 on Debian or Ubuntu, librdmacm on Red Hat)");
+          NAME
+              + " cannot be loaded (install librdmacm1 on Debian or Ubuntu, librdmacm on Red Hat)");
     }
   }
 }

@@ -34,9 +34,11 @@ public final class CmListener implements DriverListener {
     this.address = address;
   }
 
-  static CmListener open(CmConnector connector, InetSocketAddress address, int backlog) throws IOException {
+  static CmListener open(CmConnector connector, InetSocketAddress address, int backlog)
+      throws IOException {
     InetSocketAddress bound = address;
-    if (address.getAddress().isAnyLocalAddress() && !SocketListener.isOnlyIpv4(address.getAddress())) {
+    if (address.getAddress().isAnyLocalAddress()
+        && !SocketListener.isOnlyIpv4(address.getAddress())) {
       bound = new InetSocketAddress(Inet6Address.ofLiteral("::"), address.getPort());
     }
     for (int tries = 1; ; tries++) {
@@ -133,9 +135,8 @@ public final class CmListener implements DriverListener {
       var _ = StandardCharsets.UTF_8.newEncoder().encode(CharBuffer.wrap(why), fitted, true);
       byte[] text = Arrays.copyOf(fitted.array(), fitted.position());
       try {
-        id.call(
-            (it, arena) ->
-                rdmacm_h.rdma_reject(it, arena.allocateFrom(JAVA_BYTE, text), (byte) text.length));
+        id.call((it, arena) ->
+            rdmacm_h.rdma_reject(it, arena.allocateFrom(JAVA_BYTE, text), (byte) text.length));
       } catch (ErrnoException _) {
         // It has been closed, which rejects the peer too.
       }

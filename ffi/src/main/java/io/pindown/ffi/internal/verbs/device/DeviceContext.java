@@ -1,10 +1,5 @@
 package io.pindown.ffi.internal.verbs.device;
 
-import java.net.InetAddress;
-import java.net.NetworkInterface;
-import java.net.SocketException;
-import java.util.ArrayList;
-import java.util.Arrays;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT;
 
@@ -22,8 +17,13 @@ import io.pindown.spi.ErrnoException;
 import io.pindown.spi.Sizes;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.net.InetAddress;
+import java.net.NetworkInterface;
+import java.net.SocketException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.SortedMap;
@@ -285,7 +285,8 @@ public final class DeviceContext implements AutoCloseable {
     List<InetAddress> found = new ArrayList<>();
     try {
       for (NetworkInterface each : NetworkInterface.networkInterfaces().toList()) {
-        if (name.equals(Optional.of(each.getName())) || Arrays.equals(each.getHardwareAddress(), hardware)) {
+        if (name.equals(Optional.of(each.getName()))
+            || Arrays.equals(each.getHardwareAddress(), hardware)) {
           each.inetAddresses().filter(address -> !address.isLinkLocalAddress()).forEach(found::add);
         }
       }

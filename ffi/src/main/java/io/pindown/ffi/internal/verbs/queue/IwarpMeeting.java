@@ -15,6 +15,7 @@ import java.net.SocketTimeoutException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -34,6 +35,11 @@ final class IwarpMeeting implements LocalEnd {
   private final VerbsConnection connection;
   private final CmConnector connector;
   private final CmListener listener;
+
+  private static final long SLICE_NANOS = 100_000_000;
+
+  /** When to stop waiting for the peer to dial. */
+  private final AtomicLong requestDeadline = new AtomicLong();
 
   // Guarded by this object's monitor.
   private @Nullable Thread thread;
@@ -67,6 +73,7 @@ final class IwarpMeeting implements LocalEnd {
       QueuePairAddress own, QueuePairAddress peer, Duration timeout, Runnable onConnected) {
     SpareByte signal = connection.pair().spareByte();
     long deadline = System.nanoTime() + timeout.toNanos();
+    requestDeadline.set(deadline);
     Runnable meet =
         () -> {
           try {
@@ -92,6 +99,12 @@ final class IwarpMeeting implements LocalEnd {
             .inheritInheritableThreadLocals(false)
             .name("pindown-connect")
             .start(meet);
+  }
+
+  /** Gives the peer at most this much longer to dial, as a transfer is waiting. */
+  void hurry(Duration patience) {
+    long sooner = System.nanoTime() + patience.toNanos();
+    requestDeadline.updateAndGet(later -> sooner - later < 0 ? sooner : later);
   }
 
   /** After this, the thread no longer touches the queue pair. */
@@ -122,7 +135,8 @@ final class IwarpMeeting implements LocalEnd {
   }
 
   private void dial(QueuePairAddress peer, byte[] greeting, long deadline) throws IOException {
-    Outgoing wire = connector.dial(new InetSocketAddress(peer.gid().address(), peer.lid()), greeting);
+    Outgoing wire =
+        connector.dial(new InetSocketAddress(peer.gid().address(), peer.lid()), greeting);
     try {
       var _ = wire.connect(this, deadline);
     } catch (IOException | RuntimeException | Error e) {
@@ -132,7 +146,7 @@ final class IwarpMeeting implements LocalEnd {
   }
 
   private void await(byte[] greeting, SpareByte signal, long deadline) throws IOException {
-    while (!accept(listener.next(deadline), greeting, deadline)) {
+    while (!accept(nextRequest(), greeting, deadline)) {
       // That was a stranger.
     }
     while (!signal.wasWritten()) {
@@ -140,6 +154,18 @@ final class IwarpMeeting implements LocalEnd {
         throw new SocketTimeoutException();
       }
       LockSupport.parkNanos(LOOK_AGAIN_NANOS);
+    }
+  }
+
+  private Incoming nextRequest() throws IOException {
+    while (true) {
+      try {
+        return listener.next(System.nanoTime() + SLICE_NANOS);
+      } catch (SocketTimeoutException e) {
+        if (requestDeadline.get() - System.nanoTime() < 0) {
+          throw e;
+        }
+      }
     }
   }
 
@@ -162,6 +188,9 @@ final class IwarpMeeting implements LocalEnd {
 
   /** The random numbers of both addresses show that the dialler has been given ours. */
   private static byte[] greeting(QueuePairAddress dialler, QueuePairAddress listener) {
-    return ByteBuffer.allocate(8).putInt(dialler.firstPacket()).putInt(listener.firstPacket()).array();
+    return ByteBuffer.allocate(8)
+        .putInt(dialler.firstPacket())
+        .putInt(listener.firstPacket())
+        .array();
   }
 }

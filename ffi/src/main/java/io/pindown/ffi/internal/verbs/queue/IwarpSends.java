@@ -50,7 +50,8 @@ final class IwarpSends {
     this.connection = connection;
     this.domain = domain;
     this.shared = shared;
-    emptyRead = domain.device().provider() == Provider.SOFT_IWARP ? Probe.SOFT_IWARP : Probe.EMPTY_READ;
+    emptyRead =
+        domain.device().provider() == Provider.SOFT_IWARP ? Probe.SOFT_IWARP : Probe.EMPTY_READ;
   }
 
   /** Returns the room that so much work needs: a confirmation for each, and the first write. */
@@ -66,7 +67,9 @@ final class IwarpSends {
     return emptyRead;
   }
 
-  /** Holds all requests until {@link #release}, and confirms them. The probe, if any, goes first. */
+  /**
+   * Holds all requests until {@link #release}, and confirms them. The probe, if any, goes first.
+   */
   void hold(@Nullable Probe first, long requestId) {
     confirms = true;
     held = new ArrayList<>();

@@ -1,6 +1,5 @@
 package io.pindown.ffi.internal.verbs.queue;
 
-import java.util.OptionalLong;
 import io.pindown.Access;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
@@ -11,6 +10,7 @@ import io.pindown.spi.ErrnoException;
 import io.pindown.spi.Work;
 import java.util.Locale;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLongArray;
 

@@ -21,6 +21,11 @@ final class NativeCompletion {
   private static final long QUEUE_PAIR = ibv_wc.qp_num$offset();
   private static final long FLAGS = ibv_wc.wc_flags$offset();
 
+  private static final long INVALIDATED = ibv_wc.invalidated_rkey$offset();
+
+  /** Soft-RoCE passes on the kernel's flag, whose value is not that of libibverbs. */
+  private static final int KERNEL_WITH_INVALIDATE = 4;
+
   private NativeCompletion() {}
 
   static long requestId(long completion) {
@@ -43,6 +48,17 @@ final class NativeCompletion {
     return getInt(completion, OPCODE) == verbs_h.IBV_WC_RECV_RDMA_WITH_IMM()
         ? 0
         : Integer.toUnsignedLong(getInt(completion, BYTES));
+  }
+
+  /** Returns whether a receive's message asked to end a key. */
+  static boolean invalidates(long completion, boolean softRoce) {
+    return (getInt(completion, FLAGS)
+            & (softRoce ? KERNEL_WITH_INVALIDATE : verbs_h.IBV_WC_WITH_INV()))
+        != 0;
+  }
+
+  static long invalidatedKey(long completion) {
+    return Integer.toUnsignedLong(getInt(completion, INVALIDATED));
   }
 
   static boolean hasImmediate(long completion) {

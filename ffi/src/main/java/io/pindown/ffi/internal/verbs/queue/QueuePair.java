@@ -1,8 +1,5 @@
 package io.pindown.ffi.internal.verbs.queue;
 
-import java.util.OptionalInt;
-import io.pindown.ffi.internal.verbs.cm.CmId;
-import io.pindown.ffi.internal.verbs.cm.CmEnd;
 import io.pindown.ffi.internal.generated.verbs.ibv_ah_attr;
 import io.pindown.ffi.internal.generated.verbs.ibv_global_route;
 import io.pindown.ffi.internal.generated.verbs.ibv_qp;
@@ -12,6 +9,8 @@ import io.pindown.ffi.internal.generated.verbs.ibv_qp_init_attr_ex;
 import io.pindown.ffi.internal.generated.verbs.verbs_h;
 import io.pindown.ffi.internal.verbs.call.Mlx5Direct;
 import io.pindown.ffi.internal.verbs.call.Verbs;
+import io.pindown.ffi.internal.verbs.cm.CmEnd;
+import io.pindown.ffi.internal.verbs.cm.CmId;
 import io.pindown.ffi.internal.verbs.device.DeviceLimits;
 import io.pindown.ffi.internal.verbs.device.PortAttributes;
 import io.pindown.ffi.internal.verbs.device.Route;
@@ -20,6 +19,7 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
@@ -338,7 +338,9 @@ final class QueuePair {
       require(
           verbs_h.IBV_QPS_INIT(),
           attr,
-          (domain.device().isIwarp() ? 0 : verbs_h.IBV_QP_PKEY_INDEX()) | verbs_h.IBV_QP_PORT() | verbs_h.IBV_QP_ACCESS_FLAGS());
+          (domain.device().isIwarp() ? 0 : verbs_h.IBV_QP_PKEY_INDEX())
+              | verbs_h.IBV_QP_PORT()
+              | verbs_h.IBV_QP_ACCESS_FLAGS());
     }
   }
 

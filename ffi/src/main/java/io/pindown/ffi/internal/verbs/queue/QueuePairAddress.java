@@ -14,7 +14,8 @@ import java.util.Optional;
  * that are not written in Java.
  *
  * @param gid the port's global address
- * @param lid the port's local address, on InfiniBand; on iWARP, the port on which the queue pair listens
+ * @param lid the port's local address, on InfiniBand; on iWARP, the port on which the queue pair
+ *     listens
  * @param needsGlobalRoute whether packets to it need a global route header
  * @param mtu the port's {@code ibv_mtu}
  * @param reads how many reads it serves at once
@@ -39,7 +40,8 @@ record QueuePairAddress(
 
   /** The kinds of GID, by their number in the byte form. */
   private static final List<Gid.Type> GID_TYPES =
-      List.of(Gid.Type.INFINIBAND, Gid.Type.ROCE_V1, Gid.Type.ROCE_V2, Gid.Type.ROCE, Gid.Type.IWARP);
+      List.of(
+          Gid.Type.INFINIBAND, Gid.Type.ROCE_V1, Gid.Type.ROCE_V2, Gid.Type.ROCE, Gid.Type.IWARP);
 
   static QueuePairAddress decode(EndpointAddress address) {
     ByteBuffer in = ByteBuffer.wrap(address.payload());

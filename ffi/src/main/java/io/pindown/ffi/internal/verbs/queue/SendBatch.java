@@ -1,7 +1,7 @@
 package io.pindown.ffi.internal.verbs.queue;
 
-import static io.pindown.ffi.internal.verbs.call.NativeMemory.getLong;
 import static io.pindown.ffi.internal.verbs.call.NativeMemory.getInt;
+import static io.pindown.ffi.internal.verbs.call.NativeMemory.getLong;
 import static io.pindown.ffi.internal.verbs.call.NativeMemory.putInt;
 import static io.pindown.ffi.internal.verbs.call.NativeMemory.putLong;
 

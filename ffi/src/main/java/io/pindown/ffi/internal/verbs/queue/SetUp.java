@@ -27,7 +27,11 @@ final class SetUp {
    * @param foreign whether it came by {@code Handshake.RDMA_CM}
    */
   record Partner(
-      String inWords, boolean servesReads, long maxMessage, Optional<Probe> probe, boolean foreign) {}
+      String inWords,
+      boolean servesReads,
+      long maxMessage,
+      Optional<Probe> probe,
+      boolean foreign) {}
 
   private final VerbsConnection connection;
   private final QueueDomain domain;
@@ -93,8 +97,10 @@ final class SetUp {
           "Cannot %s: %s. Create a new endpoint once the port is active."
               .formatted(operation, changed.get()));
     }
-    Optional<Probe> probe = iwarp == null ? pair.probeOf(peer.spareByte()) : Optional.of(iwarp.probe());
-    Partner found = new Partner(peer.inWords(), pair.reads(peer) > 0, peer.maxMessage(), probe, false);
+    Optional<Probe> probe =
+        iwarp == null ? pair.probeOf(peer.spareByte()) : Optional.of(iwarp.probe());
+    Partner found =
+        new Partner(peer.inWords(), pair.reads(peer) > 0, peer.maxMessage(), probe, false);
     if (meeting != null && iwarp != null) {
       meet(meeting, own, peer, iwarp, found);
       return;
@@ -127,11 +133,19 @@ final class SetUp {
       if (!device.isIwarp()) {
         pair.connect(id, reads, served);
       }
-      // rdma_cm lets every peer on InfiniBand take an empty write. An iWARP peer may refuse any probe.
+      // rdma_cm lets every peer on InfiniBand take an empty write. An iWARP peer may refuse any
+      // probe.
       Optional<Probe> probe = device.isIwarp() ? Optional.empty() : pair.probeOf(Optional.empty());
       partner = new Partner("", reads > 0, Long.MAX_VALUE, probe, true);
     }
     id.whenDisconnected(connection::disconnected);
+  }
+
+  /** Notes the first transfer, which waits for its peer no longer than on InfiniBand. */
+  void firstTransfer() {
+    if (meeting != null) {
+      meeting.hurry(domain.options().peerTimeout());
+    }
   }
 
   void close() {
@@ -141,7 +155,11 @@ final class SetUp {
   }
 
   private void meet(
-      IwarpMeeting meeting, QueuePairAddress own, QueuePairAddress peer, IwarpSends sends, Partner found) {
+      IwarpMeeting meeting,
+      QueuePairAddress own,
+      QueuePairAddress peer,
+      IwarpSends sends,
+      Partner found) {
     if (own.equals(peer)) {
       throw new PindownException(
           Reason.INVALID_ARGUMENT, "On iWARP an endpoint cannot be connected to itself.");
@@ -151,10 +169,6 @@ final class SetUp {
     Duration timeout =
         Collections.max(List.of(domain.options().connectTimeout(), domain.options().peerTimeout()));
     partner = found;
-    meeting.start(
-        own,
-        peer,
-        timeout,
-connection::met);
+    meeting.start(own, peer, timeout, connection::met);
   }
 }

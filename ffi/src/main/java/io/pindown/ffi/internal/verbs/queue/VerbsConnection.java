@@ -1,30 +1,28 @@
 package io.pindown.ffi.internal.verbs.queue;
 
-import java.util.Objects;
-import java.util.function.Function;
-import java.net.InetAddress;
-import io.pindown.ffi.internal.verbs.cm.CmId;
-import io.pindown.ffi.internal.verbs.cm.CmEnd;
-import io.pindown.ffi.internal.verbs.queue.SetUp.Partner;
 import io.pindown.EndpointAddress;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.ffi.internal.generated.verbs.verbs_h;
 import io.pindown.ffi.internal.verbs.call.DataPathCalls;
-import io.pindown.ffi.internal.verbs.call.Verbs;
+import io.pindown.ffi.internal.verbs.cm.CmEnd;
+import io.pindown.ffi.internal.verbs.cm.CmId;
 import io.pindown.ffi.internal.verbs.device.DeviceContext;
 import io.pindown.ffi.internal.verbs.device.Route;
+import io.pindown.ffi.internal.verbs.queue.SetUp.Partner;
 import io.pindown.spi.CompletionSink;
 import io.pindown.spi.ConnectionLimits;
 import io.pindown.spi.ConnectionLimits.Ordering;
 import io.pindown.spi.DriverConnection;
-import io.pindown.spi.ErrnoException;
 import io.pindown.spi.Work;
 import io.pindown.spi.Work.Opcode;
 import java.lang.foreign.MemorySegment;
+import java.net.InetAddress;
 import java.time.Duration;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** A queue pair as a connection: it posts work, and reports the completions that it is given. */
@@ -86,7 +84,10 @@ final class VerbsConnection implements DriverConnection, CmEnd {
 
   /** Takes over a pair that has been created. */
   VerbsConnection(
-      VerbsQueue queue, Place place, QueuePair pair, Function<InetAddress, Optional<Route>> routeFrom) {
+      VerbsQueue queue,
+      Place place,
+      QueuePair pair,
+      Function<InetAddress, Optional<Route>> routeFrom) {
     this.queue = queue;
     this.domain = queue.domain();
     this.device = domain.device();
@@ -149,7 +150,9 @@ final class VerbsConnection implements DriverConnection, CmEnd {
         partner == null ? ours : Math.min(ours, partner.maxMessage()),
         // On Soft-RoCE a fenced request that is retried waits for the reads behind it, for ever.
         // Soft-iWARP refuses a fenced read, and completes a write before an earlier read.
-        device.limits().softRoce() || iwarp != null ? Ordering.EXCEPT_AFTER_READS : Ordering.WITH_FENCE,
+        device.limits().softRoce() || iwarp != null
+            ? Ordering.EXCEPT_AFTER_READS
+            : Ordering.WITH_FENCE,
         domain.options().heartbeat(),
         domain.options().connectTimeout());
   }
@@ -239,6 +242,9 @@ final class VerbsConnection implements DriverConnection, CmEnd {
   void received(long workId, long completion, CompletionSink sink) {
     if (iwarp != null) {
       iwarp.received();
+    }
+    if (NativeCompletion.invalidates(completion, device.limits().softRoce())) {
+      sink.invalidated(NativeCompletion.invalidatedKey(completion));
     }
     sink.received(
         workId,
@@ -414,6 +420,7 @@ final class VerbsConnection implements DriverConnection, CmEnd {
     }
     if (lastSend < 0) {
       lastReported = work.id() - 1;
+      setUp.firstTransfer();
     }
     if (!stoppedAtWideKey && hasKey && work.remoteKey() >>> 32 != 0) {
       stoppedAtWideKey = true;

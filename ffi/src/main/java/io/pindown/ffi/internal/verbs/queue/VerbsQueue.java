@@ -1,8 +1,5 @@
 package io.pindown.ffi.internal.verbs.queue;
 
-import java.util.OptionalInt;
-import java.util.function.Function;
-import java.net.InetAddress;
 import io.pindown.EndpointOptions;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
@@ -23,12 +20,15 @@ import io.pindown.spi.QueueRequest;
 import io.pindown.spi.Work;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.net.InetAddress;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Completion queues, their queue pairs and perhaps a shared receive queue, as the SPI's queue. */
@@ -113,7 +113,9 @@ public final class VerbsQueue implements DriverQueue {
     Route route = Route.choose(device, port, gid, defaults.pkeyIndex());
     Function<InetAddress, Optional<Route>> from =
         source ->
-            gid.isPresent() ? Optional.empty() : Route.from(source, device, port, defaults.pkeyIndex());
+            gid.isPresent()
+                ? Optional.empty()
+                : Route.from(source, device, port, defaults.pkeyIndex());
     DeviceLimits limits = device.limits();
     int most =
         Math.clamp(Math.min(limits.maxWorkRequests(), limits.maxCompletions() / 2), 1, MAX_DEPTH);
@@ -208,7 +210,10 @@ public final class VerbsQueue implements DriverQueue {
     return calls.postReceive(qp, rejected + Long.BYTES, rejected);
   }
 
-  /** Has the next poll report a connection that has broken or has met its peer. Any thread may call it. */
+  /**
+   * Has the next poll report a connection that has broken or has met its peer. Any thread may call
+   * it.
+   */
   void reportLater(VerbsConnection connection) {
     broken.add(connection);
     pollAgain();
@@ -245,15 +250,15 @@ public final class VerbsQueue implements DriverQueue {
     completionQueues.destroyIfUnused(place.completions());
   }
 
-  private VerbsConnection create(Place place, Route route, Function<InetAddress, Optional<Route>> from) {
+  private VerbsConnection create(
+      Place place, Route route, Function<InetAddress, Optional<Route>> from) {
     CompletionQueue completions = place.completions();
     QueuePair pair = new QueuePair(domain, route);
     try {
       // The queue may have been armed before this completion queue existed.
       var _ = calls.requestNotification(completions.handle());
       MemorySegment srq = shared == null ? MemorySegment.NULL : shared.handle();
-      pair.create(
-              new QueuePair.Queues(completions.handle(), srq, place.sends(), place.receives()));
+      pair.create(new QueuePair.Queues(completions.handle(), srq, place.sends(), place.receives()));
       VerbsConnection connection = new VerbsConnection(this, place, pair, from);
       events.addListener(pair.handle().address(), connection::onEvent);
       connections.add(connection);
