@@ -13,6 +13,7 @@ import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
@@ -68,7 +69,8 @@ public record Route(PortAttributes port, int gidIndex, Gid gid, int pkeyIndex) {
         gids.values().removeIf(gid -> !gid.address().equals(source));
         if (!gids.isEmpty()) {
           int index = best(port, gids);
-          return Optional.of(new Route(port, index, gids.get(index), pkeyIndex.orElse(0)));
+          return Optional.of(
+              new Route(port, index, Objects.requireNonNull(gids.get(index)), pkeyIndex.orElse(0)));
         }
       }
     }

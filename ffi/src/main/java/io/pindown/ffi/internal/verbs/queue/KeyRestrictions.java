@@ -42,8 +42,8 @@ public final class KeyRestrictions {
   /** Keys that were found to be host memory, so that each is probed once. They are inverted. */
   private final AtomicLongArray hostKeys;
 
-  /** Whether a region was ever restricted. Until then, sends skip all checks. */
-  private volatile boolean any;
+  /** Whether a region ever had on-demand paging. Until then, sends skip all checks. */
+  private volatile boolean anyPaged;
 
   /** Starts with no region. */
   public KeyRestrictions(DeviceContext device) {
@@ -68,7 +68,9 @@ public final class KeyRestrictions {
    */
   public void add(long localKey, boolean paged, boolean notVirtual) {
     if (paged || (notVirtual && copiesReceives)) {
-      any = true;
+      if (paged) {
+        anyPaged = true;
+      }
       byKey.put(localKey, new Restriction(paged, notVirtual));
     }
   }
@@ -97,7 +99,7 @@ public final class KeyRestrictions {
     if (device.isIwarp()) {
       sinks.remove(localKey);
     }
-    if (any) {
+    if (!byKey.isEmpty()) {
       byKey.remove(localKey);
     }
     if (copiesReceives && hostKeys.get(slot(localKey)) == ~localKey) {
@@ -106,7 +108,7 @@ public final class KeyRestrictions {
   }
 
   void checkSend(Work work) {
-    if (any) {
+    if (anyPaged) {
       checkPaging(
           work,
           switch (work.opcode()) {
@@ -119,7 +121,7 @@ public final class KeyRestrictions {
   }
 
   void checkReceive(Work work, boolean shared) {
-    if (any) {
+    if (anyPaged) {
       checkPaging(
           work, shared ? verbs_h.IBV_ODP_SUPPORT_SRQ_RECV() : verbs_h.IBV_ODP_SUPPORT_RECV());
     }
