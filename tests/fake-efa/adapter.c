@@ -2,6 +2,7 @@
 #include "adapter.h"
 
 #include <fcntl.h>
+#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
@@ -18,6 +19,9 @@ void *refuse(int error) {
   errno = error;
   return NULL;
 }
+
+/* What a call that destroys something returns. After a removal the kernel has done it already. */
+int destroyed(void) { return self->removed ? EIO : 0; }
 
 static bool locked(struct adapter *adapter, int result) {
   if (result == EOWNERDEAD) pthread_mutex_consistent(&adapter->lock);
@@ -114,21 +118,36 @@ void ibv_free_device_list(struct ibv_device **list) { free(list); }
 
 const char *ibv_get_device_name(struct ibv_device *listed) { return listed->name; }
 
+/* The context that was opened last, which is the one that a test can remove the device under. */
+static struct ibv_context *latest;
+
 struct ibv_context *ibv_open_device(struct ibv_device *listed) {
-  struct ibv_context *context = malloc(sizeof *context);
+  int events = eventfd(0, EFD_CLOEXEC);
+  if (events < 0) return NULL;
+  self->removed = false;
+  struct ibv_context *context = latest = malloc(sizeof *context);
   *context = (struct ibv_context){
       .device = listed,
       .cmd_fd = -1,
-      .async_fd = -1,
+      .async_fd = events,
       .num_comp_vectors = 1,
       .ops = {.poll_cq = poll_cq, .req_notify_cq = req_notify_cq, .post_send = post_send, .post_recv = post_recv}};
   return context;
 }
 
 int ibv_close_device(struct ibv_context *context) {
+  close(context->async_fd);
   free(context);
   return 0;
 }
+
+int ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *event) {
+  eventfd_t count;
+  *event = (struct ibv_async_event){.event_type = IBV_EVENT_DEVICE_FATAL};
+  return eventfd_read(context->async_fd, &count);
+}
+
+void ibv_ack_async_event(struct ibv_async_event *event) {}
 
 int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *attr) {
   *attr = (struct ibv_device_attr){.vendor_id = 0x1d0f,
@@ -189,6 +208,12 @@ enum ibv_fork_status ibv_is_fork_initialized(void) { return IBV_FORK_UNNEEDED; }
 
 /* While the cable is out, nothing that this adapter sends or is sent gets an answer. */
 void fake_efa_unplug(long unplugged) { self->unplugged = unplugged; }
+
+/* Removes the device, until it is opened again. */
+void fake_efa_remove(void) {
+  self->removed = true;
+  eventfd_write(latest->async_fd, 1);
+}
 
 /* Returns how many sends (0), writes (1) or reads (2) of this process have succeeded. */
 long fake_efa_carried(long opcode) { return self->carried[opcode]; }

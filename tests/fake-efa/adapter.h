@@ -104,7 +104,7 @@ struct adapter {
   struct address address;
   uintptr_t mapped_at; /* in the owner's process */
   uint32_t caps, serials, handles_used;
-  bool unplugged;
+  bool unplugged, removed;
   long overflows, signals, carried[IBV_WC_RDMA_READ + 1];
   struct handle handles[MAX_HANDLES];
   struct region regions[MAX_REGIONS];
@@ -141,6 +141,7 @@ void unlock(void);
 bool try_lock(struct adapter *adapter);
 struct adapter *adapter_at(struct address address);
 void *refuse(int error);
+int destroyed(void);
 
 /* memory.c */
 uintptr_t translate(struct adapter *adapter, uint32_t domain, struct ibv_sge buffer, uint32_t access);

@@ -203,7 +203,7 @@ int ibv_destroy_cq(struct ibv_cq *plain) {
     free(cq);
   }
   unlock();
-  return busy ? EBUSY : 0;
+  return busy ? EBUSY : destroyed();
 }
 
 struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *context) {

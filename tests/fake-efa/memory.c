@@ -45,7 +45,7 @@ int ibv_dealloc_pd(struct ibv_pd *pd) {
   unlock();
   if (busy) return EBUSY;
   free(pd);
-  return 0;
+  return destroyed();
 }
 
 uint32_t local_key_of(uint32_t remote_key) { return remote_key ^ REMOTE_KEY_BITS; }
@@ -154,7 +154,7 @@ int ibv_dereg_mr(struct ibv_mr *mr) {
   unlock();
   if (registration->mapping) munmap(registration->mapping, registration->mapping_length);
   free(registration);
-  return 0;
+  return destroyed();
 }
 
 /* libfabric 2 asks which bus leads to a region. No field of the answer is valid here. */
@@ -208,5 +208,5 @@ int ibv_destroy_ah(struct ibv_ah *ah) {
   ((struct domain *)ah->pd)->users--;
   unlock();
   free(ah);
-  return 0;
+  return destroyed();
 }

@@ -272,7 +272,7 @@ int ibv_destroy_qp(struct ibv_qp *qp) {
   qps[qp->qp_num] = NULL;
   unlock();
   free(qp);
-  return 0;
+  return destroyed();
 }
 
 int ibv_query_qp_data_in_order(struct ibv_qp *qp, enum ibv_wr_opcode opcode, uint32_t flags) { return 0; }

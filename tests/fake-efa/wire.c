@@ -131,7 +131,7 @@ static enum status arrive(struct adapter *target, struct request *request) {
 /* Takes a request one step towards its answer, and returns how long the next step has to wait. */
 static long step(struct request *request, long time) {
   struct adapter *target = adapter_at(self->handles[request->handle].peer);
-  if (self->unplugged || (target && target->unplugged)) {
+  if (self->unplugged || self->removed || (target && target->unplugged)) {
     request->status = UNRESPONSIVE;
     request->answered = time - request->posted_at > settings.timeout_ns;
     return SILENCE_NS;

@@ -67,6 +67,11 @@ public final class FakeEfa {
     var _ = call("unplug", unplugged ? 1 : 0);
   }
 
+  /** Removes the device that was opened last, until it is opened again. */
+  public static void remove() {
+    var _ = call("remove", 0);
+  }
+
   /** Stops every thread of a process that this one has talked to. Its adapter goes on working. */
   public static void stop(RunningProcess peer) throws IOException {
     var _ = call("lock_peer", peer.pid());

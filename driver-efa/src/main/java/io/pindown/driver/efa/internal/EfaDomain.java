@@ -59,7 +59,7 @@ final class EfaDomain implements DriverDomain, Keys {
   @Override
   public DriverRegion registerDmaBuf(DmaBuf buffer, RegionRequest request) {
     Access access = request.access();
-    if (access.includes(Access.REMOTE_ATOMIC)) {
+    if (access.and(request.keyAccess()).includes(Access.REMOTE_ATOMIC)) {
       throw new PindownException(
           Reason.UNSUPPORTED,
           "Cannot register a dma-buf for REMOTE_ATOMIC on EFA, where the CPU does atomic operations.");

@@ -49,7 +49,7 @@ class EfaTest {
 
     assertThat(output)
         .contains("A dma-buf moves exact bytes")
-        .doesNotContain("WARNING", "fake-efa:");
+        .doesNotContain("Cannot", "fake-efa:");
   }
 
   @Test

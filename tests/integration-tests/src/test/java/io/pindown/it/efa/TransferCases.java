@@ -25,6 +25,7 @@ import io.pindown.ffi.internal.os.HostDmaBuf;
 import io.pindown.it.efa.Host.Pair;
 import io.pindown.testsupport.FakeEfa;
 import java.lang.management.ManagementFactory;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
@@ -242,6 +243,16 @@ class TransferCases {
           .hasMessageContaining("closed");
     }
     assertThat(bytes(target)).containsOnly(0);
+  }
+
+  @Test
+  void aRemovedDeviceFailsItsTransfersAndCanBeClosed() {
+    Pair pair = host.pair(DEFAULTS.withHeartbeat(Duration.ZERO));
+    Transfer receive = pair.far().receive(host.zeros(8));
+
+    FakeEfa.remove();
+
+    assertThatThrownBy(() -> receive.await(WAIT)).hasMessageContaining("reset or removed");
   }
 
   @Test
