@@ -1,7 +1,6 @@
 package io.pindown.spi.connect;
 
 import io.pindown.ConnectOptions;
-import io.pindown.ListenOptions;
 import io.pindown.Peer;
 import io.pindown.Promise;
 import java.io.IOException;
@@ -17,7 +16,7 @@ import java.util.Set;
 public interface HandshakeSocket extends AutoCloseable {
   /** Opens a socket for {@link #connect}. */
   static HandshakeSocket open() throws IOException {
-    return new TcpHandshakeSocket(SocketChannel.open(), null);
+    return new TcpHandshakeSocket(SocketChannel.open(), null, null);
   }
 
   /** Connects as a client. */
@@ -29,8 +28,8 @@ public interface HandshakeSocket extends AutoCloseable {
   /** Returns the first byte that came over TCP, by which a protocol is known, or -1 if none has. */
   int firstByte();
 
-  /** Starts as a server. */
-  void accept(ListenOptions options, long deadline) throws IOException;
+  /** Starts as a server, with the options of its listener. */
+  void accept(long deadline) throws IOException;
 
   /** Reads exactly this many bytes. */
   ByteBuffer read(int length, long deadline) throws IOException;

@@ -1,5 +1,6 @@
 package io.pindown.spi.connect;
 
+import io.pindown.ListenOptions;
 import java.io.IOException;
 import java.net.Inet4Address;
 import java.net.InetAddress;
@@ -18,12 +19,14 @@ public final class SocketListener implements AutoCloseable {
 
   private final ServerSocketChannel server;
   private final InetSocketAddress address;
+  private final ListenOptions options;
 
   /** A descriptor to give up when the process has no other, so that a client can be told so. */
   private final AtomicReference<@Nullable Channel> spare = new AtomicReference<>();
 
-  /** Binds the address. */
-  public SocketListener(InetSocketAddress address) throws IOException {
+  /** Binds the address. Of the options, it uses TLS. */
+  public SocketListener(InetSocketAddress address, ListenOptions options) throws IOException {
+    this.options = options;
     server =
         isOnlyIpv4(address.getAddress())
             ? ServerSocketChannel.open(StandardProtocolFamily.INET)
@@ -82,7 +85,7 @@ public final class SocketListener implements AutoCloseable {
       channel = server.accept();
     }
     try {
-      return new TcpHandshakeSocket(channel, restoreSpare());
+      return new TcpHandshakeSocket(channel, options, restoreSpare());
     } catch (Throwable e) {
       closeQuietly(channel);
       throw e;

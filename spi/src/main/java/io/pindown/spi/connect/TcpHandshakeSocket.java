@@ -14,6 +14,7 @@ import java.nio.channels.SocketChannel;
 import java.security.cert.X509Certificate;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.function.Consumer;
 import javax.net.ssl.SSLEngine;
@@ -30,14 +31,16 @@ final class TcpHandshakeSocket implements HandshakeSocket {
   private static final long LINGER_NANOS = 200_000_000;
 
   private final PlainStream plain;
+  private final @Nullable ListenOptions listening;
   private final @Nullable String shortage;
   private ByteStream stream;
-  private boolean mayWrite = true;
   private List<X509Certificate> certificates = List.of();
   private @Nullable InetSocketAddress dialled;
 
   /** With a shortage, {@link #accept} refuses the client for it. */
-  TcpHandshakeSocket(SocketChannel channel, @Nullable String shortage) {
+  TcpHandshakeSocket(
+      SocketChannel channel, @Nullable ListenOptions listening, @Nullable String shortage) {
+    this.listening = listening;
     plain = new PlainStream(channel);
     stream = plain;
     this.shortage = shortage;
@@ -75,7 +78,8 @@ final class TcpHandshakeSocket implements HandshakeSocket {
   }
 
   @Override
-  public void accept(ListenOptions options, long deadline) throws IOException {
+  public void accept(long deadline) throws IOException {
+    ListenOptions options = Objects.requireNonNull(listening);
     plain.deadline = deadline;
     plain.channel().setOption(StandardSocketOptions.TCP_NODELAY, true);
     requireTls(options.tls().isPresent());
@@ -91,10 +95,21 @@ final class TcpHandshakeSocket implements HandshakeSocket {
 
   private void requireTls(boolean wanted) throws IOException {
     int first = plain.awaitFirstByte();
-    if (first != PlainStream.NONE && wanted != (first == TLS_ALERT || first == TLS_HANDSHAKE)) {
+    if (first != PlainStream.NONE && wanted != isTls(first)) {
       throw new RefusalException(
           "one side uses TLS and the other does not. Give withTls to both or to neither");
     }
+  }
+
+  private static boolean isTls(int firstByte) {
+    return firstByte == TLS_ALERT || firstByte == TLS_HANDSHAKE;
+  }
+
+  /** Returns whether the client would take plain text for a server that has no TLS. */
+  private boolean awaitsTls() {
+    return listening != null
+        && listening.tls().isPresent()
+        && (firstByte() == PlainStream.NONE || isTls(firstByte()));
   }
 
   private void startTls(SSLEngine engine, Consumer<SSLParameters> change) throws IOException {
@@ -108,7 +123,6 @@ final class TcpHandshakeSocket implements HandshakeSocket {
     change.accept(parameters);
     engine.setSSLParameters(parameters);
     TlsStream tls = new TlsStream(plain, engine);
-    mayWrite = false;
     try {
       tls.handshake();
     } catch (IOException e) {
@@ -118,7 +132,6 @@ final class TcpHandshakeSocket implements HandshakeSocket {
       throw e;
     }
     stream = tls;
-    mayWrite = true;
     certificates = certificatesOf(engine);
   }
 
@@ -158,7 +171,7 @@ final class TcpHandshakeSocket implements HandshakeSocket {
   @Override
   public void refuse(byte[] refusal) {
     try (this) {
-      if (mayWrite) {
+      if (stream.isEncrypted() || !awaitsTls()) {
         write(refusal);
       }
       plain.shutdownOutput();

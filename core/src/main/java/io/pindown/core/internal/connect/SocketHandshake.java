@@ -56,7 +56,7 @@ abstract class SocketHandshake implements AutoCloseable {
       @Override
       public DriverListener listen(InetSocketAddress address, ListenOptions options)
           throws IOException {
-        return new SocketListener(address).serving(socket -> new Server(device, socket, options));
+        return new SocketListener(address, options).serving(socket -> new Server(device, socket));
       }
 
       @Override
@@ -99,11 +99,8 @@ abstract class SocketHandshake implements AutoCloseable {
   }
 
   private static final class Server extends SocketHandshake implements Incoming {
-    private final ListenOptions options;
-
-    Server(Local device, HandshakeSocket socket, ListenOptions options) {
+    Server(Local device, HandshakeSocket socket) {
       super(device, socket);
-      this.options = options;
     }
 
     @Override
@@ -113,7 +110,7 @@ abstract class SocketHandshake implements AutoCloseable {
 
     @Override
     public Peer awaitRequest(long deadline) throws IOException {
-      socket.accept(options, deadline);
+      socket.accept(deadline);
       return readIntroduction(Frame.HELLO, deadline);
     }
 

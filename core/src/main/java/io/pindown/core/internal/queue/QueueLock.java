@@ -25,6 +25,12 @@ abstract class QueueLock {
   /** Unlocking has no fence and can miss a new waiter, so a waiter sleeps only this long. */
   private static final long NAP_NANOS = 200_000;
 
+  /**
+   * Each further nap is longer, up to this many times. Otherwise hundreds of waiting handshakes
+   * would use every processor just by waking, and leave none for the holder.
+   */
+  private static final int LONGEST_NAP = 100;
+
   private static final VarHandle HOLDER;
 
   static {
@@ -87,7 +93,7 @@ abstract class QueueLock {
           Thread.onSpinWait();
         } else {
           waiter = current;
-          LockSupport.parkNanos(this, NAP_NANOS);
+          LockSupport.parkNanos(this, NAP_NANOS * Math.min(1 + tries - SPINS, LONGEST_NAP));
           interrupted |= Thread.interrupted();
         }
       }

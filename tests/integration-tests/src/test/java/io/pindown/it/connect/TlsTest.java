@@ -19,6 +19,8 @@ import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.Socket;
+import java.time.Duration;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -96,6 +98,16 @@ class TlsTest extends OnDevice {
         PLAIN.withTls(
             context("client", "server"), tls -> tls.setEndpointIdentificationAlgorithm(""));
     assertThat(client.connect(otherName, WAIT, anyName).peer()).isPresent();
+  }
+
+  @Test
+  void aClientThatIsTooSlowIsNotAnsweredInPlainText() throws IOException {
+    ListenOptions brisk = plain.withHandshakeTimeout(Duration.ofMillis(50));
+    int port =
+        server.listen(LOOPBACK, brisk.withTls(context("server", "client"))).address().getPort();
+    try (Socket socket = new Socket(LOOPBACK.getAddress(), port)) {
+      assertThat(socket.getInputStream().readAllBytes()).isEmpty();
+    }
   }
 
   @Test

@@ -96,7 +96,7 @@ final class MeetingPoint implements AutoCloseable {
 
   private SocketListener listen() {
     try {
-      SocketListener port = new SocketListener(new InetSocketAddress(host, 0));
+      SocketListener port = new SocketListener(new InetSocketAddress(host, 0), LIMITS);
       try {
         THREADS.execute(() -> acceptAll(port));
       } catch (Throwable e) {
@@ -161,7 +161,7 @@ final class MeetingPoint implements AutoCloseable {
     long deadline = System.nanoTime() + LIMITS.handshakeTimeout().toNanos();
     MeetingHandshake handshake = new MeetingHandshake(socket, terms);
     try {
-      socket.accept(LIMITS, deadline);
+      socket.accept(deadline);
       Call call = handshake.awaitCall(deadline);
       Meeting meeting = take(socket, call.to());
       if (call.to().equals(call.from())) {

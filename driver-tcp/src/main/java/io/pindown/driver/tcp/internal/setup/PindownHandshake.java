@@ -3,7 +3,6 @@ package io.pindown.driver.tcp.internal.setup;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.pindown.ConnectOptions;
-import io.pindown.ListenOptions;
 import io.pindown.Peer;
 import io.pindown.spi.connect.HandshakeSocket;
 import io.pindown.spi.connect.Incoming;
@@ -68,17 +67,15 @@ abstract class PindownHandshake extends MpaHandshake {
   }
 
   static final class Server extends PindownHandshake implements Incoming {
-    private final ListenOptions options;
     private boolean ready;
 
-    Server(HandshakeSocket socket, Terms terms, ListenOptions options) {
+    Server(HandshakeSocket socket, Terms terms) {
       super(socket, terms);
-      this.options = options;
     }
 
     @Override
     public Peer awaitRequest(long deadline) throws IOException {
-      socket.accept(options, deadline);
+      socket.accept(deadline);
       StartupFrame request = readRequest(deadline);
       outboundReads = Extensions.read(request, terms);
       if (request.privateData().hasRemaining()) {

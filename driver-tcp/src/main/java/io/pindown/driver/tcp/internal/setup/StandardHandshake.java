@@ -1,7 +1,6 @@
 package io.pindown.driver.tcp.internal.setup;
 
 import io.pindown.ConnectOptions;
-import io.pindown.ListenOptions;
 import io.pindown.Peer;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
@@ -73,18 +72,16 @@ final class StandardHandshake {
 
   /** Answers in the revision and mode of the request. */
   static final class Server extends MpaHandshake implements Incoming {
-    private final ListenOptions options;
     private ReadDepths depths = ReadDepths.ABSENT;
     private boolean enhanced;
 
-    Server(HandshakeSocket socket, Terms terms, ListenOptions options) {
+    Server(HandshakeSocket socket, Terms terms) {
       super(socket, terms);
-      this.options = options;
     }
 
     @Override
     public Peer awaitRequest(long deadline) throws IOException {
-      socket.accept(options, deadline);
+      socket.accept(deadline);
       StartupFrame request = readRequest(deadline);
       if (Extensions.areIn(request)) {
         throw new RefusalException(Extensions.OTHER_HANDSHAKE);

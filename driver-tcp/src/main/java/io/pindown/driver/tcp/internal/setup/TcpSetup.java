@@ -38,11 +38,11 @@ public final class TcpSetup implements AutoCloseable {
       @Override
       public DriverListener listen(InetSocketAddress address, ListenOptions options)
           throws IOException {
-        return new SocketListener(address)
+        return new SocketListener(address, options)
             .serving(socket ->
                 standard
-                    ? new StandardHandshake.Server(socket, terms, options)
-                    : new PindownHandshake.Server(socket, terms, options));
+                    ? new StandardHandshake.Server(socket, terms)
+                    : new PindownHandshake.Server(socket, terms));
       }
 
       @Override

@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pindown.ConnectOptions;
 import io.pindown.EndpointAddress;
-import io.pindown.ListenOptions;
 import io.pindown.Peer;
 import io.pindown.PindownException;
 import io.pindown.driver.tcp.internal.setup.MeetingHandshake.Call;
@@ -111,11 +110,10 @@ public class HandshakeFuzzTest {
       throws IOException {
     Recipient end = new Recipient();
     ConnectOptions client = ConnectOptions.defaults();
-    ListenOptions server = ListenOptions.defaults();
     MeetingHandshake meeting = new MeetingHandshake(socket, TERMS);
     switch (side) {
-      case PINDOWN_SERVER -> serve(new PindownHandshake.Server(socket, TERMS, server), end);
-      case STANDARD_SERVER -> serve(new StandardHandshake.Server(socket, TERMS, server), end);
+      case PINDOWN_SERVER -> serve(new PindownHandshake.Server(socket, TERMS), end);
+      case STANDARD_SERVER -> serve(new StandardHandshake.Server(socket, TERMS), end);
       case PINDOWN_CLIENT ->
           check(new PindownHandshake.Client(socket, TERMS, ADDRESS, client).connect(end, 0));
       case STANDARD_CLIENT ->

@@ -1,7 +1,6 @@
 package io.pindown.driver.tcp.internal.setup;
 
 import io.pindown.ConnectOptions;
-import io.pindown.ListenOptions;
 import io.pindown.Peer;
 import io.pindown.Promise;
 import io.pindown.spi.connect.ByteStream;
@@ -52,7 +51,7 @@ final class ScriptedSocket implements HandshakeSocket {
   }
 
   @Override
-  public void accept(ListenOptions options, long deadline) {}
+  public void accept(long deadline) {}
 
   @Override
   public ByteBuffer read(int length, long deadline) throws EOFException {
