@@ -30,6 +30,7 @@
     <module>messaging</module>
     <module>testkit</module>
     <module>integrations/guice</module>
+    <module>integrations/micrometer</module>
     <module>integrations/netty</module>
     <module>integrations/arrow</module>
     <module>cli</module>
@@ -215,7 +216,8 @@
                 -exportcontents: !*.generated.*, *.internal.*;x-internal:=true;-noimport:=true, io.pindown.*;-noimport:=true
                 # Before 1.0 a minor version may change the internal packages that the bundles share.
                 Import-Package: io.pindown.*;version="${range;[==,=+)}", !org.jspecify.*, \
-                  jdk.jfr.*;resolution:=optional, org.junit.*;resolution:=optional, org.opentest4j.*;resolution:=optional, *
+                  jdk.jfr.*;resolution:=optional, javax.management.*;resolution:=optional, \
+                  org.junit.*;resolution:=optional, org.opentest4j.*;resolution:=optional, *
                 DynamicImport-Package: ${bundle.dynamicImports}
                 -noimportjava: true
                 -noclassforname: true

@@ -101,6 +101,11 @@
       </dependency>
       <dependency>
         <groupId>io.pindown</groupId>
+        <artifactId>pindown-micrometer</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>io.pindown</groupId>
         <artifactId>pindown-netty</artifactId>
         <version>${project.version}</version>
       </dependency>
