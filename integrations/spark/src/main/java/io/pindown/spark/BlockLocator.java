@@ -185,10 +185,27 @@ final class BlockLocator {
       }
       if (buffer.isPresent()) {
         lease.onClose(buffer.get()::close);
+        if (!makeKey(buffer.get())) {
+          return Optional.empty();
+        }
         read(file, position, buffer.get().segment().asByteBuffer());
         metrics.servedCopiedBytes.inc(length);
       }
       return buffer;
+    }
+
+    /** Returns false if a limit refuses the key, and the answer can end with the pieces before. */
+    private boolean makeKey(Region buffer) {
+      try {
+        var _ = buffer.remoteKey();
+      } catch (PindownException _) {
+        if (count > 0) {
+          return false;
+        }
+        mapFiles.shrink();
+        var _ = buffer.remoteKey();
+      }
+      return true;
     }
 
     /**

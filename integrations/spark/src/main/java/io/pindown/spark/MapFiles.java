@@ -248,6 +248,8 @@ final class MapFiles implements AutoCloseable {
     try (FileChannel file = FileChannel.open(window.key.file().path())) {
       var bytes = file.map(MapMode.READ_ONLY, window.key.start(), window.length, arena);
       Region region = domain.register(bytes, Access.REMOTE_READ);
+      // The key may be a second registration, and is then refused at the same limits.
+      var _ = region.remoteKey();
       window.mapping.complete(Optional.of(new Mapping(arena, region)));
     } catch (PindownException refusal) {
       shrink();

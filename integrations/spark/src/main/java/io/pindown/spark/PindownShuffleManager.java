@@ -82,6 +82,7 @@ public final class PindownShuffleManager extends SortShuffleManager {
             conf.getAppId(),
             env.executorId(),
             blocks.blockManagerId().host(),
+            () -> ControlChannel.bindAddressOf(blocks.blockTransferService()),
             ControlChannel.transportConf(conf, settings, env.securityManager()),
             env.securityManager());
     ShuffleNode node =

@@ -7,6 +7,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.io.IOException;
+import java.net.ConnectException;
+import java.net.InetSocketAddress;
+import java.net.Socket;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -37,6 +40,17 @@ class SecurityTest extends WithTwoNodes {
     nodes.reader = nodes.node("reader", SIM, STRICT, AUTHENTICATE, SECRET, difference);
 
     assertNothingIsServed();
+  }
+
+  @Test
+  void theControlPortIsOnTheBindAddressAndNotOnTheAdvertisedHost() throws IOException {
+    nodes.owner = nodes.node(OWNER, SIM, "test.host=127.0.0.2");
+    InetSocketAddress advertised = nodes.addresses.get(OWNER);
+
+    assertThat(advertised.getHostString()).isEqualTo("127.0.0.2");
+    new Socket("127.0.0.1", advertised.getPort()).close();
+    assertThatThrownBy(() -> new Socket("127.0.0.2", advertised.getPort()).close())
+        .isInstanceOf(ConnectException.class);
   }
 
   @Test

@@ -20,7 +20,11 @@ import java.util.TreeSet;
 import java.util.stream.Stream;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipFile;
+import org.apache.spark.SparkConf;
+import org.apache.spark.network.netty.NettyBlockTransferService;
 import org.apache.spark.network.shuffle.BlockStoreClient;
+import org.apache.spark.serializer.JavaSerializer;
+import org.apache.spark.serializer.SerializerManager;
 import org.apache.spark.storage.BlockManager;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -44,6 +48,16 @@ class SparkInternalsTest {
     assertThat(usedByTheReader(BlockStoreClient.class))
         .isNotEmpty()
         .isSubsetOf(declaredBy(TaskClient.class));
+  }
+
+  @Test
+  void sparksBindAddressCanBeRead() {
+    SparkConf conf = new SparkConf(false);
+    var serializers = new SerializerManager(new JavaSerializer(conf), conf);
+    var service =
+        new NettyBlockTransferService(conf, TwoNodes.control("id", conf).security(), serializers, "bound", "advertised", 0, 1, null);
+
+    assertThat(ControlChannel.bindAddressOf(service)).isEqualTo("bound");
   }
 
   @Test

@@ -98,7 +98,8 @@ final class TwoNodes implements AutoCloseable {
     return new ControlChannel.Config(
         conf.get("spark.app.id", "app"),
         id,
-        "127.0.0.1",
+        conf.get("test.host", "127.0.0.1"),
+        () -> "127.0.0.1",
         ControlChannel.transportConf(conf, Settings.from(conf), security),
         security);
   }
