@@ -61,6 +61,7 @@ final class DeviceFindings {
     findings.add(providers(verbs, ifMissing));
     findings.addAll(devices(machine));
     machine.adapters().forEach((device, adapter) -> findings.add(operations(device, adapter)));
+    machine.adapters().forEach((device, adapter) -> findings.add(keys(device, adapter)));
     new TreeMap<>(machine.rdmaLimits())
         .forEach((device, limits) -> limits.forEach(limit -> findings.add(cgroup(device, limit))));
     return findings;
@@ -74,6 +75,17 @@ final class DeviceFindings {
     return Finding.ok(
         "operations",
         "%s itself serves: %s. The target's CPU serves: %s.".formatted(device, itself, cpu));
+  }
+
+  private static Finding keys(String device, Capabilities adapter) {
+    String kind =
+        switch (adapter.keys()) {
+          case TABLE -> "an entry in a table, which costs tens of nanoseconds";
+          case WINDOW -> "a memory window, which costs a request to the adapter and no system call";
+          case REGISTRATION ->
+              "a second registration, which costs a system call and counts against the memlock limit again. For trusted peers, withSharedKeys(true) avoids that";
+        };
+    return Finding.ok("keys", "On %s a remote key is %s.".formatted(device, kind));
   }
 
   private static String operations(Predicate<Access> served) {

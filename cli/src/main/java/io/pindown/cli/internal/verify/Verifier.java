@@ -6,8 +6,10 @@ import io.pindown.Domain;
 import io.pindown.Endpoint;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
+import io.pindown.PoolOptions;
 import io.pindown.Region;
 import io.pindown.RegionCache;
+import io.pindown.RegionPool;
 import io.pindown.RemoteRegion;
 import io.pindown.Transfer;
 import io.pindown.cli.internal.command.Failures;
@@ -34,6 +36,11 @@ import java.util.function.ToLongBiFunction;
 final class Verifier {
   /** Unregistered bytes on both sides of the target. Odd, so that no buffer starts on a page. */
   private static final int MARGIN = 509;
+
+  /** The length of a region whose key is checked. It lies between other registered bytes. */
+  private static final int KEYED = 64;
+
+  private static final int LARGEST_HOST_PAGE = 64 << 10;
 
   // The margins differ. With one pattern, an overrun would overwrite a margin with equal bytes.
   private static final TestPattern BEFORE = new TestPattern(-1);
@@ -72,10 +79,20 @@ final class Verifier {
       terminal.progress("Allocating two buffers of " + Sizes.format(size));
       Buffers buffers = Buffers.allocate(arena, size);
       checkPath("direct", domain, buffers, domain::register);
-      checkRevocation(domain, buffers);
+      MemorySegment small = arena.allocate(3 * KEYED);
+      checkKey(
+          "direct", domain, () -> domain.register(small.asSlice(KEYED, KEYED), Access.REMOTE_READ));
       try (RegionCache cache = domain.newCache()) {
         checkPath("cache", domain, buffers, cache::acquire);
         checkHit(cache, buffers.source());
+        cache.flush();
+        cache.acquire(small, ifOffered(Access.REMOTE_READ)).close();
+        checkKey("cache", domain, () -> cache.acquire(small, KEYED, KEYED, Access.REMOTE_READ));
+      }
+      PoolOptions onePage = PoolOptions.defaults().withMaxBytes(LARGEST_HOST_PAGE);
+      try (RegionPool pool = domain.newPool(ifOffered(Access.REMOTE_READ), onePage);
+          Region _ = pool.allocate(KEYED)) {
+        checkKey("pool", domain, () -> pool.allocate(KEYED));
       }
       long left = domain.stats().registrations();
       check(
@@ -168,30 +185,71 @@ final class Verifier {
     return moved;
   }
 
-  private void checkRevocation(Domain domain, Buffers buffers) {
-    if (skipped("direct", "revoke", Access.REMOTE_READ)) {
+  /** Checks that a key opens only its region, and nothing once the bytes have their next one. */
+  private void checkKey(String path, Domain domain, Supplier<Region> regions) {
+    boolean skipped = skipped(path, "bounds", Access.REMOTE_READ);
+    if (skipped(path, "revoke", Access.REMOTE_READ) || skipped) {
       return;
     }
-    long length = Math.min(size, 64);
-    try (Region target = domain.register(buffers.target().asSlice(0, length), Access.LOCAL_WRITE);
-        Loop loop = Loop.open(domain)) {
-      RemoteRegion revoked;
-      try (Region source =
-          domain.register(buffers.source().asSlice(0, length), Access.REMOTE_READ)) {
-        revoked = source.remote();
+    try (Arena arena = Arena.ofShared();
+        Region target = domain.register(arena.allocate(KEYED), Access.LOCAL_WRITE)) {
+      RemoteRegion key;
+      try (Region region = regions.get()) {
+        key = region.remote();
+        check(
+            path,
+            "bounds",
+            "the key opens its region, and not the byte on either side",
+            () -> {
+              read(domain, key, target);
+              return problemIfOpen(
+                      domain, byteAt(key, -1), target, "the key opens the byte before its region")
+                  .or(() ->
+                      problemIfOpen(
+                          domain,
+                          byteAt(key, KEYED),
+                          target,
+                          "the key opens the byte after its region"));
+            });
       }
       check(
-          "direct",
+          path,
           "revoke",
           "the key of a closed region is refused",
           () -> {
-            try {
-              loop.near().read(revoked, target).await(timeout);
-              return Optional.of("the key of a closed region still works");
-            } catch (PindownException e) {
-              return problemIf(e.reason() != Reason.ACCESS_DENIED, Failures.message(e));
+            try (Region next = regions.get()) {
+              read(domain, next.remote(), target);
+              return problemIfOpen(domain, key, target, "the key of a closed region still works");
             }
           });
+    }
+  }
+
+  private static RemoteRegion byteAt(RemoteRegion region, long offset) {
+    return new RemoteRegion(region.address() + offset, 1, region.key());
+  }
+
+  private Optional<String> problemIfOpen(
+      Domain domain, RemoteRegion bytes, Region target, String problem) {
+    try {
+      read(domain, bytes, target);
+      return Optional.of(problem);
+    } catch (PindownException e) {
+      // On an iWARP adapter a refusal shows only as the end of the connection.
+      boolean refused =
+          e.reason() == Reason.ACCESS_DENIED
+              || (e.reason() == Reason.CONNECTION_LOST && !namesCauses());
+      return problemIf(!refused, Failures.message(e));
+    }
+  }
+
+  private boolean namesCauses() {
+    return true;
+  }
+
+  private void read(Domain domain, RemoteRegion source, Region target) {
+    try (Loop loop = Loop.open(domain)) {
+      loop.near().read(source, target).await(timeout);
     }
   }
 

@@ -28,6 +28,7 @@ record FaultyDriver(Fault fault) implements Driver {
   enum Fault {
     DROPS_THE_LAST_BYTE(-1),
     OVERRUNS(1),
+    /** Like the others, it also registers one byte too many. */
     KEEPS_KEYS(0);
 
     private final int extraBytes;

@@ -26,7 +26,8 @@ class VerifyTest {
 
         assertThat(run.code()).as(run.toString()).isZero();
         assertThat(checks(run, "passed"))
-            .contains("direct send", "direct read", "cache send", "cache hit");
+            .contains("direct send", "direct read", "cache send", "cache hit")
+            .contains("pool bounds", "pool revoke", "cache bounds", "cache revoke");
       }
     }
   }
@@ -45,7 +46,11 @@ class VerifyTest {
   @CsvSource({
     "DROPS_THE_LAST_BYTE, cache write, 'byte 8,191 is'",
     "OVERRUNS, direct read, bytes after the target changed",
-    "KEEPS_KEYS, direct revoke, still works"
+    "KEEPS_KEYS, direct revoke, still works",
+    "KEEPS_KEYS, pool revoke, still works",
+    "KEEPS_KEYS, cache revoke, still works",
+    "KEEPS_KEYS, pool bounds, opens the byte after",
+    "KEEPS_KEYS, cache bounds, opens the byte after"
   })
   void aFaultyDriverIsFoundOut(FaultyDriver.Fault fault, String check, String detail) {
     Module module =
@@ -63,7 +68,7 @@ class VerifyTest {
     Run run = Run.line("verify --device sim?pinning=none&failTransfer=2");
 
     assertThat(run.code()).isEqualTo(1);
-    assertThat(run.words()).contains("direct read FAILED", "FAILED on sim: 1 of 11 checks");
+    assertThat(run.words()).contains("direct read FAILED", "FAILED on sim: 1 of 16 checks");
   }
 
   @Test
@@ -74,14 +79,14 @@ class VerifyTest {
     assertThat(run.json().get("complete").getAsBoolean()).isFalse();
     assertThat(checks(run, "passed"))
         .containsExactly("direct register", "cache register", "cache hit", "domain release");
-    assertThat(checks(run, "skipped")).hasSize(7);
+    assertThat(checks(run, "skipped")).hasSize(12);
   }
 
   @Test
   void aSendAboveTheLargestMessageGoesInPieces() {
     Run run = Run.line("verify --json --size 100K --device sim?pinning=none&maxMessageLength=16K");
 
-    assertThat(checks(run, "passed")).as(run.toString()).hasSize(11);
+    assertThat(checks(run, "passed")).as(run.toString()).hasSize(16);
   }
 
   @Test
@@ -90,7 +95,7 @@ class VerifyTest {
 
     String output = Command.run(ChildJvm.unprivileged(8 << 20, command)).succeeded();
 
-    assertThat(output).contains("all 11 checks").doesNotContain("WARNING");
+    assertThat(output).contains("all 16 checks").doesNotContain("WARNING");
   }
 
   private static List<String> checks(Run run, String status) {
