@@ -88,6 +88,13 @@ record BrokenDevice(Defect defect, DriverDevice real) implements DriverDevice {
         case FORK_ADVICE_UNCOUNTED -> {
           return advised(request);
         }
+        case WINDOW_OPENS_ITS_REGISTRATION,
+            WINDOW_ALWAYS_READABLE,
+            WINDOW_LASTS_UNTIL_DEREGISTERED,
+            REVOKING_ENDS_EVERY_WINDOW,
+            WINDOW_LIMIT_NOT_NAMED -> {
+          return new BrokenKeys(defect, domain, request);
+        }
         default -> {}
       }
       return domain.register(request);

@@ -152,7 +152,12 @@ record BrokenModel(Defect defect, long maxRegions) implements Model {
               length,
               table.pageSize,
               entry -> swap ? Long.reverseBytes(table.busAddress(entry)) : table.busAddress(entry));
-      Keys keys = freed.isEmpty() ? regions.newKeys() : freed.removeLast();
+      Keys keys;
+      if (defect == Defect.KEY_RETURNS_AFTER_256) {
+        keys = freed.size() < 256 ? regions.newKeys() : freed.removeFirst();
+      } else {
+        keys = freed.isEmpty() ? regions.newKeys() : freed.removeLast();
+      }
       regions.add(keys, region);
       return keys;
     }
@@ -162,7 +167,7 @@ record BrokenModel(Defect defect, long maxRegions) implements Model {
       if (defect != Defect.KEY_SURVIVES_CLOSE) {
         var _ = regions.remove(keys.local());
       }
-      if (defect == Defect.KEY_REUSED_AT_ONCE) {
+      if (defect == Defect.KEY_REUSED_AT_ONCE || defect == Defect.KEY_RETURNS_AFTER_256) {
         freed.add(keys);
       }
     }

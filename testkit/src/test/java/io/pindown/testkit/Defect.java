@@ -17,6 +17,7 @@ enum Defect {
   BOUNDS_ROUNDED_TO_PAGES(6, "at offset -1"),
   KEY_SURVIVES_CLOSE(7, "by a closed key"),
   KEY_REUSED_AT_ONCE(7, "by the key of the region before"),
+  KEY_RETURNS_AFTER_256(42, "Use 256 of a pooled buffer has the key of use 0"),
   DOMAIN_IGNORED(8, "another domain"),
   SLOT_NEVER_RETURNED(11, "came back"),
   PIECES_END_INSIDE_A_PAGE(19, "entry 15072 "),
@@ -33,6 +34,13 @@ enum Defect {
   NO_FORK_PROTECTION(17, "an old kernel forked"),
   FORK_ADVICE_UNCOUNTED(17, "an old kernel forked"),
   HUGE_PAGE_COPIED_AFTER_ITS_PIN(18, "first written after"),
+
+  // Of memory windows: see BrokenKeys.
+  WINDOW_OPENS_ITS_REGISTRATION(40, "before, by the key of a pooled buffer must fail"),
+  WINDOW_ALWAYS_READABLE(40, "A read without the right"),
+  WINDOW_LASTS_UNTIL_DEREGISTERED(41, "has a receive posted must fail"),
+  REVOKING_ENDS_EVERY_WINDOW(41, "the neighbour of a pooled buffer"),
+  WINDOW_LIMIT_NOT_NAMED(43, "must name its limit"),
 
   // Of a queue and the device around it: see BrokenQueue and BrokenQueueDevice.
   RECEIVE_REPORTS_ITS_BUFFER(15, "received as 64"),

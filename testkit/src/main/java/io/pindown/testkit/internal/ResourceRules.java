@@ -27,6 +27,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Phaser;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 
 /** The rules on what a device holds: its limits, its failures and its callers' threads. */
 final class ResourceRules {
@@ -135,7 +136,7 @@ final class ResourceRules {
   }
 
   /** Runs a part on a device whose keys can be used up, or as near to that as there is. */
-  private static void withFewKeys(Trial trial, Consumer<Probe> part) {
+  static void withFewKeys(Trial trial, Consumer<Probe> part) {
     Optional<Device> smaller =
         trial.capabilities().maxRegions() < MOST_REGIONS
             ? Optional.empty()
@@ -152,10 +153,18 @@ final class ResourceRules {
 
   /** Registers until the device is full, closes all, and returns how many there were. */
   private static int room(Probe probe, MemorySegment page) {
+    int room = room(() -> probe.register(page, Access.LOCAL_WRITE));
+    long declared = probe.capabilities.maxRegions();
+    require(room <= declared, "The device holds %d regions and declares %d.", room, declared);
+    return room;
+  }
+
+  /** Takes regions until a limit refuses one, closes them, and returns their number. */
+  static int room(Supplier<Region> next) {
     List<Region> regions = new ArrayList<>();
     try {
       while (regions.size() < MOST_REGIONS) {
-        regions.add(probe.register(page, Access.LOCAL_WRITE));
+        regions.add(next.get());
       }
     } catch (PindownException e) {
       if (regions.isEmpty() && e.reason() == Reason.MEMLOCK_LIMIT) {
@@ -167,11 +176,6 @@ final class ResourceRules {
       }
     }
     regions.forEach(Region::close);
-    require(
-        regions.size() <= probe.capabilities.maxRegions(),
-        "The device holds %d regions and declares %d.",
-        regions.size(),
-        probe.capabilities.maxRegions());
     return regions.size();
   }
 

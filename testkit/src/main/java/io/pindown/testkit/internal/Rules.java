@@ -52,6 +52,10 @@ public final class Rules {
     add(37, "A lost device can be closed", DeviceRules::loss);
     add(38, "A dma-buf moves exact bytes", DeviceRules::dmaBuf);
     add(39, "Work sends what an earlier read has brought", QueueRules::forwarding);
+    add(40, "A key opens only its own region", KeyRules::bounds);
+    add(41, "A key dies with its last handle", KeyRules::lastHandle);
+    add(42, "A closed key stays dead", KeyRules::laterUsers);
+    add(43, "Running out of keys is a named limit", KeyRules::limits);
   }
 
   private Rules() {}
