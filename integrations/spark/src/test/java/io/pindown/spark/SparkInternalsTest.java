@@ -55,7 +55,15 @@ class SparkInternalsTest {
     SparkConf conf = new SparkConf(false);
     var serializers = new SerializerManager(new JavaSerializer(conf), conf);
     var service =
-        new NettyBlockTransferService(conf, TwoNodes.control("id", conf).security(), serializers, "bound", "advertised", 0, 1, null);
+        new NettyBlockTransferService(
+            conf,
+            TwoNodes.control("id", conf).security(),
+            serializers,
+            "bound",
+            "advertised",
+            0,
+            1,
+            null);
 
     assertThat(ControlChannel.bindAddressOf(service)).isEqualTo("bound");
   }

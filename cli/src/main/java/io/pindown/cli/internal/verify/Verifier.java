@@ -7,6 +7,7 @@ import io.pindown.Endpoint;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.PoolOptions;
+import io.pindown.Promise;
 import io.pindown.Region;
 import io.pindown.RegionCache;
 import io.pindown.RegionPool;
@@ -238,13 +239,10 @@ final class Verifier {
       // On an iWARP adapter a refusal shows only as the end of the connection.
       boolean refused =
           e.reason() == Reason.ACCESS_DENIED
-              || (e.reason() == Reason.CONNECTION_LOST && !namesCauses());
+              || (e.reason() == Reason.CONNECTION_LOST
+                  && device.capabilities().lacks().contains(Promise.FAILURE_NAMES_CAUSE));
       return problemIf(!refused, Failures.message(e));
     }
-  }
-
-  private boolean namesCauses() {
-    return true;
   }
 
   private void read(Domain domain, RemoteRegion source, Region target) {

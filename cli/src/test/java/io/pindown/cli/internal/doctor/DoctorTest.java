@@ -39,12 +39,13 @@ class DoctorTest {
   private Optional<String> ioUring = Optional.empty();
 
   @Test
-  void tellsWhichOperationsAnEfaAdapterServesItself() {
+  void tellsWhichOperationsAnEfaAdapterServesItselfAndWhatItsKeysCost() {
     List<String> doctor = FakeEfa.run(ChildJvm.of(Main.class, "doctor"), "--generation", "read");
 
     assertThat(Command.run(doctor).output().replaceAll("\\s+", " "))
         .contains(
-            "rdmap0s6 itself serves: reads. The target's CPU serves: writes, atomic operations.");
+            "rdmap0s6 itself serves: reads. The target's CPU serves: writes, atomic operations.",
+            "On rdmap0s6 a remote key is a second registration, which costs a system call");
   }
 
   @Test
