@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.io.IOException;
 import java.net.ConnectException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.nio.ByteBuffer;
@@ -48,8 +49,9 @@ class SecurityTest extends WithTwoNodes {
     InetSocketAddress advertised = nodes.addresses.get(OWNER);
 
     assertThat(advertised.getHostString()).isEqualTo("127.0.0.2");
-    new Socket("127.0.0.1", advertised.getPort()).close();
-    assertThatThrownBy(() -> new Socket("127.0.0.2", advertised.getPort()).close())
+    new Socket(InetAddress.getLoopbackAddress(), advertised.getPort()).close();
+    assertThatThrownBy(
+            () -> new Socket(InetAddress.ofLiteral("127.0.0.2"), advertised.getPort()).close())
         .isInstanceOf(ConnectException.class);
   }
 
