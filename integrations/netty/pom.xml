@@ -10,7 +10,11 @@
   </parent>
 
   <artifactId>pindown-netty</artifactId>
-  <description>A Netty allocator over the registered pool.</description>
+  <description>A Netty transport, and an allocator over the registered pool.</description>
+
+  <properties>
+    <excludedGroups>slow</excludedGroups>
+  </properties>
 
   <dependencies>
     <dependency>
@@ -26,6 +30,45 @@
       <groupId>io.netty</groupId>
       <artifactId>netty-transport</artifactId>
       <version>${netty.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>io.pindown</groupId>
+      <artifactId>pindown-messaging</artifactId>
+    </dependency>
+    <!-- Netty's own socket tests, without the transports and the logger that they bring. -->
+    <dependency>
+      <groupId>io.netty</groupId>
+      <artifactId>netty-testsuite</artifactId>
+      <version>${netty.version}</version>
+      <scope>test</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>io.netty</groupId>
+      <artifactId>netty-codec-http</artifactId>
+      <version>${netty.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.netty</groupId>
+      <artifactId>netty-pkitesting</artifactId>
+      <version>${netty.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.tukaani</groupId>
+      <artifactId>xz</artifactId>
+      <version>1.12</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.pindown</groupId>
+      <artifactId>pindown-driver-tcp</artifactId>
       <scope>test</scope>
     </dependency>
     <dependency>

@@ -52,7 +52,7 @@ class ModulePathTest {
         Arrays.stream(System.getProperty("java.class.path").split(File.pathSeparator, -1))
             .filter(entry ->
                 entry.matches(".*(classes|(pindown|netty)-[^/]*jar)")
-                    && !entry.matches(".*test-(classes|support.*)"))
+                    && !entry.matches(".*(test-classes|test-support.*|testsuite.*|pkitesting.*)"))
             .collect(Collectors.joining(File.pathSeparator));
 
     String output =
