@@ -3,6 +3,7 @@ package io.pindown.examples;
 import io.pindown.PindownException;
 import io.pindown.examples.arrow.ArrowExample;
 import io.pindown.examples.kv.KeyValue;
+import io.pindown.examples.store.BlockStore;
 import java.util.Arrays;
 import java.util.List;
 
@@ -16,6 +17,7 @@ public final class Launcher {
     switch (name) {
       case "arrow" -> ArrowExample.main(rest);
       case "kv" -> KeyValue.main(rest);
+      case "store" -> BlockStore.main(rest);
       default -> System.exit(runShort(name, rest));
     }
   }

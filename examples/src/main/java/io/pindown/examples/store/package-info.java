@@ -1,0 +1,7 @@
+/**
+ * A block store on the messaging module: get, put and eviction, in batches, for several tenants.
+ */
+@NullMarked
+package io.pindown.examples.store;
+
+import org.jspecify.annotations.NullMarked;
