@@ -12,8 +12,11 @@ import io.pindown.WorkQueue;
 import io.pindown.WorkQueueOptions;
 import io.pindown.benchmarks.Bench.Peer;
 import java.lang.foreign.Arena;
+import java.lang.management.BufferPoolMXBean;
+import java.lang.management.ManagementFactory;
 import java.util.List;
 import java.util.SplittableRandom;
+import org.jspecify.annotations.Nullable;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.Param;
 import org.openjdk.jmh.annotations.Scope;
@@ -34,6 +37,10 @@ public class ConnectionsBenchmark {
   @Param("10")
   public int connections;
 
+  /** The simulator's copies are the cheapest, so they hide least of what the queue costs. */
+  @Param("sim?pinning=none")
+  public String name;
+
   private final SplittableRandom random = new SplittableRandom(1);
   private Device device;
   private WorkQueue server;
@@ -50,14 +57,46 @@ public class ConnectionsBenchmark {
           bench.jmh(ConnectionsBenchmark.class, method, "connections=1000"),
           new Peer(
               "10 of them", 2, bench.jmh(ConnectionsBenchmark.class, method, "connections=10")));
+      bench.row(
+          "tcp: " + method + ", 5,000 connections",
+          bench.jmh(ConnectionsBenchmark.class, method, "connections=5000", "name=fabric:tcp"),
+          new Peer(
+              "500 of them",
+              2,
+              bench.jmh(ConnectionsBenchmark.class, method, "connections=500", "name=fabric:tcp")));
     }
+    if (bench.wants("tcp: memory")) {
+      bench.figure("tcp: memory of an idle connection", idleBytes(5000) / 1024.0, "KiB");
+    }
+  }
+
+  /** Returns the heap and native buffers of one end, after it has been used. */
+  private static long idleBytes(int count) {
+    long before = usedBytes();
+    ConnectionsBenchmark crowd = new ConnectionsBenchmark();
+    crowd.connections = count;
+    crowd.name = "fabric:tcp";
+    crowd.connect();
+    for (int i = 0; i < 4 * count; i++) {
+      crowd.request();
+    }
+    long bytes = usedBytes() - before;
+    crowd.close();
+    return bytes / (2L * count);
+  }
+
+  private static long usedBytes() {
+    ManagementFactory.getMemoryMXBean().gc();
+    return ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed()
+        + ManagementFactory.getPlatformMXBeans(BufferPoolMXBean.class).stream()
+            .mapToLong(BufferPoolMXBean::getMemoryUsed)
+            .sum();
   }
 
   /** Connects each client to the server's one queue. */
   @Setup
   public void connect() {
-    // Its copies are the cheapest, so they hide least of what the queue costs.
-    device = Pindown.load().open("sim?pinning=none");
+    device = Pindown.load().open(name);
     Domain domain = device.newDomain();
     buffer =
         domain.register(
@@ -72,6 +111,8 @@ public class ConnectionsBenchmark {
       clientEnds[i] = clients.newConnection();
       serverEnds[i].connect(clientEnds[i].address());
       clientEnds[i].connect(serverEnds[i].address());
+      require(serverEnds[i].read(remote, 0, buffer, LENGTH, LENGTH, 1));
+      complete(server, clients);
     }
   }
 
@@ -86,7 +127,7 @@ public class ConnectionsBenchmark {
   @Benchmark
   public void read() {
     require(serverEnds[random.nextInt(connections)].read(remote, 0, buffer, LENGTH, LENGTH, 1));
-    complete(server);
+    complete(server, clients);
   }
 
   /** A client sends, and the server takes the message in a shared receive. */
@@ -95,13 +136,15 @@ public class ConnectionsBenchmark {
     require(server.receive(buffer, LENGTH, LENGTH, 1));
     server.flush();
     require(clientEnds[random.nextInt(connections)].send(buffer, 0, LENGTH, 2));
-    complete(clients);
-    complete(server);
+    clients.flush();
+    complete(server, null);
+    complete(clients, server);
   }
 
-  private static void complete(WorkQueue queue) {
+  /** Where the CPU serves the peer's side, that queue is polled too. */
+  private static void complete(WorkQueue queue, @Nullable WorkQueue peers) {
     while (queue.poll(ConnectionsBenchmark::check, 1) == 0) {
-      Thread.onSpinWait();
+      require(peers == null || peers.poll(ConnectionsBenchmark::check, 1) == 0);
     }
   }
 

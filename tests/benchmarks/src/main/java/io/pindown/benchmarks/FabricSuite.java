@@ -23,23 +23,15 @@ final class FabricSuite {
   private FabricSuite() {}
 
   static void suite(Bench bench) {
-    Map<String, String> ucx =
-        Map.of(
-            "LD_LIBRARY_PATH", System.getenv("UCX_HOME") + "/lib",
-            "UCX_TLS", "tcp",
-            "UCX_NET_DEVICES", "lo",
-            "UCX_ERROR_SIGNALS", "",
-            "UCX_LOG_FILE", "stderr",
-            "UCX_LOG_LEVEL", "error");
     List<String> program = List.of(Bench.compile("fabric_tcp.c", "-lfabric"));
     try (Processes c = new Processes(program, Map.of());
         Processes ours = new Processes(java(PindownTcpPeer.class), Map.of());
-        Processes jucx = new Processes(java(JucxTcpPeer.class), ucx);
+        Processes jucx = new Processes(java(JucxTcpPeer.class), ucx());
         Processes bare = new Processes(java(SocketTcpPeer.class), Map.of());
         Processes tls = new Processes(java(PindownTcpPeer.class, tlsOptions()), Map.of())) {
       List<Processes> all = List.of(ours, c, jucx, bare, tls);
       // The compiler sees every kind of work before any is timed.
-      for (int turn = 0; turn < (bench.isQuick() ? 6 : 12); turn++) {
+      for (int turn = 0; turn < (bench.isQuick() ? 10 : 30); turn++) {
         for (Work work : Work.values()) {
           for (Processes each : List.of(ours, jucx, bare, tls)) {
             each.time(work);
@@ -68,6 +60,17 @@ final class FabricSuite {
     }
   }
 
+  /** Returns the environment in which UCX uses TCP on loopback. */
+  static Map<String, String> ucx() {
+    return Map.of(
+        "LD_LIBRARY_PATH", System.getenv("UCX_HOME") + "/lib",
+        "UCX_TLS", "tcp",
+        "UCX_NET_DEVICES", "lo",
+        "UCX_ERROR_SIGNALS", "",
+        "UCX_LOG_FILE", "stderr",
+        "UCX_LOG_LEVEL", "error");
+  }
+
   private static String describe(Work work) {
     return switch (work) {
       case SMALL_READ -> "tcp: read 8 bytes";
@@ -76,7 +79,7 @@ final class FabricSuite {
     };
   }
 
-  private static List<String> java(Class<?> main, String... options) {
+  static List<String> java(Class<?> main, String... options) {
     List<String> command =
         new ArrayList<>(List.of(tool("java"), "--enable-native-access=ALL-UNNAMED"));
     command.addAll(List.of(options));
@@ -103,7 +106,7 @@ final class FabricSuite {
   }
 
   /** A server and its client. The server spins, so it is stopped while it is not its turn. */
-  private static final class Processes implements AutoCloseable {
+  static final class Processes implements AutoCloseable {
     private final Process server;
     private final Process client;
 

@@ -16,6 +16,7 @@ final class QueueSignal {
   private final Runnable onReady;
   private final ArrayDeque<Watch> muted = new ArrayDeque<>(0);
   private volatile boolean armed;
+  private volatile boolean tickDue;
 
   QueueSignal(TcpEvents events, Runnable onReady) {
     this.events = events;
@@ -79,6 +80,20 @@ final class QueueSignal {
       }
     }
     events.changed();
+  }
+
+  /** Has the next poll look at the time, so that no other poll need read the clock. */
+  void tick() {
+    tickDue = true;
+    wake();
+  }
+
+  boolean takeTick() {
+    boolean due = tickDue;
+    if (due) {
+      tickDue = false;
+    }
+    return due;
   }
 
   boolean isArmed() {

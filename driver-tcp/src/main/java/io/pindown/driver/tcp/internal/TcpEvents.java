@@ -62,7 +62,7 @@ final class TcpEvents implements EventSource, AutoCloseable {
     long now = System.nanoTime();
     if (now - lastTick >= tickMillis * 1_000_000 / 2) {
       lastTick = now;
-      ticking.forEach(QueueSignal::wake);
+      ticking.forEach(QueueSignal::tick);
     }
   }
 

@@ -107,8 +107,8 @@ final class TcpQueue implements DriverQueue {
     } else {
       select(selector);
     }
-    if (ticking) {
-      tickIfDue();
+    if (signal.takeTick()) {
+      tick();
     }
     while (!reporting.isEmpty()) {
       found = true;
@@ -149,12 +149,8 @@ final class TcpQueue implements DriverQueue {
     }
   }
 
-  private void tickIfDue() {
+  private void tick() {
     long now = System.nanoTime();
-    // The event source ticks at the same rate, and none of its ticks should come just too early.
-    if (now - lastTick < tickNanos / 2) {
-      return;
-    }
     // A pause of our own is not held against the peers.
     long elapsed = Math.min(now - lastTick, 2 * tickNanos);
     lastTick = now;

@@ -185,7 +185,7 @@ final class TcpSocket {
       }
       stream.close();
       // Reads and drops what has arrived, so that the close is no reset.
-      var _ = reader.read();
+      for (int reads = 0; reads < MAX_BATCHES && reader.read(); reads++) {}
     } catch (IOException _) {
       // The peer has gone already.
     }

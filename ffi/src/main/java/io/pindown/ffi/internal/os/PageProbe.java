@@ -1,15 +1,19 @@
 package io.pindown.ffi.internal.os;
 
+import io.pindown.ffi.internal.generated.libc.libc_h;
 import io.pindown.spi.ErrnoException;
 import java.lang.foreign.Arena;
+import java.lang.foreign.MemoryLayout;
 import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandle;
+import java.util.Collections;
 
 /**
  * Asks the kernel whether one page can be read or written, with system calls that touch a word and
  * change nothing. They take a third to a half of the time of {@code madvise}, which walks the
  * mappings.
  */
-public final class PageProbe {
+final class PageProbe {
   private static final boolean ARM = "aarch64".equals(System.getProperty("os.arch"));
 
   // Literals, since generated constants are those of one architecture. A test checks them with gcc.
@@ -24,13 +28,20 @@ public final class PageProbe {
   private static final ThreadLocal<MemorySegment> STATE =
       ThreadLocal.withInitial(() -> Downcalls.newState(Arena.ofAuto()));
 
+  /** It does not capture errno, which would allocate for each message that arrives. */
+  private static final MethodHandle SYSCALL =
+      libc_h
+          .syscall
+          .makeInvoker(Collections.nCopies(6, libc_h.C_LONG).toArray(MemoryLayout[]::new))
+          .handle();
+
   /** False under an emulator whose system calls do not check the address. */
   private static final boolean TRUSTED = !reads(NEVER_MAPPED) && !writes(NEVER_MAPPED);
 
   private PageProbe() {}
 
   /** Returns true only if the page of this address allows the access. False proves nothing. */
-  public static boolean allows(long address, boolean write) {
+  static boolean allows(long address, boolean write) {
     return TRUSTED && (write ? writes(address) : reads(address));
   }
 
@@ -49,8 +60,13 @@ public final class PageProbe {
   /** The kernel adds 0 to the word atomically, so no other writer's bytes are lost. */
   private static boolean writes(long address) {
     long word = address & -Integer.BYTES;
-    return Libc.syscall(
-            STATE.get(), SYS_FUTEX, word, FUTEX_WAKE_OP_PRIVATE, 0, 0, word, FUTEX_ADD_ZERO)
-        >= 0;
+    try {
+      return (long)
+              SYSCALL.invokeExact(
+                  SYS_FUTEX, word, FUTEX_WAKE_OP_PRIVATE, 0L, 0L, word, FUTEX_ADD_ZERO)
+          >= 0;
+    } catch (Throwable thrown) {
+      throw Downcalls.unchecked(thrown);
+    }
   }
 }

@@ -25,6 +25,8 @@ import java.util.Map;
 import java.util.Random;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The driver's protocol. */
 class TransferTest {
@@ -35,9 +37,10 @@ class TransferTest {
 
   private static final int SPAN = 3 << 20;
 
-  @Test
-  void mixedWorkInBothDirectionsActsAsIfItRanInOrder() {
-    try (Pair pair = new Pair()) {
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void mixedWorkInBothDirectionsActsAsIfItRanInOrder(boolean crc) {
+    try (Pair pair = new Pair("peerTimeoutMs=60000&crc=" + crc)) {
       for (int seed = 1; seed <= 3; seed++) {
         Script out = new Script(pair, pair.near, pair.far, seed);
         Script back = new Script(pair, pair.far, pair.near, -seed);
@@ -268,6 +271,37 @@ class TransferTest {
         reader.read(source.remote(), target).await(WAIT);
         assertSame(target.segment(), source.segment());
       }
+    }
+  }
+
+  /** The counts in a status message have 16 bits. */
+  @Test
+  void creditsAndAcknowledgementsWrapAround() {
+    try (Pair pair = new Pair()) {
+      Region buffer = pair.region(5000);
+      for (int batch = 0; batch < 700; batch++) {
+        for (int i = 0; i < 99; i++) {
+          var _ = pair.far.receive(buffer);
+          var _ = pair.near.send(buffer.slice(0, 1));
+        }
+        Transfer needsCredit = pair.near.send(buffer);
+        assertThat(pair.far.receive(buffer).await(WAIT)).isEqualTo(5000);
+        needsCredit.await(WAIT);
+      }
+    }
+  }
+
+  @Test
+  void theAddressOfAKeyHasFiftyRandomBits() {
+    try (Pair pair = new Pair()) {
+      MemorySegment same = pair.arena.allocate(8);
+      long differing = 0;
+      long first = pair.domain.register(same, Pair.ALL).remote().address();
+      for (int i = 0; i < 64; i++) {
+        differing |= first ^ pair.domain.register(same, Pair.ALL).remote().address();
+      }
+
+      assertThat(Long.bitCount(differing)).isEqualTo(50);
     }
   }
 

@@ -68,7 +68,9 @@ public final class FrameReader {
           found = true;
           parse(held);
         }
-        if (!lastReadWasFull && (lastRead == 0 || !bytes.hasBufferedInput())) {
+        // After a fault, the terminate message must leave before we come to the peer's end.
+        if (!stream.isOpen()
+            || (!lastReadWasFull && (lastRead == 0 || !bytes.hasBufferedInput()))) {
           break;
         }
       }

@@ -24,6 +24,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Whatever a peer sends, nothing is thrown, and no byte outside a key or a buffer is written. */
@@ -38,6 +39,7 @@ public class FrameFuzzTest {
   private static final int SOURCE = 8000;
 
   @Test
+  @Timeout(3600)
   void findsNothing(@TempDir Path folder) throws Exception {
     List<byte[]> conversations =
         List.of(
