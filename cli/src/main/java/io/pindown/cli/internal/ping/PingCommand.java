@@ -3,8 +3,11 @@ package io.pindown.cli.internal.ping;
 import io.pindown.Access;
 import io.pindown.Device;
 import io.pindown.Domain;
+import io.pindown.PindownException;
+import io.pindown.PindownException.Reason;
 import io.pindown.Region;
 import io.pindown.WorkQueue;
+import io.pindown.cli.internal.command.DeviceChoice;
 import io.pindown.cli.internal.command.Failures;
 import io.pindown.cli.internal.command.Subcommand;
 import java.lang.foreign.Arena;
@@ -97,6 +100,18 @@ public final class PingCommand extends Subcommand {
     return ping(String.join(" ", server));
   }
 
+  private Device open() {
+    if (deviceName != null) {
+      return pindowns.get().open(deviceName);
+    }
+    return DeviceChoice.defaultHardware(pindowns.get())
+        .orElseThrow(() ->
+            new PindownException(
+                Reason.UNAVAILABLE,
+                "There is no RDMA hardware here; 'pindown doctor' says why. To ping without an"
+                    + " adapter, add --device fabric:tcp on both sides."));
+  }
+
   private int serve(String host) {
     // In "--listen HOST PORT" the port is parsed as a parameter.
     if (!String.join(" ", server).matches("\\d*")) {
@@ -106,7 +121,7 @@ public final class PingCommand extends Subcommand {
       throw Failures.mistake("--sizes, --seconds and --timeout are for the side without --listen.");
     }
     InetSocketAddress address = SocketAddresses.parse(host + " " + String.join(" ", server));
-    try (Device device = PingDevice.toListenOn(pindowns.get(), deviceName, address);
+    try (Device device = open();
         Domain domain = device.newDomain();
         PingServer listening = new PingServer(domain, address, this::log)) {
       log(
@@ -128,7 +143,7 @@ public final class PingCommand extends Subcommand {
       throw Failures.mistake("Port 0 is only for --listen. Give the port that the server printed.");
     }
     long length = sizes.getLast();
-    try (Device device = PingDevice.toReach(pindowns.get(), deviceName, address);
+    try (Device device = open();
         Arena arena = Arena.ofShared();
         Domain domain = device.newDomain();
         Region outgoing = domain.register(arena.allocate(length, 4096), Access.LOCAL_WRITE);

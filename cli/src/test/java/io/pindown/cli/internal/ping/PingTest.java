@@ -2,8 +2,6 @@ package io.pindown.cli.internal.ping;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.mockito.Mockito.mock;
-import static org.mockito.Mockito.verify;
 
 import com.google.gson.JsonObject;
 import io.pindown.Admission;
@@ -173,22 +171,6 @@ class PingTest {
     assertThat(Latency.of(LongStream.rangeClosed(1, 2000).map(each -> 2001 - each).toArray()))
         .isEqualTo(new Latency(2000, 1, 1000, 1800, 1980, 1998, 2000));
     assertThat(Latency.of(new long[] {7})).isEqualTo(new Latency(1, 7, 7, 7, 7, 7, 7));
-  }
-
-  @ParameterizedTest
-  @CsvSource({
-    "fabric:tcp, 10.0.0.5, fabric:tcp?address=10.0.0.5",
-    "fabric:tcp?peerTimeoutMs=5, 10.0.0.5, fabric:tcp?peerTimeoutMs=5&address=10.0.0.5",
-    "fabric:tcp?interface=eth1, 0.0.0.0, fabric:tcp?interface=eth1",
-    "fabric:tcp, localhost, fabric:tcp",
-    "mlx5_0, 10.0.0.5, mlx5_0"
-  })
-  void aTcpDeviceGetsTheAddressOfTheListener(String named, String host, String opened) {
-    Pindown pindown = mock();
-
-    var _ = PingDevice.toListenOn(pindown, named, SocketAddresses.parse(host));
-
-    verify(pindown).open(opened);
   }
 
   /** Starts a server for one client, and returns its address. */
