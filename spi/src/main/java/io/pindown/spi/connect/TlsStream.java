@@ -2,8 +2,12 @@ package io.pindown.spi.connect;
 
 import java.io.EOFException;
 import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.net.SocketTimeoutException;
 import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
 import javax.net.ssl.SSLEngine;
 import javax.net.ssl.SSLEngineResult;
 import javax.net.ssl.SSLEngineResult.HandshakeStatus;
@@ -26,6 +30,13 @@ final class TlsStream implements ByteStream {
   /** How many records with no data one read takes, so that a peer cannot keep it from returning. */
   private static final int MAX_EMPTY_RECORDS = 16;
 
+  /**
+   * Lets handshakes compute in turn. In a burst, hundreds at once would leave the JIT compiler no
+   * processor, and all finish late together.
+   */
+  private static final Semaphore TURNS =
+      new Semaphore(Math.max(4, Runtime.getRuntime().availableProcessors()), true);
+
   private final PlainStream socket;
   private final SSLEngine engine;
 
@@ -47,11 +58,11 @@ final class TlsStream implements ByteStream {
   /** Runs the TLS handshake on a socket that still blocks. A failure sends the peer its alert. */
   void handshake() throws IOException {
     try {
-      engine.beginHandshake();
+      inTurn(engine::beginHandshake);
       answer();
       while (engine.getHandshakeStatus() != HandshakeStatus.NOT_HANDSHAKING) {
         if (!decryptRecord() || decrypted.hasRemaining()) {
-          throw new EOFException("the other side left the TLS handshake");
+          throw new EOFException("the other side left the TLS handshake, perhaps at its timeout");
         }
       }
     } catch (SSLException e) {
@@ -64,11 +75,36 @@ final class TlsStream implements ByteStream {
     }
   }
 
+  private interface Computation {
+    void run() throws SSLException;
+  }
+
+  private void inTurn(Computation computation) throws IOException {
+    // A virtual thread with no carrier would hold up all behind it, and its scheduler limits it.
+    if (!channel().isBlocking() || Thread.currentThread().isVirtual()) {
+      computation.run();
+      return;
+    }
+    try {
+      if (!TURNS.tryAcquire(socket.deadline - System.nanoTime(), TimeUnit.NANOSECONDS)) {
+        throw new SocketTimeoutException();
+      }
+    } catch (InterruptedException _) {
+      Thread.currentThread().interrupt();
+      throw new InterruptedIOException();
+    }
+    try {
+      computation.run();
+    } finally {
+      TURNS.release();
+    }
+  }
+
   /** Does what the engine asks for by itself: steps of the handshake, new keys and alerts. */
   private void answer() throws IOException {
     while (true) {
       switch (engine.getHandshakeStatus()) {
-        case NEED_TASK -> engine.getDelegatedTask().run();
+        case NEED_TASK -> inTurn(engine.getDelegatedTask()::run);
         case NEED_WRAP -> {
           if (encryptRecord(NOTHING, 0, 0).getStatus() == Status.CLOSED) {
             return;
