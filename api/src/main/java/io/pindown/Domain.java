@@ -79,10 +79,10 @@ public interface Domain extends AutoCloseable {
 
   /**
    * Listens on exactly this TCP address for peers that call {@link #connect}. The caller closes the
-   * listener. TCP carries only the setting up and the goodbye; data goes through the device.
+   * listener.
    *
-   * <p>Nothing is authenticated or encrypted. A peer that is let in can reach every region of this
-   * domain whose key it has or can guess, with that region's rights.
+   * <p>Only {@link ListenOptions#withTls} authenticates peers. A peer that is let in can reach
+   * every region of this domain whose key it has or can guess, with that region's rights.
    */
   Listener listen(InetSocketAddress address, ListenOptions options);
 

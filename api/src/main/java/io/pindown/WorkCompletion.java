@@ -22,7 +22,10 @@ public interface WorkCompletion {
     FETCH_AND_ADD,
     /** A compare-and-swap. */
     COMPARE_AND_SWAP,
-    /** A listener of the queue has a new connection. This comes before its other completions. */
+    /**
+     * A listener or {@link Connection#startConnect} has connected it. This comes before its other
+     * completions.
+     */
     CONNECTED,
     /** A connection has ended; {@link Connection#disconnection()} says how. */
     DISCONNECTED

@@ -11,7 +11,8 @@ import java.util.function.Consumer;
  * way.
  *
  * <p>One thread at a time uses a queue and its connections. Any thread may call {@link #wakeUp} and
- * {@link #close}. Whoever created the queue closes it, which closes its connections and listeners.
+ * {@link #close}, create a connection, and post receives on it until it connects. Whoever created
+ * the queue closes it, which closes its connections and listeners.
  *
  * <p>Pindown implements this; applications only mock it.
  */
@@ -42,8 +43,8 @@ public interface WorkQueue extends AutoCloseable {
 
   /**
    * Listens on exactly this TCP address. Each new connection comes through {@link #poll} as {@link
-   * WorkCompletion.Kind#CONNECTED}, and the caller closes it. Nothing is authenticated or
-   * encrypted.
+   * WorkCompletion.Kind#CONNECTED}, and the caller closes it. The rest is as in {@link
+   * Domain#listen(InetSocketAddress, ListenOptions)}.
    */
   ListenSocket listen(InetSocketAddress address, ListenOptions options);
 
