@@ -9,6 +9,7 @@ import io.pindown.Region;
 import io.pindown.WorkCompletion;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -86,6 +87,7 @@ final class Batches implements DomainQueue.Completions {
     private final List<Operation> operations;
     private final Result[] results;
     private int unfinished;
+    private Runnable freeRoom = () -> {};
     private @Nullable PindownException abandoned;
 
     private Batch(List<Operation> operations) {
@@ -96,7 +98,7 @@ final class Batches implements DomainQueue.Completions {
 
     @Override
     void start(Runnable freeRoom) {
-      var _ = done.thenRun(freeRoom);
+      this.freeRoom = freeRoom;
       for (int index = 0; index < results.length; index++) {
         waiting.add(new Item(this, index));
       }
@@ -106,10 +108,7 @@ final class Batches implements DomainQueue.Completions {
 
     @Override
     void refuse(PindownException cause) {
-      for (int index = 0; index < results.length; index++) {
-        new Item(this, index).fail(cause);
-      }
-      completeIfFinished();
+      succeed(Collections.nCopies(results.length, new Result(Optional.of(cause), 0)));
     }
 
     @Override
@@ -134,7 +133,8 @@ final class Batches implements DomainQueue.Completions {
 
     private void completeIfFinished() {
       if (unfinished == 0) {
-        done.complete(List.of(results));
+        freeRoom.run();
+        succeed(List.of(results));
       }
     }
   }

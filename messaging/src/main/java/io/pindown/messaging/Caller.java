@@ -59,7 +59,7 @@ final class Caller {
     @Override
     void refuse(PindownException cause) {
       body.close();
-      done.completeExceptionally(cause);
+      fail(cause);
     }
 
     @Override
@@ -67,7 +67,7 @@ final class Caller {
       if (!posted) {
         link.withdraw(frame);
         close();
-        done.completeExceptionally(cause);
+        fail(cause);
         return;
       }
       if (answer == null) {
@@ -77,7 +77,7 @@ final class Caller {
       if (body.isInPlace()) {
         body.close();
       }
-      done.completeExceptionally(unknown("message", cause));
+      fail(unknown("message", cause));
     }
 
     private void close() {
@@ -114,9 +114,9 @@ final class Caller {
     }
     call.close();
     if (answer.type() == Frame.Type.REPLY) {
-      call.done.complete(answer.payload());
+      call.succeed(answer.payload());
     } else {
-      call.done.completeExceptionally(answer.toException());
+      call.fail(answer.toException());
     }
   }
 
@@ -131,8 +131,7 @@ final class Caller {
         }
       } catch (PindownException e) {
         call.closeWithLentReply();
-        call.done.completeExceptionally(
-            new PindownException(Reason.HANDLER_FAILED, Responder.dropped(e), e));
+        call.fail(new PindownException(Reason.HANDLER_FAILED, Responder.dropped(e), e));
       }
     }
   }
@@ -149,7 +148,7 @@ final class Caller {
           byte[] bytes = buffer.segment().toArray(JAVA_BYTE);
           replyBytes.giveBack(length);
           call.closeWithLentReply();
-          call.done.complete(bytes);
+          call.succeed(bytes);
         });
   }
 
@@ -157,7 +156,7 @@ final class Caller {
     unread.clear();
     for (Call call : List.copyOf(open.values())) {
       call.close();
-      call.done.completeExceptionally(call.posted ? Job.unknown("message", cause) : cause);
+      call.fail(call.posted ? Job.unknown("message", cause) : cause);
     }
   }
 }

@@ -65,12 +65,12 @@ final class Hub {
   OpenSession newSession(DomainQueue queue, EndpointOptions options, Handler handler) {
     OpenSession session = new OpenSession(this, queue, options, handler);
     sessions.put(session.token, session);
-    var _ =
-        session.ended.thenRun(() -> {
-          sessions.remove(session.token);
-          stopIfDone();
-        });
     return session;
+  }
+
+  void forget(OpenSession session) {
+    sessions.remove(session.token);
+    stopIfDone();
   }
 
   /** Answers a new client of this tenant. */

@@ -6,7 +6,24 @@ import java.util.concurrent.CompletableFuture;
 
 /** A call or a batch. It is made on the caller's thread, and its methods run on the loop. */
 abstract class Job<T> {
+  /**
+   * For the caller. The loop's work must not be chained on it: a thread that waits may run that.
+   */
   final CompletableFuture<T> done = new CompletableFuture<>();
+
+  Runnable onDone = () -> {};
+
+  final void succeed(T result) {
+    if (done.complete(result)) {
+      onDone.run();
+    }
+  }
+
+  final void fail(PindownException cause) {
+    if (done.completeExceptionally(cause)) {
+      onDone.run();
+    }
+  }
 
   /** Starts it. It runs {@code freeRoom} once it no longer counts against the session's window. */
   abstract void start(Runnable freeRoom);

@@ -126,14 +126,13 @@ final class Jobs {
       }
       unfinished++;
       Loop.Timer timer = loop.at(deadline, this::expire);
-      var _ =
-          job.done.handle((_, _) -> {
+      job.onDone =
+          () -> {
             timer.cancel();
             if (--unfinished == 0 && closing.isDone()) {
               loop.execute(onIdle);
             }
-            return null;
-          });
+          };
       job.start(() -> window.release(places));
     }
 

@@ -67,6 +67,7 @@ final class Loop implements Executor {
     }
 
     void cancel() {
+      assert isCurrent();
       timers.remove(this);
     }
 
@@ -136,6 +137,7 @@ final class Loop implements Executor {
 
   /** Sets a timer; on the loop only. */
   Timer at(long deadline, Runnable action) {
+    assert isCurrent();
     Timer timer = new Timer(deadline, action);
     timers.add(timer);
     return timer;

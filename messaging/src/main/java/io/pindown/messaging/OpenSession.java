@@ -25,14 +25,16 @@ final class OpenSession implements Session, Link.Events {
   /** Lets a client join its connection for batches to the session. */
   final UUID token = UUID.randomUUID();
 
+  // No thread waits for these two, so what is chained on them runs on the loop.
   final CompletableFuture<Void> connected = new CompletableFuture<>();
 
   /** Completes when no new call is accepted, with the failure that such a call gets. */
   final CompletableFuture<PindownException> closing = new CompletableFuture<>();
 
-  final CompletableFuture<PindownException> ended = new CompletableFuture<>();
   final DomainQueue queue;
 
+  private final CompletableFuture<PindownException> ended = new CompletableFuture<>();
+  private final Hub hub;
   private final Loop loop;
   private final MessengerOptions limits;
   private final Link link;
@@ -54,6 +56,7 @@ final class OpenSession implements Session, Link.Events {
 
   OpenSession(Hub hub, DomainQueue queue, EndpointOptions options, Handler handler) {
     this.queue = queue;
+    this.hub = hub;
     loop = hub.loop();
     limits = hub.limits();
     link = new Link(loop, queue, options, this);
@@ -195,6 +198,7 @@ final class OpenSession implements Session, Link.Events {
     if (closeTimer != null) {
       closeTimer.cancel();
     }
+    hub.forget(this);
     ended.complete(lost);
   }
 
