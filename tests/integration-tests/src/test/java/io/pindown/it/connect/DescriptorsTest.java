@@ -62,7 +62,8 @@ class DescriptorsTest extends OnDevice {
             .listen(LOOPBACK, ListenOptions.defaults().withAdmission(_ -> Admission.refuse("no")))
             .address();
     refused(Reason.CONNECTION_REFUSED, () -> domain.connect(picky, WAIT));
-    domain.connect(listener.address(), WAIT);
+    domain.connect(listener.address(), WAIT).close();
+    listener.accept(WAIT).close();
     List<SocketChannel> hoard = new ArrayList<>();
     try {
       while (true) {
