@@ -1,9 +1,10 @@
 package io.pindown.guice;
 
+import com.google.common.io.Closer;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
-import java.util.ArrayDeque;
-import java.util.Deque;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 
@@ -13,8 +14,8 @@ import java.util.function.Supplier;
  * while the injector is being created, it closes by itself.
  */
 public final class PindownLifecycle implements AutoCloseable {
-  /** Newest first. Each thing is opened after its owner, so this is also the order to close in. */
-  private final Deque<Runnable> closers = new ArrayDeque<>();
+  /** It closes the newest first, and each thing is opened after its owner. */
+  private final Closer closers = Closer.create();
 
   private boolean closed;
 
@@ -27,7 +28,7 @@ public final class PindownLifecycle implements AutoCloseable {
     }
     T opened = opener.get();
     try {
-      closers.push(() -> closer.accept(opened));
+      closers.register(() -> closer.accept(opened));
     } catch (Throwable e) {
       closer.accept(opened);
       throw e;
@@ -42,26 +43,10 @@ public final class PindownLifecycle implements AutoCloseable {
   @Override
   public synchronized void close() {
     closed = true;
-    while (!closers.isEmpty()) {
-      try {
-        closers.pop().run();
-      } catch (Throwable first) {
-        closeRest(first);
-        throw first;
-      }
-    }
-  }
-
-  private void closeRest(Throwable first) {
-    while (!closers.isEmpty()) {
-      try {
-        closers.pop().run();
-      } catch (Throwable e) {
-        // The JVM may throw one OutOfMemoryError object twice, and it cannot suppress itself.
-        if (!e.equals(first)) {
-          first.addSuppressed(e);
-        }
-      }
+    try {
+      closers.close();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
     }
   }
 }

@@ -4,9 +4,8 @@ import io.pindown.Access;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.ffi.internal.generated.verbs.verbs_h;
-import io.pindown.ffi.internal.os.Libc;
+import io.pindown.ffi.internal.os.PageAccess;
 import io.pindown.ffi.internal.verbs.device.DeviceContext;
-import io.pindown.spi.ErrnoException;
 import io.pindown.spi.Work;
 import java.util.Locale;
 import java.util.Map;
@@ -142,7 +141,7 @@ public final class KeyRestrictions {
       return true;
     }
     Restriction known = byKey.get(key);
-    if ((known != null && known.notVirtual()) || !HostMemoryProbe.isReadable(address)) {
+    if ((known != null && known.notVirtual()) || !PageAccess.allows(address, 1, false)) {
       return false;
     }
     hostKeys.set(slot(key), ~key);
@@ -183,32 +182,5 @@ public final class KeyRestrictions {
         Reason.UNSUPPORTED,
         "%s has no on-demand paging for %s. Register the memory without it."
             .formatted(device.name(), operation));
-  }
-
-  /**
-   * Tells host memory from a device's pointer, which the CPU cannot follow. The kernel does the
-   * reading, so a bad address is an error and not a crash. Its one descriptor stays open.
-   */
-  private static final class HostMemoryProbe {
-    private static int scratch = -1;
-
-    static boolean isReadable(long address) {
-      try {
-        return Libc.pwrite(scratch(), address, 1, 0) == 1;
-      } catch (ErrnoException e) {
-        if (e.errno() != ErrnoException.EFAULT) {
-          throw new PindownException(
-              Reason.DEVICE_ERROR, "Cannot check a receive's buffer: " + e.getMessage() + ".", e);
-        }
-        return false;
-      }
-    }
-
-    private static synchronized int scratch() {
-      if (scratch < 0) {
-        scratch = Libc.memfdCreate("pindown-probe", Libc.MFD_CLOEXEC);
-      }
-      return scratch;
-    }
   }
 }
