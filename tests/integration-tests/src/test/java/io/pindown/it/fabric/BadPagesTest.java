@@ -88,6 +88,7 @@ class BadPagesTest {
     "add, 8, 0, ACCESS_DENIED",
     "send, 8, 0, ACCESS_DENIED",
     "send, 1048576, 0, ACCESS_DENIED",
+    "writeFrom, 8, 0, ACCESS_DENIED",
     "readInto, 8, 0, ACCESS_DENIED",
     "readInto, 1048576, 0, ACCESS_DENIED"
   })
@@ -107,6 +108,7 @@ class BadPagesTest {
             case "read" -> pair.near.read(region.remote(), other);
             case "add" -> pair.near.fetchAndAdd(region.remote(), 1, other);
             case "send" -> pair.near.send(other);
+            case "writeFrom" -> pair.near.write(region, other.remote());
             default -> pair.near.read(other.remote(), region);
           };
 

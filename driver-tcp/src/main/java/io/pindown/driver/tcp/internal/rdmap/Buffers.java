@@ -82,15 +82,11 @@ public sealed class Buffers permits Operation {
   }
 
   private void copy(MemorySegment other, long at, int bytes, boolean write) {
-    // Our own short message was written a moment ago, so its pages are not worth a system call.
-    boolean check = write || guard != null || bytes > Wire.SHORT_MESSAGE;
     acquire();
     try {
       for (int done = 0; done < bytes; ) {
         int piece = together(bytes - done);
-        if (check) {
-          requireAccessible(piece, write);
-        }
+        requireAccessible(piece, write);
         if (write) {
           keys[index].write(offset(), other, at + done, piece);
         } else {
