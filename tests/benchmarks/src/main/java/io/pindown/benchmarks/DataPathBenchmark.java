@@ -14,9 +14,11 @@ import io.pindown.WorkCompletion;
 import io.pindown.WorkQueue;
 import io.pindown.benchmarks.Bench.Peer;
 import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SymbolLookup;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 import org.openjdk.jmh.annotations.Benchmark;
@@ -41,6 +43,10 @@ public class DataPathBenchmark {
   @Param("")
   public String library;
 
+  /** Where the target comes from: "registered", "pooled" or "cached". */
+  @Param("registered")
+  public String region;
+
   private final Consumer<WorkCompletion> handler = this::handle;
   private final Transfer[] transfers = new Transfer[IN_FLIGHT];
   private final RemoteRegion[] sourceSlices = new RemoteRegion[IN_FLIGHT];
@@ -60,17 +66,20 @@ public class DataPathBenchmark {
     String library = Bench.fakeVerbs("instant_verbs.c", DEVICE, Map.of());
     String program = Bench.compile("verbs_read.c", library);
     for (int inFlight : new int[] {1, IN_FLIGHT}) {
-      String count = inFlight == 1 ? "One" : "Many";
-      String work = ", 64-byte read, " + inFlight + " in flight";
       var c = bench.c("LD_PRELOAD=" + library, program, inFlight, "plain");
-      bench.row(
-          "WorkQueue" + work,
-          bench.jmh(DataPathBenchmark.class, "queue" + count, "library=" + library),
-          new Peer("C", 3, c));
-      bench.row(
-          "Endpoint" + work,
-          bench.jmh(DataPathBenchmark.class, "endpoint" + count, "library=" + library),
-          new Peer("C", 8, c));
+      for (String region : List.of("registered", "pooled", "cached")) {
+        String count = inFlight == 1 ? "One" : "Many";
+        String work = ", 64-byte read, " + inFlight + " in flight, " + region;
+        String[] parameters = {"library=" + library, "region=" + region};
+        bench.row(
+            "WorkQueue" + work,
+            bench.jmh(DataPathBenchmark.class, "queue" + count, parameters),
+            new Peer("C", 3, c));
+        bench.row(
+            "Endpoint" + work,
+            bench.jmh(DataPathBenchmark.class, "endpoint" + count, parameters),
+            new Peer("C", 8, c));
+      }
     }
     bench.row(
         "C that chains its posts", bench.c("LD_PRELOAD=" + library, program, IN_FLIGHT, "chained"));
@@ -88,7 +97,13 @@ public class DataPathBenchmark {
     device = Pindown.load().open(library.isEmpty() ? "fabric:efa" : DEVICE);
     Domain domain = device.newDomain();
     source = domain.register(arena.allocate(IN_FLIGHT * LENGTH).fill((byte) 7), Access.REMOTE_READ);
-    target = domain.register(arena.allocate(IN_FLIGHT * LENGTH), Access.LOCAL_WRITE);
+    MemorySegment memory = arena.allocate(IN_FLIGHT * LENGTH);
+    target =
+        switch (region) {
+          case "pooled" -> domain.newPool(Access.LOCAL_WRITE).allocate(memory.byteSize());
+          case "cached" -> domain.newCache().acquire(memory, Access.LOCAL_WRITE);
+          default -> domain.register(memory, Access.LOCAL_WRITE);
+        };
     remote = source.remote();
     for (int index = 0; index < IN_FLIGHT; index++) {
       sourceSlices[index] = remote.slice((long) index * LENGTH, LENGTH);
