@@ -119,8 +119,29 @@ final class CompletionBatch {
   void collect(int wanted) {
     size = 0;
     next = 0;
-    int limit = Math.min(wanted, MAX_SIZE);
-    ConnectionList ready = queue.connections.ready;
+    if (!collectLone()) {
+      collectInTurn(Math.min(wanted, MAX_SIZE));
+    }
+  }
+
+  /** Takes the queue's only completion, if it has just one. A loop costs more than that does. */
+  private boolean collectLone() {
+    if (queue.ready.hasOne()
+        && queue.connections.get(queue.ready.peek()) instanceof PolledConnection connection
+        && connection.routine
+        && connection.onReported == null) {
+      int sent = connection.sends.done - connection.sends.taken;
+      if (sent + connection.receives.done - connection.receives.taken == 1) {
+        addOldest(connection, sent == 1 ? connection.sends : connection.receives);
+        var _ = queue.ready.remove();
+        return true;
+      }
+    }
+    return false;
+  }
+
+  private void collectInTurn(int limit) {
+    ConnectionList ready = queue.ready;
     do {
       int number = ready.peek();
       if (queue.connections.get(number) instanceof PolledConnection connection
@@ -161,17 +182,24 @@ final class CompletionBatch {
   }
 
   private boolean add(PolledConnection connection, OperationRing ring, int limit) {
-    for (Operation operation = ring.peek(); operation != null; operation = ring.peek()) {
+    while (ring.taken != ring.done) {
       if (size == limit) {
         return false;
       }
-      Entry entry = nextEntry(operation.opcodeIndex(), connection.known ? connection : none);
-      entry.token = operation.token;
-      operation.failed |= !connection.known;
-      connection.take(ring, operation, entry);
-      size++;
+      addOldest(connection, ring);
     }
     return true;
+  }
+
+  private void addOldest(PolledConnection connection, OperationRing ring) {
+    Operation operation = ring.at(ring.taken);
+    Entry entry = nextEntry(operation.opcodeIndex(), connection.known ? connection : none);
+    entry.token = operation.token;
+    if (!connection.known) {
+      operation.failed = true;
+    }
+    connection.take(ring, operation, entry);
+    size++;
   }
 
   /** Adds {@code DISCONNECTED} if it is due, and returns false if that needs a later batch. */

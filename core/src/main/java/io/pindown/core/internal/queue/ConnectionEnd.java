@@ -129,6 +129,10 @@ final class ConnectionEnd {
     return disconnect;
   }
 
+  PindownException lost() {
+    return new PindownException(Reason.CONNECTION_LOST, explanation());
+  }
+
   /** Returns a settled end as the failure of a completion. */
   PindownException asFailure(Disconnect end) {
     Reason reason = end.cause() == Cause.CLOSED ? Reason.CLOSED : Reason.CONNECTION_LOST;

@@ -24,6 +24,10 @@ final class ConnectionList {
     return first == NONE;
   }
 
+  boolean hasOne() {
+    return first == last;
+  }
+
   void add(int number) {
     if (next[number] == 0) {
       next[number] = END;

@@ -6,26 +6,19 @@ import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/**
- * A queue's connections by number, and the lists of those that need something done. So no operation
- * looks at an idle connection. A list may name a number that is free again, which is harmless.
- */
-@SuppressWarnings("ReferenceEquality")
+/** A queue's connections by number. */
 final class ConnectionTable {
   private static final int MAX_CONNECTIONS = (1 << 24) - 1;
 
-  /** Those that may have a completion to hand out. */
-  final ConnectionList ready = new ConnectionList();
-
-  /** Those that wait for a report that has now come: to post more work, or to end. */
-  final ConnectionList unblocked = new ConnectionList();
-
-  /** Those that have broken and not yet ended. */
-  final ConnectionList broken = new ConnectionList();
-
+  private final List<ConnectionList> lists;
   private final ConnectionList free = new ConnectionList();
   private @Nullable QueueConnection[] slots = new QueueConnection[2];
   private int nextNumber = WorkIds.SHARED + 1;
+
+  /** Serves these lists too, which it enlarges as it gives out numbers. */
+  ConnectionTable(ConnectionList... lists) {
+    this.lists = List.of(lists);
+  }
 
   /** Returns the number for the next {@link #add}. */
   int freeNumber() {
@@ -36,9 +29,8 @@ final class ConnectionTable {
             "Cannot create a connection: the queue has %d. Close some.".formatted(MAX_CONNECTIONS));
       }
       if (nextNumber == slots.length) {
-        for (ConnectionList list : List.of(ready, unblocked, broken, free)) {
-          list.reserve(2 * nextNumber);
-        }
+        free.reserve(2 * nextNumber);
+        lists.forEach(list -> list.reserve(2 * nextNumber));
         slots = Arrays.copyOf(slots, 2 * nextNumber);
       }
       free.add(nextNumber++);

@@ -5,6 +5,9 @@ import io.pindown.spi.Work.Opcode;
 
 /** What one connection has done. An operation counts when it is handed out. */
 final class Counters {
+  /** The operations that used up a receive of the peer's. */
+  long messagesOut;
+
   private long reads;
   private long writes;
   private long sends;
@@ -25,9 +28,11 @@ final class Counters {
       bytesIn += operation.bytes();
     } else if (operation.is(Opcode.SEND)) {
       sends++;
+      messagesOut++;
       bytesOut += operation.bytes();
     } else if (operation.is(Opcode.WRITE)) {
       writes++;
+      messagesOut += operation.isMessage() ? 1 : 0;
       bytesOut += operation.bytes();
     } else {
       atomics++;

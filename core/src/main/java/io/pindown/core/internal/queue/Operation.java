@@ -20,13 +20,6 @@ import org.jspecify.annotations.Nullable;
 final class Operation implements Work {
   private static final Opcode[] OPCODES = Opcode.values();
 
-  // The fields of one buffer in the array.
-  private static final int ADDRESS = 0;
-  private static final int LENGTH = 1;
-  private static final int KEY = 2;
-  private static final int FIELDS = 3;
-  private static final long[] NO_LIST = {};
-
   private static final AbstractRegion[] NO_REGIONS = {};
 
   long token;
@@ -45,8 +38,7 @@ final class Operation implements Work {
 
   private @Nullable AbstractRegion region;
 
-  // The buffers of a list. The first is in the fields of the piece too, and in region alone.
-  private long[] list = NO_LIST;
+  /** The regions of a list, from the second on. Each is used from its start. */
   private @Nullable AbstractRegion[] regions = NO_REGIONS;
 
   private int count;
@@ -60,13 +52,13 @@ final class Operation implements Work {
   private int immediate;
 
   // The piece that is being posted.
-  private long id;
+  long id;
   private long address;
   private long key;
   private int pieceCount;
 
   private long pieceLength;
-  private boolean fenced;
+  boolean fenced;
 
   /** The bytes of all pieces before the current one. */
   private long postedBytes;
@@ -92,6 +84,7 @@ final class Operation implements Work {
     count = 0;
     total = 0;
     hasImmediate = false;
+    fenced = false;
     postedBytes = 0;
     postedPieces = 0;
     donePieces = 0;
@@ -105,7 +98,6 @@ final class Operation implements Work {
   /** Makes room for a list of this many buffers. */
   void reserveBuffers(int wanted) {
     if (regions.length < wanted) {
-      list = new long[wanted * FIELDS];
       regions = new AbstractRegion[wanted];
     }
   }
@@ -118,13 +110,7 @@ final class Operation implements Work {
       key = localKey;
       inline = local.isPooled();
     } else {
-      if (count == 1) {
-        list[LENGTH] = total;
-      }
       regions[count] = local;
-      list[count * FIELDS + ADDRESS] = start;
-      list[count * FIELDS + LENGTH] = length;
-      list[count * FIELDS + KEY] = localKey;
       inline &= local.isPooled();
     }
     count++;
@@ -163,19 +149,14 @@ final class Operation implements Work {
     return Objects.requireNonNull(buffer == 0 ? region : regions[buffer]);
   }
 
-  /** Returns whether this is its only region, and it has a hold on it. */
-  boolean holdsOnly(@Nullable Region local) {
-    return region == local && count == 1 && held == 1;
+  /** Returns whether this is its only region. */
+  boolean usesOnly(@Nullable Region local) {
+    return region == local && count == 1;
   }
 
   /** Returns the bytes to move; once a receive has succeeded, the bytes that came. */
   long bytes() {
     return total;
-  }
-
-  /** Returns whether it has failed or is not done. It is valid from the ring's {@code done} on. */
-  boolean isUnfinished() {
-    return failed || !done;
   }
 
   /** Returns whether the whole operation has immediate data, to send or as received. */
@@ -238,7 +219,7 @@ final class Operation implements Work {
     } else {
       if (postedBytes == 0) {
         currentBuffer = 0;
-        leftOfBuffer = count == 1 ? total : list[LENGTH];
+        leftOfBuffer = count == 1 ? total : region(0).length();
       }
       pieceCount = 1;
       pieceLength = Math.min(leftOfBuffer, maxLength);
@@ -247,23 +228,19 @@ final class Operation implements Work {
 
   /** Makes a receive one piece, without the room beyond the longest message. */
   void cutReceive(long maxLength) {
-    if (count <= 1) {
-      pieceCount = count;
-      pieceLength = Math.min(total, maxLength);
-      return;
-    }
-    pieceCount = 0;
-    pieceLength = 0;
-    while (pieceCount < count && pieceLength < maxLength) {
-      int at = pieceCount++ * FIELDS + LENGTH;
-      list[at] = Math.min(list[at], maxLength - pieceLength);
-      pieceLength += list[at];
+    pieceLength = Math.min(total, maxLength);
+    pieceCount = count;
+    while (pieceCount > 1 && lengthBefore(pieceCount - 1) >= pieceLength) {
+      pieceCount--;
     }
   }
 
-  void label(long id, boolean fenced) {
-    this.id = id;
-    this.fenced = fenced;
+  private long lengthBefore(int buffer) {
+    long length = 0;
+    for (int earlier = 0; earlier < buffer; earlier++) {
+      length += region(earlier).length();
+    }
+    return length;
   }
 
   boolean isLastPiece() {
@@ -276,10 +253,10 @@ final class Operation implements Work {
     address += pieceLength;
     leftOfBuffer -= pieceLength;
     if (leftOfBuffer == 0) {
-      int at = ++currentBuffer * FIELDS;
-      address = list[at + ADDRESS];
-      leftOfBuffer = list[at + LENGTH];
-      key = list[at + KEY];
+      AbstractRegion next = region(++currentBuffer);
+      address = next.localAddress();
+      leftOfBuffer = Math.min(next.length(), total - postedBytes);
+      key = next.registration().localKey();
     }
   }
 
@@ -330,17 +307,17 @@ final class Operation implements Work {
 
   @Override
   public long address(int buffer) {
-    return buffer == 0 ? address : list[buffer * FIELDS + ADDRESS];
+    return buffer == 0 ? address : region(buffer).localAddress();
   }
 
   @Override
   public long length(int buffer) {
-    return pieceCount == 1 ? pieceLength : list[buffer * FIELDS + LENGTH];
+    return buffer + 1 < pieceCount ? region(buffer).length() : pieceLength - lengthBefore(buffer);
   }
 
   @Override
   public long key(int buffer) {
-    return buffer == 0 ? key : list[buffer * FIELDS + KEY];
+    return buffer == 0 ? key : region(buffer).registration().localKey();
   }
 
   @Override

@@ -47,8 +47,18 @@ abstract class OperationRing {
     this.depth = depth;
   }
 
-  /** Posts as much as the driver may have. If the driver throws, that piece is not posted. */
-  abstract void postWaiting(DriverConnection driver);
+  /**
+   * Posts the next piece of the oldest waiting operation, and returns false if it has to wait. If
+   * the driver throws, nothing has changed.
+   */
+  abstract boolean postPiece(Operation operation, DriverConnection driver);
+
+  final void postWaiting(DriverConnection driver) {
+    boolean more = true;
+    while (more && hasWaitingWork()) {
+      more = postPiece(at(posted), driver);
+    }
+  }
 
   /** Says in a sentence what the operation at this position, which is not done, is waiting for. */
   abstract String explainWait(int position);

@@ -25,7 +25,7 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** A connection of a work queue. The queue's lock guards its fields. */
-final class PolledConnection extends QueueConnection implements Connection {
+final class PolledConnection extends UserConnection implements Connection {
   /** Whether the user has it, or will get it from the next poll. */
   boolean known;
 

@@ -39,10 +39,26 @@ final class Queue extends QueueLock {
   final DataPath domain;
   final String device;
   final Capabilities capabilities;
-  final ConnectionTable connections = new ConnectionTable();
   final RegionReferences references;
   final QueueProgress progress = new QueueProgress(this);
   final @Nullable SharedReceives shared;
+
+  // Lists of the connections that need something done, so that no operation looks at an idle one.
+  // A list may name a number that is free again, which is harmless.
+
+  /** Those that may have a completion to hand out. */
+  final ConnectionList ready = new ConnectionList();
+
+  /** Those that waited for a report that has now come: to post more work, or to end. */
+  private final ConnectionList unblocked = new ConnectionList();
+
+  /** Those that have broken and not yet ended. */
+  private final ConnectionList broken = new ConnectionList();
+
+  final ConnectionTable connections = new ConnectionTable(ready, unblocked, broken);
+
+  /** Whether a connection may be unblocked or broken: the one check of the hot path. */
+  private boolean unsettled;
 
   /** Whether something was posted since the last flush. */
   boolean needsFlush;
@@ -98,7 +114,7 @@ final class Queue extends QueueLock {
 
   /** Returns whether there may be something to collect. Without the lock it is a hint. */
   boolean hasReady() {
-    return !connections.ready.isEmpty();
+    return !ready.isEmpty();
   }
 
   /** Creates an unconnected connection. The caller does not hold the lock. */
@@ -145,18 +161,38 @@ final class Queue extends QueueLock {
    * @return whether the driver found anything
    */
   boolean advance() {
-    flush();
+    flushDriver();
     boolean found = pollDriver();
-    if (!connections.unblocked.isEmpty()) {
-      resumeUnblocked();
+    if (unsettled) {
+      settle();
     }
-    flush();
     return found;
   }
 
+  void listUnblocked(int number) {
+    unblocked.add(number);
+    unsettled = true;
+  }
+
+  void listBroken(int number) {
+    broken.add(number);
+    unsettled = true;
+  }
+
+  private void settle() {
+    do {
+      if (!broken.isEmpty() || allBroken != null) {
+        takeReports();
+      }
+      resumeUnblocked();
+      flushDriver();
+    } while (!broken.isEmpty());
+    unsettled = allBroken != null;
+  }
+
   private void resumeUnblocked() {
-    while (!connections.unblocked.isEmpty()) {
-      QueueConnection connection = connections.get(connections.unblocked.remove());
+    while (!unblocked.isEmpty()) {
+      QueueConnection connection = connections.get(unblocked.remove());
       if (connection != null) {
         connection.resume();
       }
@@ -165,6 +201,13 @@ final class Queue extends QueueLock {
 
   /** Starts what has been posted, and ends the connections that have broken. */
   void flush() {
+    flushDriver();
+    if (unsettled) {
+      settle();
+    }
+  }
+
+  private void flushDriver() {
     if (needsFlush) {
       needsFlush = false;
       try {
@@ -174,9 +217,6 @@ final class Queue extends QueueLock {
       } catch (RuntimeException e) {
         breakAll(Failure.of(e));
       }
-    }
-    if (!connections.broken.isEmpty() || allBroken != null) {
-      takeReports();
     }
   }
 
@@ -203,8 +243,8 @@ final class Queue extends QueueLock {
   }
 
   private void endBroken() {
-    while (!connections.broken.isEmpty()) {
-      QueueConnection connection = connections.get(connections.broken.remove());
+    while (!broken.isEmpty()) {
+      QueueConnection connection = connections.get(broken.remove());
       if (connection != null) {
         connection.endIfBroken();
       }
@@ -235,6 +275,7 @@ final class Queue extends QueueLock {
 
   void breakAll(Failure why) {
     allBroken = why;
+    unsettled = true;
     for (QueueConnection connection : connections.all()) {
       if (connection != null) {
         connection.fail(null, why);

@@ -1,39 +1,22 @@
 package io.pindown.core.internal.queue;
 
 import io.pindown.Disconnect;
-import io.pindown.Disconnect.Cause;
-import io.pindown.EndpointAddress;
 import io.pindown.EndpointOptions;
 import io.pindown.EndpointStats;
-import io.pindown.Peer;
 import io.pindown.PindownException;
-import io.pindown.PindownException.Reason;
-import io.pindown.core.internal.call.DriverFailures;
-import io.pindown.core.internal.connect.Connectable;
-import io.pindown.core.internal.connect.ControlSocket;
-import io.pindown.core.internal.connect.Handshakes;
 import io.pindown.core.internal.region.Registration;
 import io.pindown.spi.ConnectionLimits;
 import io.pindown.spi.DriverConnection;
 import io.pindown.spi.DriverQueue;
-import java.lang.foreign.MemorySegment;
 import java.time.Duration;
-import java.util.Objects;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Future;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One connection: the driver's connection, its operations and its state. {@link QueueEndpoint} and
- * {@link PolledConnection} add only the two forms of the API. Public methods take the queue's lock,
- * and the others need it held unless they say otherwise.
+ * One connection: the driver's connection, its operations and its state. The caller holds the
+ * queue's lock. {@link UserConnection} adds the methods that take it.
  */
-abstract class QueueConnection implements Connectable {
-  /** How long work in flight may still finish after the peer has reported its end. */
-  private static final long GRACE_NANOS = 500_000_000;
-
+abstract class QueueConnection {
   final Queue queue;
   final int number;
   final EndpointOptions options;
@@ -58,17 +41,16 @@ abstract class QueueConnection implements Connectable {
   boolean watched;
 
   /** Null once the connection has ended, and so all its work is done. */
-  private @Nullable DriverConnection driver;
+  @Nullable DriverConnection driver;
 
-  private boolean connected;
+  boolean connected;
   private boolean saidGoodbye;
-  private @Nullable EndpointAddress address;
-  private @Nullable Heartbeat heartbeat;
+  @Nullable Heartbeat heartbeat;
 
   /** Not null during a handshake. It runs if the connection ends meanwhile. */
-  private @Nullable Runnable abortSetUp;
+  @Nullable Runnable abortSetUp;
 
-  private @Nullable CompletableFuture<Void> probeAnswer;
+  @Nullable CompletableFuture<Void> probeAnswer;
 
   /** When it ends at the latest, if it is closing or the peer has ended. */
   private long deadline;
@@ -81,9 +63,6 @@ abstract class QueueConnection implements Connectable {
     receives = new ReceiveQueue(number, options);
     end = new ConnectionEnd(queue.device);
   }
-
-  /** Runs under the lock when a handshake has succeeded; see {@link #established}. */
-  abstract void onEstablished(@Nullable Runnable onReported);
 
   /** Creates the driver's connection, and adds this one to its queue. */
   final void open(DriverQueue driverQueue) {
@@ -111,104 +90,18 @@ abstract class QueueConnection implements Connectable {
     return abortSetUp != null;
   }
 
+  /** Returns whether it ends once its sends are done, or else at the deadline. */
+  private boolean isEnding() {
+    return closing || end.peersEnd() != null;
+  }
+
   /** Returns whether it takes operations other than receives, if only to fail them. */
   final boolean takesSends() {
     return (connected && !isSettingUp()) || end.isBroken();
   }
 
-  private void updateRoutine() {
-    routine = connected && !end.isBroken() && !isSettingUp() && !closing && end.peersEnd() == null;
-  }
-
-  // Setting up.
-
-  /** Returns what the peer connects to. Asking may open a port, so it is not done beforehand. */
-  public final EndpointAddress address() {
-    return queue.locked(() -> {
-      awaitStep();
-      if (address == null) {
-        address = requireDriver("get the address").address();
-      }
-      return address;
-    });
-  }
-
-  /** Connects to an address that came over the application's own channel. */
-  public final void connect(EndpointAddress peer) {
-    Objects.requireNonNull(peer, "peer");
-    queue.update(this::requireUnconnected);
-    runStep(unconnected -> unconnected.connect(peer), true);
-  }
-
-  private DriverConnection requireDriver(String operation) {
-    if (closed) {
-      throw new PindownException(
-          Reason.CLOSED, "Cannot " + operation + ": the endpoint is closed. Use an open one.");
-    }
-    if (driver == null || end.isBroken()) {
-      throw new PindownException(
-          Reason.CONNECTION_LOST,
-          "Cannot " + operation + ": the connection is broken. " + end.explanation());
-    }
-    return driver;
-  }
-
-  private void requireUnconnected() {
-    var _ = requireDriver("connect");
-    if (connected || inStep || isSettingUp()) {
-      throw connectedAlready();
-    }
-  }
-
-  private static PindownException connectedAlready() {
-    return new PindownException(
-        Reason.INVALID_STATE,
-        "Cannot connect: the endpoint is connected or connecting already. Make one for each peer.");
-  }
-
-  @Override
-  public final Handshakes handshakes() {
-    return queue.domain.handshakes;
-  }
-
-  @Override
-  public final void beginSetUp(Runnable onEnd) {
-    queue.update(() -> {
-      requireUnconnected();
-      abortSetUp = onEnd;
-    });
-  }
-
-  @Override
-  public final void runStep(Consumer<DriverConnection> step, boolean connects) {
-    DriverConnection own =
-        queue.locked(() -> {
-          DriverConnection usable = requireDriver("connect");
-          if (connected || inStep) {
-            throw connectedAlready();
-          }
-          inStep = true;
-          return usable;
-        });
-    try {
-      step.accept(own);
-      if (connects) {
-        ConnectionLimits limits = own.limits();
-        queue.update(() -> start(limits, own.takesProbes()));
-      }
-    } catch (RuntimeException e) {
-      throw DriverFailures.wrap("connect", e);
-    } finally {
-      inStep = false;
-      queue.update(() -> {
-        endIfBroken();
-        resume();
-        var _ = queue.advance();
-      });
-    }
-  }
-
-  private void start(ConnectionLimits limits, boolean takesProbes) {
+  /** Notes that the driver has connected. */
+  final void start(ConnectionLimits limits, boolean takesProbes) {
     setLimits(limits);
     Duration period = options.heartbeat().orElse(limits.heartbeat());
     if (takesProbes && period.isPositive()) {
@@ -225,65 +118,7 @@ abstract class QueueConnection implements Connectable {
     }
   }
 
-  @Override
-  public final Future<?> probe() {
-    CompletableFuture<Void> answer = new CompletableFuture<>();
-    queue.update(() -> {
-      postProbe();
-      if (!sends.isProbing()) {
-        answer.completeExceptionally(lost());
-      }
-      probeAnswer = answer;
-      queue.flush();
-      answerProbe();
-      queue.progress.arm();
-    });
-    return answer;
-  }
-
-  private void answerProbe() {
-    if (probeAnswer != null && (!sends.isProbing() || hasEnded())) {
-      var _ =
-          sends.isProbing()
-              ? probeAnswer.completeExceptionally(lost())
-              : probeAnswer.complete(null);
-      probeAnswer = null;
-    }
-  }
-
-  private PindownException lost() {
-    return new PindownException(Reason.CONNECTION_LOST, end.explanation());
-  }
-
-  @Override
-  public final void established(
-      Peer peer, @Nullable ControlSocket socket, @Nullable Runnable onReported) {
-    queue.update(() -> {
-      abortSetUp = null;
-      watched = true;
-      end.peer = peer;
-      end.socket = socket;
-      if (heartbeat != null) {
-        heartbeat.peerHasConnected();
-      }
-      onEstablished(onReported);
-      endIfBroken();
-      resume();
-      markReady();
-    });
-    ConnectionEvents.connected(queue.device, end.peerName());
-  }
-
-  /** Ends the connection with the failure of its handshake. */
-  final void endSetUp(PindownException why) {
-    abortSetUp = null;
-    fail(null, new Failure(Cause.FAILED, why.reason(), Failure.of(why).why(), why));
-    endIfBroken();
-  }
-
-  // Operations.
-
-  /** Returns whether the driver may be given receives now. */
+  /** Returns whether the driver may be given work now. */
   private boolean mayPost() {
     return !end.isBroken() && !inStep;
   }
@@ -305,7 +140,9 @@ abstract class QueueConnection implements Connectable {
     } else if (first && (routine || mayPost())) {
       queue.needsFlush = true;
       try {
-        ring.postWaiting(own);
+        if (ring.postPiece(operation, own) && ring.hasWaitingWork()) {
+          ring.postWaiting(own);
+        }
       } catch (RuntimeException e) {
         if (e instanceof PindownException && operation.postedPieces == 0) {
           ring.submitted--;
@@ -323,7 +160,7 @@ abstract class QueueConnection implements Connectable {
 
   /** Posts the work that has been waiting for room or its turn, and takes a pending end further. */
   final void resume() {
-    updateRoutine();
+    routine = connected && !end.isBroken() && !isSettingUp() && !isEnding();
     postWaiting(receives);
     postWaiting(sends);
     answerProbe();
@@ -344,7 +181,7 @@ abstract class QueueConnection implements Connectable {
     }
   }
 
-  private void postProbe() {
+  final void postProbe() {
     DriverConnection own = driver;
     if (own != null && mayPost() && !sends.isProbing()) {
       queue.needsFlush = true;
@@ -356,12 +193,21 @@ abstract class QueueConnection implements Connectable {
     }
   }
 
+  /** Completes the future of the handshake's probe, if that has succeeded or never will. */
+  final void answerProbe() {
+    CompletableFuture<Void> answer = probeAnswer;
+    if (answer != null && (!sends.isProbing() || hasEnded())) {
+      var _ = sends.isProbing() ? answer.completeExceptionally(end.lost()) : answer.complete(null);
+      probeAnswer = null;
+    }
+  }
+
   /** Sends a heartbeat or ends the connection if it is time to, and sets the timer again. */
   final void runTimers(long now) {
     if (end.isBroken()) {
       return;
     }
-    if (closing || end.peersEnd() != null) {
+    if (isEnding()) {
       if (now - deadline >= 0) {
         endIfPending();
       } else {
@@ -384,7 +230,7 @@ abstract class QueueConnection implements Connectable {
   }
 
   final void markReady() {
-    queue.connections.ready.add(number);
+    queue.ready.add(number);
   }
 
   /**
@@ -404,8 +250,6 @@ abstract class QueueConnection implements Connectable {
     return revoked != null ? revoked : end.failureOf(operation);
   }
 
-  // Ending.
-
   /** Breaks the connection. It ends when the queue has taken the reports that are still to come. */
   final void fail(@Nullable Operation operation, Failure why) {
     if (operation != null) {
@@ -413,7 +257,7 @@ abstract class QueueConnection implements Connectable {
     }
     if (!hasEnded()) {
       routine = false;
-      queue.connections.broken.add(number);
+      queue.listBroken(number);
       if (!end.isBroken()) {
         end.breakWith(why, operation);
       }
@@ -443,7 +287,7 @@ abstract class QueueConnection implements Connectable {
     receives.failTheRest();
     markReady();
     queue.progress.requestVisit();
-    end.tellPeer(sends.messagesSent(), sends.dropsWork());
+    end.tellPeer(counters.messagesOut + sends.untakenMessages(), sends.dropsWork());
     answerProbe();
     if (abortSetUp != null && end.verdict().cause() != Cause.PEER_LOST) {
       abortSetUp.run();
@@ -484,9 +328,9 @@ abstract class QueueConnection implements Connectable {
   }
 
   /** Sets the deadline, unless there is an earlier one. Call it before the end becomes pending. */
-  private void endWithin(long nanos) {
+  final void endWithin(long nanos) {
     long wanted = System.nanoTime() + nanos;
-    if (!(closing || end.peersEnd() != null) || wanted - deadline < 0) {
+    if (!isEnding() || wanted - deadline < 0) {
       deadline = wanted;
       queue.progress.runTimersAt(wanted);
     }
@@ -499,68 +343,12 @@ abstract class QueueConnection implements Connectable {
     }
   }
 
-  @Override
-  public final void peerClosed(long messages, boolean dropped) {
-    peerEnded(dropped ? Failure.PEER_ABORTED : Failure.PEER_CLOSED, messages, "", GRACE_NANOS);
-  }
-
-  @Override
-  public final void peerBroke(String report) {
-    peerEnded(Failure.PEER_BROKE, 0, " The peer reports: " + report, GRACE_NANOS);
-  }
-
-  @Override
-  public final void peerVanished() {
-    peerEnded(Failure.PEER_VANISHED, 0, "", 0);
-  }
-
-  /** During the grace our work can still end as the device says, and the last messages arrive. */
-  private void peerEnded(Failure how, long messages, String report, long graceNanos) {
-    queue.update(() -> {
-      if (hasEnded()) {
-        markReady();
-      } else {
-        endWithin(graceNanos);
-      }
-      end.peerEnded(how, messages, report);
-      resume();
-      queue.flush();
-    });
-  }
-
   /** Returns how the connection ended, or null while it has not or that is not yet known. */
   final @Nullable Disconnect disconnect() {
     return hasEnded() ? end.settle(this::snapshot) : null;
   }
 
-  @Override
-  public final Optional<Disconnect> disconnection() {
-    return queue.locked(() -> Optional.ofNullable(disconnect()));
-  }
-
-  // What both forms of the API show.
-
-  /** Returns who is at the other end, if the connection was made through a listener. */
-  public final Optional<Peer> peer() {
-    return Optional.ofNullable(end.peer);
-  }
-
-  /** Returns the counters. */
-  public EndpointStats stats() {
-    return queue.locked(this::snapshot);
-  }
-
-  private EndpointStats snapshot() {
+  final EndpointStats snapshot() {
     return counters.snapshot(sends.size() + receives.size());
-  }
-
-  /** Returns the driver's native handle, if it has one and the connection has not ended. */
-  public final Optional<MemorySegment> nativeHandle() {
-    return queue.locked(() -> {
-      awaitStep();
-      return end.isBroken() && !closed
-          ? Optional.empty()
-          : requireDriver("get the native handle").nativeHandle();
-    });
   }
 }

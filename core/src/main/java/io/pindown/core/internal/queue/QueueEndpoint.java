@@ -43,7 +43,7 @@ import org.jspecify.annotations.Nullable;
  * An endpoint: the one connection of a queue of its own. Its operations start at once, and whoever
  * polls first completes their transfers: a thread that waits for one, or the progress thread.
  */
-final class QueueEndpoint extends QueueConnection implements Endpoint, Queue.Owner {
+final class QueueEndpoint extends UserConnection implements Endpoint, Queue.Owner {
   private static final long RETRY_NANOS = 20_000_000;
 
   private final AtomicInteger sleepers = new AtomicInteger();
@@ -59,9 +59,6 @@ final class QueueEndpoint extends QueueConnection implements Endpoint, Queue.Own
   public void connect(InetSocketAddress listener, Duration timeout, ConnectOptions options) {
     handshakes().connect(this, listener, timeout, options);
   }
-
-  @Override
-  void onEstablished(@Nullable Runnable onReported) {}
 
   @Override
   public void setUpFailed(PindownException why) {
@@ -244,7 +241,7 @@ final class QueueEndpoint extends QueueConnection implements Endpoint, Queue.Own
       ended.countDown();
     }
     if (queue.hasReady()) {
-      var _ = queue.connections.ready.remove();
+      var _ = queue.ready.remove();
     }
   }
 

@@ -21,17 +21,18 @@ final class ReceiveQueue extends OperationRing {
   }
 
   @Override
-  void postWaiting(DriverConnection driver) {
-    while (hasWaitingWork() && inDevice < deviceDepth) {
-      Operation operation = at(posted);
-      operation.cutReceive(maxLength);
-      operation.label(WorkIds.of(connection, true, nextPiece), false);
-      driver.post(operation);
-      operation.firstPiece = nextPiece++;
-      operation.postedPieces = 1;
-      inDevice++;
-      posted++;
+  boolean postPiece(Operation operation, DriverConnection driver) {
+    if (inDevice >= deviceDepth) {
+      return false;
     }
+    operation.cutReceive(maxLength);
+    operation.id = WorkIds.of(connection, true, nextPiece);
+    driver.post(operation);
+    operation.firstPiece = nextPiece++;
+    operation.postedPieces = 1;
+    inDevice++;
+    posted++;
+    return true;
   }
 
   @Override

@@ -114,19 +114,24 @@ final class RegionReferences {
    */
   boolean release(Operation operation) {
     boolean anyDeferred = false;
-    while (operation.held > 0) {
-      AbstractRegion region = operation.region(operation.held - 1);
-      Use use = find(region.registration());
-      if (!region.tryReleaseHold()) {
-        deferred.add(region);
-        anyDeferred = true;
-      }
-      operation.held--;
-      if (use != null) {
-        use.holds--;
-      }
+    while (operation.held > 1) {
+      anyDeferred |= releaseLast(operation);
     }
-    return anyDeferred;
+    return (operation.held > 0 && releaseLast(operation)) || anyDeferred;
+  }
+
+  private boolean releaseLast(Operation operation) {
+    AbstractRegion region = operation.region(operation.held - 1);
+    Use use = find(region.registration());
+    boolean defers = !region.tryReleaseHold();
+    if (defers) {
+      deferred.add(region);
+    }
+    operation.held--;
+    if (use != null) {
+      use.holds--;
+    }
+    return defers;
   }
 
   /** Empties a slot that was being filled when its operation was refused, if there is one. */

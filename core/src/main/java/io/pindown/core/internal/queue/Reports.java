@@ -24,7 +24,7 @@ final class Reports implements CompletionSink {
   private void reported(QueueConnection connection) {
     connection.markReady();
     if (connection.isBlocked()) {
-      queue.connections.unblocked.add(connection.number);
+      queue.listUnblocked(connection.number);
     }
   }
 

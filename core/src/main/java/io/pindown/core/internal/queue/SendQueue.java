@@ -22,9 +22,6 @@ final class SendQueue extends OperationRing {
   private int sending;
   private int notifying;
 
-  /** The messages that the driver was given, less those that then failed. */
-  private long messages;
-
   private boolean dropped;
 
   /** The heartbeat. It has no slot in the ring, so it takes none from the user. */
@@ -45,23 +42,15 @@ final class SendQueue extends OperationRing {
   }
 
   @Override
-  void postWaiting(DriverConnection driver) {
-    boolean more = true;
-    while (more && hasWaitingWork()) {
-      more = postPiece(at(posted), driver);
-    }
-  }
-
-  /** Posts the next piece of the oldest waiting operation, and returns false if it has to wait. */
-  private boolean postPiece(Operation operation, DriverConnection driver) {
+  boolean postPiece(Operation operation, DriverConnection driver) {
     operation.cutPiece(maxLength, maxBuffers);
     boolean overtakes = reading > 0 && !operation.is(Opcode.READ);
     if (inDevice >= deviceDepth || mustWait(operation, overtakes)) {
       return false;
     }
     int piece = nextPiece;
-    operation.label(
-        WorkIds.of(connection, false, piece), overtakes && ordering == Ordering.WITH_FENCE);
+    operation.id = WorkIds.of(connection, false, piece);
+    operation.fenced = overtakes && ordering == Ordering.WITH_FENCE;
     driver.post(operation);
     if (operation.postedPieces++ == 0) {
       operation.firstPiece = piece;
@@ -69,7 +58,6 @@ final class SendQueue extends OperationRing {
     nextPiece = piece + 1;
     count(operation, 1);
     if (operation.isLastPiece()) {
-      messages += operation.isMessage() ? 1 : 0;
       posted++;
     } else {
       operation.skipPiece();
@@ -111,7 +99,7 @@ final class SendQueue extends OperationRing {
     }
     probe.reset(Opcode.PROBE);
     probe.cutPiece(maxLength, maxBuffers);
-    probe.label(WorkIds.of(connection, false, nextPiece), false);
+    probe.id = WorkIds.of(connection, false, nextPiece);
     driver.post(probe);
     probe.firstPiece = nextPiece++;
     inDevice++;
@@ -196,22 +184,23 @@ final class SendQueue extends OperationRing {
   boolean dropsWork() {
     boolean drops = dropped;
     for (int position = done; position != submitted; position++) {
-      drops |= at(position).isUnfinished() && !at(position).is(Opcode.READ);
+      drops |= (at(position).failed || !at(position).done) && !at(position).is(Opcode.READ);
     }
     return drops;
   }
 
-  /** Returns how many sends and writes with immediate data succeeded, once all are done. */
-  long messagesSent() {
+  /** Returns how many sends and writes with immediate data succeeded, and are not yet taken. */
+  long untakenMessages() {
+    long messages = 0;
+    for (int position = taken; position != done; position++) {
+      messages += at(position).isMessage() && !at(position).failed ? 1 : 0;
+    }
     return messages;
   }
 
   @Override
   void failTheRest() {
     dropped = dropsWork();
-    for (int position = done; position - posted < 0; position++) {
-      messages -= at(position).isUnfinished() && at(position).isMessage() ? 1 : 0;
-    }
     super.failTheRest();
   }
 

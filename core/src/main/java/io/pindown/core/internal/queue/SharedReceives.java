@@ -61,7 +61,7 @@ final class SharedReceives {
    */
   void submit(Operation receive) {
     receive.cutReceive(queue.capabilities.maxMessageLength());
-    receive.label(WorkIds.of(WorkIds.SHARED, true, free[freeCount - 1]), false);
+    receive.id = WorkIds.of(WorkIds.SHARED, true, free[freeCount - 1]);
     try {
       queue.postShared(receive);
     } catch (PindownException e) {

@@ -172,7 +172,7 @@ final class Submitter {
     // Operations are taken in order, so one hold, kept by the last of them, serves a run on one
     // region. That saves two atomic instructions for each.
     Operation previous = ring.at(ring.submitted - 1);
-    boolean inherits = list == null && previous.holdsOnly(local);
+    boolean inherits = list == null && previous.held == 1 && previous.usesOnly(local);
     try {
       if (list == null) {
         addBuffer(queue, operation, local, offset, length, !inherits);
