@@ -4,8 +4,10 @@
  * copies the bytes, in place of the adapter.
  */
 #define ibv_open_device open_fake_device
+#define ibv_reg_mr_iova2 register_fake_region
 #include "../../../../test-support/src/main/resources/fake-verbs.c"
 #undef ibv_open_device
+#undef ibv_reg_mr_iova2
 
 static pthread_spinlock_t spin;
 
@@ -18,12 +20,20 @@ static struct ibv_wc *slot(struct cq *cq, unsigned index) {
 }
 _Static_assert(sizeof(struct cqe) >= 2 * sizeof(struct ibv_wc), "the ring fits");
 
+/* What to add to a remote address, which may be an IOVA. Only one region is ever read. */
+static uintptr_t to_pointer;
+
+struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *address, size_t length, uint64_t iova, unsigned access) {
+  if (access & IBV_ACCESS_REMOTE_READ) to_pointer = (uintptr_t)address - iova;
+  return register_fake_region(pd, address, length, iova, access);
+}
+
 static int post_at_once(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad) {
   struct cq *cq = (void *)qp->send_cq;
   pthread_spin_lock(&spin);
   for (; wr; wr = wr->next) {
     if (wr->opcode == IBV_WR_RDMA_READ)
-      memcpy((void *)wr->sg_list->addr, (void *)wr->wr.rdma.remote_addr, wr->sg_list->length);
+      memcpy((void *)wr->sg_list->addr, (void *)(wr->wr.rdma.remote_addr + to_pointer), wr->sg_list->length);
     if (wr->send_flags & IBV_SEND_SIGNALED)
       *slot(cq, cq->tail++) = (struct ibv_wc){.wr_id = wr->wr_id, .opcode = IBV_WC_RDMA_READ, .qp_num = qp->qp_num};
   }
