@@ -1,5 +1,6 @@
 package io.pindown.core.internal.queue;
 
+import io.pindown.Disconnect.Cause;
 import io.pindown.Disconnect;
 import io.pindown.EndpointOptions;
 import io.pindown.EndpointStats;

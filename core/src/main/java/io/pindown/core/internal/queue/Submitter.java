@@ -28,6 +28,10 @@ final class Submitter {
   /**
    * Submits an operation. On connection 0 it is a shared receive.
    *
+   * <p>This method is too long for the JIT to inline, on purpose. Inlined into its callers, the
+   * driver's accesses to native memory would lie beyond the deepest level of inlining, and an
+   * operation would take twice the time.
+   *
    * @param local the one local region, unless there is a list
    * @param length the bytes to use of the local regions, from the offset or the start of the list
    * @param remote null for a send or a receive
@@ -58,25 +62,49 @@ final class Submitter {
       queue.lock(self);
       OperationRing ring = opcode == Opcode.RECEIVE ? connection.receives : connection.sends;
       Operation operation = nextSlot(connection, ring, opcode, length);
-      if (operation != null) {
-        operation.reset(opcode);
-        operation.token = token;
-        if (remote != null) {
-          operation.setRemote(remote.address() + remoteOffset, remote.key());
+      if (operation == null) {
+        queue.unlock();
+        return false;
+      }
+      operation.reset(opcode);
+      operation.token = token;
+      if (remote != null) {
+        operation.setRemote(remote.address() + remoteOffset, remote.key());
+      }
+      // Operations are taken in order, so one hold, kept by the last of them, serves a run on one
+      // region. That saves two atomic instructions for each.
+      Operation previous = ring.at(ring.submitted - 1);
+      boolean inherits = list == null && previous.held == 1 && previous.usesOnly(local);
+      try {
+        if (transfer != null) {
+          operation.transfer = transfer;
         }
         if (opcode != Opcode.READ) {
           setOperands(connection, operation, length, operand, expected);
         }
-        if (transfer != null) {
-          operation.transfer = transfer;
+        if (list == null) {
+          addBuffer(queue, operation, local, offset, length, !inherits);
+        } else {
+          addBuffers(queue, operation, list, length);
         }
-        commit(connection, ring, operation, local, list, offset, length);
-        if (transfer != null) {
-          queue.flush();
+        if (connection.number == WorkIds.SHARED) {
+          sharedReceives(queue, length).submit(operation);
+        } else {
+          connection.submit(ring, operation);
         }
+      } catch (RuntimeException e) {
+        queue.references.releaseUnposted(operation);
+        throw e;
+      }
+      if (inherits) {
+        previous.held = 0;
+        operation.held = 1;
+      }
+      if (transfer != null) {
+        queue.flush();
       }
       queue.unlock();
-      return operation != null;
+      return true;
     } catch (Throwable e) {
       if (queue.holder == self) {
         queue.thrown = e;
@@ -157,40 +185,6 @@ final class Submitter {
     long most = Math.min(queue.capabilities.maxMessageLength(), connection.sends.maxLength);
     if (length > most && operation.isIndivisible()) {
       throw Refusals.messageTooLarge(opcode, length, most);
-    }
-  }
-
-  private static void commit(
-      QueueConnection connection,
-      OperationRing ring,
-      Operation operation,
-      @Nullable Region local,
-      @Nullable List<? extends Region> list,
-      long offset,
-      long length) {
-    Queue queue = connection.queue;
-    // Operations are taken in order, so one hold, kept by the last of them, serves a run on one
-    // region. That saves two atomic instructions for each.
-    Operation previous = ring.at(ring.submitted - 1);
-    boolean inherits = list == null && previous.held == 1 && previous.usesOnly(local);
-    try {
-      if (list == null) {
-        addBuffer(queue, operation, local, offset, length, !inherits);
-      } else {
-        addBuffers(queue, operation, list, length);
-      }
-      if (connection.number == WorkIds.SHARED) {
-        Objects.requireNonNull(queue.shared).submit(operation);
-      } else {
-        connection.submit(ring, operation);
-      }
-    } catch (RuntimeException e) {
-      queue.references.releaseUnposted(operation);
-      throw e;
-    }
-    if (inherits) {
-      previous.held = 0;
-      operation.held = 1;
     }
   }
 

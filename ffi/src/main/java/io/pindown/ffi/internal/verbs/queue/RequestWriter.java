@@ -72,6 +72,8 @@ final class RequestWriter {
     // Only a receive's buffer can be longer, and no message fills it.
     long length = work.length(index);
     int fitted = (int) (receive ? Math.min(length, PortAttributes.MAX_MESSAGE) : length);
-    writeEntry(entry, work.address(index), fitted, (int) work.key(index));
+    putLong(entry, ENTRY_ADDRESS, work.address(index));
+    putInt(entry, ENTRY_LENGTH, fitted);
+    putInt(entry, ENTRY_KEY, (int) work.key(index));
   }
 }
