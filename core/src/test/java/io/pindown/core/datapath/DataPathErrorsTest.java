@@ -6,9 +6,9 @@ import io.pindown.Connection;
 import io.pindown.Device;
 import io.pindown.Domain;
 import io.pindown.Endpoint;
-import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.Region;
+import io.pindown.RemoteRegion;
 import io.pindown.Transfer;
 import io.pindown.WorkQueue;
 import io.pindown.WorkQueueOptions;
@@ -39,6 +39,7 @@ class DataPathErrorsTest {
     final Arena arena = Arena.ofShared();
     final Region first = domain.register(arena.allocate(8, 8), OnSimulator.ALL);
     final Region second = domain.register(arena.allocate(16, 8), OnSimulator.ALL);
+    final RemoteRegion word = first.remote();
     final Endpoint near = domain.newEndpoint();
     final Endpoint far = domain.newEndpoint();
     final WorkQueue queue =
@@ -83,24 +84,15 @@ class DataPathErrorsTest {
         });
   }
 
-  /** A connection that the Error broke fails its transfers, which is a right outcome. */
-  private static void ends(Transfer transfer) {
-    try {
-      transfer.await(WAIT);
-    } catch (PindownException e) {
-      assertThat(e.reason()).isIn(Reason.DEVICE_ERROR, Reason.CONNECTION_LOST);
-    }
-  }
-
   @Test
   void postingOnAnEndpoint() throws Exception {
     atEveryStep(
         _ -> {},
         rig -> {
           Transfer receive = rig.far.receiveScattered(List.of(rig.second, rig.first));
-          ends(rig.near.send(rig.first, 7));
-          ends(receive);
-          ends(rig.near.fetchAndAdd(rig.first.remote(), 1, rig.second));
+          assertThat(rig.near.send(rig.first, 7).await(WAIT)).isEqualTo(8);
+          assertThat(receive.await(WAIT)).isEqualTo(8);
+          assertThat(rig.near.fetchAndAdd(rig.word, 1, rig.second).await(WAIT)).isEqualTo(8);
         });
   }
 
@@ -111,9 +103,10 @@ class DataPathErrorsTest {
         rig -> {
           assertThat(rig.queue.receive(rig.second, 0, 16, 1)).isTrue();
           assertThat(rig.polled.sendGathered(List.of(rig.first, rig.first), 2)).isTrue();
-          assertThat(rig.polled.read(rig.first.remote(), 0, rig.second, 0, 8, 3)).isTrue();
+          assertThat(rig.polled.read(rig.word, 0, rig.second, 0, 8, 3)).isTrue();
           for (int count = 0; count < 3; count++) {
-            assertThat(rig.queue.poll(_ -> {}, 1, WAIT)).isOne();
+            assertThat(rig.queue.poll(done -> assertThat(done.failure()).isEmpty(), 1, WAIT))
+                .isOne();
           }
         });
   }
@@ -142,6 +135,21 @@ class DataPathErrorsTest {
           rig.near.close();
           rig.polled.close();
           rig.queue.close();
+        });
+  }
+
+  @Test
+  void closingOnAFullHeapAndAgainAfterwards() throws Exception {
+    ErrorInjector.atEveryStep(
+        ABOVE_DRIVERS,
+        trial -> {
+          Rig rig = new Rig();
+          Transfer receive = rig.near.receive(rig.first);
+          trial.injectToTheEnd(rig.near::close);
+          rig.near.close();
+          assertThat(receive.isDone()).isTrue();
+          OnSimulator.refused(Reason.CONNECTION_LOST, () -> rig.far.send(rig.second).await(WAIT));
+          CompletableFuture.runAsync(rig::closeAndCheck).get(30, TimeUnit.SECONDS);
         });
   }
 

@@ -8,6 +8,7 @@ import io.pindown.Endpoint;
 import io.pindown.EndpointOptions;
 import io.pindown.PindownException.Reason;
 import io.pindown.Region;
+import io.pindown.RemoteRegion;
 import io.pindown.Transfer;
 import io.pindown.core.PindownBuilder;
 import io.pindown.driver.sim.Faults;
@@ -25,6 +26,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 
 class EndpointWaitsTest extends OnSimulator {
@@ -51,6 +53,55 @@ class EndpointWaitsTest extends OnSimulator {
         asleepIn(() -> refused(Reason.CLOSED, () -> near.send(message)));
     near.close();
     assertThat(await(third)).contains("the endpoint is closed");
+  }
+
+  @Test
+  void aTimeoutSaysWhatTheTransferWaitsBehind() {
+    Endpoint near = client.newEndpoint(EndpointOptions.defaults().withSendQueueDepth(2));
+    join(near, server.newEndpoint());
+    Region local = region(client, 16);
+    Transfer send = near.send(local.slice(0, 4));
+    Transfer read = near.read(region(server, 16).remote(), local);
+
+    assertThat(refused(Reason.TIMEOUT, () -> read.await(Duration.ZERO)))
+        .contains("a read of 16 bytes", "behind a send of 4 bytes", "peer to post a receive");
+    assertThat(refused(Reason.TIMEOUT, () -> send.await(Duration.ZERO)))
+        .contains("peer to post a receive")
+        .doesNotContain("behind");
+    assertThat(refused(Reason.QUEUE_FULL, () -> near.send(local))).contains("a send of 4 bytes");
+  }
+
+  @Test
+  void aStackOverflowInAPostHangsNoOtherThread() throws Exception {
+    Endpoint endpoint = client.newEndpoint();
+    endpoint.connect(endpoint.address());
+    Region region = region(client, 8);
+    RemoteRegion remote = region.remote();
+    Runnable read = () -> endpoint.read(remote, region).isDone();
+    // A class whose first use overflows the stack is unusable for good, so this uses them first.
+    read.run();
+    Endpoint broken = client.newEndpoint();
+    broken.connect(endpoint.address());
+    refused(Reason.CONNECTION_LOST, () -> broken.read(remote, region).await(WAIT));
+
+    AtomicInteger tries = new AtomicInteger(2000);
+    Thread diver = Thread.ofPlatform().daemon().stackSize(256 << 10).start(() -> dive(read, tries));
+    assertThat(diver.join(WAIT)).isTrue();
+    await(CompletableFuture.runAsync(read).thenRunAsync(endpoint::close));
+    assertThat(await(endpoint.closed()).message()).contains("StackOverflowError");
+  }
+
+  /** Runs the action with ever more stack left, starting from none. */
+  @SuppressWarnings("InfiniteRecursion")
+  private static void dive(Runnable action, AtomicInteger tries) {
+    try {
+      dive(action, tries);
+    } catch (StackOverflowError _) {
+      // This is the deepest frame, or the action overflowed one frame deeper.
+    }
+    if (tries.getAndDecrement() > 0) {
+      action.run();
+    }
   }
 
   @Test

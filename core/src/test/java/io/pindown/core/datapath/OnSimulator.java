@@ -25,6 +25,7 @@ import java.util.concurrent.CompletionStage;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import org.junit.jupiter.api.AfterEach;
 
@@ -36,7 +37,7 @@ abstract class OnSimulator {
   static final Access ALL = Access.REMOTE_READ.and(Access.REMOTE_WRITE).and(Access.REMOTE_ATOMIC);
   static final InetSocketAddress LOOPBACK = new InetSocketAddress("127.0.0.1", 0);
 
-  /** A copy of what a poll showed. The connection is null if there was none. */
+  /** A copy of what a poll showed. The connection is null after a failure. */
   record Done(
       WorkCompletion.Kind kind, long token, long bytes, Reason failure, Connection connection) {
     static Done of(WorkCompletion done) {
@@ -87,6 +88,14 @@ abstract class OnSimulator {
 
   static <T> T await(CompletionStage<T> stage) {
     return stage.toCompletableFuture().orTimeout(WAIT.toSeconds(), TimeUnit.SECONDS).join();
+  }
+
+  static void eventually(BooleanSupplier condition) {
+    long deadline = System.nanoTime() + WAIT.toNanos();
+    while (!condition.getAsBoolean()) {
+      assertThat(deadline - System.nanoTime()).as("time left to wait").isPositive();
+      LockSupport.parkNanos(1_000_000);
+    }
   }
 
   /** Runs a call on a new thread, and returns once that thread sleeps. */

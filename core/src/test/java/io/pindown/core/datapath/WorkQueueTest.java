@@ -19,6 +19,8 @@ import java.lang.foreign.ValueLayout;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
@@ -174,6 +176,23 @@ class WorkQueueTest extends OnSimulator {
     queue.close();
     assertThat(await(poll)).isZero();
     assertThat(client.stats().registrations()).isZero();
+  }
+
+  @Test
+  void oneThreadSleepsOnSeveralQueues() throws InterruptedException {
+    Semaphore woken = new Semaphore(0);
+    WorkQueue idle = client.newWorkQueue();
+    near.attach("session");
+    assertThat(near.receive(local, 0, 64, 1)).isTrue();
+    assertThat(idle.notifyWhenReady(woken::release)).isTrue();
+    assertThat(queue.notifyWhenReady(woken::release)).isTrue();
+
+    far.send(target);
+    assertThat(woken.tryAcquire(30, TimeUnit.SECONDS)).isTrue();
+    eventually(() -> !queue.notifyWhenReady(() -> {}));
+    assertThat(take(queue, 1).getFirst().connection().attachment()).isEqualTo("session");
+    idle.close();
+    assertThat(woken.tryAcquire()).isTrue();
   }
 
   @Test

@@ -1,7 +1,7 @@
 package io.pindown.core.internal.queue;
 
-import io.pindown.Disconnect.Cause;
 import io.pindown.Disconnect;
+import io.pindown.Disconnect.Cause;
 import io.pindown.EndpointOptions;
 import io.pindown.EndpointStats;
 import io.pindown.PindownException;

@@ -1,13 +1,13 @@
 package io.pindown.core.internal.queue;
 
-import io.pindown.Disconnect.Cause;
 import io.pindown.Disconnect;
+import io.pindown.Disconnect.Cause;
 import io.pindown.EndpointAddress;
 import io.pindown.EndpointOptions;
 import io.pindown.EndpointStats;
 import io.pindown.Peer;
-import io.pindown.PindownException.Reason;
 import io.pindown.PindownException;
+import io.pindown.PindownException.Reason;
 import io.pindown.core.internal.call.DriverFailures;
 import io.pindown.core.internal.connect.Connectable;
 import io.pindown.core.internal.connect.ControlSocket;
