@@ -4,6 +4,7 @@ import io.pindown.PindownException;
 import io.pindown.examples.arrow.ArrowExample;
 import io.pindown.examples.kv.KeyValue;
 import io.pindown.examples.store.BlockStore;
+import io.pindown.examples.nvme.Nvme;
 import java.util.Arrays;
 import java.util.List;
 
@@ -18,6 +19,7 @@ public final class Launcher {
       case "arrow" -> ArrowExample.main(rest);
       case "kv" -> KeyValue.main(rest);
       case "store" -> BlockStore.main(rest);
+      case "nvme" -> Nvme.main(rest);
       default -> System.exit(runShort(name, rest));
     }
   }

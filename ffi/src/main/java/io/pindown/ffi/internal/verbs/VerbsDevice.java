@@ -211,6 +211,7 @@ public final class VerbsDevice implements DriverDevice {
                 sharedReceives ? Math.min(buffers, limits.maxSharedBuffers()) : buffers)
             // mlx5 does so at once, and no provider promises otherwise.
             .reusesKeys(true)
+            .iovas(!limits.softIwarp())
             .dmaBuf(Verbs.hasDmaBuf())
             .onDemandPaging(
                 limits.pagingOperations() != 0 && (!limits.softRoce() || options.softRocePaging()));

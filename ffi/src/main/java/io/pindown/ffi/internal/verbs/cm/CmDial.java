@@ -1,5 +1,7 @@
 package io.pindown.ffi.internal.verbs.cm;
 
+import java.util.Objects;
+import io.pindown.PindownException;
 import io.pindown.Peer;
 import io.pindown.ffi.internal.generated.rdmacm.rdmacm_h;
 import io.pindown.ffi.internal.verbs.device.Gid;
@@ -38,7 +40,11 @@ final class CmDial implements Outgoing {
     for (int tries = 1; ; tries++) {
       try {
         return connect(resolve(deadline), end, deadline);
-      } catch (ErrnoException e) {
+      } catch (ErrnoException | PindownException thrown) {
+        // The core wraps what a step throws.
+        if (!(Objects.requireNonNullElse(thrown.getCause(), thrown) instanceof ErrnoException e)) {
+          throw thrown;
+        }
         boolean portInUse =
             e.errno() == ErrnoException.EADDRINUSE || e.errno() == ErrnoException.EADDRNOTAVAIL;
         if (!portInUse || tries == CmConnector.PORT_TRIES) {

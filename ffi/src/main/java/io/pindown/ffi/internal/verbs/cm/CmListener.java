@@ -37,8 +37,10 @@ public final class CmListener implements DriverListener {
   static CmListener open(CmConnector connector, InetSocketAddress address, int backlog)
       throws IOException {
     InetSocketAddress bound = address;
+    // On iWARP the kernel resets a peer that comes by IPv4 to the wildcard of IPv6.
     if (address.getAddress().isAnyLocalAddress()
-        && !SocketListener.isOnlyIpv4(address.getAddress())) {
+        && !SocketListener.isOnlyIpv4(address.getAddress())
+        && !connector.device.isIwarp()) {
       bound = new InetSocketAddress(Inet6Address.ofLiteral("::"), address.getPort());
     }
     for (int tries = 1; ; tries++) {
@@ -110,11 +112,7 @@ public final class CmListener implements DriverListener {
     @Override
     public void accept(LocalEnd end, byte[] greeting, long deadline) throws IOException {
       connector.checkGreeting(greeting, false);
-      try {
-        end.connect(connection -> accept((CmEnd) connection, greeting));
-      } catch (ErrnoException e) {
-        throw new IOException(e.getMessage(), e);
-      }
+      end.connect(connection -> accept((CmEnd) connection, greeting));
       var _ = id.await(rdmacm_h.RDMA_CM_EVENT_ESTABLISHED(), deadline);
     }
 

@@ -1,0 +1,98 @@
+package io.pindown.examples.nvme;
+
+import picocli.CommandLine.Mixin;
+import io.pindown.examples.common.Link;
+import static java.nio.file.StandardOpenOption.CREATE_NEW;
+import static java.nio.file.StandardOpenOption.WRITE;
+
+import io.pindown.Device;
+import io.pindown.Pindown;
+import io.pindown.examples.common.Console;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Objects;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.Spec;
+
+/** The command line of the NVMe-oF host. */
+@Command(
+    name = "bin/example nvme",
+    description = "Identifies a namespace of an NVMe-oF target, and writes and then reads it.",
+    showDefaultValues = true)
+@SuppressWarnings("NullAway.Init") // picocli sets the fields
+public final class Nvme implements Callable<Integer> {
+  @Spec CommandSpec spec;
+
+  @Mixin Link link;
+
+  @Parameters(paramLabel = "NQN", description = "The name of the target's subsystem.")
+  String subsystem;
+
+  @Option(names = "--namespace")
+  int namespace = 1;
+
+  @Option(names = "--write", paramLabel = "FILE", description = "Overwrites blocks with this file.")
+  @Nullable Path source;
+
+  @Option(names = "--read", paramLabel = "FILE", description = "Copies blocks to this new file.")
+  @Nullable Path copy;
+
+  @Option(names = "--block", description = "The first block.")
+  long block;
+
+  @Option(names = "--bytes", description = "How much to read; by default all the rest.")
+  @Nullable Long bytes;
+
+  @Option(names = {"-h", "--help"}, usageHelp = true, description = "Shows this help.")
+  boolean help;
+
+  private Nvme() {}
+
+  public static void main(String[] args) {
+    System.exit(commandLine().execute(args));
+  }
+
+  /** Returns the command, to run it in this JVM. */
+  public static CommandLine commandLine() {
+    return Console.commandLine(new Nvme())
+        .setDefaultValueProvider(option -> option.paramLabel().equals("PORT") ? "4420" : null);
+  }
+
+  @Override
+  public Integer call() throws IOException {
+    link.require(source == null || Files.isRegularFile(source), "There is no file " + source + ".");
+    link.require(copy == null || !Files.exists(copy), copy + " exists already.");
+    try (Device device = link.open();
+        NvmeHost disk = new NvmeHost(device.newDomain(), namespace, Duration.ofSeconds(60))) {
+      disk.connect(link.address(), subsystem);
+      print("Connected to " + disk);
+      if (source != null) {
+        try (FileChannel file = FileChannel.open(source)) {
+          disk.write(file, block);
+          print("Wrote " + file.size() + " bytes");
+        }
+      }
+      if (copy != null) {
+        try (FileChannel file = FileChannel.open(copy, CREATE_NEW, WRITE)) {
+          disk.read(block, Objects.requireNonNullElse(bytes, disk.bytesFrom(block)), file);
+          print("Read " + file.size() + " bytes");
+        }
+      }
+    }
+    return 0;
+  }
+
+  private void print(String line) {
+    spec.commandLine().getOut().println(Console.printable(line));
+  }
+}

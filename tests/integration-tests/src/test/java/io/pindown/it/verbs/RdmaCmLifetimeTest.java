@@ -1,0 +1,110 @@
+package io.pindown.it.verbs;
+
+import static io.pindown.it.verbs.Link.PINDOWN;
+import static io.pindown.it.verbs.Link.WAIT;
+import static io.pindown.it.verbs.RdmaCmContract.DIAL;
+import static io.pindown.it.verbs.RdmaCmContract.LISTEN;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.pindown.Connection;
+import io.pindown.Device;
+import io.pindown.Domain;
+import io.pindown.Endpoint;
+import io.pindown.Listener;
+import io.pindown.WorkCompletion.Kind;
+import io.pindown.WorkQueue;
+import io.pindown.testsupport.ChildJvm;
+import io.pindown.testsupport.Command;
+import io.pindown.testsupport.KernelObjects;
+import io.pindown.testsupport.RunningProcess;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** What the kernel holds for connections through rdma_cm, and a device that goes away. */
+@Tag("guest")
+class RdmaCmLifetimeTest {
+  @ParameterizedTest
+  @CsvSource({"rxe0, 192.0.2.1", "siw0, 192.0.2.2"})
+  void aThousandConnectionsLeaveNothingBehind(String name, String address) {
+    InetAddress host = InetAddress.ofLiteral(address);
+    // librdmacm keeps its own context of a device open from its first use on.
+    churn(name, host, 1, () -> {});
+    KernelObjects before = KernelObjects.now();
+    churn(
+        name,
+        host,
+        1000,
+        () -> {
+          KernelObjects listening = KernelObjects.now();
+          assertThat(listening.identifiers()).isEqualTo(before.identifiers() + 1);
+          assertThat(listening.queuePairs()).isEqualTo(before.queuePairs());
+        });
+    assertThat(KernelObjects.now()).isEqualTo(before);
+  }
+
+  /** The two sides take turns to close first. */
+  private static void churn(String name, InetAddress host, int count, Runnable beforeClosing) {
+    try (Device device = PINDOWN.open(name)) {
+      Domain domain = device.newDomain();
+      WorkQueue servers = domain.newWorkQueue();
+      WorkQueue clients = domain.newWorkQueue();
+      InetSocketAddress address = servers.listen(new InetSocketAddress(host, 0), LISTEN).address();
+      for (int made = 0; made < count; made++) {
+        Connection client = clients.connect(address, WAIT, DIAL);
+        Connection server = await(servers, Kind.CONNECTED);
+        (made % 2 == 0 ? client : server).close();
+        await(clients, Kind.DISCONNECTED);
+        await(servers, Kind.DISCONNECTED);
+      }
+      beforeClosing.run();
+    }
+  }
+
+  private static Connection await(WorkQueue queue, Kind kind) {
+    Connection[] found = new Connection[1];
+    while (found[0] == null) {
+      int count = queue.poll(done -> found[0] = done.kind() == kind ? done.connection() : null, 1, WAIT);
+      assertThat(count).as("waiting for %s", kind).isPositive();
+    }
+    return found[0];
+  }
+
+  /** The kernel finishes a removal only when the process has ended, so this needs one of its own. */
+  @Test
+  void aRemovedDeviceEndsItsConnectionsAndSaysSo() throws Exception {
+    shell(
+        "ip link add doomed type dummy; ip addr add 192.0.2.9/32 dev doomed; ip link set doomed up;"
+            + " rdma link add doomed0 type rxe netdev doomed");
+    try (RunningProcess user = new RunningProcess(ChildJvm.of(Doomed.class))) {
+      user.await("Connected");
+      var removal = CompletableFuture.runAsync(() -> shell("rdma link delete doomed0; ip link delete doomed"));
+      assertThat(user.awaitEnd().succeeded()).contains("reset or removed", "DEVICE_LOST");
+      removal.join();
+    }
+  }
+
+  private static void shell(String script) {
+    Command.run(List.of("sh", "-ec", "PATH=$PATH:/usr/sbin; " + script)).succeeded();
+  }
+
+  static final class Doomed {
+    public static void main(String[] arguments) {
+      try (Device device = PINDOWN.open("doomed0")) {
+        CompletableFuture<Object> event = new CompletableFuture<>();
+        device.onEvent(each -> event.complete(each.kind()));
+        Domain domain = device.newDomain();
+        Listener listener = domain.listen(new InetSocketAddress(InetAddress.ofLiteral("192.0.2.9"), 0), LISTEN);
+        Endpoint client = domain.connect(listener.address(), WAIT, DIAL);
+        System.out.println("Connected");
+        System.out.println(client.closed().toCompletableFuture().join().message());
+        System.out.println(event.join());
+      }
+    }
+  }
+}
