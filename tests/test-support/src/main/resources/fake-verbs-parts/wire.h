@@ -78,7 +78,11 @@ static enum ibv_wc_status deliver(struct qp *peer, struct ibv_send_wr *wr, struc
     to_error(peer);
     return found ? IBV_WC_REM_INV_REQ_ERR : IBV_WC_REM_OP_ERR;
   }
-  struct cqe *cqe = complete(peer, receives, arrival(wr, message.length));
+  struct ibv_wc wc = arrival(wr, message.length);
+  /* As if the sender had asked for it, on an adapter that lets a peer invalidate a region's key. */
+  uint32_t invalidated = knob(device_of(peer), 0, "invalidated_key");
+  if (invalidated) wc.wc_flags = IBV_WC_WITH_INV, wc.invalidated_rkey = invalidated;
+  struct cqe *cqe = complete(peer, receives, wc);
   cqe->scattered = peer->scatters && message.length <= SCATTER;
   if (cqe->scattered) cqe->to = memcpy(malloc(sizeof receive->list), receive->list, sizeof receive->list);
   copy(cqe->scattered ? one_piece(cqe->message, SCATTER) : room, message);

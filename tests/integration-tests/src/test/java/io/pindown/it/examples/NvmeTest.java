@@ -107,7 +107,7 @@ class NvmeTest {
 
   /** One Connect command by hand, which asks the target to answer by a send with invalidate. */
   @Test
-  void aSendWithInvalidateEndsTheKeyAndTheReceiveReportsIt() {
+  void aSendWithInvalidateEndsTheKeyAsFarAsTheDevicePromises() {
     try (Device opened = Pindown.load().open(device);
         Arena arena = Arena.ofShared()) {
       Domain domain = opened.newDomain();
@@ -128,10 +128,14 @@ class NvmeTest {
       bytes.putInt(35, (int) key.key()).put(39, (byte) 0x4f).putInt(44, 31);
       Transfer answer = admin.receive(domain.register(arena.allocate(16), Access.LOCAL_WRITE));
       admin.send(command);
-      answer.await(WAIT);
 
       boolean reported = !admin.peer().orElseThrow().lacks().contains(Promise.SEND_WITH_INVALIDATE);
-      assertThat(reported).isEqualTo(!device.equals("siw0"));
+      assertThat(reported).isEqualTo(device.equals("fabric:tcp"));
+      if (device.equals("rxe0")) {
+        assertThatThrownBy(() -> answer.await(WAIT)).hasMessageContaining("a send with invalidate");
+        return;
+      }
+      answer.await(WAIT);
       assertThat(answer.invalidatedKey()).isEqualTo(reported ? OptionalLong.of(key.key()) : OptionalLong.empty());
       assertThatThrownBy(() -> reader(domain).read(key.slice(256, 64), command).await(WAIT))
           .hasMessageContaining("key");

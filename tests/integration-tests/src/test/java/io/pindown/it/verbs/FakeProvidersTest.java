@@ -171,6 +171,22 @@ class FakeProvidersTest {
   }
 
   @Test
+  void aSendWithInvalidateThatTheAdapterReportsEndsTheKey() {
+    FakeDevice card = VERBS.add("dev0");
+    try (Link link = new Link("dev0")) {
+      Region region = link.region(8);
+      RemoteRegion ended = region.remote();
+      card.set("invalidated_key", ended.key());
+      Transfer receive = link.far.receive(link.region(8));
+      link.near.send(region);
+      receive.await(WAIT);
+      assertThat(receive.invalidatedKey()).hasValue(ended.key());
+      link.near.write(link.region(8), region.remote()).await(WAIT);
+      assertFails(Reason.ACCESS_DENIED, link.near.write(link.region(8), ended));
+    }
+  }
+
+  @Test
   void aPeerTimeoutThatIrdmaIgnoresIsWarnedOf() {
     VERBS.add("dev0").profile(Profile.IRDMA);
     List<String> warnings = new ArrayList<>();

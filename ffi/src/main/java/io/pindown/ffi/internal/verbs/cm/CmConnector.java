@@ -51,10 +51,9 @@ public final class CmConnector implements Connector {
     trafficClass = options.trafficClass();
     lacks.addAll(deviceLacks);
     lacks.add(device.isIwarp() ? Promise.SUCCESS_MEANS_DELIVERED : Promise.EXACT_GREETING);
-    // Soft-iWARP does not report it, and adapters let a peer invalidate only other kinds of key.
-    if (!device.limits().softRoce()) {
-      lacks.add(Promise.SEND_WITH_INVALIDATE);
-    }
+    // Soft-iWARP does not report it. Soft-RoCE and mlx5 allow it only for a window of type 2,
+    // which serves one connection, and so is not a key that a region can have.
+    lacks.add(Promise.SEND_WITH_INVALIDATE);
   }
 
   @Override

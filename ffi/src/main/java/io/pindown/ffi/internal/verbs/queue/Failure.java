@@ -89,6 +89,14 @@ record Failure(Reason reason, String why) {
     if (kind == RequestId.SEND || !(byKey || status == verbs_h.IBV_WC_REM_INV_REQ_ERR())) {
       return Optional.empty();
     }
+    if (RequestId.isReceive(kind)) {
+      return Optional.of(
+          new Failure(
+              Reason.ACCESS_DENIED,
+              "our device refused the peer's message"
+                  + code
+                  + ", as it does a send with invalidate for a key of this kind. Have the peer send without invalidating"));
+    }
     if (kind == RequestId.PROBE) {
       return Optional.of(
           lost(

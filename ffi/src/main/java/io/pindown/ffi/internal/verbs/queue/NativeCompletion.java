@@ -23,9 +23,6 @@ final class NativeCompletion {
 
   private static final long INVALIDATED = ibv_wc.invalidated_rkey$offset();
 
-  /** Soft-RoCE passes on the kernel's flag, whose value is not that of libibverbs. */
-  private static final int KERNEL_WITH_INVALIDATE = 4;
-
   private NativeCompletion() {}
 
   static long requestId(long completion) {
@@ -51,10 +48,8 @@ final class NativeCompletion {
   }
 
   /** Returns whether a receive's message asked to end a key. */
-  static boolean invalidates(long completion, boolean softRoce) {
-    return (getInt(completion, FLAGS)
-            & (softRoce ? KERNEL_WITH_INVALIDATE : verbs_h.IBV_WC_WITH_INV()))
-        != 0;
+  static boolean invalidates(long completion) {
+    return (getInt(completion, FLAGS) & verbs_h.IBV_WC_WITH_INV()) != 0;
   }
 
   static long invalidatedKey(long completion) {

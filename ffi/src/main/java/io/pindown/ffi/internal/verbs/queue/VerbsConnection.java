@@ -243,7 +243,7 @@ final class VerbsConnection implements DriverConnection, CmEnd {
     if (iwarp != null) {
       iwarp.received();
     }
-    if (NativeCompletion.invalidates(completion, device.limits().softRoce())) {
+    if (NativeCompletion.invalidates(completion)) {
       sink.invalidated(NativeCompletion.invalidatedKey(completion));
     }
     sink.received(
