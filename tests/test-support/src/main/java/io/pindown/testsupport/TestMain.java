@@ -1,5 +1,7 @@
 package io.pindown.testsupport;
 
+import java.io.File;
+import org.junit.platform.launcher.Launcher;
 import static org.junit.platform.launcher.core.LauncherDiscoveryRequestBuilder.request;
 
 import java.nio.file.Path;
@@ -25,7 +27,8 @@ import org.junit.platform.launcher.core.LauncherFactory;
 
 /**
  * Runs tagged tests without Maven, for {@code bin/guest-tests}: {@code list TAG FILTER FOLDER}
- * prints the classes that have such tests, and {@code run TAG FILTER CLASS...} runs them.
+ * prints the classes that have such tests, and {@code run TAG FILTER CLASS...} runs them. Runs that
+ * are given one folder in {@code GUEST_CLAIMS} share the classes out between them.
  */
 public final class TestMain {
   private TestMain() {}
@@ -60,11 +63,17 @@ public final class TestMain {
 
   private static boolean run(String tag, Pattern filter, List<String> classes) {
     Printer printer = new Printer();
-    var selectors = classes.stream().map(DiscoverySelectors::selectClass).toList();
-    LauncherFactory.create().execute(select(tag, filter, selectors), printer);
+    Launcher launcher = LauncherFactory.create();
+    String claims = System.getenv("GUEST_CLAIMS");
+    for (String name : classes) {
+      // Making a folder succeeds in only one of the guests.
+      if (claims == null || new File(claims, name).mkdir()) {
+        launcher.execute(select(tag, filter, List.of(DiscoverySelectors.selectClass(name))), printer);
+      }
+    }
     String skipped = printer.skipped == 0 ? "" : ", " + printer.skipped + " skipped";
     System.out.println(printer.passed + " passed, " + printer.failed + " failed" + skipped);
-    return printer.failed == 0 && printer.passed > 0;
+    return printer.failed == 0 && (printer.passed > 0 || claims != null);
   }
 
   private static LauncherDiscoveryRequest select(
