@@ -1,5 +1,6 @@
 package io.pindown.cli.internal;
 
+import io.pindown.Handshake;
 import com.google.inject.Binder;
 import com.google.inject.Guice;
 import com.google.inject.Injector;
@@ -66,6 +67,7 @@ public final class Main {
             .registerConverter(Duration.class, converter(Main::seconds))
             .registerConverter(Access.class, converter(Access::parse))
             .registerConverter(PageKind.class, text -> choice(PageKind.values(), text))
+            .registerConverter(Handshake.class, text -> choice(Handshake.values(), text))
             .registerConverter(Path.class, converter(UserFiles::path))
             .setParameterExceptionHandler((e, _) -> failures.usage(e))
             .setExecutionExceptionHandler((e, _, _) -> failures.thrown(e));

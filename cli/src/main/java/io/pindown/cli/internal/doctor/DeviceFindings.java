@@ -1,5 +1,6 @@
 package io.pindown.cli.internal.doctor;
 
+import io.pindown.Promise;
 import static io.pindown.cli.internal.doctor.Finding.Remedy.anywhere;
 import static io.pindown.cli.internal.doctor.Finding.Remedy.docker;
 import static io.pindown.cli.internal.doctor.Finding.Remedy.kubernetes;
@@ -58,6 +59,7 @@ final class DeviceFindings {
                 new Finding(
                     "libibverbs", ifMissing, "Unusable, because " + Words.sentence(why), INSTALL))
             .orElse(Finding.ok("libibverbs", "libibverbs.so.1 loads.")));
+    findings.add(rdmaCm(machine));
     findings.add(providers(verbs, ifMissing));
     findings.addAll(devices(machine));
     machine.adapters().forEach((device, adapter) -> findings.add(operations(device, adapter)));
@@ -65,6 +67,23 @@ final class DeviceFindings {
     new TreeMap<>(machine.rdmaLimits())
         .forEach((device, limits) -> limits.forEach(limit -> findings.add(cgroup(device, limit))));
     return findings;
+  }
+
+  /** Only iWARP cannot connect at all without it. */
+  private static Finding rdmaCm(Machine machine) {
+    boolean needed =
+        machine.adapters().values().stream()
+            .anyMatch(adapter -> adapter.lacks().contains(Promise.SEND_WAITS_FOR_RECEIVE));
+    return machine
+        .verbs()
+        .rdmaCmProblem()
+        .map(why ->
+            new Finding(
+                "librdmacm",
+                needed ? Status.PROBLEM : Status.WARNING,
+                "Adapters have no Handshake.RDMA_CM, and iWARP no endpoints, because " + Words.sentence(why),
+                List.of(anywhere("install librdmacm1 (Debian, Ubuntu) or librdmacm (Fedora, RHEL)"))))
+        .orElse(Finding.ok("librdmacm", "librdmacm.so.1 loads."));
   }
 
   private static Finding operations(String device, Capabilities adapter) {

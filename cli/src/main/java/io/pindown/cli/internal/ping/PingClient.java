@@ -140,8 +140,9 @@ final class PingClient {
       connection.post(operation, size);
       count++;
     } while (System.nanoTime() - start < nanos);
-    connection.awaitAtMost(0);
-    return Math.round(1e9 * (double) count * (double) size / (double) (System.nanoTime() - start));
+    connection.awaitAtMost(inFlight - 1);
+    connection.run(operation, size);
+    return Math.round(1e9 * (double) (count + 1) * (double) size / (double) (System.nanoTime() - start));
   }
 
   private void compare(PingOperation operation, long size) {

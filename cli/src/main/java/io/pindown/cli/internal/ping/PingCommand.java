@@ -1,5 +1,6 @@
 package io.pindown.cli.internal.ping;
 
+import io.pindown.Handshake;
 import io.pindown.Access;
 import io.pindown.Device;
 import io.pindown.Domain;
@@ -68,6 +69,12 @@ public final class PingCommand extends Subcommand {
   @Nullable String deviceName;
 
   @Option(
+      names = "--handshake",
+      paramLabel = "KIND",
+      description = "How to connect, alike on both sides: pindown (the default) or rdma-cm.")
+  Handshake handshake = Handshake.PINDOWN;
+
+  @Option(
       names = {"--sizes", "--size"},
       paramLabel = "SIZE,...",
       description = "The sizes to measure, up to 64M. Default: 8,256,4K,64K,1M.")
@@ -123,7 +130,7 @@ public final class PingCommand extends Subcommand {
     InetSocketAddress address = SocketAddresses.parse(host + " " + String.join(" ", server));
     try (Device device = open();
         Domain domain = device.newDomain();
-        PingServer listening = new PingServer(domain, address, this::log)) {
+        PingServer listening = new PingServer(domain, address, handshake, this::log)) {
       log(
           "Listening on %s with %s."
               .formatted(SocketAddresses.format(listening.address()), device.name()));
@@ -149,7 +156,7 @@ public final class PingCommand extends Subcommand {
         Region outgoing = domain.register(arena.allocate(length, 4096), Access.LOCAL_WRITE);
         Region incoming =
             domain.register(
-                arena.allocate(Math.max(length, PingProtocol.MAX_OFFER), 4096),
+                arena.allocate(length, 4096),
                 Access.LOCAL_WRITE);
         WorkQueue queue = domain.newWorkQueue()) {
       terminal.progress("Connecting to " + SocketAddresses.format(address));
@@ -157,6 +164,7 @@ public final class PingCommand extends Subcommand {
           new PingConnection(
               queue,
               address,
+              handshake,
               outgoing,
               incoming,
               Objects.requireNonNullElse(timeout, DEFAULT_TIMEOUT));

@@ -1,5 +1,8 @@
 package io.pindown.cli.internal.ping;
 
+import io.pindown.Handshake;
+import io.pindown.Peer;
+import io.pindown.Promise;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import io.pindown.ConnectOptions;
@@ -30,16 +33,17 @@ final class PingConnection {
   private final String serverDevice;
   private final RemoteRegion serverBuffer;
   private final Consumer<WorkCompletion> handler = this::handle;
+  private final boolean confirmsWrites;
   private int inFlight;
-  private long received;
   private @Nullable PindownException failure;
 
   /**
-   * Connects, and waits for the key of the server's buffer. Closing the queue ends the connection.
+   * Connects. Closing the queue ends the connection.
    */
   PingConnection(
       WorkQueue queue,
       InetSocketAddress address,
+      Handshake handshake,
       Region outgoing,
       Region incoming,
       Duration timeout) {
@@ -49,16 +53,18 @@ final class PingConnection {
     this.timeout = timeout;
     server = SocketAddresses.format(address);
     byte[] greeting = PingProtocol.clientGreeting(outgoing.length());
-    connection = queue.connect(address, timeout, ConnectOptions.defaults().withGreeting(greeting));
-    serverDevice =
-        PingProtocol.serverDevice(connection.peer().orElseThrow())
+    ConnectOptions options = ConnectOptions.defaults().withHandshake(handshake);
+    connection = queue.connect(address, timeout, options.withGreeting(greeting));
+    Peer peer = connection.peer().orElseThrow();
+    PingProtocol.Offer offer =
+        PingProtocol.offerOf(peer)
             .orElseThrow(() ->
                 new PindownException(
                     Reason.CONNECTION_REFUSED,
                     "What listens at " + server + " is not 'pindown ping --listen'."));
-    count(connection.receive(incoming, 0, PingProtocol.MAX_OFFER, 0));
-    awaitAtMost(0);
-    serverBuffer = PingProtocol.readOffer(incoming(received).toArray(JAVA_BYTE));
+    serverDevice = offer.device();
+    serverBuffer = offer.buffer();
+    confirmsWrites = peer.lacks().contains(Promise.SUCCESS_MEANS_DELIVERED);
   }
 
   String serverDevice() {
@@ -76,6 +82,10 @@ final class PingConnection {
   /** Runs one operation to its end. */
   void run(PingOperation operation, long size) {
     post(operation, size);
+    if (operation == PingOperation.WRITE && confirmsWrites) {
+      // The write succeeds as it leaves, so a read behind it makes the round trip.
+      post(PingOperation.READ, 1);
+    }
     awaitAtMost(0);
   }
 
@@ -113,7 +123,6 @@ final class PingConnection {
   private void handle(WorkCompletion done) {
     if (done.kind() != WorkCompletion.Kind.DISCONNECTED) {
       inFlight--;
-      received = done.bytes();
     }
     if (failure == null && !done.succeeded()) {
       failure = done.failure().orElseThrow();

@@ -1,5 +1,6 @@
 package io.pindown.cli.internal.ping;
 
+import java.util.HexFormat;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.pindown.Device;
@@ -16,9 +17,9 @@ import java.util.Optional;
  * The messages between the two sides of {@code ping}.
  *
  * <ol>
- *   <li>The client's greeting asks for a buffer of some length. The server's names its device.
+ *   <li>The client's greeting asks for a buffer of some length.
  *   <li>The server registers a buffer for this client alone, and fills it with {@link
- *       #FIRST_CONTENTS}. Its first message is the buffer's key, or why there is none.
+ *       #FIRST_CONTENTS}. Its greeting has the buffer's key and names its device.
  *   <li>The client reads and writes the buffer. Each message that it sends lands in the buffer, and
  *       the server sends it back.
  * </ol>
@@ -27,14 +28,12 @@ final class PingProtocol {
   /** The most that a client may ask for, which bounds what any client can make a server pin. */
   static final long MAX_SIZE = 64 << 20;
 
-  /** The longest first message. */
-  static final int MAX_OFFER = 2048;
+  /** What the server's greeting says. */
+  record Offer(RemoteRegion buffer, String device) {}
 
   static final TestPattern FIRST_CONTENTS = new TestPattern(0);
 
-  private static final String VERSION = "pindown ping 1 ";
-  private static final byte KEY = 0;
-  private static final byte ERROR = 1;
+  private static final String VERSION = "pindown ping 2 ";
 
   private PingProtocol() {}
 
@@ -50,39 +49,22 @@ final class PingProtocol {
         .filter(length -> length <= MAX_SIZE);
   }
 
-  static byte[] serverGreeting(Device device) {
-    return (VERSION + device.name()).getBytes(UTF_8);
+  static byte[] serverGreeting(Offer offer) {
+    String key = HexFormat.of().formatHex(offer.buffer().toBytes());
+    return (VERSION + key + " " + offer.device()).getBytes(UTF_8);
   }
 
-  /** Returns the name of a server's device, or nothing if it is no server of this version. */
-  static Optional<String> serverDevice(Peer server) {
-    return afterVersion(server);
-  }
-
-  static byte[] offer(RemoteRegion buffer) {
-    return tagged(KEY, buffer.toBytes());
-  }
-
-  static byte[] offerNothing(String why) {
-    return tagged(ERROR, why.getBytes(UTF_8));
-  }
-
-  static RemoteRegion readOffer(byte[] message) {
-    byte[] body = Arrays.copyOfRange(message, Math.min(1, message.length), message.length);
-    if (body.length == RemoteRegion.BYTES && message[0] == KEY) {
-      return RemoteRegion.fromBytes(body);
-    }
-    throw new PindownException(
-        Reason.UNAVAILABLE, "The server has no buffer for us. It says: " + new String(body, UTF_8));
-  }
-
-  private static byte[] tagged(byte tag, byte[] body) {
-    int length = Math.min(body.length, MAX_OFFER - 1);
-    return ByteBuffer.allocate(1 + length).put(tag).put(body, 0, length).array();
+  /** Returns a server's offer, or nothing if it is no server of this version. */
+  static Optional<Offer> offerOf(Peer server) {
+    return afterVersion(server)
+        .filter(text -> text.matches("\\p{XDigit}{" + 2 * RemoteRegion.BYTES + "} .+"))
+        .map(text -> text.split(" ", 2))
+        .map(words -> new Offer(RemoteRegion.fromBytes(HexFormat.of().parseHex(words[0])), words[1]));
   }
 
   private static Optional<String> afterVersion(Peer peer) {
-    String greeting = new String(peer.greeting(), UTF_8);
+    // rdma_cm may pad it with zeros.
+    String greeting = new String(peer.greeting(), UTF_8).trim();
     return greeting.startsWith(VERSION)
         ? Optional.of(greeting.substring(VERSION.length()))
         : Optional.empty();

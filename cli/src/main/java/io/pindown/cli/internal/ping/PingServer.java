@@ -1,5 +1,9 @@
 package io.pindown.cli.internal.ping;
 
+import io.pindown.Promise;
+import io.pindown.Disconnect.Cause;
+import io.pindown.Handshake;
+import io.pindown.WorkCompletion.Kind;
 import io.pindown.Access;
 import io.pindown.Admission;
 import io.pindown.Connection;
@@ -36,17 +40,17 @@ final class PingServer implements AutoCloseable {
   private final ListenSocket socket;
   private final Consumer<String> log;
 
-  /** Concurrent, because admission reads its size on other threads. */
+  /** Concurrent, because admission runs on other threads. */
   private final Map<Connection, Session> sessions = new ConcurrentHashMap<>();
 
   private @Nullable ListenReport lastEnded;
 
   /** Listens. Closing the domain closes the queue too, also if this throws. */
-  PingServer(Domain domain, InetSocketAddress address, Consumer<String> log) {
+  PingServer(Domain domain, InetSocketAddress address, Handshake handshake, Consumer<String> log) {
     this.domain = domain;
     this.log = log;
     queue = domain.newWorkQueue();
-    socket = queue.listen(address, ListenOptions.defaults().withAdmission(this::admit));
+    socket = queue.listen(address, ListenOptions.defaults().withHandshake(handshake).withAdmission(this::admit));
   }
 
   InetSocketAddress address() {
@@ -64,125 +68,93 @@ final class PingServer implements AutoCloseable {
   }
 
   @Override
-  public void close() {
+  public synchronized void close() {
     queue.close();
     sessions.values().forEach(Session::close);
   }
 
-  private Admission admit(Peer client) {
-    if (PingProtocol.requestedLength(client).isEmpty()) {
+  /** The buffer and its receive are ready before the client may send, as iWARP needs. */
+  private synchronized Admission admit(Peer client) {
+    Optional<Long> length = PingProtocol.requestedLength(client);
+    if (length.isEmpty()) {
       return Admission.refuse("This is 'pindown ping --listen', for clients of the same version.");
     }
-    return sessions.size() < MAX_CLIENTS
-        ? Admission.accept(PingProtocol.serverGreeting(domain.device()))
-        : Admission.refuse("It is busy with " + MAX_CLIENTS + " other clients. Try again later.");
+    if (sessions.size() >= MAX_CLIENTS) {
+      return Admission.refuse("It is busy with " + MAX_CLIENTS + " other clients. Try again later.");
+    }
+    Arena arena = Arena.ofShared();
+    try {
+      MemorySegment memory = arena.allocate(length.get(), 4096);
+      PingProtocol.FIRST_CONTENTS.fill(memory);
+      Region buffer = domain.register(memory, Access.REMOTE_READ.and(Access.REMOTE_WRITE));
+      var offer = new PingProtocol.Offer(buffer.remote(), domain.device().name());
+      Connection end = queue.newConnection();
+      Session session = new Session(SocketAddresses.format(client.socketAddress()), arena, buffer);
+      sessions.put(end, session);
+      receive(end, buffer);
+      return Admission.accept(PingProtocol.serverGreeting(offer)).on(end);
+    } catch (PindownException e) {
+      arena.close();
+      log.accept(SocketAddresses.format(client.socketAddress()) + ": " + Failures.message(e));
+      return Admission.refuse("It has no buffer for this client. " + Failures.message(e));
+    }
   }
 
   private void handle(WorkCompletion done) {
     Connection client = done.connection();
-    try {
-      switch (done.kind()) {
-        case CONNECTED -> begin(client);
-        case DISCONNECTED -> end(client);
-        case RECEIVE -> {
-          Session session = sessions.get(client);
-          if (session != null && done.succeeded()) {
-            session.echo(done.bytes());
-          }
-        }
-        default -> {} // A send that failed is followed by DISCONNECTED.
-      }
-    } catch (PindownException e) {
-      log.accept(nameOf(client) + ": " + Failures.message(e));
-      client.close();
-    }
-  }
-
-  private void begin(Connection client) {
-    log.accept(nameOf(client) + " connected.");
-    // Clients that connect at the same moment all pass the check at admission.
-    if (sessions.size() >= MAX_CLIENTS) {
-      client.close();
+    Session session = sessions.get(client);
+    if (session == null) {
       return;
     }
-    Session session = new Session(client);
-    sessions.put(client, session);
-    session.offerBuffer(PingProtocol.requestedLength(client.peer().orElseThrow()).orElseThrow());
+    try {
+      if (done.kind() == Kind.CONNECTED) {
+        log.accept(session.name() + " connected.");
+      } else if (done.kind() == Kind.DISCONNECTED) {
+        end(client, session);
+      } else if (done.kind() == Kind.RECEIVE && done.succeeded()) {
+        // One buffer serves both ways, since the client sends again only after it has the echo.
+        receive(client, session.buffer());
+        requirePosted(client.send(session.buffer(), 0, done.bytes(), 0));
+      }
+    } catch (PindownException e) {
+      log.accept(session.name() + ": " + Failures.message(e));
+      client.close();
+    }
   }
 
-  private void end(Connection client) {
+  private void end(Connection client, Session session) {
     Disconnect how = client.disconnection().orElseThrow();
     client.close();
-    Optional.ofNullable(sessions.remove(client)).ifPresent(Session::close);
+    sessions.remove(client);
+    session.close();
+    // Without that promise, a client that is done may look lost.
+    boolean cannotTell = client.peer().filter(peer -> peer.lacks().contains(Promise.ORDERLY_CLOSE)).isPresent();
     lastEnded =
         new ListenReport(
             domain.device().name(),
             SocketAddresses.format(address()),
-            nameOf(client),
-            how.cause(),
+            session.name(),
+            cannotTell && how.cause() == Cause.PEER_LOST ? Cause.PEER_CLOSED : how.cause(),
             how.message());
     log.accept(lastEnded.summary());
   }
 
-  private static String nameOf(Connection client) {
-    return SocketAddresses.format(client.peer().orElseThrow().socketAddress());
+  private void receive(Connection client, Region buffer) {
+    long most = domain.device().capabilities().maxMessageLength();
+    requirePosted(client.receive(buffer, 0, Math.min(buffer.length(), most), 0));
   }
 
-  /** One client's memory. Its keys end with the session, so no client can reach another's. */
-  private final class Session {
-    private final Connection client;
-    private final Arena arena = Arena.ofShared();
-    private final List<Region> regions = new ArrayList<>();
-    private @Nullable Region buffer;
-
-    Session(Connection client) {
-      this.client = client;
+  private static void requirePosted(boolean posted) {
+    if (!posted) {
+      throw new PindownException(Reason.QUEUE_FULL, "It sends without taking the echoes.");
     }
+  }
 
-    void offerBuffer(long length) {
-      // Registered first, so that there is a way to tell the client if the buffer is refused.
-      Region message = register(arena.allocate(PingProtocol.MAX_OFFER), Access.LOCAL_WRITE);
-      byte[] offer;
-      try {
-        MemorySegment memory = arena.allocate(length, 4096);
-        PingProtocol.FIRST_CONTENTS.fill(memory);
-        buffer = register(memory, Access.REMOTE_READ.and(Access.REMOTE_WRITE));
-        offer = PingProtocol.offer(buffer.remote());
-        receive(buffer);
-      } catch (PindownException e) {
-        log.accept(nameOf(client) + ": " + Failures.message(e));
-        offer = PingProtocol.offerNothing(Failures.message(e));
-      }
-      message.segment().copyFrom(MemorySegment.ofArray(offer));
-      requirePosted(client.send(message, 0, offer.length, 0));
-    }
-
-    /** One buffer serves both ways, since the client sends again only after it has the echo. */
-    void echo(long length) {
-      Region received = Objects.requireNonNull(buffer);
-      receive(received);
-      requirePosted(client.send(received, 0, length, 0));
-    }
-
+  /** One client's memory. Its key ends with the session, so no client can reach another's. */
+  private record Session(String name, Arena arena, Region buffer) {
     void close() {
-      regions.forEach(Region::close);
+      buffer.close();
       arena.close();
-    }
-
-    private void receive(Region target) {
-      long most = domain.device().capabilities().maxMessageLength();
-      requirePosted(client.receive(target, 0, Math.min(target.length(), most), 0));
-    }
-
-    private Region register(MemorySegment memory, Access access) {
-      regions.add(domain.register(memory, access));
-      return regions.getLast();
-    }
-
-    private static void requirePosted(boolean posted) {
-      if (!posted) {
-        throw new PindownException(Reason.QUEUE_FULL, "It sends without taking the echoes.");
-      }
     }
   }
 }

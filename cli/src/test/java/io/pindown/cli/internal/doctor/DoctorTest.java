@@ -91,6 +91,7 @@ class DoctorTest {
             "native-access",
             "drivers",
             "libibverbs",
+            "librdmacm",
             "providers",
             "devices",
             "ports",
@@ -140,13 +141,15 @@ class DoctorTest {
   @Test
   void missingSoftwareIsAProblemOnlyWhereTheKernelHasAnAdapter() {
     Optional<String> absent = Optional.of("libibverbs.so.1 is not installed");
-    verbs = new VerbsReport(absent, absent, List.of(), List.of(), List.of());
+    verbs = new VerbsReport(absent, absent, absent, List.of(), List.of(), List.of());
     assertThat(withStatus(Status.PROBLEM)).isEmpty();
 
-    verbs = new VerbsReport(absent, absent, List.of(), List.of("nic0"), List.of());
+    verbs = new VerbsReport(absent, absent, absent, List.of(), List.of("nic0"), List.of());
     assertThat(withStatus(Status.PROBLEM))
         .extracting(Finding::check)
         .containsExactly("libibverbs", "providers", "devices");
+    assertThat(withStatus(Status.WARNING))
+        .anySatisfy(finding -> assertThat(finding.toString()).contains("install librdmacm1"));
   }
 
   @Test
@@ -191,7 +194,7 @@ class DoctorTest {
         new DeviceReport("nic0", "", Optional.of("Check permissions."), List.of());
     verbs =
         new VerbsReport(
-            Optional.empty(), Optional.empty(), List.of("mlx5"), List.of("nic0"), List.of(device));
+            Optional.empty(), Optional.empty(), Optional.empty(), List.of("mlx5"), List.of("nic0"), List.of(device));
     rdmaLimits = List.of(new Limit("hca_handle", 1, 1, "/cg/rdma.max"));
 
     assertThat(withStatus(Status.PROBLEM))
@@ -227,7 +230,7 @@ class DoctorTest {
   private static VerbsReport adapter(PortReport... ports) {
     DeviceReport device = new DeviceReport("nic0", "An adapter", Optional.empty(), List.of(ports));
     return new VerbsReport(
-        Optional.empty(), Optional.empty(), List.of("mlx5"), List.of("nic0"), List.of(device));
+        Optional.empty(), Optional.empty(), Optional.empty(), List.of("mlx5"), List.of("nic0"), List.of(device));
   }
 
   private DoctorReport report() {

@@ -1,5 +1,9 @@
 package io.pindown.cli.internal.ping;
 
+import io.pindown.Access;
+import io.pindown.Domain;
+import io.pindown.Region;
+import java.lang.foreign.Arena;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -106,10 +110,10 @@ class PingTest {
 
   @Test
   void aServerThatCannotRegisterTheBufferSaysWhy() throws Exception {
-    Run run = ping(SIM, listen(SIM + "&maxRegions=1"));
+    Run run = ping(SIM, listen(SIM + "&maxRegionLength=4K"));
 
     assertThat(run.code()).isEqualTo(3);
-    assertThat(run.err()).contains("The server has no buffer for us. It says: Cannot register");
+    assertThat(run.err()).contains("no buffer for this client. Cannot register");
   }
 
   @Test
@@ -141,19 +145,29 @@ class PingTest {
   @Test
   void aServerThatFallsSilentRunsIntoTheTimeout() {
     try (Device device = Pindown.load().open(SIM);
-        Listener silent =
-            device
-                .newDomain()
-                .listen(
-                    ANY_PORT,
-                    ListenOptions.defaults()
-                        .withAdmission(
-                            _ -> Admission.accept(PingProtocol.serverGreeting(device))))) {
+        Arena arena = Arena.ofShared()) {
+      // Its buffer can be read and written, but it never takes a message.
+      Domain domain = device.newDomain();
+      Region buffer = domain.register(arena.allocate(1 << 20), Access.REMOTE_READ.and(Access.REMOTE_WRITE));
+      byte[] greeting = PingProtocol.serverGreeting(new PingProtocol.Offer(buffer.remote(), SIM));
+      Listener silent =
+          domain.listen(ANY_PORT, ListenOptions.defaults().withAdmission(_ -> Admission.accept(greeting)));
       Run run = ping(SIM, SocketAddresses.format(silent.address()), "--timeout", "2s");
 
       assertThat(run.code()).isEqualTo(3);
       assertThat(run.err()).contains("has not answered for 2.0 s");
     }
+  }
+
+  @Test
+  void bothSidesMayUseTheStandardHandshake() throws Exception {
+    String handshake = "--handshake=rdma_cm";
+    server = Run.inBackground(log, "ping", "--json", "--listen=:0", "--device=fabric:tcp", handshake);
+    String address = awaitAddress();
+
+    assertThat(ping("fabric:tcp", address, "--sizes=8,64K", handshake).words()).contains("Passed");
+    assertThat(server.get().code()).isZero();
+    assertThat(ping(SIM, address, handshake).err()).contains("has no Handshake.RDMA_CM");
   }
 
   @Test
@@ -176,6 +190,10 @@ class PingTest {
   /** Starts a server for one client, and returns its address. */
   private String listen(String device) throws InterruptedException {
     server = Run.inBackground(log, "ping", "--json", "--listen", ":0", "--device", device);
+    return awaitAddress();
+  }
+
+  private String awaitAddress() throws InterruptedException {
     Pattern listening = Pattern.compile("Listening on (\\S+)");
     while (!server.isDone()) {
       Matcher line = listening.matcher(log.toString());

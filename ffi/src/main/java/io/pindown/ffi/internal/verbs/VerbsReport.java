@@ -1,5 +1,7 @@
 package io.pindown.ffi.internal.verbs;
 
+import io.pindown.ffi.internal.os.Libc;
+import io.pindown.ffi.internal.verbs.cm.CmLibrary;
 import io.pindown.PindownException;
 import io.pindown.ffi.internal.os.VerbsLibrary;
 import io.pindown.ffi.internal.verbs.device.DeviceContext;
@@ -15,6 +17,7 @@ import java.util.Optional;
  * The state of the verbs stack, for diagnosis. Problems are clauses that can follow "because".
  *
  * @param libraryProblem why libibverbs cannot be used
+ * @param rdmaCmProblem why librdmacm cannot be used
  * @param listProblem why it lists no device, the above included
  * @param providers the providers that are installed, such as {@code mlx5}
  * @param kernelDevices the devices that the kernel has, whether libibverbs lists them or not
@@ -22,6 +25,7 @@ import java.util.Optional;
  */
 public record VerbsReport(
     Optional<String> libraryProblem,
+    Optional<String> rdmaCmProblem,
     Optional<String> listProblem,
     List<String> providers,
     List<String> kernelDevices,
@@ -59,6 +63,7 @@ public record VerbsReport(
     try (DeviceList devices = DeviceList.list()) {
       return new VerbsReport(
           VerbsLibrary.unavailable(),
+          Libc.unavailable().or(CmLibrary::unavailable),
           devices.problem(),
           providers,
           Sysfs.kernelDevices(),
