@@ -1,6 +1,6 @@
 /*
  * A peer on plain libibverbs, on port 1 and GID 1 of the first device. It speaks the address form
- * of docs/operator/verbs.md. As a program it obeys lines on its input; built as a library, its functions
+ * of docs/operator/adapters.md. As a program it obeys lines on its input; built as a library, its functions
  * give a JVM a domain and a queue pair that Pindown does not own.
  */
 #include <endian.h>

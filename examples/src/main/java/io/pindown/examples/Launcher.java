@@ -3,8 +3,8 @@ package io.pindown.examples;
 import io.pindown.PindownException;
 import io.pindown.examples.arrow.ArrowExample;
 import io.pindown.examples.kv.KeyValue;
-import io.pindown.examples.store.BlockStore;
 import io.pindown.examples.nvme.Nvme;
+import io.pindown.examples.store.BlockStore;
 import java.util.Arrays;
 import java.util.List;
 

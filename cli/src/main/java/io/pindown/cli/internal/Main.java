@@ -1,12 +1,12 @@
 package io.pindown.cli.internal;
 
-import io.pindown.Handshake;
 import com.google.inject.Binder;
 import com.google.inject.Guice;
 import com.google.inject.Injector;
 import com.google.inject.Module;
 import com.google.inject.Provider;
 import io.pindown.Access;
+import io.pindown.Handshake;
 import io.pindown.PindownException;
 import io.pindown.cli.internal.command.ExitCode;
 import io.pindown.cli.internal.command.Failures;

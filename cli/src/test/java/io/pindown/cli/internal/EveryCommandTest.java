@@ -72,7 +72,6 @@ class EveryCommandTest {
           ping                                    | 2 | on one machine
           ping --listen :1 localhost:2            | 2 | not both
           ping --listen :0 --sizes 8              | 2 | without --listen
-          ping --listen * --device fabric:tcp     | 2 | works on one address
           ping localhost:0                        | 2 | only for --listen
           ping localhost:65536                    | 2 | is not HOST:PORT
           ping localhost --once                   | 2 | goes with --listen

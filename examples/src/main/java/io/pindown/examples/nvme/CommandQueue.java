@@ -68,11 +68,23 @@ final class CommandQueue implements AutoCloseable {
     byte[] greeting = new byte[32];
     littleEndian(MemorySegment.ofArray(greeting))
         .asShortBuffer()
-        .put(new short[] {0, (short) number, (short) (depth + 1), (short) depth, (short) controller});
+        .put(
+            new short[] {
+              0, (short) number, (short) (depth + 1), (short) depth, (short) controller
+            });
     connection.startConnect(
-        target, timeout, ConnectOptions.defaults().withHandshake(Handshake.RDMA_CM).withGreeting(greeting));
+        target,
+        timeout,
+        ConnectOptions.defaults().withHandshake(Handshake.RDMA_CM).withGreeting(greeting));
     while (connection.peer().isEmpty()) {
-      queue.poll(done -> done.failure().ifPresent(failure -> { throw failure; }), 1, timeout);
+      queue.poll(
+          done ->
+              done.failure()
+                  .ifPresent(failure -> {
+                    throw failure;
+                  }),
+          1,
+          timeout);
     }
     invalidates = !connection.peer().orElseThrow().lacks().contains(Promise.SEND_WITH_INVALIDATE);
   }
@@ -141,7 +153,8 @@ final class CommandQueue implements AutoCloseable {
     }
     try (var _ = done.buffer()) {
       if (status != 0) {
-        throw new IOException("The target refused %s, with status 0x%x.".formatted(done.command(), status));
+        throw new IOException(
+            "The target refused %s, with status 0x%x.".formatted(done.command(), status));
       }
       connection.receive(answers, offset, ANSWER_BYTES, offset);
       done.then().accept(result);
@@ -151,7 +164,10 @@ final class CommandQueue implements AutoCloseable {
   @Override
   public void close() {
     queue.close();
-    inFlight.values().stream().map(InFlight::buffer).filter(Objects::nonNull).forEach(Region::close);
+    inFlight.values().stream()
+        .map(InFlight::buffer)
+        .filter(Objects::nonNull)
+        .forEach(Region::close);
     arena.close();
   }
 }

@@ -1,15 +1,12 @@
 package io.pindown.examples.nvme;
 
-import picocli.CommandLine.Mixin;
-import io.pindown.examples.common.Link;
 import static java.nio.file.StandardOpenOption.CREATE_NEW;
 import static java.nio.file.StandardOpenOption.WRITE;
 
 import io.pindown.Device;
-import io.pindown.Pindown;
 import io.pindown.examples.common.Console;
+import io.pindown.examples.common.Link;
 import java.io.IOException;
-import java.net.InetSocketAddress;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -19,6 +16,7 @@ import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -53,7 +51,10 @@ public final class Nvme implements Callable<Integer> {
   @Option(names = "--bytes", description = "How much to read; by default all the rest.")
   @Nullable Long bytes;
 
-  @Option(names = {"-h", "--help"}, usageHelp = true, description = "Shows this help.")
+  @Option(
+      names = {"-h", "--help"},
+      usageHelp = true,
+      description = "Shows this help.")
   boolean help;
 
   private Nvme() {}

@@ -89,7 +89,8 @@ public final class NvmeHost implements AutoCloseable {
         throw e;
       }
       int count = (int) buffer.length() / blockBytes;
-      io.submit(NvmeCommand.write(namespace, firstBlock + done / blockBytes, count), buffer, _ -> {});
+      io.submit(
+          NvmeCommand.write(namespace, firstBlock + done / blockBytes, count), buffer, _ -> {});
     }
     io.awaitAtMost(0);
     io.run(NvmeCommand.flush(namespace));
@@ -120,7 +121,8 @@ public final class NvmeHost implements AutoCloseable {
   }
 
   /** Sends Connect, by which a queue joins a controller, and returns that controller. */
-  private int join(CommandQueue queue, NvmeCommand connect, String subsystem, int controller) throws IOException {
+  private int join(CommandQueue queue, NvmeCommand connect, String subsystem, int controller)
+      throws IOException {
     Region names = outgoing.allocate(1024);
     ByteBuffer data = names.segment().asByteBuffer();
     data.putLong(0, id.getMostSignificantBits()).putLong(8, id.getLeastSignificantBits());
@@ -133,7 +135,8 @@ public final class NvmeHost implements AutoCloseable {
     try {
       queue.awaitAtMost(0);
     } catch (IOException e) {
-      throw new IOException(e.getMessage() + " Check that it has " + subsystem + ", open to any host.", e);
+      throw new IOException(
+          e.getMessage() + " Check that it has " + subsystem + ", open to any host.", e);
     }
     return given[0];
   }
@@ -164,9 +167,14 @@ public final class NvmeHost implements AutoCloseable {
   }
 
   private void checkRange(long firstBlock, long length) throws IOException {
-    if (firstBlock < 0 || firstBlock > blocks || length < 0 || length % blockBytes != 0 || length > bytesFrom(firstBlock)) {
+    if (firstBlock < 0
+        || firstBlock > blocks
+        || length < 0
+        || length % blockBytes != 0
+        || length > bytesFrom(firstBlock)) {
       throw new IOException(
-          "%d bytes from block %d are not whole blocks inside %s.".formatted(length, firstBlock, this));
+          "%d bytes from block %d are not whole blocks inside %s."
+              .formatted(length, firstBlock, this));
     }
   }
 
@@ -180,6 +188,7 @@ public final class NvmeHost implements AutoCloseable {
 
   @Override
   public String toString() {
-    return "namespace %d of %s (%d blocks of %d bytes)".formatted(namespace, model, blocks, blockBytes);
+    return "namespace %d of %s (%d blocks of %d bytes)"
+        .formatted(namespace, model, blocks, blockBytes);
   }
 }

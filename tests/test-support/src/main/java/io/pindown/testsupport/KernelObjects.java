@@ -1,7 +1,7 @@
 package io.pindown.testsupport;
 
-import java.util.Arrays;
 import java.io.File;
+import java.util.Arrays;
 import java.util.List;
 
 /**
@@ -10,13 +10,16 @@ import java.util.List;
  * @param identifiers those of rdma_cm
  * @param queuePairs the queue pairs
  * @param regions the memory regions
- * @param descriptors this process's open descriptors, but for files, of which class loading opens more
+ * @param descriptors this process's open descriptors, but for files, of which class loading opens
+ *     more
  */
 public record KernelObjects(long identifiers, long queuePairs, long regions, long descriptors) {
   /** Counts them now. */
   public static KernelObjects now() {
     long descriptors =
-        Arrays.stream(new File("/proc/self/fd").listFiles()).filter(fd -> fd.exists() && !fd.isFile()).count();
+        Arrays.stream(new File("/proc/self/fd").listFiles())
+            .filter(fd -> fd.exists() && !fd.isFile())
+            .count();
     return new KernelObjects(count("cm_id"), count("qp"), count("mr"), descriptors);
   }
 

@@ -1,9 +1,8 @@
 package io.pindown.testsupport;
 
-import java.io.File;
-import org.junit.platform.launcher.Launcher;
 import static org.junit.platform.launcher.core.LauncherDiscoveryRequestBuilder.request;
 
+import java.io.File;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -17,6 +16,7 @@ import org.junit.platform.engine.TestExecutionResult;
 import org.junit.platform.engine.TestExecutionResult.Status;
 import org.junit.platform.engine.discovery.DiscoverySelectors;
 import org.junit.platform.engine.support.descriptor.MethodSource;
+import org.junit.platform.launcher.Launcher;
 import org.junit.platform.launcher.LauncherDiscoveryRequest;
 import org.junit.platform.launcher.PostDiscoveryFilter;
 import org.junit.platform.launcher.TagFilter;
@@ -68,7 +68,8 @@ public final class TestMain {
     for (String name : classes) {
       // Making a folder succeeds in only one of the guests.
       if (claims == null || new File(claims, name).mkdir()) {
-        launcher.execute(select(tag, filter, List.of(DiscoverySelectors.selectClass(name))), printer);
+        launcher.execute(
+            select(tag, filter, List.of(DiscoverySelectors.selectClass(name))), printer);
       }
     }
     String skipped = printer.skipped == 0 ? "" : ", " + printer.skipped + " skipped";

@@ -1,6 +1,5 @@
 package io.pindown.cli.internal.doctor;
 
-import io.pindown.Promise;
 import static io.pindown.cli.internal.doctor.Finding.Remedy.anywhere;
 import static io.pindown.cli.internal.doctor.Finding.Remedy.docker;
 import static io.pindown.cli.internal.doctor.Finding.Remedy.kubernetes;
@@ -10,6 +9,7 @@ import static io.pindown.cli.internal.doctor.Finding.Remedy.systemd;
 import io.pindown.Access;
 import io.pindown.Capabilities;
 import io.pindown.DriverInfo;
+import io.pindown.Promise;
 import io.pindown.cli.internal.doctor.Finding.Remedy;
 import io.pindown.cli.internal.doctor.Finding.Status;
 import io.pindown.cli.internal.output.Words;
@@ -81,8 +81,10 @@ final class DeviceFindings {
             new Finding(
                 "librdmacm",
                 needed ? Status.PROBLEM : Status.WARNING,
-                "Adapters have no Handshake.RDMA_CM, and iWARP no endpoints, because " + Words.sentence(why),
-                List.of(anywhere("install librdmacm1 (Debian, Ubuntu) or librdmacm (Fedora, RHEL)"))))
+                "Adapters have no Handshake.RDMA_CM, and iWARP no endpoints, because "
+                    + Words.sentence(why),
+                List.of(
+                    anywhere("install librdmacm1 (Debian, Ubuntu) or librdmacm (Fedora, RHEL)"))))
         .orElse(Finding.ok("librdmacm", "librdmacm.so.1 loads."));
   }
 

@@ -142,7 +142,8 @@ final class PingClient {
     } while (System.nanoTime() - start < nanos);
     connection.awaitAtMost(inFlight - 1);
     connection.run(operation, size);
-    return Math.round(1e9 * (double) (count + 1) * (double) size / (double) (System.nanoTime() - start));
+    return Math.round(
+        1e9 * (double) (count + 1) * (double) size / (double) (System.nanoTime() - start));
   }
 
   private void compare(PingOperation operation, long size) {

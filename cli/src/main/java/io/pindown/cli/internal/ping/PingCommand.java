@@ -1,9 +1,9 @@
 package io.pindown.cli.internal.ping;
 
-import io.pindown.Handshake;
 import io.pindown.Access;
 import io.pindown.Device;
 import io.pindown.Domain;
+import io.pindown.Handshake;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.Region;
@@ -154,10 +154,7 @@ public final class PingCommand extends Subcommand {
         Arena arena = Arena.ofShared();
         Domain domain = device.newDomain();
         Region outgoing = domain.register(arena.allocate(length, 4096), Access.LOCAL_WRITE);
-        Region incoming =
-            domain.register(
-                arena.allocate(length, 4096),
-                Access.LOCAL_WRITE);
+        Region incoming = domain.register(arena.allocate(length, 4096), Access.LOCAL_WRITE);
         WorkQueue queue = domain.newWorkQueue()) {
       terminal.progress("Connecting to " + SocketAddresses.format(address));
       PingConnection connection =

@@ -1,15 +1,13 @@
 package io.pindown.cli.internal.ping;
 
-import io.pindown.Handshake;
-import io.pindown.Peer;
-import io.pindown.Promise;
-import static java.lang.foreign.ValueLayout.JAVA_BYTE;
-
 import io.pindown.ConnectOptions;
 import io.pindown.Connection;
 import io.pindown.Disconnect;
+import io.pindown.Handshake;
+import io.pindown.Peer;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
+import io.pindown.Promise;
 import io.pindown.Region;
 import io.pindown.RemoteRegion;
 import io.pindown.WorkCompletion;
@@ -37,9 +35,7 @@ final class PingConnection {
   private int inFlight;
   private @Nullable PindownException failure;
 
-  /**
-   * Connects. Closing the queue ends the connection.
-   */
+  /** Connects. Closing the queue ends the connection. */
   PingConnection(
       WorkQueue queue,
       InetSocketAddress address,

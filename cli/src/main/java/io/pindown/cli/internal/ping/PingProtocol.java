@@ -1,16 +1,11 @@
 package io.pindown.cli.internal.ping;
 
-import java.util.HexFormat;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.pindown.Device;
 import io.pindown.Peer;
-import io.pindown.PindownException;
-import io.pindown.PindownException.Reason;
 import io.pindown.RemoteRegion;
 import io.pindown.cli.internal.memory.TestPattern;
-import java.nio.ByteBuffer;
-import java.util.Arrays;
+import java.util.HexFormat;
 import java.util.Optional;
 
 /**
@@ -59,7 +54,8 @@ final class PingProtocol {
     return afterVersion(server)
         .filter(text -> text.matches("\\p{XDigit}{" + 2 * RemoteRegion.BYTES + "} .+"))
         .map(text -> text.split(" ", 2))
-        .map(words -> new Offer(RemoteRegion.fromBytes(HexFormat.of().parseHex(words[0])), words[1]));
+        .map(words ->
+            new Offer(RemoteRegion.fromBytes(HexFormat.of().parseHex(words[0])), words[1]));
   }
 
   private static Optional<String> afterVersion(Peer peer) {

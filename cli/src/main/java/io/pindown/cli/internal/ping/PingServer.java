@@ -1,31 +1,28 @@
 package io.pindown.cli.internal.ping;
 
-import io.pindown.Promise;
-import io.pindown.Disconnect.Cause;
-import io.pindown.Handshake;
-import io.pindown.WorkCompletion.Kind;
 import io.pindown.Access;
 import io.pindown.Admission;
 import io.pindown.Connection;
 import io.pindown.Disconnect;
+import io.pindown.Disconnect.Cause;
 import io.pindown.Domain;
+import io.pindown.Handshake;
 import io.pindown.ListenOptions;
 import io.pindown.ListenSocket;
 import io.pindown.Peer;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
+import io.pindown.Promise;
 import io.pindown.Region;
 import io.pindown.WorkCompletion;
+import io.pindown.WorkCompletion.Kind;
 import io.pindown.WorkQueue;
 import io.pindown.cli.internal.command.Failures;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
@@ -50,7 +47,9 @@ final class PingServer implements AutoCloseable {
     this.domain = domain;
     this.log = log;
     queue = domain.newWorkQueue();
-    socket = queue.listen(address, ListenOptions.defaults().withHandshake(handshake).withAdmission(this::admit));
+    socket =
+        queue.listen(
+            address, ListenOptions.defaults().withHandshake(handshake).withAdmission(this::admit));
   }
 
   InetSocketAddress address() {
@@ -80,7 +79,8 @@ final class PingServer implements AutoCloseable {
       return Admission.refuse("This is 'pindown ping --listen', for clients of the same version.");
     }
     if (sessions.size() >= MAX_CLIENTS) {
-      return Admission.refuse("It is busy with " + MAX_CLIENTS + " other clients. Try again later.");
+      return Admission.refuse(
+          "It is busy with " + MAX_CLIENTS + " other clients. Try again later.");
     }
     Arena arena = Arena.ofShared();
     try {
@@ -128,7 +128,8 @@ final class PingServer implements AutoCloseable {
     sessions.remove(client);
     session.close();
     // Without that promise, a client that is done may look lost.
-    boolean cannotTell = client.peer().filter(peer -> peer.lacks().contains(Promise.ORDERLY_CLOSE)).isPresent();
+    boolean cannotTell =
+        client.peer().filter(peer -> peer.lacks().contains(Promise.ORDERLY_CLOSE)).isPresent();
     lastEnded =
         new ListenReport(
             domain.device().name(),

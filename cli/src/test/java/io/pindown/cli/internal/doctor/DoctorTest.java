@@ -194,7 +194,12 @@ class DoctorTest {
         new DeviceReport("nic0", "", Optional.of("Check permissions."), List.of());
     verbs =
         new VerbsReport(
-            Optional.empty(), Optional.empty(), Optional.empty(), List.of("mlx5"), List.of("nic0"), List.of(device));
+            Optional.empty(),
+            Optional.empty(),
+            Optional.empty(),
+            List.of("mlx5"),
+            List.of("nic0"),
+            List.of(device));
     rdmaLimits = List.of(new Limit("hca_handle", 1, 1, "/cg/rdma.max"));
 
     assertThat(withStatus(Status.PROBLEM))
@@ -230,7 +235,12 @@ class DoctorTest {
   private static VerbsReport adapter(PortReport... ports) {
     DeviceReport device = new DeviceReport("nic0", "An adapter", Optional.empty(), List.of(ports));
     return new VerbsReport(
-        Optional.empty(), Optional.empty(), Optional.empty(), List.of("mlx5"), List.of("nic0"), List.of(device));
+        Optional.empty(),
+        Optional.empty(),
+        Optional.empty(),
+        List.of("mlx5"),
+        List.of("nic0"),
+        List.of(device));
   }
 
   private DoctorReport report() {

@@ -1,22 +1,22 @@
 package io.pindown.cli.internal.ping;
 
-import io.pindown.Access;
-import io.pindown.Domain;
-import io.pindown.Region;
-import java.lang.foreign.Arena;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.gson.JsonObject;
+import io.pindown.Access;
 import io.pindown.Admission;
 import io.pindown.ConnectOptions;
 import io.pindown.Device;
+import io.pindown.Domain;
 import io.pindown.ListenOptions;
 import io.pindown.Listener;
 import io.pindown.Pindown;
+import io.pindown.Region;
 import io.pindown.cli.internal.Run;
 import java.io.IOException;
 import java.io.StringWriter;
+import java.lang.foreign.Arena;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
@@ -148,10 +148,12 @@ class PingTest {
         Arena arena = Arena.ofShared()) {
       // Its buffer can be read and written, but it never takes a message.
       Domain domain = device.newDomain();
-      Region buffer = domain.register(arena.allocate(1 << 20), Access.REMOTE_READ.and(Access.REMOTE_WRITE));
+      Region buffer =
+          domain.register(arena.allocate(1 << 20), Access.REMOTE_READ.and(Access.REMOTE_WRITE));
       byte[] greeting = PingProtocol.serverGreeting(new PingProtocol.Offer(buffer.remote(), SIM));
       Listener silent =
-          domain.listen(ANY_PORT, ListenOptions.defaults().withAdmission(_ -> Admission.accept(greeting)));
+          domain.listen(
+              ANY_PORT, ListenOptions.defaults().withAdmission(_ -> Admission.accept(greeting)));
       Run run = ping(SIM, SocketAddresses.format(silent.address()), "--timeout", "2s");
 
       assertThat(run.code()).isEqualTo(3);
@@ -162,7 +164,8 @@ class PingTest {
   @Test
   void bothSidesMayUseTheStandardHandshake() throws Exception {
     String handshake = "--handshake=rdma_cm";
-    server = Run.inBackground(log, "ping", "--json", "--listen=:0", "--device=fabric:tcp", handshake);
+    server =
+        Run.inBackground(log, "ping", "--json", "--listen=:0", "--device=fabric:tcp", handshake);
     String address = awaitAddress();
 
     assertThat(ping("fabric:tcp", address, "--sizes=8,64K", handshake).words()).contains("Passed");

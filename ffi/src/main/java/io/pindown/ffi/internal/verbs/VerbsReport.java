@@ -1,9 +1,9 @@
 package io.pindown.ffi.internal.verbs;
 
-import io.pindown.ffi.internal.os.Libc;
-import io.pindown.ffi.internal.verbs.cm.CmLibrary;
 import io.pindown.PindownException;
+import io.pindown.ffi.internal.os.Libc;
 import io.pindown.ffi.internal.os.VerbsLibrary;
+import io.pindown.ffi.internal.verbs.cm.CmLibrary;
 import io.pindown.ffi.internal.verbs.device.DeviceContext;
 import io.pindown.ffi.internal.verbs.device.DeviceList;
 import io.pindown.ffi.internal.verbs.device.ListedDevice;

@@ -16,7 +16,12 @@ import org.junit.jupiter.params.provider.CsvSource;
 /** The unmodified {@code rping -V} as the peer. Its address picks its device: .2 is Soft-iWARP. */
 @Tag("guest")
 @ParameterizedClass
-@CsvSource({"rxe0, 192.0.2.1", "siw0, 192.0.2.2", "fabric:tcp, 192.0.2.2", "fabric:tcp?crc=true, 192.0.2.2"})
+@CsvSource({
+  "rxe0, 192.0.2.1",
+  "siw0, 192.0.2.2",
+  "fabric:tcp, 192.0.2.2",
+  "fabric:tcp?crc=true, 192.0.2.2"
+})
 @SuppressWarnings("AddressSelection") // Each literal has one address.
 class RpingTest extends OnDevice {
   private static final int ROUNDS = 10;

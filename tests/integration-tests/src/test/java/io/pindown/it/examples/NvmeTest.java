@@ -1,26 +1,21 @@
 package io.pindown.it.examples;
 
-import io.pindown.Access;
-import io.pindown.ConnectOptions;
-import io.pindown.Endpoint;
-import io.pindown.Handshake;
-import io.pindown.Promise;
-import io.pindown.Region;
-import io.pindown.RemoteRegion;
-import io.pindown.Transfer;
-import java.lang.foreign.Arena;
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
-import java.util.Arrays;
-import java.util.OptionalLong;
 import static java.nio.file.StandardOpenOption.CREATE;
 import static java.nio.file.StandardOpenOption.WRITE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.pindown.Access;
+import io.pindown.ConnectOptions;
 import io.pindown.Device;
 import io.pindown.Domain;
+import io.pindown.Endpoint;
+import io.pindown.Handshake;
 import io.pindown.Pindown;
+import io.pindown.Promise;
+import io.pindown.Region;
+import io.pindown.RemoteRegion;
+import io.pindown.Transfer;
 import io.pindown.examples.nvme.Nvme;
 import io.pindown.examples.nvme.NvmeHost;
 import io.pindown.testsupport.Command;
@@ -28,12 +23,17 @@ import io.pindown.testsupport.KernelObjects;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
+import java.lang.foreign.Arena;
 import java.net.InetAddress;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.List;
+import java.util.OptionalLong;
 import java.util.SplittableRandom;
 import java.util.concurrent.FutureTask;
 import org.junit.jupiter.api.AfterEach;
@@ -83,7 +83,11 @@ class NvmeTest {
     PrintWriter out = new PrintWriter(output, true);
     String line =
         "--device=%s --host=%s --port=%d %s"
-            .formatted(device, target.address.getHostString(), target.address.getPort(), String.join(" ", arguments));
+            .formatted(
+                device,
+                target.address.getHostString(),
+                target.address.getPort(),
+                String.join(" ", arguments));
     int code = Nvme.commandLine().setOut(out).setErr(out).execute(line.split(" "));
     return new Command(code, output.toString());
   }
@@ -116,7 +120,9 @@ class NvmeTest {
           domain.connect(
               target.address,
               WAIT,
-              ConnectOptions.defaults().withHandshake(Handshake.RDMA_CM).withGreeting(Arrays.copyOf(greeting, 32)));
+              ConnectOptions.defaults()
+                  .withHandshake(Handshake.RDMA_CM)
+                  .withGreeting(Arrays.copyOf(greeting, 32)));
       Region names = domain.register(arena.allocate(1024), Access.REMOTE_READ);
       names.segment().asSlice(16, 2).fill((byte) -1);
       names.segment().setString(256, NvmeTarget.NAME);
@@ -136,7 +142,8 @@ class NvmeTest {
         return;
       }
       answer.await(WAIT);
-      assertThat(answer.invalidatedKey()).isEqualTo(reported ? OptionalLong.of(key.key()) : OptionalLong.empty());
+      assertThat(answer.invalidatedKey())
+          .isEqualTo(reported ? OptionalLong.of(key.key()) : OptionalLong.empty());
       assertThatThrownBy(() -> reader(domain).read(key.slice(256, 64), command).await(WAIT))
           .hasMessageContaining("key");
       if (reported) {
@@ -162,14 +169,13 @@ class NvmeTest {
         FileChannel copy = FileChannel.open(folder.resolve("copy"), CREATE, WRITE)) {
       Domain domain = opened.newDomain();
       FutureTask<?> removal =
-          new FutureTask<>(
-              () -> {
-                while (copy.size() == 0) {
-                  Thread.sleep(1);
-                }
-                target.goAway();
-                return null;
-              });
+          new FutureTask<>(() -> {
+            while (copy.size() == 0) {
+              Thread.sleep(1);
+            }
+            target.goAway();
+            return null;
+          });
       try (NvmeHost host = new NvmeHost(domain, 1, WAIT)) {
         host.connect(target.address, NvmeTarget.NAME);
         Thread.ofPlatform().daemon().start(removal);

@@ -1,10 +1,5 @@
 package io.pindown.it.examples;
 
-import java.util.concurrent.CompletableFuture;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pindown.cli.internal.Main;
@@ -13,27 +8,40 @@ import io.pindown.testsupport.ChildJvm;
 import io.pindown.testsupport.RunningProcess;
 import java.io.PrintWriter;
 import java.io.StringWriter;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** The client runs in this JVM, since another would take long to start here. */
 @Tag("guest")
 @Timeout(value = 8, unit = TimeUnit.MINUTES)
 class PingOnSoftRoceTest {
   @ParameterizedTest
-  @CsvSource({"siw0, siw0, pindown, 192.0.2.2", "siw0, fabric:tcp, rdma-cm, 192.0.2.2", "rxe0, rxe0, rdma-cm, 192.0.2.1"})
-  void eitherHandshakeWorks(String server, String client, String handshake, String host) throws Exception {
+  @CsvSource({
+    "siw0, siw0, pindown, 192.0.2.2",
+    "siw0, fabric:tcp, rdma-cm, 192.0.2.2",
+    "rxe0, rxe0, rdma-cm, 192.0.2.1"
+  })
+  void eitherHandshakeWorks(String server, String client, String handshake, String host)
+      throws Exception {
     StringWriter log = new StringWriter();
     String both = "ping --handshake=" + handshake + " --device=";
-    var serving = CompletableFuture.supplyAsync(() -> run(log, both + server + " --once --listen=" + host + ":0"));
+    var serving =
+        CompletableFuture.supplyAsync(
+            () -> run(log, both + server + " --once --listen=" + host + ":0"));
     Matcher listening = Pattern.compile("Listening on (\\S+) ").matcher("");
     while (!listening.reset(log.toString()).find()) {
       assertThat(serving).as("%s", log).isNotDone();
       Thread.sleep(20);
     }
-    String line = both + client + " --sizes=8,64K --seconds=0.02 --timeout=60 " + listening.group(1);
+    String line =
+        both + client + " --sizes=8,64K --seconds=0.02 --timeout=60 " + listening.group(1);
     assertThat(run(log, line)).as("%s", log).isZero();
     assertThat(serving.get()).as("%s", log).isZero();
   }

@@ -69,13 +69,16 @@ class RdmaCmLifetimeTest {
   private static Connection await(WorkQueue queue, Kind kind) {
     Connection[] found = new Connection[1];
     while (found[0] == null) {
-      int count = queue.poll(done -> found[0] = done.kind() == kind ? done.connection() : null, 1, WAIT);
+      int count =
+          queue.poll(done -> found[0] = done.kind() == kind ? done.connection() : null, 1, WAIT);
       assertThat(count).as("waiting for %s", kind).isPositive();
     }
     return found[0];
   }
 
-  /** The kernel finishes a removal only when the process has ended, so this needs one of its own. */
+  /**
+   * The kernel finishes a removal only when the process has ended, so this needs one of its own.
+   */
   @Test
   void aRemovedDeviceEndsItsConnectionsAndSaysSo() throws Exception {
     shell(
@@ -83,7 +86,9 @@ class RdmaCmLifetimeTest {
             + " rdma link add doomed0 type rxe netdev doomed");
     try (RunningProcess user = new RunningProcess(ChildJvm.of(Doomed.class))) {
       user.await("Connected");
-      var removal = CompletableFuture.runAsync(() -> shell("rdma link delete doomed0; ip link delete doomed"));
+      var removal =
+          CompletableFuture.runAsync(
+              () -> shell("rdma link delete doomed0; ip link delete doomed"));
       assertThat(user.awaitEnd().succeeded()).contains("reset or removed", "DEVICE_LOST");
       removal.join();
     }
@@ -99,7 +104,8 @@ class RdmaCmLifetimeTest {
         CompletableFuture<Object> event = new CompletableFuture<>();
         device.onEvent(each -> event.complete(each.kind()));
         Domain domain = device.newDomain();
-        Listener listener = domain.listen(new InetSocketAddress(InetAddress.ofLiteral("192.0.2.9"), 0), LISTEN);
+        Listener listener =
+            domain.listen(new InetSocketAddress(InetAddress.ofLiteral("192.0.2.9"), 0), LISTEN);
         Endpoint client = domain.connect(listener.address(), WAIT, DIAL);
         System.out.println("Connected");
         System.out.println(client.closed().toCompletableFuture().join().message());

@@ -42,7 +42,8 @@ class SoftIwarpTest extends IwarpContract {
       Transfer request = server.receive(serversInbox);
       Transfer answer = client.receive(clientsInbox);
       Listener listener =
-          listening.domain.listen(anyPort(), LISTEN.withAdmission(_ -> Admission.accept().on(server)));
+          listening.domain.listen(
+              anyPort(), LISTEN.withAdmission(_ -> Admission.accept().on(server)));
       client.connect(listener.address(), WAIT, DIAL);
       move(dialling, client, listening, request, serversInbox);
       move(listening, listener.accept(WAIT), dialling, answer, clientsInbox);

@@ -1,8 +1,7 @@
 package io.pindown.ffi.internal.verbs.cm;
 
-import java.util.Objects;
-import io.pindown.PindownException;
 import io.pindown.Peer;
+import io.pindown.PindownException;
 import io.pindown.ffi.internal.generated.rdmacm.rdmacm_h;
 import io.pindown.ffi.internal.verbs.device.Gid;
 import io.pindown.spi.ErrnoException;
@@ -15,6 +14,7 @@ import java.lang.foreign.MemorySegment;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.channels.ClosedChannelException;
+import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 

@@ -10,8 +10,8 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * What one queue pair must know of the other. docs/operator/verbs.md gives the byte form, for peers
- * that are not written in Java.
+ * What one queue pair must know of the other. docs/operator/adapters.md gives the byte form, for
+ * peers that are not written in Java.
  *
  * @param gid the port's global address
  * @param lid the port's local address, on InfiniBand; on iWARP, the port on which the queue pair
