@@ -55,8 +55,8 @@ final class CommandQueue implements AutoCloseable {
     this.timeout = timeout;
     queue = domain.newWorkQueue();
     connection = queue.newConnection();
-    commands = domain.register(arena.allocate(depth * NvmeCommand.BYTES), Access.LOCAL_READ);
-    answers = domain.register(arena.allocate(depth * ANSWER_BYTES), Access.LOCAL_WRITE);
+    commands = domain.register(arena.allocate((long) depth * NvmeCommand.BYTES), Access.LOCAL_READ);
+    answers = domain.register(arena.allocate((long) depth * ANSWER_BYTES), Access.LOCAL_WRITE);
   }
 
   /** Connects as the queue of this number, of which 0 is for administration. */

@@ -73,6 +73,7 @@ final class PingServer implements AutoCloseable {
   }
 
   /** The buffer and its receive are ready before the client may send, as iWARP needs. */
+  @SuppressWarnings("MustBeClosedChecker") // The session closes the arena.
   private synchronized Admission admit(Peer client) {
     Optional<Long> length = PingProtocol.requestedLength(client);
     if (length.isEmpty()) {
