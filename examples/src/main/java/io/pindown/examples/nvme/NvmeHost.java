@@ -143,7 +143,7 @@ public final class NvmeHost implements AutoCloseable {
 
   private void identify() throws IOException {
     ByteBuffer controller = identity(NvmeCommand.identifyController());
-    model = new String(controller.array(), 24, 40, UTF_8).trim();
+    model = UTF_8.decode(controller.slice(24, 40)).toString().trim();
     // The largest transfer is a power of two of pages, and 0 means no limit.
     int pages = controller.get(77);
     commandBytes = pages > 0 && pages < 5 ? 4096 << pages : MAX_COMMAND_BYTES;
