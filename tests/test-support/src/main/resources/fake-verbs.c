@@ -34,6 +34,7 @@
 #include "fake-verbs-parts/completions.h"
 #include "fake-verbs-parts/wire.h"
 #include "fake-verbs-parts/queue-pairs.h"
+#include "fake-verbs-parts/windows.h"
 #include "fake-verbs-parts/rdma-cm.h"
 
 struct ibv_context *ibv_open_device(struct ibv_device *device) {
@@ -48,6 +49,11 @@ struct ibv_context *ibv_open_device(struct ibv_device *device) {
       .ops = {.poll_cq = poll_cq, .req_notify_cq = req_notify_cq, .post_send = post_send, .post_recv = post_recv,
               .post_srq_recv = post_srq_recv},
       .abi_compat = knob(device, 1, "extended") ? __VERBS_ABI_IS_EXTENDED : NULL};
+  if (knob(device, 0, "windows")) {
+    context->verbs.context.ops.alloc_mw = alloc_mw;
+    context->verbs.context.ops.bind_mw = bind_mw;
+    context->verbs.context.ops.dealloc_mw = dealloc_mw;
+  }
   return &context->verbs.context;
 }
 

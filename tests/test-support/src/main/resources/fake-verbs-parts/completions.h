@@ -17,7 +17,7 @@ struct qp {
   uint32_t psn, max_inline;
   /* How many sends a completion has covered, polled or not. */
   unsigned covered;
-  int port, pkey, reads, access;
+  int unacknowledged, port, pkey, reads, access;
   bool scatters, signals_all;
   /* On iWARP, the side that listened may not send before it has received. */
   bool must_listen;
@@ -121,12 +121,19 @@ int ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *out
     if (event.type == IBV_EVENT_CQ_ERR) return out->element.cq = context_of(context)->newest_cq, 0;
     if (event.type == IBV_EVENT_SRQ_ERR) return out->element.srq = context_of(context)->newest_srq, 0;
     /* The events of a queue pair are withdrawn when it is destroyed. */
-    if ((out->element.qp = (struct ibv_qp *)find_pair(event.subject))) return 0;
+    if ((out->element.qp = (struct ibv_qp *)find_pair(event.subject)))
+      return ((struct qp *)out->element.qp)->unacknowledged++, 0;
   }
   return -1;
 }
 
-void ibv_ack_async_event(struct ibv_async_event *event) {}
+void ibv_ack_async_event(struct ibv_async_event *event) {
+  LOCKED;
+  enum ibv_event_type type = event->event_type;
+  if (type == IBV_EVENT_QP_ACCESS_ERR || type == IBV_EVENT_QP_REQ_ERR || type == IBV_EVENT_QP_FATAL ||
+      type == IBV_EVENT_QP_LAST_WQE_REACHED || type == IBV_EVENT_COMM_EST)
+    ((struct qp *)event->element.qp)->unacknowledged--;
+}
 
 const char *ibv_wc_status_str(enum ibv_wc_status status) { return "fake status"; }
 

@@ -16,6 +16,7 @@ static const struct preset presets[] = {
     /* A request takes 192 bytes and 16 for each buffer, in blocks of 64. */
     {"mlx5", "send_blocks", 32768},
     {"mlx5", "dmabuf", 1},
+    {"mlx5", "windows", 1},
     {"mlx5", "odp", 1},
     /* As on ConnectX-4, whose paging covers neither atomics nor shared receives. */
     {"mlx5", "odp_operations", IBV_ODP_SUPPORT_SEND | IBV_ODP_SUPPORT_RECV | IBV_ODP_SUPPORT_WRITE | IBV_ODP_SUPPORT_READ},

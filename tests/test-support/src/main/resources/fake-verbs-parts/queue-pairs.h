@@ -66,6 +66,8 @@ struct ibv_qp *mlx5dv_create_qp(struct ibv_context *context, struct ibv_qp_init_
 int ibv_destroy_qp(struct ibv_qp *base) {
   LOCKED;
   struct qp *qp = (void *)base;
+  /* As in libibverbs, it waits until the pair's events that were read are acknowledged. */
+  while (qp->unacknowledged) pthread_mutex_unlock(&lock), usleep(50), pthread_mutex_lock(&lock);
   ((struct cq *)base->recv_cq)->closing = true;
   if (PLAIN(base->context, "destroy_qp")) return errno;
   if (knob(device_of(qp), 0, "cleans_cq")) {

@@ -1,11 +1,20 @@
 /* Protection domains and memory regions. */
 
 /* `memory` is where the device finds the bytes. It is a mapping of our own if `mapped` is not 0. */
-struct mr { struct ibv_mr base; uint64_t iova; unsigned access; char *memory; void *mapping; size_t mapped; };
+struct mr { struct ibv_mr base; uint64_t iova; unsigned access; char *memory; void *mapping; size_t mapped; int windows; bool dmabuf; };
 
 static struct mr *mrs[REGIONS];
 static uint32_t cached_keys[REGIONS];
-static int cached;
+static int cached, windows_allocated;
+
+static char *translate_window(struct ibv_pd *pd, struct ibv_sge range, unsigned access);
+
+/* Regions and windows take their keys from one table. */
+static bool out_of_keys(struct ibv_device *device) {
+  long long regions = 0;
+  for (int slot = 0; slot < REGIONS; slot++) regions += mrs[slot] != NULL;
+  return regions == REGIONS || regions + windows_allocated >= knob(device, INT32_MAX, "max_mr");
+}
 
 struct ibv_pd *ibv_alloc_pd(struct ibv_context *context) {
   if (PLAIN(context, "alloc_pd")) return NULL;
@@ -21,16 +30,14 @@ static int refusal(struct ibv_device *device, uint64_t start, size_t length, uin
   bool peer_writes = access & (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC);
   if (!length || (start ^ iova) % getpagesize() || (peer_writes && !(access & IBV_ACCESS_LOCAL_WRITE))) return EINVAL;
   if (access & knob(device, 0, "refused_access")) return EOPNOTSUPP;
-  long long used = 0, most = knob(device, REGIONS, "max_mr");
-  for (int slot = 0; slot < REGIONS; slot++) used += mrs[slot] != NULL;
-  return used >= most ? ENOMEM : 0;
+  return out_of_keys(device) ? ENOMEM : 0;
 }
 
 /* Faults the pages in, and fails where a pin would. It cannot hold them as a pin does. */
 static bool can_pin(void *address, size_t length, unsigned access) {
   enum { POPULATE_READ = 22, POPULATE_WRITE = 23 };
   uintptr_t offset = (uintptr_t)address % getpagesize();
-  int advice = access & IBV_ACCESS_LOCAL_WRITE ? POPULATE_WRITE : POPULATE_READ;
+  int advice = access & (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND) ? POPULATE_WRITE : POPULATE_READ;
   bool kernel_knows = !madvise(NULL, 0, advice);
   return access & IBV_ACCESS_ON_DEMAND || !kernel_knows || !madvise((char *)address - offset, length + offset, advice);
 }
@@ -71,6 +78,8 @@ struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *address, size_t length,
   if (!on_gpu && !known && knob(device, 0, "checks_memory") && !can_pin(address, length, access)) return errno = EFAULT, NULL;
   if (call(device, "reg_mr", " address=%#lx length=%zu iova=%#lx access=%#x", (uintptr_t)address, length, iova, access))
     return NULL;
+  /* As siw and vmw_pvrdma do. */
+  if (knob(device, 0, "ignores_iova")) iova = (uintptr_t)address;
   struct mr *mr = add_region(pd, address, length, iova, access);
   if (known) mr->memory = known;
   else if (on_gpu)
@@ -94,6 +103,7 @@ struct ibv_mr *ibv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t leng
   struct mr *mr = add_region(pd, (void *)offset, length, iova, access);
   mr->memory = mapping + offset;
   mr->mapping = mapping;
+  mr->dmabuf = true;
   mr->mapped = file.st_size;
   return &mr->base;
 }
@@ -106,7 +116,7 @@ int ibv_dereg_mr(struct ibv_mr *base) {
   if (slow) usleep(slow);
   LOCKED;
   struct mr *mr = (void *)base;
-  int error = PLAIN(base->context, "dereg_mr");
+  int error = mr->windows ? EINVAL : PLAIN(base->context, "dereg_mr");
   if (error) return error;
   if (cached < REGIONS && knob(device, 0, "mkey_cache")) cached_keys[cached++] = base->lkey;
   if (mr->mapped) munmap(mr->mapping, mr->mapped);
@@ -117,6 +127,7 @@ int ibv_dereg_mr(struct ibv_mr *base) {
 
 /* Returns where a key's bytes are, or NULL if it refuses. `operation` is an IBV_ODP_SUPPORT_* bit. */
 static char *translate(struct ibv_pd *pd, struct ibv_sge range, unsigned access, unsigned operation) {
+  if (!(range.lkey >> 31)) return translate_window(pd, range, access);
   struct mr *mr = mrs[range.lkey % REGIONS];
   if (!mr || mr->base.lkey != range.lkey || mr->base.pd != pd || (mr->access & access) != access) return NULL;
   if (mr->access & IBV_ACCESS_ON_DEMAND && !(paged_operations(pd->context->device) & operation)) return NULL;

@@ -27,7 +27,8 @@ static void to_error(struct qp *qp) {
 static enum ibv_wc_status refuse(struct qp *responder, enum ibv_wc_status status) {
   bool access = status == IBV_WC_REM_ACCESS_ERR;
   raise_event(responder->base.context, access ? IBV_EVENT_QP_ACCESS_ERR : IBV_EVENT_QP_REQ_ERR, responder->base.qp_num);
-  to_error(responder);
+  /* A pair that is its own peer breaks once its request has this status. */
+  if (peer_of(responder) != responder) to_error(responder);
   return status;
 }
 

@@ -31,6 +31,14 @@ public interface DriverDomain extends AutoCloseable {
   /** Creates a queue, or throws {@code UNSUPPORTED} with what to do instead. */
   DriverQueue newQueue(QueueRequest request);
 
+  /**
+   * Gives up what the driver keeps only for later, such as memory windows that are not bound, and
+   * returns whether that made room. The core calls it at a limit, if keys are windows.
+   */
+  default boolean releaseIdle() {
+    return false;
+  }
+
   /** Returns the native library's handle for the domain, if there is one. */
   default Optional<MemorySegment> nativeHandle() {
     return Optional.empty();

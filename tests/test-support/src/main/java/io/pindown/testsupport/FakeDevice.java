@@ -9,6 +9,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -58,6 +59,7 @@ public final class FakeDevice {
   private static final Map<String, List<String>> RELEASES =
       Map.of(
           "close_device", List.of("open_device"),
+          "dealloc_mw", List.of("alloc_mw"),
           "dealloc_pd", List.of("alloc_pd"),
           "dereg_mr", List.of("reg_mr", "reg_dmabuf_mr"),
           "destroy_comp_channel", List.of("create_comp_channel"),
@@ -171,14 +173,40 @@ public final class FakeDevice {
 
   /** Returns the arguments of each successful call of one name, oldest first. */
   public List<String> calls(String name) {
+    return named(name, withoutKeyTrials(log()));
+  }
+
+  private List<String> log() {
     try {
-      return Files.readAllLines(folder.resolve("fake/calls")).stream()
-          .filter(line -> line.split(" ", 2)[0].equals(name))
-          .map(line -> line.substring(name.length()).strip())
-          .toList();
+      return Files.readAllLines(folder.resolve("fake/calls"));
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
+  }
+
+  private static List<String> named(String name, List<String> log) {
+    return log.stream()
+        .filter(line -> line.split(" ", 2)[0].equals(name))
+        .map(line -> line.substring(name.length()).strip())
+        .toList();
+  }
+
+  /** Leaves out the domain in which each opening of the device tries its keys on 3 bytes. */
+  private static List<String> withoutKeyTrials(List<String> log) {
+    List<String> rest = new ArrayList<>();
+    for (int line = 0; line < log.size(); line++) {
+      List<String> ahead = log.subList(line, log.size());
+      boolean trial =
+          ahead.size() > 1
+              && ahead.getFirst().equals("alloc_pd")
+              && ahead.get(1).contains(" length=3 ");
+      if (trial && ahead.contains("dealloc_pd")) {
+        line += ahead.indexOf("dealloc_pd");
+      } else {
+        rest.add(log.get(line));
+      }
+    }
+    return rest;
   }
 
   /** Empties the log, for a test that leaves something behind on purpose. */
@@ -188,10 +216,11 @@ public final class FakeDevice {
 
   /** Returns the calls that were not undone as often as they were made. */
   public List<String> unreleased() {
+    List<String> log = log();
     return RELEASES.entrySet().stream()
         .filter(pair ->
-            pair.getValue().stream().mapToInt(creator -> calls(creator).size()).sum()
-                != calls(pair.getKey()).size())
+            pair.getValue().stream().mapToInt(creator -> named(creator, log).size()).sum()
+                != named(pair.getKey(), log).size())
         .map(pair -> pair.getValue().getFirst())
         .sorted()
         .toList();

@@ -48,7 +48,15 @@ public final class FakeVerbs
   private static final boolean IN_CHILD = System.getenv("FAKE_VERBS") != null;
 
   private static final List<String> PARTS =
-      List.of("profiles", "devices", "regions", "completions", "wire", "queue-pairs", "rdma-cm");
+      List.of(
+          "profiles",
+          "devices",
+          "regions",
+          "completions",
+          "wire",
+          "queue-pairs",
+          "windows",
+          "rdma-cm");
 
   /** By unique id: a stack trace, or nothing for a test that passed. */
   private final Properties results = new Properties();

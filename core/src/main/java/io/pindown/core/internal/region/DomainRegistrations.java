@@ -81,6 +81,9 @@ public final class DomainRegistrations {
     this.monitor = monitor;
     this.budget = budget;
     this.reclaimers = device.reclaimers.newDomain();
+    if (capabilities().keys() == Capabilities.Keys.WINDOW) {
+      reclaimers.add(new IdleWindows());
+    }
   }
 
   /** Returns the device. */
@@ -429,6 +432,26 @@ public final class DomainRegistrations {
     @Override
     public List<LiveRegion> listKeys() {
       return live.stream().flatMap(registration -> registration.listKeys().stream()).toList();
+    }
+  }
+
+  /** The driver's own idle keys, which it gives up at a limit as a cache gives up its entries. */
+  private final class IdleWindows implements Reclaimable {
+    @Override
+    public long reclaim(long bytes) {
+      if (!gate.enter()) {
+        return 0;
+      }
+      try {
+        return DriverFailures.call("free idle memory windows", driver::releaseIdle) ? bytes : 0;
+      } finally {
+        gate.leave();
+      }
+    }
+
+    @Override
+    public void close() {
+      forget(this);
     }
   }
 

@@ -17,7 +17,11 @@ import io.pindown.ffi.internal.verbs.device.DeviceContext;
 import io.pindown.ffi.internal.verbs.device.DeviceLimits;
 import io.pindown.ffi.internal.verbs.device.ListedDevice;
 import io.pindown.ffi.internal.verbs.device.PortAttributes;
+import io.pindown.ffi.internal.verbs.device.Provider;
 import io.pindown.ffi.internal.verbs.device.VerbsOptions;
+import io.pindown.ffi.internal.verbs.queue.KeyRestrictions;
+import io.pindown.ffi.internal.verbs.queue.QueueDomain;
+import io.pindown.ffi.internal.verbs.window.KeyTrial;
 import io.pindown.spi.DeviceEventSink;
 import io.pindown.spi.DeviceOptions;
 import io.pindown.spi.Driver.Adoption;
@@ -41,18 +45,33 @@ public final class VerbsDevice implements DriverDevice {
   private final CmConnector connector;
 
   private VerbsDevice(
-      ListedDevice listed, DeviceContext context, VerbsOptions options, FamilyRules rules) {
+      ListedDevice listed,
+      DeviceContext context,
+      VerbsOptions options,
+      FamilyRules rules,
+      boolean borrowed) {
     this.listed = listed;
     this.context = context;
     this.options = options;
     options.port().ifPresent(context::port);
     noEndpoints = rules.noEndpoints().or(listed::whyNoEndpoints);
     Capabilities known = rules.limits().apply(reportedCapabilities());
+    connector = new CmConnector(context, options, known.lacks());
+    // The owner of a borrowed context reads its events, and would get those of our private pairs.
+    // An iWARP pair cannot connect to itself.
+    KeyTrial.Result keys =
+        known.endpoints() && !borrowed && !context.isIwarp()
+            ? KeyTrial.run(context, pd -> queueDomain(pd, 1, new KeyRestrictions(context)))
+            : KeyTrial.UNTRIED;
     capabilities =
-        rules.probeAccess()
-            ? known.toBuilder().access(AccessProbe.narrow(context.handle(), known.access())).build()
-            : known;
-    connector = new CmConnector(context, options, capabilities.lacks());
+        known.toBuilder()
+            .access(
+                rules.probeAccess()
+                    ? AccessProbe.narrow(context.handle(), known.access())
+                    : known.access())
+            .keys(keys.windows() ? Capabilities.Keys.WINDOW : Capabilities.Keys.REGISTRATION)
+            .iovas(keys.iovas() && context.provider() != Provider.SOFT_IWARP)
+            .build();
   }
 
   /** Opens a device of a list that is still open. */
@@ -67,7 +86,7 @@ public final class VerbsDevice implements DriverDevice {
                 "The option peerTimeoutMs has no effect on %s, whose adapter times its retries itself."
                     .formatted(context.name()));
       }
-      return new VerbsDevice(listed, context, options, rules);
+      return new VerbsDevice(listed, context, options, rules, false);
     } catch (RuntimeException | Error e) {
       context.close();
       throw e;
@@ -80,7 +99,7 @@ public final class VerbsDevice implements DriverDevice {
     DeviceContext context =
         DeviceContext.borrow(listed, ibv_pd.context(pd).reinterpret(ibv_context.sizeof()));
     VerbsOptions defaults = VerbsOptions.read(DeviceOptions.parse(""));
-    VerbsDevice device = new VerbsDevice(listed, context, defaults, rules);
+    VerbsDevice device = new VerbsDevice(listed, context, defaults, rules, true);
     return new Adoption(device, new VerbsDomain(device, pd, true));
   }
 
@@ -154,17 +173,13 @@ public final class VerbsDevice implements DriverDevice {
     }
   }
 
-  CmConnector rdmaCm() {
-    return connector;
-  }
-
   /** Returns its context, for a driver that has a data path of its own. */
   public DeviceContext context() {
     return context;
   }
 
-  VerbsOptions options() {
-    return options;
+  QueueDomain queueDomain(MemorySegment pd, int maxBuffers, KeyRestrictions restrictions) {
+    return new QueueDomain(context, options, connector, maxBuffers, pd, restrictions);
   }
 
   void requireEndpoints() {

@@ -1,22 +1,28 @@
 package io.pindown.ffi.internal.verbs;
 
+import io.pindown.Access;
+import io.pindown.Capabilities;
 import io.pindown.DmaBuf;
+import io.pindown.RegisterOptions;
 import io.pindown.ffi.internal.generated.verbs.ibv_mr;
 import io.pindown.ffi.internal.generated.verbs.verbs_h;
 import io.pindown.ffi.internal.verbs.call.NativeMemory;
 import io.pindown.ffi.internal.verbs.call.Verbs;
 import io.pindown.ffi.internal.verbs.device.DeviceContext;
 import io.pindown.ffi.internal.verbs.queue.KeyRestrictions;
-import io.pindown.ffi.internal.verbs.queue.QueueDomain;
 import io.pindown.ffi.internal.verbs.queue.VerbsQueue;
+import io.pindown.ffi.internal.verbs.window.Windows;
 import io.pindown.spi.DriverDomain;
+import io.pindown.spi.DriverKey;
 import io.pindown.spi.DriverQueue;
 import io.pindown.spi.DriverRegion;
 import io.pindown.spi.ErrnoException;
+import io.pindown.spi.GrantingRegion;
 import io.pindown.spi.QueueRequest;
 import io.pindown.spi.RegionRequest;
 import java.lang.foreign.MemorySegment;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** An {@code ibv_pd}, ours or borrowed. */
 final class VerbsDomain implements DriverDomain {
@@ -25,6 +31,7 @@ final class VerbsDomain implements DriverDomain {
   private final MemorySegment pd;
   private final boolean borrowed;
   private final KeyRestrictions restrictions;
+  private final @Nullable Windows windows;
 
   VerbsDomain(VerbsDevice device, MemorySegment pd, boolean borrowed) {
     this.device = device;
@@ -32,6 +39,8 @@ final class VerbsDomain implements DriverDomain {
     this.pd = pd;
     this.borrowed = borrowed;
     this.restrictions = new KeyRestrictions(context);
+    boolean hasWindows = device.capabilities().keys() == Capabilities.Keys.WINDOW;
+    this.windows = hasWindows ? new Windows(device.queueDomain(pd, 1, restrictions)) : null;
   }
 
   @Override
@@ -49,15 +58,37 @@ final class VerbsDomain implements DriverDomain {
     long iova = request.iova();
     boolean notVirtual = iova != request.address();
     try {
-      DriverRegion region =
-          region(
-              Verbs.regMr(pd, request.address(), request.length(), iova, access),
-              paged,
-              notVirtual);
+      long bindable = wantsWindows(request) ? registerForWindows(request, access) : 0;
+      long mr =
+          bindable != 0
+              ? bindable
+              : Verbs.regMr(pd, request.address(), request.length(), iova, access);
+      VerbsRegion region = region(mr, paged, notVirtual);
+      region.bindableAt = bindable != 0 ? request.address() : 0;
       restrictions.addSink(region.localKey(), request.access(), iova, request.address());
       return region;
     } catch (ErrnoException e) {
       throw noteIfLost(e);
+    }
+  }
+
+  /** A window takes none of the options of its region, and mlx5 binds none to a dma-buf. */
+  private boolean wantsWindows(RegionRequest request) {
+    return windows != null
+        && request.keyAccess().isRemote()
+        && request.options().equals(RegisterOptions.defaults());
+  }
+
+  /** Returns 0 for memory that is only readable, since the kernel pins for writing here. */
+  private long registerForWindows(RegionRequest request, int access) {
+    try {
+      int bindable = access | verbs_h.IBV_ACCESS_MW_BIND();
+      return Verbs.regMr(pd, request.address(), request.length(), request.address(), bindable);
+    } catch (ErrnoException e) {
+      if (e.errno() != ErrnoException.EFAULT || request.access().includes(Access.LOCAL_WRITE)) {
+        throw e;
+      }
+      return 0;
     }
   }
 
@@ -83,9 +114,7 @@ final class VerbsDomain implements DriverDomain {
   public DriverQueue newQueue(QueueRequest request) {
     device.requireEndpoints();
     int maxBuffers = device.capabilities().maxMessageRegions();
-    return new VerbsQueue(
-        new QueueDomain(context, device.options(), device.rdmaCm(), maxBuffers, pd, restrictions),
-        request);
+    return new VerbsQueue(device.queueDomain(pd, maxBuffers, restrictions), request);
   }
 
   @Override
@@ -94,7 +123,15 @@ final class VerbsDomain implements DriverDomain {
   }
 
   @Override
+  public boolean releaseIdle() {
+    return windows != null && windows.releaseIdle();
+  }
+
+  @Override
   public void close() {
+    if (windows != null) {
+      windows.close();
+    }
     if (!borrowed) {
       context.checkDestroyed(
           "free a domain",
@@ -110,7 +147,7 @@ final class VerbsDomain implements DriverDomain {
     return failure;
   }
 
-  private DriverRegion region(long mr, boolean paged, boolean notVirtual) {
+  private VerbsRegion region(long mr, boolean paged, boolean notVirtual) {
     try {
       VerbsRegion region = new VerbsRegion(mr);
       restrictions.add(region.localKey, paged, notVirtual);
@@ -122,15 +159,25 @@ final class VerbsDomain implements DriverDomain {
   }
 
   /** An {@code ibv_mr}. */
-  private final class VerbsRegion implements DriverRegion {
+  private final class VerbsRegion implements GrantingRegion {
     private final long mr;
     private final long localKey;
     private final long remoteKey;
+
+    /** The address of the first byte if windows can be bound to it, and otherwise 0. */
+    private long bindableAt;
 
     VerbsRegion(long mr) {
       this.mr = mr;
       this.localKey = Integer.toUnsignedLong(NativeMemory.getInt(mr, ibv_mr.lkey$offset()));
       this.remoteKey = Integer.toUnsignedLong(NativeMemory.getInt(mr, ibv_mr.rkey$offset()));
+    }
+
+    @Override
+    public Optional<DriverKey> grant(long offset, long length, Access access) {
+      return windows == null || bindableAt == 0
+          ? Optional.empty()
+          : windows.grant(mr, bindableAt + offset, length, access);
     }
 
     @Override

@@ -435,6 +435,15 @@ public class verbs_h extends verbs_h$shared {
     public static int IBV_ACCESS_REMOTE_ATOMIC() {
         return IBV_ACCESS_REMOTE_ATOMIC;
     }
+    private static final int IBV_ACCESS_MW_BIND = (int)16L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_access_flags.IBV_ACCESS_MW_BIND = 16
+     * }
+     */
+    public static int IBV_ACCESS_MW_BIND() {
+        return IBV_ACCESS_MW_BIND;
+    }
     private static final int IBV_ACCESS_ON_DEMAND = (int)64L;
     /**
      * {@snippet lang=c :
@@ -452,6 +461,15 @@ public class verbs_h extends verbs_h$shared {
      */
     public static int IBV_ACCESS_RELAXED_ORDERING() {
         return IBV_ACCESS_RELAXED_ORDERING;
+    }
+    private static final int IBV_MW_TYPE_1 = (int)1L;
+    /**
+     * {@snippet lang=c :
+     * enum ibv_mw_type.IBV_MW_TYPE_1 = 1
+     * }
+     */
+    public static int IBV_MW_TYPE_1() {
+        return IBV_MW_TYPE_1;
     }
     private static final int IBV_QPT_RC = (int)2L;
     /**

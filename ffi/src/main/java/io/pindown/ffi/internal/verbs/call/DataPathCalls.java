@@ -23,6 +23,7 @@ public final class DataPathCalls {
   private final long postSend;
   private final long postReceive;
   private final long postSharedReceive;
+  private final long bindWindow;
   private final long poll;
   private final long requestNotification;
   private final boolean criticalPosts;
@@ -34,6 +35,7 @@ public final class DataPathCalls {
     this.postSend = ibv_context_ops.post_send(table).address();
     this.postReceive = ibv_context_ops.post_recv(table).address();
     this.postSharedReceive = ibv_context_ops.post_srq_recv(table).address();
+    this.bindWindow = ibv_context_ops.bind_mw(table).address();
     this.poll = ibv_context_ops.poll_cq(table).address();
     this.requestNotification = ibv_context_ops.req_notify_cq(table).address();
     this.criticalPosts = criticalPosts;
@@ -53,6 +55,11 @@ public final class DataPathCalls {
   /** Calls {@code ibv_post_srq_recv}, which returns 0 or an error. */
   public int postSharedReceive(long srq, long requests, long rejected) {
     return post(postSharedReceive, srq, requests, rejected);
+  }
+
+  /** Calls {@code ibv_bind_mw}, which returns 0 or an error. The provider must have it. */
+  public int bindWindow(long qp, long window, long request) {
+    return post(bindWindow, qp, window, request);
   }
 
   /** Calls {@code ibv_poll_cq}, which returns a count, or a negative error. */

@@ -22,6 +22,7 @@ import java.util.OptionalInt;
  * @param connectTimeout how long a peer has to connect
  * @param softRocePaging whether Soft-RoCE offers on-demand paging, which on Linux 7.3 moves wrong
  *     bytes
+ * @param windows whether remote keys are memory windows
  */
 public record VerbsOptions(
     OptionalInt port,
@@ -35,7 +36,17 @@ public record VerbsOptions(
     Duration peerTimeout,
     Duration heartbeat,
     Duration connectTimeout,
-    boolean softRocePaging) {
+    boolean softRocePaging,
+    WindowUse windows) {
+  /** When to use memory windows. */
+  public enum WindowUse {
+    /** If the device shows that they hold their bounds. */
+    AUTO,
+    OFF,
+    /** Even if they do not hold their bounds, for tests. */
+    FORCED
+  }
+
   private static final long DAY_MS = Duration.ofDays(1).toMillis();
 
   /** Every slot of a queue has room for this many entries, and queues are pinned memory. */
@@ -55,7 +66,8 @@ public record VerbsOptions(
         Duration.ofMillis(options.number("peerTimeoutMs", 3_500, 1, 3_600_000)),
         Duration.ofMillis(options.number("heartbeatMs", 1_000, 0, DAY_MS)),
         Duration.ofMillis(options.number("connectTimeoutMs", 30_000, 0, DAY_MS)),
-        options.flag("softRocePaging", false));
+        options.flag("softRocePaging", false),
+        options.choice("windows", WindowUse.AUTO));
   }
 
   private static int mtu(DeviceOptions options) {
