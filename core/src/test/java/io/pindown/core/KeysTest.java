@@ -1,0 +1,192 @@
+package io.pindown.core;
+
+import static io.pindown.Access.LOCAL_WRITE;
+import static io.pindown.Access.REMOTE_ATOMIC;
+import static io.pindown.Access.REMOTE_READ;
+import static io.pindown.Access.REMOTE_WRITE;
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.pindown.Access;
+import io.pindown.Device;
+import io.pindown.DmaBuf;
+import io.pindown.Domain;
+import io.pindown.DomainOptions;
+import io.pindown.PindownException.Reason;
+import io.pindown.PoolOptions;
+import io.pindown.Region;
+import io.pindown.RegionCache;
+import io.pindown.RegionPool;
+import io.pindown.spi.ErrnoException;
+import io.pindown.spi.RegionRequest;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.Test;
+
+/** What the core asks for remote keys of a driver that can only register. */
+class KeysTest extends OnRecordingDriver {
+  private List<RegionRequest> remoteRegistrations() {
+    return driver.live.values().stream().filter(each -> each.access().isRemote()).toList();
+  }
+
+  @Test
+  void aKeyIsMadeOnceAndOnlyWhenAskedFor() {
+    MemorySegment memory = arena.allocate(100);
+    try (Region region = domain.register(memory, REMOTE_WRITE)) {
+      var _ = region.localKey() + region.toString();
+      assertThat(remoteRegistrations()).isEmpty();
+
+      assertThat(region.slice(1, 1).remoteKey()).isEqualTo(region.remoteKey());
+      assertThat(remoteRegistrations())
+          .singleElement()
+          .returns(memory.address(), RegionRequest::address)
+          .returns(100L, RegionRequest::length);
+    }
+    assertThat(driver.live).isEmpty();
+  }
+
+  @Test
+  void aKeyCountsAgainstNoBudget() {
+    Domain tight = device.newDomain(DomainOptions.defaults().withMaxPinnedBytes(PAGE));
+    try (Region region = tight.register(arena.allocate(PAGE, PAGE), REMOTE_READ)) {
+      assertThat(region.remote().length()).isEqualTo(PAGE);
+      assertThat(tight.stats().pinnedBytes()).isEqualTo(PAGE);
+    }
+  }
+
+  @Test
+  void eachViewOfABufferHasOneKeyAndAllEndWithTheBuffer() {
+    RegionPool pool = domain.newPool(REMOTE_READ);
+    try (Region buffer = pool.allocate(64)) {
+      for (int round = 0; round < 3; round++) {
+        for (int part = 0; part < 4; part++) {
+          var _ = pool.regionOf(buffer.segment().asSlice(16L * part, 16)).remote();
+        }
+      }
+      assertThat(remoteRegistrations())
+          .extracting(RegionRequest::length)
+          .containsExactly(16L, 16L, 16L, 16L);
+    }
+    assertThat(remoteRegistrations()).isEmpty();
+  }
+
+  @Test
+  void aBuffersKeyEndsWithItThoughAnotherRegionKeepsItsBytes() {
+    RegionPool pool = domain.newPool(REMOTE_READ);
+    Region buffer = pool.allocate(64);
+    var _ = buffer.remote();
+    try (Region _ = domain.register(buffer.segment(), LOCAL_WRITE)) {
+      buffer.close();
+      assertThat(remoteRegistrations()).isEmpty();
+      assertThat(pool.stats().buffers()).isOne();
+    }
+  }
+
+  @Test
+  void sharedKeysAreThoseOfTheSlab() {
+    RegionPool pool = domain.newPool(REMOTE_READ, PoolOptions.defaults().withSharedKeys(true));
+    try (Region first = pool.allocate(64);
+        Region second = pool.allocate(64)) {
+      assertThat(first.remoteKey()).isEqualTo(second.remoteKey());
+    }
+    assertThat(driver.registered).hasValue(1);
+  }
+
+  @Test
+  void buffersThatAPeerCanReadAreZeroed() {
+    for (Access access : List.of(REMOTE_READ, REMOTE_ATOMIC)) {
+      RegionPool pool = domain.newPool(access);
+      for (int use = 0; use < 2; use++) {
+        try (Region buffer = pool.allocate(100)) {
+          assertThat(buffer.segment().toArray(JAVA_BYTE)).containsOnly(0);
+          buffer.segment().fill((byte) 1);
+        }
+      }
+    }
+  }
+
+  @Test
+  void whereKeysComeBackEachKeyToADmaBufHasOtherAddresses() {
+    driver.limits.dmaBuf(true).reusesKeys(true);
+    DmaBuf buffer = DmaBuf.of(1 << 20, 8, 100);
+    try (Device opened = driver.open()) {
+      Domain own = opened.newDomain();
+      try (Region first = own.register(buffer, REMOTE_WRITE);
+          Region second = own.register(buffer, REMOTE_WRITE)) {
+        assertThat(Math.abs(first.address() - second.address())).isGreaterThan(100);
+        assertThat(remoteRegistrations())
+            .extracting(RegionRequest::iova)
+            .containsExactlyInAnyOrder(first.address(), second.address());
+      }
+    }
+  }
+
+  @Test
+  void idleEntriesMakeWayForAKeyAndThenTheLimitIsNamed() {
+    RegionCache cache = domain.newCache();
+    cache.acquire(arena.allocate(8), LOCAL_WRITE).close();
+    RegionPool pool = domain.newPool(REMOTE_READ);
+    try (Region first = pool.allocate(64);
+        Region second = pool.allocate(64)) {
+      driver.maxKeys = 2;
+      var _ = first.remote();
+      assertThat(cache.stats().entries()).isZero();
+      assertThat(refused(Reason.KEY_LIMIT, second::remote)).contains("remote key");
+
+      first.close();
+      assertThat(second.remote().length()).isEqualTo(64);
+    }
+  }
+
+  @Test
+  void aBufferWhoseKeyCannotBeRevokedIsNeverHandedOutAgain() {
+    RegionPool pool = domain.newPool(REMOTE_WRITE);
+    Region buffer = pool.allocate(64);
+    MemorySegment bytes = buffer.segment();
+    var _ = buffer.remote();
+    driver.beforeDeregister =
+        () -> {
+          throw new ErrnoException("dereg_mr", ErrnoException.EINVAL);
+        };
+    buffer.close();
+
+    assertThat(refused(Reason.DEVICE_ERROR, () -> pool.allocate(64))).contains("failed to revoke");
+    pool.close();
+    assertThat(bytes.scope().isAlive()).as("mapped under the live key").isTrue();
+    driver.beforeDeregister = () -> {};
+    domain.close();
+    assertThat(driver.live).isEmpty();
+  }
+
+  @Test
+  void aKeyThatIsMadeWhileItsBufferClosesDoesNotSurvive() {
+    Region buffer = domain.newPool(REMOTE_WRITE).allocate(64);
+    driver.beforeRegister =
+        _ -> CompletableFuture.runAsync(buffer::close).orTimeout(1, TimeUnit.MINUTES).join();
+
+    refused(Reason.CLOSED, buffer::remote);
+    assertThat(remoteRegistrations()).isEmpty();
+  }
+
+  @Test
+  @SuppressWarnings({"restricted", "MustBeClosedChecker"})
+  void aPoolsArenaReturnsItsBuffersThoughACleanupActionThrows() {
+    RegionPool pool = domain.newPool(LOCAL_WRITE);
+    Arena pooled = pool.newArena();
+    var _ =
+        pooled
+            .allocate(100)
+            .reinterpret(
+                pooled,
+                _ -> {
+                  throw new IllegalArgumentException("the user's own");
+                });
+
+    assertThatThrownBy(pooled::close).hasMessage("the user's own");
+    assertThat(pool.stats().buffers()).isZero();
+  }
+}
