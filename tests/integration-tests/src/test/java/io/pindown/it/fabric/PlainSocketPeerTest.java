@@ -69,7 +69,8 @@ class PlainSocketPeerTest {
 
   @Test
   void theTerminateMessageArrivesAlthoughMuchIsUnreadAndThePeerHasSaidAll() throws Exception {
-    peer.getOutputStream().write(write(remote.address(), 40_004));
+    // The frame fills two reads exactly, so that a third would find the end of the stream.
+    peer.getOutputStream().write(write(remote.address() + 10_000, 32_748));
     peer.shutdownOutput();
 
     assertThat(terminateCode()).isEqualTo("1101");

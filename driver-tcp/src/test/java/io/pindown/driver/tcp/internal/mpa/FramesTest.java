@@ -101,6 +101,8 @@ class FramesTest {
   @Test
   void aFrameWithAWrongCrcIsNotPlaced() {
     try (Rig rig = new Rig(false, true, false)) {
+      rig.readLimit = 1000;
+
       assertTerminates(rig, rig.feed(with(frames(write(OPEN, BASE, 8000)), 7000, 0)), 0x2002);
     }
   }
