@@ -18,6 +18,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
@@ -117,8 +118,14 @@ class PeerCases {
     Transfer cancelled = closed.read(target.region, abandoned);
     Transfer read = kept.read(target.region, wanted);
     assertOthersWork();
+    Pair healthy = host.pair(DEFAULTS.withOrdered(false));
+    Region source = host.random(Target.LENGTH, 4);
+    Region written = host.zeros(Target.LENGTH);
+    List<Transfer> writes =
+        Stream.generate(() -> healthy.near().write(source, written.remote())).limit(100).toList();
 
     closed.close();
+    writes.forEach(write -> write.await(WAIT));
     var _ = failure(Reason.CLOSED, cancelled);
     var _ = target.ask("plug");
 

@@ -18,6 +18,7 @@ final class Destination {
 
   // What the adapter has of its requests.
   int postedTransfers;
+  long postedBytes;
   int postedDatagrams;
 
   /** Whether a close has waited for it in vain, and nothing has succeeded since. */

@@ -34,7 +34,7 @@ final class SrdPort implements AutoCloseable {
   /** How long the last close waits for a peer that has had no receive for our last datagrams. */
   private static final Duration LINGER = Duration.ofMillis(250);
 
-  /** How long the writes of other connections get to finish before the queue pair is replaced. */
+  /** How long no write of another connection may finish before the queue pair is replaced. */
   private static final Duration DRAIN = Duration.ofSeconds(1);
 
   private static final long NAP_NANOS = 200_000;
@@ -277,7 +277,7 @@ final class SrdPort implements AutoCloseable {
         stuck |= link.hasRequests();
       }
     }
-    if (stuck && !transmitter.hasWrites()) {
+    if (stuck && transmitter.writes() == 0) {
       restart();
     }
     List.copyOf(lingering.keySet()).forEach(this::forgetIfDone);
@@ -297,12 +297,22 @@ final class SrdPort implements AutoCloseable {
     Destination peer = link.destination();
     peer.unresponsive = peer.unresponsive || !await(() -> !link.hasRequests(), CLOSE_WAIT, true);
     if (link.hasTransfers() && failure == null) {
-      var _ = await(() -> !transmitter.hasWrites(), DRAIN, false);
+      awaitWrites();
       if (link.hasTransfers()) {
         restart();
       }
     }
     forgetIfDone(link);
+  }
+
+  /** Lets the writes of other connections finish, for as long as they do. It starts nothing. */
+  private void awaitWrites() {
+    for (long left; (left = transmitter.writes()) > 0; ) {
+      long before = left;
+      if (!await(() -> transmitter.writes() < before, DRAIN, false)) {
+        return;
+      }
+    }
   }
 
   private void forgetIfDone(Link link) {
@@ -327,17 +337,15 @@ final class SrdPort implements AutoCloseable {
   private boolean await(BooleanSupplier condition, Duration limit, boolean posts) {
     long rounds = SPINS + limit.toNanos() / NAP_NANOS;
     for (long round = 0; round < rounds && failure == null && !condition.getAsBoolean(); round++) {
-      if (!(posts ? progressWithoutTicks() : poll()) && round >= SPINS) {
+      var _ = poll();
+      if (posts) {
+        flush();
+      }
+      if (round >= SPINS) {
         LockSupport.parkNanos(NAP_NANOS);
       }
     }
     return condition.getAsBoolean();
-  }
-
-  private boolean progressWithoutTicks() {
-    boolean found = poll();
-    flush();
-    return found;
   }
 
   /** Ends every connection, and stops the adapter from touching their memory. */

@@ -15,10 +15,8 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,6 +30,9 @@ final class Transmitter implements AutoCloseable {
   private static final int MAX_DEPTH = 4096;
   private static final int SLOTS = 32;
   private static final int SLOTS_PER_DESTINATION = SLOTS / 2;
+
+  /** Enough to fill the wire, and so little that a healthy peer's transfers end often. */
+  private static final long BYTES_PER_DESTINATION = 64 << 20;
 
   /** Slots that stay taken for so long belong to peers that do not answer, and more are added. */
   private static final long STUCK_NANOS = 20_000_000;
@@ -143,9 +144,10 @@ final class Transmitter implements AutoCloseable {
   }
 
   private void postTransfers(Destination to, SrdRequests batch) {
-    while (!to.transfers.isEmpty() && freeIdCount > 0 && to.postedTransfers < posted.length / 8) {
+    while (!to.transfers.isEmpty() && freeIdCount > 0 && to.postedTransfers < posted.length / 8 && to.postedBytes < BYTES_PER_DESTINATION) {
       Request request = to.transfers.remove();
       to.postedTransfers++;
+      to.postedBytes += request.length;
       batch.transfer(takeId(request), request.writes, request.remoteKey, request.remoteAddress);
       batch.buffer(request.localKey, request.localAddress, request.length);
       batch.to(to.addressHandle, to.pair.number(), to.pair.queueKey());
@@ -204,9 +206,9 @@ final class Transmitter implements AutoCloseable {
     return count;
   }
 
-  /** Returns whether the adapter has a write that {@link #restart} would cost its connection. */
-  boolean hasWrites() {
-    return inAdapter().anyMatch(request -> request.writes && request.link.isWorking());
+  /** Counts the writes in the adapter whose connections a {@link #restart} would end. */
+  long writes() {
+    return Arrays.stream(posted).filter(each -> each != null && each.writes && each.link.isWorking()).count();
   }
 
   /**
@@ -244,10 +246,6 @@ final class Transmitter implements AutoCloseable {
     }
   }
 
-  private Stream<Request> inAdapter() {
-    return Arrays.stream(posted).filter(Objects::nonNull);
-  }
-
   private void repeat(Request request) {
     Destination destination = request.link.destination();
     if (request.link.wants(request)) {
@@ -278,6 +276,7 @@ final class Transmitter implements AutoCloseable {
     freeIds[freeIdCount++] = id;
     if (request.slot == null) {
       request.link.destination().postedTransfers--;
+      request.link.destination().postedBytes -= request.length;
     } else {
       request.link.destination().postedDatagrams--;
       freeSlots.push(request.slot);
