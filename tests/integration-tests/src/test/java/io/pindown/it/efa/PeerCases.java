@@ -119,10 +119,10 @@ class PeerCases {
     Transfer read = kept.read(target.region, wanted);
     assertOthersWork();
     Pair healthy = host.pair(DEFAULTS.withOrdered(false));
-    Region source = host.random(Target.LENGTH, 4);
-    Region written = host.zeros(Target.LENGTH);
+    Region source = host.random(16 << 20, 4);
+    Region written = host.zeros(16 << 20);
     List<Transfer> writes =
-        Stream.generate(() -> healthy.near().write(source, written.remote())).limit(100).toList();
+        Stream.generate(() -> healthy.near().write(source, written.remote())).limit(8).toList();
 
     closed.close();
     writes.forEach(write -> write.await(WAIT));

@@ -37,6 +37,12 @@ final class SrdPort implements AutoCloseable {
   /** How long no write of another connection may finish before the queue pair is replaced. */
   private static final Duration DRAIN = Duration.ofSeconds(1);
 
+  /**
+   * A queue that is polled busily causes a signal at each completion while another one sleeps.
+   * After so many, the port is armed only once a millisecond. The busy queue wakes the others.
+   */
+  private static final int MAX_NEEDLESS_SIGNALS = 32;
+
   private static final long NAP_NANOS = 200_000;
   private static final int SPINS = 500;
   private static final SecureRandom TOKENS = new SecureRandom();
@@ -63,6 +69,9 @@ final class SrdPort implements AutoCloseable {
   private boolean armed;
   private boolean signals = true;
   private int sleepers;
+
+  /** The signals since a queue last woke or fell asleep. */
+  private int needlessSignals;
 
   /** Whether any link may be waiting for its peer, so that time has to be kept. */
   private boolean ticking;
@@ -201,6 +210,7 @@ final class SrdPort implements AutoCloseable {
   /** Counts a queue that starts or stops waiting for a signal. */
   void addSleepers(int count) {
     sleepers += count;
+    needlessSignals = 0;
     arm();
   }
 
@@ -223,7 +233,7 @@ final class SrdPort implements AutoCloseable {
     if (failure != null) {
       return Integer.MAX_VALUE;
     }
-    if (transmitter.hasWaitingRequests() || (sleepers > 0 && !signals)) {
+    if (transmitter.hasWaitingRequests() || (sleepers > 0 && !(armed && signals))) {
       return 1;
     }
     return ticking ? settings.tickMillis() : Integer.MAX_VALUE;
@@ -248,9 +258,13 @@ final class SrdPort implements AutoCloseable {
       if (signalled) {
         signalled = false;
         armed = false;
+        needlessSignals = Math.min(needlessSignals + 1, MAX_NEEDLESS_SIGNALS);
         progress();
-        arm();
+        if (needlessSignals == MAX_NEEDLESS_SIGNALS) {
+          return;
+        }
       }
+      arm();
       // What completed before the queue pairs were armed gives no signal.
       progress();
       tickIfDue();
