@@ -112,12 +112,15 @@ class PeerCases {
   void closingTakesAReadBackFromAnUnreachableHostAndSparesOtherConnections() throws IOException {
     Endpoint closed = connect(host, DEFAULTS);
     Endpoint kept = connect(host, DEFAULTS);
+    Endpoint idle = connect(host, DEFAULTS);
     Region abandoned = host.zeros(Target.LENGTH);
     Region wanted = host.zeros(Target.LENGTH);
     var _ = target.ask("unplug");
     Transfer cancelled = closed.read(target.region, abandoned);
     Transfer read = kept.read(target.region, wanted);
     assertOthersWork();
+    // After this close has waited in vain, the next does not wait, and so meets the writes below.
+    idle.close();
     Pair healthy = host.pair(DEFAULTS.withOrdered(false));
     Region source = host.random(16 << 20, 4);
     Region written = host.zeros(16 << 20);

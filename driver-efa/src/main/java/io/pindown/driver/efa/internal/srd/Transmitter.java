@@ -144,7 +144,10 @@ final class Transmitter implements AutoCloseable {
   }
 
   private void postTransfers(Destination to, SrdRequests batch) {
-    while (!to.transfers.isEmpty() && freeIdCount > 0 && to.postedTransfers < posted.length / 8 && to.postedBytes < BYTES_PER_DESTINATION) {
+    while (!to.transfers.isEmpty()
+        && freeIdCount > 0
+        && to.postedTransfers < posted.length / 8
+        && to.postedBytes < BYTES_PER_DESTINATION) {
       Request request = to.transfers.remove();
       to.postedTransfers++;
       to.postedBytes += request.length;
@@ -208,7 +211,9 @@ final class Transmitter implements AutoCloseable {
 
   /** Counts the writes in the adapter whose connections a {@link #restart} would end. */
   long writes() {
-    return Arrays.stream(posted).filter(each -> each != null && each.writes && each.link.isWorking()).count();
+    return Arrays.stream(posted)
+        .filter(each -> each != null && each.writes && each.link.isWorking())
+        .count();
   }
 
   /**
