@@ -165,7 +165,7 @@ public class ScaleBenchmark {
   @Benchmark
   public void closeArena() {
     try (Endpoint endpoint = domain.newEndpoint();
-        Arena brief = Arena.ofConfined();
+        Arena brief = Arena.ofShared();
         Region region = domain.register(brief.allocate(64), LOCAL_WRITE)) {
       endpoint.receive(region);
     }
