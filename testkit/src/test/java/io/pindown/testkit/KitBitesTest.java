@@ -31,26 +31,12 @@ class KitBitesTest {
   void withoutItsDefectTheDriverPassesEveryRuleAndProgressIsReported() {
     Facilities.requireLinux();
     List<Object> heard = new ArrayList<>();
-    Conformance.Listener listener =
-        new Conformance.Listener() {
-          @Override
-          public void started(Rule rule) {
-            heard.add(rule);
-          }
-
-          @Override
-          public void finished(Result result) {
-            heard.add(result);
-          }
-        };
     List<Result> results =
-        Conformance.run(BrokenDriver.with(Defect.NONE), BrokenDriver.DEVICE, 1, listener);
+        Conformance.run(BrokenDriver.with(Defect.NONE), BrokenDriver.DEVICE, 1, heard::add);
     assertThat(results)
         .allSatisfy(
             result -> assertThat(result.outcome()).as(result.message()).isEqualTo(Outcome.PASSED));
-    assertThat(heard)
-        .hasSize(2 * Conformance.rules().size())
-        .startsWith(Conformance.rules().getFirst(), results.getFirst());
+    assertThat(heard).isEqualTo(Conformance.rules());
   }
 
   @Test

@@ -5,6 +5,7 @@ import io.pindown.testkit.internal.Rules;
 import io.pindown.testkit.internal.Trial;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Consumer;
 
 /** Runs the conformance kit without JUnit. */
 public final class Conformance {
@@ -19,28 +20,19 @@ public final class Conformance {
   }
 
   /**
-   * Checks every rule on a device, which may have options.
+   * Checks every rule on a device, which may have options, and reports the start of each.
    *
    * @throws io.pindown.PindownException if the device does not open, or the machine's memlock limit
    *     is too small for the kit
    */
-  public static List<Result> run(Pindown pindown, String device, long seed, Listener listener) {
+  public static List<Result> run(
+      Pindown pindown, String device, long seed, Consumer<Rule> onStart) {
     pindown.open(device).close();
     List<Result> results = new ArrayList<>();
     for (Rule rule : rules()) {
-      listener.started(rule);
+      onStart.accept(rule);
       results.add(Trial.run(pindown, device, seed, rule.number()));
-      listener.finished(results.getLast());
     }
     return List.copyOf(results);
-  }
-
-  /** Is told of progress, on the thread that runs the kit. */
-  public interface Listener {
-    /** A rule's check begins. */
-    default void started(Rule rule) {}
-
-    /** A rule's check has ended. */
-    default void finished(Result result) {}
   }
 }

@@ -14,6 +14,7 @@ import io.pindown.testkit.runner.Rule;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ITypeConverter;
@@ -102,14 +103,10 @@ public final class ConformCommand extends Subcommand {
 
   private DeviceRun run(Pindown pindown, String device, String label) {
     int rules = Conformance.rules().size();
-    Conformance.Listener progress =
-        new Conformance.Listener() {
-          @Override
-          public void started(Rule rule) {
+    Consumer<Rule> progress =
+        rule ->
             terminal.progress(
                 "%s: rule %d of %d, %s".formatted(label, rule.number(), rules, rule.title()));
-          }
-        };
     try {
       return DeviceRun.of(device, Conformance.run(pindown, device, seed, progress));
     } catch (PindownException e) {

@@ -54,10 +54,7 @@ public sealed class Dispatcher implements Pindown permits InstalledPindown {
 
   @Override
   public List<DriverInfo> drivers() {
-    List<DriverInfo> reports = new ArrayList<>();
-    catalog.loaded().forEach(driver -> reports.add(new LoadedDriverInfo(catalog, driver)));
-    reports.addAll(catalog.refused());
-    return List.copyOf(reports);
+    return catalog.reports();
   }
 
   @Override

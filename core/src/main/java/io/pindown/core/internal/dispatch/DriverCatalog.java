@@ -1,5 +1,6 @@
 package io.pindown.core.internal.dispatch;
 
+import io.pindown.DriverInfo;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.core.internal.telemetry.Telemetry;
@@ -15,9 +16,11 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.Iterator;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.ServiceConfigurationError;
 import java.util.ServiceLoader;
 import java.util.Set;
@@ -41,7 +44,7 @@ public final class DriverCatalog implements DriverContext {
           + " ServicesResourceTransformer in Maven, or mergeServiceFiles() in Gradle.";
 
   private final Map<String, Loaded> loaded = new TreeMap<>();
-  private final List<RefusedDriverInfo> refused = new ArrayList<>();
+  private final Set<Refused> refused = new LinkedHashSet<>();
   private final Set<Class<?>> seen = new HashSet<>();
 
   /** Whether the drivers of the class path were asked for, so that one may have been lost. */
@@ -50,6 +53,8 @@ public final class DriverCatalog implements DriverContext {
   /** A driver, with the answers that it gave at loading. */
   record Loaded(
       Driver driver, String name, String description, boolean hasModel, boolean opensByNameOnly) {}
+
+  private record Refused(String name, String why) {}
 
   private DriverCatalog(boolean installed) {
     this.installed = installed;
@@ -60,12 +65,13 @@ public final class DriverCatalog implements DriverContext {
     DriverCatalog catalog = new DriverCatalog(installed);
     given.forEach(catalog::add);
     if (installed) {
-      catalog.addAll(DriverCatalog.class.getClassLoader());
+      catalog.addAll(DriverCatalog.class.getClassLoader(), false);
       ClassLoader application = Thread.currentThread().getContextClassLoader();
       if (application != null && !application.equals(DriverCatalog.class.getClassLoader())) {
-        catalog.addAll(application);
+        catalog.addAll(application, false);
       }
-      Bundles.providing(Driver.class, catalog::refuse).forEach(catalog::addAll);
+      Bundles.providing(Driver.class, catalog::refuse)
+          .forEach(bundle -> catalog.addAll(bundle, false));
     }
     plugins.stream()
         .map(path -> path.toAbsolutePath().normalize())
@@ -83,8 +89,22 @@ public final class DriverCatalog implements DriverContext {
     return List.copyOf(loaded.values());
   }
 
-  List<RefusedDriverInfo> refused() {
-    return List.copyOf(refused);
+  List<DriverInfo> reports() {
+    List<DriverInfo> reports = new ArrayList<>();
+    for (Loaded each : loaded.values()) {
+      reports.add(
+          new DriverReport(
+              each.name,
+              each.description,
+              true,
+              each.hasModel,
+              () -> new Survey(this, List.of(each)).problemOf(each)));
+    }
+    for (Refused each : refused) {
+      reports.add(
+          new DriverReport(each.name, "not loaded", false, false, () -> Optional.of(each.why)));
+    }
+    return List.copyOf(reports);
   }
 
   Loaded named(String name) {
@@ -103,7 +123,7 @@ public final class DriverCatalog implements DriverContext {
   /** Returns a sentence on each driver that did not load, to end a message with. */
   String refusals() {
     StringBuilder text = new StringBuilder();
-    for (RefusedDriverInfo each : refused) {
+    for (Refused each : refused) {
       text.append(" Driver %s was not loaded: %s.".formatted(each.name(), each.why()));
     }
     // Merging jars without merging their service files leaves at most one driver.
@@ -150,10 +170,6 @@ public final class DriverCatalog implements DriverContext {
       throw new PindownException(
           Reason.NOT_FOUND, "Cannot load plugins from " + folder + ": " + why + ".", e);
     }
-  }
-
-  private void addAll(ClassLoader loader) {
-    addAll(loader, false);
   }
 
   private void addAll(ClassLoader loader, boolean onlyItsOwn) {
@@ -221,9 +237,7 @@ public final class DriverCatalog implements DriverContext {
   }
 
   private void refuse(String name, String why) {
-    RefusedDriverInfo report = new RefusedDriverInfo(name, why);
-    if (!refused.contains(report)) {
-      refused.add(report);
+    if (refused.add(new Refused(name, why))) {
       Telemetry.LOG.log(Level.DEBUG, "Driver " + name + " was not loaded: " + why);
     }
   }

@@ -49,7 +49,7 @@ public final class KernelMemory implements Memory {
 
   /** Tries all that a device will do, since a sandbox may allow a ring and refuse its use. */
   private boolean probe() {
-    long size = pageSize();
+    long size = Libc.pageSize();
     int flags = Libc.MAP_PRIVATE | Libc.MAP_ANONYMOUS;
     long page = Libc.mmap(0, size, Libc.PROT_READ | Libc.PROT_WRITE, flags, -1, 0);
     try {
@@ -63,23 +63,8 @@ public final class KernelMemory implements Memory {
   }
 
   @Override
-  public Pinning pinning() {
-    return Pinning.KERNEL;
-  }
-
-  @Override
-  public boolean hasRealFrames() {
-    return realFrames;
-  }
-
-  @Override
-  public String description() {
-    return "kernel pins through io_uring";
-  }
-
-  @Override
-  public long pageSize() {
-    return Libc.pageSize();
+  public Traits traits() {
+    return new Traits(Pinning.KERNEL, realFrames, "kernel pins through io_uring", Libc.pageSize());
   }
 
   @Override

@@ -11,17 +11,18 @@ import java.util.Optional;
 
 /** The host as one simulated device sees it. Failures are {@code ErrnoException}s. */
 public interface Memory extends AutoCloseable {
-  /** Returns what holds the pages. */
-  Pinning pinning();
+  /**
+   * What never changes about a memory.
+   *
+   * @param pinning what holds the pages
+   * @param realFrames whether {@link Pages#layout} gives real frames
+   * @param description how and why the device pins, in a few words
+   * @param pageSize the base page size
+   */
+  record Traits(Pinning pinning, boolean realFrames, String description, long pageSize) {}
 
-  /** Returns whether {@link Pages#layout} gives real frames. */
-  boolean hasRealFrames();
-
-  /** Says in a few words how and why the device pins. */
-  String description();
-
-  /** Returns the base page size. */
-  long pageSize();
+  /** Returns its traits. */
+  Traits traits();
 
   /** Takes hold of whole pages, which must be mapped with the rights needed. */
   Pages pin(long address, long length, boolean writable);

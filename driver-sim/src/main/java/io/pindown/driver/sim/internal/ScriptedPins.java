@@ -16,23 +16,12 @@ import java.util.Optional;
 record ScriptedPins(ScriptedKernel kernel, HostMemory hostMemory, AddressSpace process)
     implements Memory {
   @Override
-  public Pinning pinning() {
-    return Pinning.SCRIPTED;
-  }
-
-  @Override
-  public boolean hasRealFrames() {
-    return false;
-  }
-
-  @Override
-  public String description() {
-    return "scripted memory of " + (kernel.isModern() ? "a modern" : "an old") + " kernel";
-  }
-
-  @Override
-  public long pageSize() {
-    return Area.PAGE;
+  public Traits traits() {
+    return new Traits(
+        Pinning.SCRIPTED,
+        false,
+        "scripted memory of " + (kernel.isModern() ? "a modern" : "an old") + " kernel",
+        Area.PAGE);
   }
 
   @Override

@@ -5,6 +5,7 @@ import io.pindown.EndpointOptions;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.driver.sim.Faults.Step;
+import io.pindown.spi.CompletionSink;
 import io.pindown.spi.ConnectionLimits;
 import io.pindown.spi.ConnectionLimits.Ordering;
 import io.pindown.spi.DriverConnection;
@@ -14,8 +15,10 @@ import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.OptionalInt;
 import java.util.Queue;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -144,10 +147,6 @@ final class SimConnection implements DriverConnection {
     return domain;
   }
 
-  int number() {
-    return number;
-  }
-
   boolean isClosed() {
     return closed;
   }
@@ -179,7 +178,7 @@ final class SimConnection implements DriverConnection {
         peer.receives.stopWaiting(this);
       }
       if (!closed) {
-        queue.report(new Report.Broken(this, reason, why));
+        queue.report(this, null, sink -> sink.broken(number, reason, why));
       }
     }
   }
@@ -265,10 +264,15 @@ final class SimConnection implements DriverConnection {
     synchronized (Fabric.LOCK) {
       if (receive != null) {
         long bytes = work.opcode() == Opcode.SEND ? work.length() : 0;
-        other.reportReceive(new Report.Received(other, receive.id(), bytes, work.immediate()));
+        OptionalInt immediate = work.immediate();
+        other.reportReceive(
+            receive,
+            sink ->
+                sink.received(
+                    receive.id(), other.number, bytes, immediate.isPresent(), immediate.orElse(0)));
       }
       if (broken == null) {
-        queue.report(new Report.Succeeded(this, work.id()));
+        queue.report(this, null, sink -> sink.succeeded(work.id()));
         sends.remove();
       }
     }
@@ -284,19 +288,30 @@ final class SimConnection implements DriverConnection {
     synchronized (Fabric.LOCK) {
       if (other != null && receive != null) {
         PindownException cause = failure.reason() == Reason.TOO_LARGE ? failure : lost(why);
-        other.reportReceive(new Report.ReceiveFailed(other, receive.id(), cause));
+        other.reportReceive(receive, other.failure(receive, cause));
       }
       if (broken == null) {
-        queue.report(new Report.Failed(this, work.id(), failure));
+        queue.report(this, null, failure(work, failure));
       }
       breakConnection(Reason.CONNECTION_LOST, why);
     }
   }
 
-  private void reportReceive(Report.OfReceive report) {
+  private void reportReceive(PostedWork receive, Consumer<CompletionSink> delivery) {
     if (!receives.isCancelled()) {
-      queue.report(report);
+      queue.report(this, receive, delivery);
     }
+  }
+
+  /** Turns the sentence of a model's or a hook's exception into a clause for the core's message. */
+  private Consumer<CompletionSink> failure(PostedWork work, PindownException cause) {
+    return sink -> {
+      String text = String.valueOf(cause.getMessage()).replaceFirst("\\.$", "");
+      boolean capitalized = text.length() > 1 && !Character.isUpperCase(text.charAt(1));
+      String clause =
+          capitalized ? Character.toLowerCase(text.charAt(0)) + text.substring(1) : text;
+      sink.failed(work.id(), number, cause.reason(), clause);
+    };
   }
 
   private void requirePath(SimConnection other) {

@@ -13,6 +13,7 @@ import io.pindown.spi.HostMemory;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -20,6 +21,7 @@ import org.jspecify.annotations.Nullable;
 public final class SimDevice implements DriverDevice {
   private static final int MAX_DOMAINS = 65_535;
   private static final int EIO = 5;
+  private static final int PORT = 1;
 
   private final Hardware hardware;
   private final Memory memory;
@@ -44,8 +46,8 @@ public final class SimDevice implements DriverDevice {
     this.onClose = onClose;
     capabilities =
         hardware.limits().toBuilder()
-            .pinning(memory.pinning())
-            .realBusAddresses(hardware.table() && memory.hasRealFrames())
+            .pinning(memory.traits().pinning())
+            .realBusAddresses(hardware.table() && memory.traits().realFrames())
             .build();
     bus = new Bus(hardware.adapter(), capabilities.maxRegions());
   }
@@ -55,7 +57,7 @@ public final class SimDevice implements DriverDevice {
     return "%s; %s; %s bus addresses"
         .formatted(
             hardware.title(),
-            memory.description(),
+            memory.traits().description(),
             capabilities.realBusAddresses() ? "real" : "assumed");
   }
 
@@ -66,7 +68,10 @@ public final class SimDevice implements DriverDevice {
 
   @Override
   public List<Port> ports() {
-    return List.of(new SimPort(portActive ? Port.State.ACTIVE : Port.State.DOWN));
+    Port.State state = portActive ? Port.State.ACTIVE : Port.State.DOWN;
+    return List.of(
+        new SimPort(
+            PORT, state, Port.LinkLayer.UNSPECIFIED, OptionalLong.empty(), 4096, List.of()));
   }
 
   @Override
@@ -107,7 +112,7 @@ public final class SimDevice implements DriverDevice {
     if (!lost && portActive != active) {
       portActive = active;
       if (events != null) {
-        events.portChanged(SimPort.NUMBER, active);
+        events.portChanged(PORT, active);
       }
     }
   }
@@ -162,4 +167,13 @@ public final class SimDevice implements DriverDevice {
   FaultPlan faults() {
     return faults;
   }
+
+  private record SimPort(
+      int number,
+      State state,
+      LinkLayer linkLayer,
+      OptionalLong bitsPerSecond,
+      int mtu,
+      List<String> addresses)
+      implements Port {}
 }

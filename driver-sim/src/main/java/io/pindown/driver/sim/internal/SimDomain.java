@@ -26,19 +26,20 @@ final class SimDomain implements DriverDomain {
   private final Bus bus;
   private final boolean buildsTables;
   private final int number;
+  private final long pageSize;
 
   SimDomain(SimDevice device, Memory memory, boolean buildsTables, int number) {
     this.device = device;
     this.memory = memory;
     this.buildsTables = buildsTables;
     this.number = number;
+    pageSize = memory.traits().pageSize();
     faults = device.faults();
     bus = device.bus();
   }
 
   @Override
   public DriverRegion register(RegionRequest request) {
-    long pageSize = memory.pageSize();
     long first = request.address() & -pageSize;
     long end = (request.address() + request.length() + pageSize - 1) & -pageSize;
     if (first < 0 || end <= first) {
@@ -57,7 +58,7 @@ final class SimDomain implements DriverDomain {
   public DriverRegion registerDmaBuf(DmaBuf buffer, RegionRequest range) {
     faults.at(Step.PIN);
     device.requirePresent("The simulated pin");
-    long first = buffer.offset() & -memory.pageSize();
+    long first = buffer.offset() & -pageSize;
     return map(
         range, DmaBufPages.open(buffer, first, range.access().includes(Access.LOCAL_WRITE)), false);
   }
@@ -70,7 +71,7 @@ final class SimDomain implements DriverDomain {
       SimRegion region = new SimRegion(request.iova());
       PageMap layout =
           (findFrames ? pages.layout(request) : Optional.<PageMap>empty())
-              .orElseGet(() -> Memory.contiguous(request, memory.pageSize()));
+              .orElseGet(() -> Memory.contiguous(request, pageSize));
       faults.at(Step.MAP);
       mapping = bus.map(number, layout.withIova(request.iova()), request.access(), pages);
       faults.at(Step.PUBLISH);

@@ -12,6 +12,7 @@ import java.util.Objects;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,10 +22,14 @@ import org.jspecify.annotations.Nullable;
 final class SimQueue implements DriverQueue {
   private static final int POLL_BATCH = 64;
 
+  /** An entry of the completion queue, with the receive that it ends, if any. */
+  private record Entry(
+      SimConnection connection, @Nullable PostedWork receive, Consumer<CompletionSink> delivery) {}
+
   private final SimDevice device;
   private final int domain;
   private final Runnable onReady;
-  private final Queue<Report> reports = new ConcurrentLinkedQueue<>();
+  private final Queue<Entry> reports = new ConcurrentLinkedQueue<>();
   private final AtomicBoolean armed = new AtomicBoolean();
 
   /** The receives of all connections, or null if each has its own. */
@@ -78,13 +83,13 @@ final class SimQueue implements DriverQueue {
   @Override
   public boolean poll(CompletionSink sink) {
     int count = 0;
-    for (Report report; count < POLL_BATCH && (report = reports.poll()) != null; count++) {
+    for (Entry report; count < POLL_BATCH && (report = reports.poll()) != null; count++) {
       if (!report.connection().isClosed()) {
-        report.deliver(sink);
-      } else if (shared != null && report instanceof Report.OfReceive receive) {
+        report.delivery().accept(sink);
+      } else if (shared != null && report.receive() != null) {
         // The connection's number may be another's by now, but the queue must get its receive back.
         sink.failed(
-            receive.id(),
+            report.receive().id(),
             CompletionSink.NO_CONNECTION,
             Reason.CONNECTION_LOST,
             "the connection that took it was closed");
@@ -116,8 +121,9 @@ final class SimQueue implements DriverQueue {
   }
 
   /** Queues a report. The caller holds {@link Fabric#LOCK}, which keeps reports in order. */
-  void report(Report report) {
-    reports.add(report);
+  void report(
+      SimConnection connection, @Nullable PostedWork receive, Consumer<CompletionSink> delivery) {
+    reports.add(new Entry(connection, receive, delivery));
     if (armed.get() && armed.getAndSet(false)) {
       onReady.run();
     }

@@ -14,23 +14,8 @@ public final class UnpinnedMemory implements Memory {
   }
 
   @Override
-  public Pinning pinning() {
-    return Pinning.NONE;
-  }
-
-  @Override
-  public boolean hasRealFrames() {
-    return false;
-  }
-
-  @Override
-  public String description() {
-    return description;
-  }
-
-  @Override
-  public long pageSize() {
-    return Area.PAGE;
+  public Traits traits() {
+    return new Traits(Pinning.NONE, false, description, Area.PAGE);
   }
 
   @Override

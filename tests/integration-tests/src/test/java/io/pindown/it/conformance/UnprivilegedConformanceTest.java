@@ -28,8 +28,7 @@ class UnprivilegedConformanceTest {
 
   static final class Kit {
     public static void main(String[] arguments) {
-      for (Result result :
-          Conformance.run(Pindown.load(), "sim?pinning=kernel", 1, new Conformance.Listener() {})) {
+      for (Result result : Conformance.run(Pindown.load(), "sim?pinning=kernel", 1, _ -> {})) {
         System.out.println(
             result.rule().number() + " " + result.outcome() + " " + result.message());
       }

@@ -22,8 +22,7 @@ class FakeConformanceTest {
   @EnumSource
   void theKitPassesOnEachFamily(Profile profile) {
     VERBS.add("dev0").profile(profile);
-    List<Result> results =
-        Conformance.run(PINDOWN, "dev0", Conformance.DEFAULT_SEED, new Conformance.Listener() {});
+    List<Result> results = Conformance.run(PINDOWN, "dev0", Conformance.DEFAULT_SEED, _ -> {});
     assertThat(results)
         .filteredOn(each -> each.outcome() == Outcome.FAILED)
         .map(Result::message)
