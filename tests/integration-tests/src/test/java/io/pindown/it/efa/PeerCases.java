@@ -140,13 +140,15 @@ class PeerCases {
 
   @Test
   void anUnreachableHostEndsItsConnectionAfterThePeerTimeout() throws Exception {
-    try (Host hasty = new Host("peerTimeoutMs=1000&heartbeatMs=0")) {
+    // The target loads its classes for this connection, which has no limit on time.
+    var _ = connect(host, DEFAULTS);
+    try (Host hasty = new Host("peerTimeoutMs=2000&heartbeatMs=0")) {
       Endpoint near = connect(hasty, DEFAULTS);
       var _ = target.ask("unplug");
 
       Transfer write = near.write(hasty.zeros(64), target.region.slice(0, 64));
 
-      assertThat(failure(Reason.CONNECTION_LOST, write)).contains("silent for 1000 ms");
+      assertThat(failure(Reason.CONNECTION_LOST, write)).contains("silent for 2000 ms");
     }
   }
 

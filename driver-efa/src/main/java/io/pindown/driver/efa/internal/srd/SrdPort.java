@@ -177,7 +177,7 @@ final class SrdPort implements AutoCloseable {
   /** Polls, posts what then has room, and looks at the time if there was nothing to do. */
   void progress() {
     boolean found = poll();
-    if (found || transmitter.hasWaitingRequests()) {
+    if (transmitter.hasWaitingRequests()) {
       flush();
     }
     if (!found) {
