@@ -45,7 +45,9 @@ class EfaTest {
     };
     List<String> tests = ChildJvm.of(QUICK_JVM, TestMain.class, arguments);
 
-    String output = Command.run(FakeEfa.run(tests, "--generation", generation, "--timeout", "600000")).succeeded();
+    String output =
+        Command.run(FakeEfa.run(tests, "--generation", generation, "--timeout", "600000"))
+            .succeeded();
 
     assertThat(output)
         .contains("A dma-buf moves exact bytes")
