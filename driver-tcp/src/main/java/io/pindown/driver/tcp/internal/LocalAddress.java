@@ -92,7 +92,7 @@ record LocalAddress(InetAddress address) {
           ? List.of()
           : List.of(
               new IpPort(
-                  found.isUp() ? Port.State.ACTIVE : Port.State.DOWN,
+                  1, found.isUp() ? Port.State.ACTIVE : Port.State.DOWN, Port.LinkLayer.ETHERNET, OptionalLong.empty(),
                   found.getMTU(),
                   List.of(literal())));
     } catch (SocketException _) {
@@ -100,20 +100,5 @@ record LocalAddress(InetAddress address) {
     }
   }
 
-  private record IpPort(Port.State state, int mtu, List<String> addresses) implements Port {
-    @Override
-    public int number() {
-      return 1;
-    }
-
-    @Override
-    public LinkLayer linkLayer() {
-      return LinkLayer.ETHERNET;
-    }
-
-    @Override
-    public OptionalLong bitsPerSecond() {
-      return OptionalLong.empty();
-    }
-  }
+  private record IpPort(int number, State state, LinkLayer linkLayer, OptionalLong bitsPerSecond, int mtu, List<String> addresses) implements Port {}
 }
