@@ -92,7 +92,10 @@ record LocalAddress(InetAddress address) {
           ? List.of()
           : List.of(
               new IpPort(
-                  1, found.isUp() ? Port.State.ACTIVE : Port.State.DOWN, Port.LinkLayer.ETHERNET, OptionalLong.empty(),
+                  1,
+                  found.isUp() ? Port.State.ACTIVE : Port.State.DOWN,
+                  Port.LinkLayer.ETHERNET,
+                  OptionalLong.empty(),
                   found.getMTU(),
                   List.of(literal())));
     } catch (SocketException _) {
@@ -100,5 +103,12 @@ record LocalAddress(InetAddress address) {
     }
   }
 
-  private record IpPort(int number, State state, LinkLayer linkLayer, OptionalLong bitsPerSecond, int mtu, List<String> addresses) implements Port {}
+  private record IpPort(
+      int number,
+      State state,
+      LinkLayer linkLayer,
+      OptionalLong bitsPerSecond,
+      int mtu,
+      List<String> addresses)
+      implements Port {}
 }
