@@ -90,6 +90,7 @@ final class Link implements DomainQueue.Completions {
 
   /** Reads a large message. If that fails, the link ends instead of calling {@code onRead}. */
   void read(RemoteRegion source, Region target, Runnable onRead) {
+    loop.expectBulk();
     long token = readCount++;
     reads.put(token, onRead);
     var _ = post(() -> connection.read(source, 0, target, 0, source.length(), token));
@@ -166,6 +167,9 @@ final class Link implements DomainQueue.Completions {
       if (!post(
           () -> connection.send(buffers, offset, next.frame.writeTo(memory.asSlice(offset)), 0))) {
         return;
+      }
+      if (next.frame.lent()) {
+        loop.expectBulk();
       }
       unsent.removeFirst();
       sendCount++;

@@ -33,7 +33,12 @@ final class Loop implements Executor {
   static final Executor VIRTUAL_THREADS = Thread::startVirtualThread;
 
   private static final long SPIN_NANOS = 100_000;
-  private static final long STANDBY_NANOS = 1_000_000;
+
+  /** Long enough for a peer to wake, or each side would always find the other asleep. */
+  private static final long CALLER_SPIN_NANOS = 300_000;
+
+  private static final long LONGEST_SPIN_NANOS = 1_000_000;
+  private static final long STANDBY_NANOS = 4_000_000;
 
   /** Keeps sums and differences of deadlines from overflowing. It is about 73 years. */
   private static final long LONGEST_NANOS = Long.MAX_VALUE / 4;
@@ -51,9 +56,11 @@ final class Loop implements Executor {
 
   private volatile boolean callersMayPoll = true;
   private volatile boolean callerPolled;
+  private volatile boolean serving;
   private volatile boolean asleep;
   private volatile boolean stopped;
   private long timerCount;
+  private long bulkStarted = System.nanoTime() - LONGEST_SPIN_NANOS;
 
   /** Something to run on the loop at a deadline. */
   final class Timer implements Comparable<Timer> {
@@ -135,6 +142,14 @@ final class Loop implements Executor {
     }
   }
 
+  /**
+   * Keeps the loop's thread polling for a little longer. A large message takes longer than a spin,
+   * and where the CPU moves its bytes, each sleep would pass that work to another thread and back.
+   */
+  void expectBulk() {
+    bulkStarted = System.nanoTime();
+  }
+
   /** Sets a timer; on the loop only. */
   Timer at(long deadline, Runnable action) {
     assert isCurrent();
@@ -188,7 +203,7 @@ final class Loop implements Executor {
     if (mayPoll && !callerPolled) {
       callerPolled = true;
     }
-    if (!mayPoll || !lock.tryLock()) {
+    if (!mayPoll || !takeLock()) {
       submit(start, done);
       return;
     }
@@ -196,12 +211,12 @@ final class Loop implements Executor {
       runTasks();
       start.run();
       long now = System.nanoTime();
-      for (long busy = now; !done.isDone() && now - busy < SPIN_NANOS && callersMayPoll; ) {
+      for (long busy = now; !done.isDone() && now - busy < CALLER_SPIN_NANOS && callersMayPoll; ) {
         busy = step(now) ? now : busy;
         now = System.nanoTime();
       }
+      // What this posted leaves with the next call, or when the thread's standby is over.
       runTasks();
-      queues.forEach(DomainQueue::flush);
     } finally {
       lock.unlock();
     }
@@ -209,6 +224,17 @@ final class Loop implements Executor {
       submit(() -> {}, done);
     } else if (asleep) {
       wake();
+    }
+  }
+
+  /** Takes the lock for a caller. If the loop's thread is about to stand by, it waits for that. */
+  private boolean takeLock() {
+    try {
+      return lock.tryLock()
+          || (serving && mayStandBy() && lock.tryLock(SPIN_NANOS, TimeUnit.NANOSECONDS));
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      return false;
     }
   }
 
@@ -256,9 +282,10 @@ final class Loop implements Executor {
   /** Works until nothing has happened for a while, and returns for how long to sleep. */
   private long serve() {
     lock.lock();
+    serving = true;
     try {
       long now = System.nanoTime();
-      for (long busy = now; now - busy < SPIN_NANOS; ) {
+      for (long start = now, busy = now; keepsSpinning(now, now - busy, busy - start); ) {
         boolean worked = step(now);
         if (stopped || mayStandBy()) {
           queues.forEach(DomainQueue::flush);
@@ -274,8 +301,15 @@ final class Loop implements Executor {
       asleep = true;
       return timers.isEmpty() ? LONGEST_NANOS : timers.first().deadline - now;
     } finally {
+      serving = false;
       lock.unlock();
     }
+  }
+
+  /** After a long time of work it sits out a longer pause, for at most an eighth more CPU. */
+  private boolean keepsSpinning(long now, long idle, long worked) {
+    return idle < Math.clamp(worked / 8, SPIN_NANOS, LONGEST_SPIN_NANOS)
+        || now - bulkStarted < LONGEST_SPIN_NANOS;
   }
 
   /** Does what is due, and returns whether there was anything. */
