@@ -20,11 +20,15 @@ import org.openucx.jucx.ucp.UcpRemoteKey;
 import org.openucx.jucx.ucp.UcpRequest;
 import org.openucx.jucx.ucp.UcpWorker;
 import org.openucx.jucx.ucp.UcpWorkerParams;
+import org.openucx.jucx.ucs.UcsConstants;
 
-/** JUCX's side of {@link FabricSuite}: gets and tagged messages, with both sides spinning. */
+/** JUCX's side of {@link FabricSuite}: gets and messages, with both sides spinning. */
 final class JucxTcpPeer implements TcpPeer {
+  /** Whether messages are active ones, as {@link MessagingSuite} wants, or else tagged. */
+  private static final boolean ACTIVE = Boolean.getBoolean("activeMessages");
+
   private final UcpContext context =
-      new UcpContext(new UcpParams().requestTagFeature().requestRmaFeature());
+      new UcpContext(new UcpParams().requestTagFeature().requestAmFeature().requestRmaFeature());
   private final UcpWorker worker = context.newWorker(new UcpWorkerParams());
   private final MemorySegment blocks = Arena.global().allocate((long) IN_FLIGHT * BLOCK, 4096);
   private final UcpMemory registration = context.registerMemory(blocks.asByteBuffer());
@@ -32,6 +36,7 @@ final class JucxTcpPeer implements TcpPeer {
   private final UcpEndpoint peer;
   private final UcpRemoteKey remoteKey;
   private final long remoteAddress;
+  private int arrived;
 
   /** Swaps addresses and keys with the other side. */
   private JucxTcpPeer(Socket socket) throws Exception {
@@ -46,6 +51,12 @@ final class JucxTcpPeer implements TcpPeer {
     peer = worker.newEndpoint(new UcpEndpointParams().setUcpAddress(buffer(theirs[0])));
     remoteKey = peer.unpackRemoteKey(buffer(theirs[1]));
     remoteAddress = Long.parseLong(theirs[2]);
+    worker.setAmRecvHandler(
+        0,
+        (_, _, _, _) -> {
+          arrived++;
+          return UcsConstants.STATUS.UCS_OK;
+        });
   }
 
   public static void main(String[] arguments) throws Exception {
@@ -66,6 +77,10 @@ final class JucxTcpPeer implements TcpPeer {
   private void serve() throws Exception {
     blocks.fill((byte) 1);
     TcpPeer.pinThread(0);
+    while (ACTIVE) {
+      awaitActive();
+      sendActive();
+    }
     while (true) {
       worker.progressRequest(worker.recvTaggedNonBlocking(messages, MESSAGE, 0, 0, null));
       worker.progressRequest(peer.sendTaggedNonBlocking(messages + MESSAGE, MESSAGE, 0, null));
@@ -95,10 +110,26 @@ final class JucxTcpPeer implements TcpPeer {
   @Override
   public void roundTrips(int count) throws Exception {
     for (int i = 0; i < count; i++) {
+      if (ACTIVE) {
+        sendActive();
+        awaitActive();
+        continue;
+      }
       UcpRequest reply = worker.recvTaggedNonBlocking(messages, MESSAGE, 0, 0, null);
       worker.progressRequest(peer.sendTaggedNonBlocking(messages + MESSAGE, MESSAGE, 0, null));
       worker.progressRequest(reply);
     }
+  }
+
+  private void sendActive() throws Exception {
+    worker.progressRequest(peer.sendAmNonBlocking(0, 0, 0, messages, MESSAGE, 0, null));
+  }
+
+  private void awaitActive() throws Exception {
+    while (arrived == 0) {
+      worker.progress();
+    }
+    arrived--;
   }
 
   private static String hex(ByteBuffer buffer) {
