@@ -85,7 +85,8 @@ final class MessagingSuite {
       }
       for (int i = 0; i < rivals.length; i++) {
         Rival rival = rivals[i];
-        bench.ratio(row, Bench.median(nanos[0]), rival.name, Bench.median(nanos[i + 1]), rival.limit);
+        bench.ratio(
+            row, Bench.median(nanos[0]), rival.name, Bench.median(nanos[i + 1]), rival.limit);
       }
     } catch (IOException e) {
       throw new UncheckedIOException(e);
