@@ -25,19 +25,26 @@ public final class Launcher {
   }
 
   private static int runShort(String name, String[] args) throws Throwable {
-    boolean takesDevice = !name.equals("adopt");
-    String usage = "Usage: bin/example " + name + (takesDevice ? " [DEVICE]" : "");
+    String argument =
+        switch (name) {
+          case "adopt" -> "";
+          case "hello" -> " [serve]";
+          default -> " [DEVICE]";
+        };
+    String usage = "Usage: bin/example " + name + argument;
     List<String> given = List.of(args);
     if (given.contains("--help") || given.contains("-h")) {
       System.out.println(usage);
       return 0;
     }
-    if (args.length > (takesDevice ? 1 : 0) || (args.length > 0 && args[0].startsWith("-"))) {
+    if (args.length > (argument.isEmpty() ? 0 : 1)
+        || (args.length > 0 && args[0].startsWith("-"))) {
       System.err.println(usage);
       return 2;
     }
     try {
       switch (name) {
+        case "hello" -> Hello.main(args);
         case "quick-start" -> QuickStart.main(args);
         case "choose-driver" -> ChooseDriver.main(args);
         case "work-queue" -> WithWorkQueue.main(args);

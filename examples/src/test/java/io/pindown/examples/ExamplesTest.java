@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pindown.testsupport.ChildJvm;
 import io.pindown.testsupport.Command;
+import io.pindown.testsupport.RunningProcess;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -15,6 +17,21 @@ class ExamplesTest {
   void theGreetingArrives(String example, String name) {
     assertThat(Command.run(ChildJvm.of(Launcher.class, example)).succeeded().strip())
         .isEqualTo("Hello, " + name);
+  }
+
+  @Test
+  void oneProcessReadsTheGreetingOfAnother() throws Exception {
+    try (RunningProcess server = new RunningProcess(hello("0", "serve"))) {
+      String port = server.await("Listening on port (\\d+)");
+
+      assertThat(Command.run(hello(port)).succeeded().strip()).isEqualTo("Hello, RDMA");
+      assertThat(server.awaitEnd().succeeded().lines()).hasSize(1);
+    }
+  }
+
+  private static List<String> hello(String port, String... arguments) {
+    return ChildJvm.of(
+        List.of("--enable-native-access=ALL-UNNAMED", "-Dport=" + port), Hello.class, arguments);
   }
 
   @Test

@@ -9,12 +9,12 @@ import org.junit.jupiter.api.Test;
 
 class ReadmeTest {
   @Test
-  void theReadmeShowsTheQuickStartThatIsRun() throws IOException {
+  void theReadmeShowsTheProgramThatIsRun() throws IOException {
     String readme = Files.readString(Path.of("../README.md"));
-    int start = readme.indexOf("  try (");
+    int start = readme.indexOf("  var address");
     String shown = readme.substring(start, readme.indexOf("}\n```", start));
 
-    assertThat(Files.readString(Path.of("src/main/java/io/pindown/examples/QuickStart.java")))
+    assertThat(Files.readString(Path.of("src/main/java/io/pindown/examples/Hello.java")))
         .contains(shown.indent(2));
     assertThat(shown).contains("Pindown.load()");
   }
