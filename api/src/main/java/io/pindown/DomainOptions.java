@@ -20,7 +20,7 @@ public final class DomainOptions {
     return DEFAULTS;
   }
 
-  /** Returns the budget for {@link DomainStats#pinnedBytes()}; by default there is none. */
+  /** Returns the budget for {@link DomainStats#registeredBytes()}; by default there is none. */
   public long maxPinnedBytes() {
     return maxPinnedBytes;
   }

@@ -35,7 +35,7 @@ class FloodTest {
         Messenger server = Messenger.open(domain)) {
       Handler handler =
           message -> {
-            peak.accumulateAndGet(domain.stats().pinnedBytes(), Math::max);
+            peak.accumulateAndGet(domain.stats().registeredBytes(), Math::max);
             return MemorySegment.ofArray(
                 message.bytes().length == 0 ? new byte[REPLY_BYTES] : message.bytes());
           };

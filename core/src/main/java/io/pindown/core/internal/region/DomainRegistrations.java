@@ -374,7 +374,10 @@ public final class DomainRegistrations {
 
   /** Returns the counts. */
   public DomainStats stats() {
-    return new Stats(live.size(), pinnedBytes.get());
+    long bytes = pinnedBytes.get();
+    boolean pinsNothing =
+        capabilities().pinning() == Capabilities.Pinning.NONE && capabilities().copiesWithCpu();
+    return new Stats(live.size(), bytes, pinsNothing ? 0 : bytes);
   }
 
   /** Returns the same counts for JMX, with the lists of regions and keys. */
@@ -455,5 +458,6 @@ public final class DomainRegistrations {
     }
   }
 
-  private record Stats(long registrations, long pinnedBytes) implements DomainStats {}
+  private record Stats(long registrations, long registeredBytes, long pinnedBytes)
+      implements DomainStats {}
 }

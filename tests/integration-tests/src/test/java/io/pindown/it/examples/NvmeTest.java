@@ -189,7 +189,7 @@ class NvmeTest {
       }
       removal.get();
       assertThat(domain.stats().registrations()).isZero();
-      assertThat(domain.stats().pinnedBytes()).isZero();
+      assertThat(domain.stats().registeredBytes()).isZero();
     }
     assertThat(KernelObjects.now()).isEqualTo(before);
   }

@@ -7,6 +7,8 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.pindown.Device;
+import io.pindown.Domain;
+import io.pindown.DomainOptions;
 import io.pindown.Endpoint;
 import io.pindown.EndpointAddress;
 import io.pindown.PindownException;
@@ -15,10 +17,14 @@ import io.pindown.Region;
 import io.pindown.Transfer;
 import java.io.IOException;
 import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.net.NetworkInterface;
+import java.net.Socket;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.parallel.Isolated;
@@ -126,6 +132,49 @@ class ConnectTest {
         NetworkInterface.getByInetAddress(InetAddress.ofLiteral("::1")) != null, "needs IPv6");
     try (Pair pair = new Pair("address=::1")) {
       assertThat(pair.near.read(pair.region(8).remote(), pair.region(8)).await(WAIT)).isEqualTo(8);
+    }
+  }
+
+  @Test
+  void aSilentCallerDoesNotOutliveTheDevice() throws IOException {
+    try (Socket caller = new Socket()) {
+      try (Pair pair = new Pair()) {
+        // The port follows a tag and a token.
+        int port = ByteBuffer.wrap(pair.domain.newEndpoint().address().payload()).getChar(20);
+        caller.connect(new InetSocketAddress(InetAddress.getLoopbackAddress(), port));
+        connectTwoEndpoints(pair.domain);
+      }
+
+      // The port would drop it by itself only after 5 seconds.
+      caller.setSoTimeout(3000);
+      assertThat(caller.getInputStream().read()).isEqualTo(-1);
+    }
+  }
+
+  /** The port accepts in order, so it then has every earlier caller. */
+  private static void connectTwoEndpoints(Domain domain) {
+    try (Endpoint one = domain.newEndpoint();
+        Endpoint two = domain.newEndpoint()) {
+      one.connect(two.address());
+      two.connect(one.address());
+      var _ = two.receiveScattered(List.of());
+      one.sendGathered(List.of()).await(WAIT);
+    }
+  }
+
+  @Test
+  void nothingCountsAsPinnedAndTheBudgetStillHolds() {
+    try (Pair pair = new Pair();
+        Domain small =
+            pair.device.newDomain(DomainOptions.defaults().withMaxPinnedBytes(1 << 20))) {
+      small.register(pair.arena.allocate(1 << 20, 1 << 16), Pair.ALL);
+
+      assertThat(small.stats().pinnedBytes()).isZero();
+      assertThat(small.stats().registeredBytes()).isEqualTo(1 << 20);
+      var refusal =
+          assertThrows(
+              PindownException.class, () -> small.register(pair.arena.allocate(8), Pair.ALL));
+      assertThat(refusal.reason()).isEqualTo(Reason.BUDGET_LIMIT);
     }
   }
 

@@ -118,7 +118,7 @@ public final class Soak {
       }
       // Before the domain closes, which would hide a leak.
       assertThat(domain.stats().registrations()).isZero();
-      assertThat(domain.stats().pinnedBytes()).isZero();
+      assertThat(domain.stats().registeredBytes()).isZero();
       assertThat(pinnedBytes()).isZero();
     }
     return counts;
