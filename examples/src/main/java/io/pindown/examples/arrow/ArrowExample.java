@@ -50,13 +50,6 @@ public final class ArrowExample {
 
   @Spec CommandSpec spec;
 
-  @Option(
-      names = {"-h", "--help"},
-      usageHelp = true,
-      scope = ScopeType.INHERIT,
-      description = "Shows this help.")
-  boolean help;
-
   ArrowExample() {}
 
   public static void main(String[] args) {

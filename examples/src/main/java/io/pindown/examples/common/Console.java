@@ -4,6 +4,8 @@ import io.pindown.PindownException;
 import java.io.IOException;
 import java.util.regex.Pattern;
 import picocli.CommandLine;
+import picocli.CommandLine.Model.OptionSpec;
+import picocli.CommandLine.ScopeType;
 
 /** How the examples with a command line print their lines and their failures. */
 public final class Console {
@@ -13,7 +15,10 @@ public final class Console {
 
   /** Returns a command line that reports an expected failure in one line, with exit code 1. */
   public static CommandLine commandLine(Object command) {
-    return new CommandLine(command)
+    CommandLine parser = new CommandLine(command);
+    OptionSpec.Builder help = OptionSpec.builder("-h", "--help").description("Shows this help.");
+    parser.getCommandSpec().addOption(help.usageHelp(true).scopeType(ScopeType.INHERIT).build());
+    return parser
         .setExpandAtFiles(false)
         .setExecutionExceptionHandler((failure, line, _) -> {
           if (!(failure instanceof IOException || failure instanceof PindownException)) {

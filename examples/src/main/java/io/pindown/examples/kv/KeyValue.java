@@ -29,13 +29,6 @@ import picocli.CommandLine.Spec;
 public final class KeyValue {
   @Spec CommandSpec spec;
 
-  @Option(
-      names = {"-h", "--help"},
-      usageHelp = true,
-      scope = ScopeType.INHERIT,
-      description = "Shows this help.")
-  boolean help;
-
   /** What every client command takes. */
   static final class Request {
     @Parameters(index = "0", paramLabel = "KEY")

@@ -51,12 +51,6 @@ public final class Nvme implements Callable<Integer> {
   @Option(names = "--bytes", description = "How much to read; by default all the rest.")
   @Nullable Long bytes;
 
-  @Option(
-      names = {"-h", "--help"},
-      usageHelp = true,
-      description = "Shows this help.")
-  boolean help;
-
   private Nvme() {}
 
   public static void main(String[] args) {

@@ -49,13 +49,6 @@ public final class BlockStore {
   @Spec CommandSpec spec;
 
   @Option(
-      names = {"-h", "--help"},
-      usageHelp = true,
-      scope = ScopeType.INHERIT,
-      description = "Shows this help.")
-  boolean help;
-
-  @Option(
       names = "--tenant",
       paramLabel = "NAME",
       defaultValue = "default",
