@@ -8,7 +8,7 @@ public interface Disconnect {
     CLOSED,
     /**
      * The peer closed its end, and every send, write and atomic operation that it had posted has
-     * arrived. Only a connection through a listener can tell.
+     * arrived. Only a connection through a listener, or on {@code fabric:tcp}, can tell.
      */
     PEER_CLOSED,
     /** The peer died or stopped answering, or its end of the connection broke. */

@@ -11,7 +11,8 @@ import java.util.Optional;
  * once for all drivers. It owns no thread.
  *
  * <p>Calls on one queue and its connections never overlap, though they come from any thread, so the
- * driver needs no lock for them. The one exception is {@link DriverConnection#connect}. No call may
+ * driver needs a lock only for what its queues share, or its peers or keys touch. The one exception
+ * is {@link DriverConnection#connect}. No call may
  * wait for a peer. {@link DriverConnection#post}, {@link #flush} and {@link #poll} are the hot
  * path, and should allocate nothing.
  */
