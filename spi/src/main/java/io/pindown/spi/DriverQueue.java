@@ -12,9 +12,8 @@ import java.util.Optional;
  *
  * <p>Calls on one queue and its connections never overlap, though they come from any thread, so the
  * driver needs a lock only for what its queues share, or its peers or keys touch. The one exception
- * is {@link DriverConnection#connect}. No call may
- * wait for a peer. {@link DriverConnection#post}, {@link #flush} and {@link #poll} are the hot
- * path, and should allocate nothing.
+ * is {@link DriverConnection#connect}. No call may wait for a peer. {@link DriverConnection#post},
+ * {@link #flush} and {@link #poll} are the hot path, and should allocate nothing.
  */
 public interface DriverQueue extends AutoCloseable {
   /**

@@ -124,9 +124,6 @@ final class PolledConnection extends UserConnection implements Connection {
       long operand,
       long expected,
       long token) {
-    if (opcode != SEND && opcode != RECEIVE) {
-      Objects.requireNonNull(remote, "remote");
-    }
     return Submitter.submit(
         this, opcode, local, null, offset, length, remote, at, operand, expected, token, null);
   }
@@ -138,9 +135,6 @@ final class PolledConnection extends UserConnection implements Connection {
       long at,
       long immediate,
       long token) {
-    if (opcode != SEND && opcode != RECEIVE) {
-      Objects.requireNonNull(remote, "remote");
-    }
     long length = Submitter.lengthOf(list);
     return Submitter.submit(
         this, opcode, null, list, 0, length, remote, at, immediate, 0, token, null);

@@ -97,7 +97,7 @@ final class Queue extends QueueLock {
     update(progress::arm);
   }
 
-  /** Makes a change under the lock, and has the owner told of any completions that it brought. */
+  /** Makes a change under the lock, and requests a visit if there are completions afterwards. */
   void update(Runnable change) {
     if (locked(
         () -> {

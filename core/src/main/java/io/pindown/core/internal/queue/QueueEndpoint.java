@@ -90,13 +90,11 @@ final class QueueEndpoint extends UserConnection implements Endpoint, Queue.Owne
 
   @Override
   public Transfer fetchAndAdd(RemoteRegion word, long addend, Region previous) {
-    Objects.requireNonNull(word, "word");
     return post(FETCH_AND_ADD, previous, null, WORD, word, addend, 0);
   }
 
   @Override
   public Transfer compareAndSwap(RemoteRegion word, long expected, long value, Region previous) {
-    Objects.requireNonNull(word, "word");
     return post(COMPARE_AND_SWAP, previous, null, WORD, word, value, expected);
   }
 
@@ -265,7 +263,7 @@ final class QueueEndpoint extends UserConnection implements Endpoint, Queue.Owne
     }
   }
 
-  /** Sleeps until the latch opens, with the progress thread told of each completion meanwhile. */
+  /** Sleeps until the latch opens, with the queue armed meanwhile. */
   boolean sleep(CountDownLatch latch, long nanos) throws InterruptedException {
     sleepers.incrementAndGet();
     try {

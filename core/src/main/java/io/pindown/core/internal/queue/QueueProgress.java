@@ -91,7 +91,7 @@ final class QueueProgress {
     }
   }
 
-  /** Makes sure that the progress thread learns of the next completion, under the lock. */
+  /** Arms the queue for a caller that is about to sleep, under the lock. */
   void arm() {
     if (!armed && armAndAdvance() < LONGEST) {
       requestVisit();

@@ -53,7 +53,11 @@ final class Submitter {
       long expected,
       long token,
       @Nullable PostedTransfer transfer) {
-    if (remote != null && (remoteOffset < 0 || length > remote.length() - remoteOffset)) {
+    if (remote == null) {
+      if (opcode != Opcode.SEND && opcode != Opcode.RECEIVE) {
+        throw new NullPointerException("the remote region");
+      }
+    } else if (remoteOffset < 0 || length > remote.length() - remoteOffset) {
       throw Refusals.outOfBounds(opcode, "remote", remoteOffset, length, remote.length());
     }
     Queue queue = connection.queue;
