@@ -20,6 +20,7 @@ public final class Main {
     SUITES.put("efa", EfaSuite::suite);
     SUITES.put("fabric", FabricSuite::suite);
     SUITES.put("fork", ForkBenchmark::suite);
+    SUITES.put("keys", KeysBenchmark::suite);
     SUITES.put("messaging", MessagingSuite::suite);
     SUITES.put("plan", PlanBenchmark::suite);
     SUITES.put("pool", PoolBenchmark::suite);
