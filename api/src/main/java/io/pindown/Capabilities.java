@@ -162,11 +162,7 @@ public final class Capabilities {
     return state.adapterAccess.orElse(state.copiesWithCpu ? Access.LOCAL_READ : state.access);
   }
 
-  /**
-   * Returns whether this process's own CPU may serve the peers' reads and writes, as over TCP.
-   * Memory of a confined arena then gets no remote rights: such an arena frees its first allocation
-   * before Pindown hears of its close.
-   */
+  /** Returns whether this process's own CPU may serve the peers' reads and writes, as over TCP. */
   public boolean copiesWithCpu() {
     return state.copiesWithCpu;
   }

@@ -8,9 +8,8 @@ import java.util.Optional;
  * closes it. The methods that give out a key or a new handle throw once it is not {@linkplain
  * #isAlive() alive}, and a closed buffer of a pool refuses its segment and address too.
  *
- * <p>A cached or pooled region shares the key of a larger registration, and that key outlives the
- * region's {@code close}, so it is for trusted peers. Use {@link Domain#register} for exact bounds
- * and revocation.
+ * <p>Its remote key opens exactly its bytes, is made when first asked for, and dies when the last
+ * handle is closed. A pool or cache with shared keys gives out a larger one instead.
  *
  * <p>Only mocks implement this: an {@link Endpoint} takes no region that Pindown did not make.
  */
@@ -23,25 +22,35 @@ public interface Region extends AutoCloseable {
   MemorySegment segment();
 
   /**
-   * Returns the address by which peers know the first byte. It is the segment's own address, except
-   * with an IOVA, for a dma-buf (where it is the offset), and on devices that address a
-   * registration by offset.
+   * Returns the address by which peers know the first byte. It may differ from the segment's own,
+   * and asking for it may make the remote key.
    */
   long address();
 
   /** Returns the length in bytes. */
   long length();
 
-  /** Returns the key for local work requests. */
+  /**
+   * Returns the key for local work requests. It goes with the segment's address, or with the IOVA
+   * that was asked for.
+   */
   long localKey();
 
-  /** Returns the key for peers. It gives them only the rights of {@link #access()}. */
+  /**
+   * Returns the key for peers, as {@link #remote()} does. It has the rights of {@link #access()}.
+   */
   long remoteKey();
 
   /** Returns the rights that the keys carry. */
   Access access();
 
-  /** Returns what a peer needs to reach these bytes. */
+  /**
+   * Returns what a peer needs to reach these bytes. {@link Capabilities#keys()} says what the first
+   * call costs.
+   *
+   * @throws PindownException at a limit, as a registration does, or with {@code UNSUPPORTED} for a
+   *     confined arena's memory
+   */
   RemoteRegion remote();
 
   /**
@@ -51,8 +60,8 @@ public interface Region extends AutoCloseable {
   boolean isAlive();
 
   /**
-   * Returns a view of some of the bytes. It is alive while this region is, and closing it does
-   * nothing.
+   * Returns a view of some of the bytes. It is alive while this region is, shares its key, and
+   * closing it does nothing.
    */
   Region slice(long offset, long length);
 
@@ -63,12 +72,14 @@ public interface Region extends AutoCloseable {
    */
   Region retain();
 
-  /** Returns the {@code struct ibv_mr*} behind the keys on a verbs device, valid while alive. */
+  /**
+   * Returns the {@code struct ibv_mr*} behind the local key on a verbs device, valid while alive.
+   */
   Optional<MemorySegment> nativeHandle();
 
   /**
-   * Closes this handle. When the last handle is closed and the last transfer is done, the bytes are
-   * deregistered, or go back to their cache or pool.
+   * Closes this handle. The last one ends the remote key. Once the last transfer is done too, the
+   * bytes are deregistered, or go back to their cache or pool.
    */
   @Override
   void close();

@@ -16,9 +16,9 @@ import java.util.Optional;
  */
 public interface RegionPool extends AutoCloseable {
   /**
-   * Returns a buffer of exactly this length, which the caller closes. It is not zeroed unless
-   * {@link PoolOptions#zeroed()}. If the pool has no room and cannot grow, the call waits up to
-   * {@link PoolOptions#maxWait()} for a buffer to be closed, and then throws.
+   * Returns a buffer of exactly this length, which the caller closes. It is zeroed if a peer can
+   * read it, or with {@link PoolOptions#zeroed()}. If the pool has no room and cannot grow, the
+   * call waits up to {@link PoolOptions#maxWait()} for a buffer to be closed, and then throws.
    *
    * @throws PindownException with {@code POOL_EXHAUSTED} or the limit that stopped the pool's
    *     growth, or with {@code TOO_LARGE} if the length is above the pool's or the device's maximum
@@ -46,8 +46,8 @@ public interface RegionPool extends AutoCloseable {
 
   /**
    * Returns the keys of a segment inside one open buffer, or inside one allocation of an arena of
-   * this pool. The result is a view that need not be closed. It dies when those bytes return to the
-   * pool.
+   * this pool. The result is a view that need not be closed. Its remote key opens just the segment,
+   * and dies with the buffer.
    */
   Region regionOf(MemorySegment segment);
 

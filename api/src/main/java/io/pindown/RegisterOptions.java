@@ -41,10 +41,8 @@ public final class RegisterOptions {
 
   /**
    * Returns whether Pindown chooses an IOVA that no earlier region of this process had; off by
-   * default. Some adapters, ConnectX among them, give the key of a closed region to the next
-   * registration, so that a peer's late write lands in the buffer's next use. With a fresh IOVA the
-   * old {@link RemoteRegion} names addresses that no key covers, and the write is refused. This
-   * stops a slow peer, but not one that guesses the new address.
+   * default. A remote key gets such an address anyway where it needs one, and this gives it to the
+   * local key too.
    */
   public boolean freshIova() {
     return freshIova;
