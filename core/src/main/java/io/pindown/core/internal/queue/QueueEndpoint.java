@@ -267,13 +267,8 @@ final class QueueEndpoint extends UserConnection implements Endpoint, Queue.Owne
   boolean sleep(CountDownLatch latch, long nanos) throws InterruptedException {
     sleepers.incrementAndGet();
     try {
-      queue.update(() -> {
-        queue.progress.arm();
-        collect(Integer.MAX_VALUE);
-      });
-      if (queue.references.hasDeferred()) {
-        queue.references.releaseDeferred();
-      }
+      // The progress thread collects, so that a sleeper never deregisters for another transfer.
+      queue.update(queue.progress::arm);
       return latch.getCount() == 0 || latch.await(nanos, TimeUnit.NANOSECONDS);
     } finally {
       sleepers.decrementAndGet();
