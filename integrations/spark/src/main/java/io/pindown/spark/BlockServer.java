@@ -4,6 +4,7 @@ import io.pindown.Domain;
 import io.pindown.Endpoint;
 import io.pindown.EndpointOptions;
 import io.pindown.PindownException;
+import io.pindown.Region;
 import io.pindown.spark.Protocol.Connect;
 import io.pindown.spark.Protocol.Connected;
 import io.pindown.spark.Protocol.Corrupt;
@@ -14,6 +15,7 @@ import io.pindown.spark.Protocol.Refused;
 import io.pindown.spark.Protocol.Release;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -36,7 +38,7 @@ import org.slf4j.LoggerFactory;
 final class BlockServer extends RpcHandler implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(BlockServer.class);
 
-  /** The owner posts nothing: the adapter answers reads by itself. */
+  /** The owner posts one receive, for the reader's probe. The adapter answers reads by itself. */
   private static final EndpointOptions PASSIVE =
       EndpointOptions.defaults().withSendQueueDepth(1).withReceiveQueueDepth(1);
 
@@ -129,6 +131,7 @@ final class BlockServer extends RpcHandler implements AutoCloseable {
       if (!client.isActive()) {
         channelInactive(client); // It may have been called before the session was there.
       }
+      var _ = endpoint.receiveScattered(List.of());
       endpoint.connect(request.reader());
       return new Connected(endpoint.address());
     } catch (PindownException e) {
@@ -138,7 +141,7 @@ final class BlockServer extends RpcHandler implements AutoCloseable {
 
   private Located locate(Session session, Locate request)
       throws RdmaFailure, CorruptBlockException {
-    Lease lease = new Lease();
+    List<Region> lease = new ArrayList<>();
     boolean granted = false;
     try {
       Located located = locator.locate(request, lease);
@@ -149,7 +152,7 @@ final class BlockServer extends RpcHandler implements AutoCloseable {
       return located;
     } finally {
       if (!granted) {
-        lease.close();
+        lease.forEach(Region::close);
       }
     }
   }
@@ -188,7 +191,7 @@ final class BlockServer extends RpcHandler implements AutoCloseable {
     sessions.values().forEach(Session::close);
   }
 
-  private record Grant(Lease lease, long since) {}
+  private record Grant(List<Region> lease, long since) {}
 
   private static final class Session {
     private final Endpoint endpoint;
@@ -200,7 +203,7 @@ final class BlockServer extends RpcHandler implements AutoCloseable {
     }
 
     /** Takes the lease over, unless the session has ended or the number is in use. */
-    synchronized boolean grant(long number, Lease lease) {
+    synchronized boolean grant(long number, List<Region> lease) {
       return !closed && grants.putIfAbsent(number, new Grant(lease, System.nanoTime())) == null;
     }
 
@@ -210,7 +213,7 @@ final class BlockServer extends RpcHandler implements AutoCloseable {
         grant = grants.remove(number);
       }
       if (grant != null) {
-        grant.lease().close();
+        grant.lease().forEach(Region::close);
       }
     }
 

@@ -1,20 +1,16 @@
 package io.pindown.spark;
 
 import java.io.IOException;
-import java.lang.reflect.Field;
 import java.net.InetSocketAddress;
 import java.util.List;
-import java.util.function.Supplier;
 import org.apache.spark.SecurityManager;
 import org.apache.spark.SparkConf;
-import org.apache.spark.network.BlockTransferService;
 import org.apache.spark.network.TransportContext;
 import org.apache.spark.network.client.TransportClient;
 import org.apache.spark.network.client.TransportClientBootstrap;
 import org.apache.spark.network.client.TransportClientFactory;
 import org.apache.spark.network.crypto.AuthClientBootstrap;
 import org.apache.spark.network.crypto.AuthServerBootstrap;
-import org.apache.spark.network.netty.NettyBlockTransferService;
 import org.apache.spark.network.netty.SparkTransportConf;
 import org.apache.spark.network.server.RpcHandler;
 import org.apache.spark.network.server.TransportServer;
@@ -40,13 +36,13 @@ final class ControlChannel implements AutoCloseable {
    * Who this executor is, and how its application's connections are secured.
    *
    * @param host the name by which other executors reach this one
-   * @param bindAddress gives the address to listen on, which differs behind address translation
+   * @param bindAddress the address to listen on, which differs behind address translation
    */
   record Config(
       String appId,
       String executorId,
       String host,
-      Supplier<String> bindAddress,
+      String bindAddress,
       TransportConf transport,
       SecurityManager security) {}
 
@@ -57,7 +53,7 @@ final class ControlChannel implements AutoCloseable {
 
   ControlChannel(Config config, Settings settings, RpcHandler handler) {
     this.config = config;
-    String bindAddress = config.bindAddress().get();
+
     context = new TransportContext(config.transport(), handler);
     boolean authenticate = config.security().isAuthenticationEnabled();
     List<TransportServerBootstrap> accepting =
@@ -74,24 +70,13 @@ final class ControlChannel implements AutoCloseable {
                 settings.port(),
                 port -> {
                   TransportServer bound =
-                      context.createServer(bindAddress, (Integer) port, accepting);
+                      context.createServer(config.bindAddress(), (Integer) port, accepting);
                   return new Tuple2<>(bound, bound.getPort());
                 },
                 settings.portRetries(),
                 "Pindown shuffle")
             ._1();
     clients = context.createClientFactory(connecting);
-  }
-
-  /** Returns where Spark serves its own blocks. Spark keeps that only in a private field. */
-  static String bindAddressOf(BlockTransferService spark) {
-    try {
-      Field field = NettyBlockTransferService.class.getDeclaredField("bindAddress");
-      field.setAccessible(true);
-      return (String) field.get(spark);
-    } catch (ReflectiveOperationException e) {
-      throw new LinkageError("Cannot tell on which address this version of Spark listens.", e);
-    }
   }
 
   /** Returns the application's network settings, with timeouts that follow ours. */

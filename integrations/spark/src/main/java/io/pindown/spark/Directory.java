@@ -4,6 +4,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.spark.SparkContext;
 import org.apache.spark.SparkEnv;
@@ -12,6 +13,8 @@ import org.apache.spark.rpc.RpcCallContext;
 import org.apache.spark.rpc.RpcEnv;
 import org.apache.spark.rpc.ThreadSafeRpcEndpoint;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import scala.PartialFunction;
 import scala.runtime.BoxedUnit;
 
@@ -22,6 +25,8 @@ import scala.runtime.BoxedUnit;
  * Spark's RPC layer does not see classes that came with {@code --jars}.
  */
 final class Directory implements ThreadSafeRpcEndpoint {
+  private static final Logger LOG = LoggerFactory.getLogger(Directory.class);
+
   static final String NAME = "PindownDirectory";
 
   /** Takes an executor id, and then its entry: a host and a port, or why it has none. */
@@ -30,6 +35,9 @@ final class Directory implements ThreadSafeRpcEndpoint {
   /** Takes an executor id, and returns its entry, which is empty if there is no such executor. */
   static final String LOOK_UP = "lookUp";
 
+  /** Takes the name of a {@link FallbackReason} and the details, to be logged once. */
+  static final String FALLBACK = "fallback";
+
   /** Returns the serialized {@link ByteAccumulators}. */
   static final String ACCUMULATORS = "accumulators";
 
@@ -37,6 +45,7 @@ final class Directory implements ThreadSafeRpcEndpoint {
 
   private final RpcEnv rpcEnv;
   private final Map<String, Entry> executors = new ConcurrentHashMap<>();
+  private final Set<String> loggedReasons = ConcurrentHashMap.newKeySet();
   private volatile @Nullable ByteAccumulators accumulators;
 
   private Directory(RpcEnv rpcEnv) {
@@ -84,6 +93,15 @@ final class Directory implements ThreadSafeRpcEndpoint {
       case LOOK_UP -> {
         Entry entry = executors.get(message.get(1));
         yield entry == null ? new String[0] : entry.fields().toArray(String[]::new);
+      }
+      case FALLBACK -> {
+        if (loggedReasons.add(message.get(1))) {
+          LOG.warn(
+              "Shuffle blocks go by Spark's own client, not by RDMA ({}): {}",
+              message.get(1),
+              message.get(2));
+        }
+        yield new String[0];
       }
       case ACCUMULATORS ->
           totals().orElseThrow().serialize(SparkEnv.get().closureSerializer().newInstance());

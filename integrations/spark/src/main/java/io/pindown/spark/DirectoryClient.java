@@ -1,8 +1,11 @@
 package io.pindown.spark;
 
 import java.net.InetSocketAddress;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkEnv;
+import org.apache.spark.TaskContext;
 import org.apache.spark.rpc.RpcEndpointRef;
 import org.apache.spark.rpc.RpcEnv;
 import org.apache.spark.util.RpcUtils;
@@ -12,6 +15,7 @@ import scala.reflect.ClassTag;
 /** An executor's way to the driver's {@link Directory}. Every call may block on the driver. */
 final class DirectoryClient implements PeerDirectory {
   private final RpcEndpointRef driver;
+  private final Map<Long, ByteAccumulators> byTask = new ConcurrentHashMap<>();
   private volatile byte @Nullable [] accumulators;
 
   DirectoryClient(SparkConf conf, RpcEnv rpcEnv) {
@@ -27,6 +31,12 @@ final class DirectoryClient implements PeerDirectory {
   @Override
   public void publishUnavailable(String executorId, String reason) {
     ask(String[].class, Directory.PUBLISH, executorId, reason);
+  }
+
+  @Override
+  public void reportFallback(RdmaFailure why) {
+    String[] message = {Directory.FALLBACK, why.reason().metricName(), why.detail()};
+    var _ = driver.ask(message, ClassTag.apply(String[].class));
   }
 
   @Override
@@ -48,8 +58,20 @@ final class DirectoryClient implements PeerDirectory {
             : "Executor %s serves no block by RDMA: %s".formatted(executorId, entry[0]));
   }
 
-  /** Returns accumulators whose values reach the driver with the calling thread's task. */
-  ByteAccumulators accumulatorsOfThisTask() {
+  /** Returns the accumulators of the calling thread's task, which all its readers share. */
+  ByteAccumulators accumulatorsOf(TaskContext task) {
+    ByteAccumulators ofTask = byTask.get(task.taskAttemptId());
+    if (ofTask == null) {
+      ofTask = newAccumulators();
+      byTask.put(task.taskAttemptId(), ofTask);
+      task.addTaskCompletionListener((TaskContext ended) -> {
+        byTask.remove(ended.taskAttemptId());
+      });
+    }
+    return ofTask;
+  }
+
+  private ByteAccumulators newAccumulators() {
     byte[] serialized = accumulators;
     if (serialized == null) {
       serialized = ask(byte[].class, Directory.ACCUMULATORS);

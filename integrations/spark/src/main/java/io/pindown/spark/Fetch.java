@@ -1,17 +1,16 @@
 package io.pindown.spark;
 
+import io.netty.buffer.ByteBuf;
 import io.pindown.Region;
 import io.pindown.Transfer;
-import io.pindown.spark.PeerConnection.Grant;
-import io.pindown.spark.Protocol.Block;
+import io.pindown.spark.PeerConnection.Lease;
+import io.pindown.spark.Protocol.Located;
 import io.pindown.spark.Protocol.Piece;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
 import java.util.Optional;
-import java.util.zip.CRC32C;
 import org.apache.spark.network.buffer.ManagedBuffer;
 import org.apache.spark.network.shuffle.DownloadFileManager;
 import org.jspecify.annotations.Nullable;
@@ -21,9 +20,6 @@ import org.jspecify.annotations.Nullable;
  * order of the request, so after a failure those that remain are a suffix of it.
  */
 final class Fetch {
-  /** Enough to keep a link busy, and few enough to leave room in the queue for other tasks. */
-  private static final int MAX_READS_IN_FLIGHT = 32;
-
   /** The task that the blocks are for. */
   interface Receiver {
     /** Returns true once the task has ended and wants no more blocks. */
@@ -36,7 +32,7 @@ final class Fetch {
     void fail(String name, Throwable cause);
   }
 
-  private record Read(Piece piece, long blockLength, Region buffer, boolean kept, Transfer done) {}
+  private record Read(Piece piece, Region buffer, boolean kept, Transfer done) {}
 
   private final Rdma rdma;
   private final TaskBuffers taskBuffers;
@@ -45,6 +41,9 @@ final class Fetch {
   private final List<String> blocks;
   private final @Nullable DownloadFileManager files;
   private final Deque<Read> inFlight = new ArrayDeque<>();
+
+  /** The lengths of the current answer's blocks, from the one in the sink on. */
+  private final Deque<Long> lengths = new ArrayDeque<>();
 
   /** The number of blocks delivered, and so the index of the block in the sink. */
   private int delivered;
@@ -90,25 +89,27 @@ final class Fetch {
 
   private void attempt() throws IOException {
     PeerConnection owner = rdma.peers().connectionTo(executorId);
+    Lease next = locate(owner, delivered, 0);
     try {
-      while (delivered < blocks.size() && !receiver.isCancelled()) {
-        int end = Math.min(blocks.size(), delivered + Protocol.MAX_ENTRIES);
-        Grant grant;
+      while (next != null && !receiver.isCancelled()) {
+        Lease lease = next;
         try {
-          grant = owner.locate(blocks.subList(delivered, end), bytesInSink);
+          Located answer = owner.await(lease);
+          next = locateAfter(owner, answer); // The owner makes that answer while we read this one.
+          readAll(owner, answer);
         } catch (CorruptBlockException e) {
           rdma.metrics().checksumFailures.inc();
           receiver.fail(blocks.get(delivered++), e);
-          continue;
-        }
-        try {
-          readAll(owner, grant);
+          next = locate(owner, delivered, 0);
         } finally {
           abandonReads(owner);
-          owner.release(grant);
+          owner.release(lease);
         }
       }
     } finally {
+      if (next != null) {
+        owner.release(next);
+      }
       if (sink != null) {
         sink.discard();
       }
@@ -117,30 +118,43 @@ final class Fetch {
     }
   }
 
-  private void readAll(PeerConnection owner, Grant grant) throws IOException {
-    for (Block block : grant.blocks()) {
-      if (files == null && block.length() > Integer.MAX_VALUE) {
-        throw new RdmaFailure(
-            FallbackReason.NO_MEMORY,
-            "A block of %d bytes cannot be fetched into memory.".formatted(block.length()));
-      }
-      if (block.length() == 0) {
-        completeReads(owner);
-        deliver();
-      }
-      for (Piece piece : block.pieces()) {
-        if (receiver.isCancelled()) {
-          return;
-        }
-        startRead(owner, piece, block.length());
-      }
-    }
-    completeReads(owner);
+  /** Asks for the blocks from this one on, or returns null if there are none. */
+  private @Nullable Lease locate(PeerConnection owner, int first, long offset) {
+    int end = Math.min(blocks.size(), first + Protocol.MAX_ENTRIES);
+    return first == end ? null : owner.locate(blocks.subList(first, end), offset);
   }
 
-  private void startRead(PeerConnection owner, Piece piece, long blockLength) throws IOException {
-    while (!inFlight.isEmpty()
-        && (inFlight.size() == MAX_READS_IN_FLIGHT || inFlight.getFirst().done().isDone())) {
+  private @Nullable Lease locateAfter(PeerConnection owner, Located answer) {
+    long missing = answer.lengths().stream().mapToLong(length -> length).sum() - bytesInSink;
+    missing -= answer.pieces().stream().mapToLong(piece -> piece.region().length()).sum();
+    int end = delivered + answer.lengths().size();
+    return missing == 0
+        ? locate(owner, end, 0)
+        : locate(owner, end - 1, answer.lengths().getLast() - missing);
+  }
+
+  private void readAll(PeerConnection owner, Located answer) throws IOException {
+    lengths.clear();
+    lengths.addAll(answer.lengths());
+    if (files == null && lengths.getLast() > Integer.MAX_VALUE) {
+      throw new RdmaFailure(
+          FallbackReason.NO_MEMORY,
+          "A block of %d bytes cannot be fetched into memory.".formatted(lengths.getLast()));
+    }
+    deliverWholeBlocks();
+    for (Piece piece : answer.pieces()) {
+      if (receiver.isCancelled()) {
+        return;
+      }
+      startRead(owner, piece);
+    }
+    while (!inFlight.isEmpty()) {
+      completeOldestRead(owner);
+    }
+  }
+
+  private void startRead(PeerConnection owner, Piece piece) throws IOException {
+    while (!inFlight.isEmpty() && inFlight.getFirst().done().isDone()) {
       completeOldestRead(owner);
     }
     long length = piece.region().length();
@@ -149,7 +163,7 @@ final class Fetch {
     boolean started = false;
     try {
       Transfer done = owner.read(piece.region(), buffer);
-      started = inFlight.add(new Read(piece, blockLength, buffer, kept.isPresent(), done));
+      started = inFlight.add(new Read(piece, buffer, kept.isPresent(), done));
     } finally {
       if (!started) {
         buffer.close();
@@ -169,37 +183,33 @@ final class Fetch {
     return rdma.buffers().awaitTransit(length);
   }
 
-  private void completeReads(PeerConnection owner) throws IOException {
-    while (!inFlight.isEmpty()) {
-      completeOldestRead(owner);
-    }
-  }
-
+  /** Waits for a piece, and shares its bytes out among the blocks that it holds. */
   private void completeOldestRead(PeerConnection owner) throws IOException {
     Read read = inFlight.getFirst();
     owner.await(read.done());
-    ByteBuffer bytes = read.buffer().segment().asByteBuffer();
-    verify(read.piece(), bytes.duplicate());
-    bytesInSink += bytes.remaining();
-    if (read.kept() && sink() instanceof BlockSink.InMemory memory) {
-      memory.add(taskBuffers.adopt(inFlight.removeFirst().buffer()));
-    } else {
-      if (files == null) {
-        rdma.metrics().overflowBytes.inc(bytes.remaining());
+    verify(read);
+    ByteBuf piece = taskBuffers.adopt(inFlight.removeFirst().buffer());
+    try {
+      while (piece.isReadable()) {
+        int count = (int) Math.min(piece.readableBytes(), lengths.getFirst() - bytesInSink);
+        ByteBuf part = piece.readSlice(count);
+        if (read.kept() && sink() instanceof BlockSink.InMemory memory) {
+          memory.add(part.retain());
+        } else {
+          rdma.metrics().overflowBytes.inc(files == null ? count : 0);
+          sink().copy(part.nioBuffer());
+        }
+        bytesInSink += count;
+        deliverWholeBlocks();
       }
-      sink().copy(bytes);
-      inFlight.removeFirst().buffer().close();
-    }
-    if (bytesInSink == read.blockLength()) {
-      deliver();
+    } finally {
+      piece.release();
     }
   }
 
   /** Spark notices a wrong bit only if the codec does, and with compression off there is none. */
-  private void verify(Piece piece, ByteBuffer bytes) throws RdmaFailure {
-    CRC32C crc = new CRC32C();
-    crc.update(bytes);
-    if ((int) crc.getValue() != piece.checksum()) {
+  private void verify(Read read) throws RdmaFailure {
+    if (Piece.checksumOf(read.buffer()) != read.piece().checksum()) {
       rdma.metrics().checksumFailures.inc();
       throw new RdmaFailure(
           FallbackReason.CHECKSUM,
@@ -216,15 +226,19 @@ final class Fetch {
     return sink;
   }
 
-  private void deliver() throws IOException {
-    ManagedBuffer block = sink().finish();
-    sink = null;
-    bytesInSink = 0;
-    try {
-      receiver.deliver(blocks.get(delivered), block);
-      delivered++;
-    } finally {
-      block.release();
+  /** Delivers the block in the sink if it is whole, and the empty blocks after it. */
+  private void deliverWholeBlocks() throws IOException {
+    while (!lengths.isEmpty() && lengths.getFirst() == bytesInSink) {
+      ManagedBuffer block = sink().finish();
+      sink = null;
+      bytesInSink = 0;
+      lengths.removeFirst();
+      try {
+        receiver.deliver(blocks.get(delivered), block);
+        delivered++;
+      } finally {
+        block.release();
+      }
     }
   }
 

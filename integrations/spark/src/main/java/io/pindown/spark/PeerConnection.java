@@ -38,6 +38,9 @@ import org.jspecify.annotations.Nullable;
  * owner end the leases.
  */
 final class PeerConnection {
+  /** A data path that carries nothing in this time is probably behind a firewall. */
+  private static final Duration PROBE_TIMEOUT = Duration.ofSeconds(10);
+
   private final String executorId;
   private final TransportClient control;
   private final Endpoint endpoint;
@@ -55,13 +58,15 @@ final class PeerConnection {
     this.timeout = timeout;
   }
 
+  /** Opens a session, and returns once the data path has carried a probe. */
   static PeerConnection open(
       Domain domain,
       ControlChannel channel,
       String executorId,
       InetSocketAddress address,
-      Duration timeout)
+      Settings settings)
       throws RdmaFailure {
+    Duration timeout = settings.timeout();
     String action = "Cannot connect to executor " + executorId;
     Endpoint endpoint;
     try {
@@ -81,11 +86,15 @@ final class PeerConnection {
     }
     try {
       Message hello = new Connect(channel.appId(), executorId, endpoint.address());
-      endpoint.connect(((Connected) peer.ask(hello)).owner());
+      endpoint.connect(((Connected) peer.await(peer.ask(hello))).owner());
+      boolean patient = settings.strict() || timeout.compareTo(PROBE_TIMEOUT) < 0;
+      endpoint.sendGathered(List.of()).await(patient ? timeout : PROBE_TIMEOUT);
     } catch (RdmaFailure e) {
       throw peer.end(e);
     } catch (RuntimeException e) {
-      throw peer.end(new RdmaFailure(FallbackReason.PEER_UNAVAILABLE, action, e));
+      String what = "Executor %s answers on its control port, but the data path carries nothing";
+      throw peer.end(
+          new RdmaFailure(FallbackReason.PEER_UNAVAILABLE, what.formatted(executorId), e));
     }
     // An owner that is gone should not keep an endpoint here. This must not block the event loop.
     peer.control
@@ -95,25 +104,35 @@ final class PeerConnection {
     return peer;
   }
 
-  /** An answer of the owner, whose pieces stay readable until {@link #release}. */
-  record Grant(long lease, List<Protocol.Block> blocks) {}
+  /** A request for blocks. The pieces of its answer stay readable until {@link #release}. */
+  record Lease(long number, CompletableFuture<Message> answer) {}
 
-  Grant locate(List<String> blocks, long offset) throws RdmaFailure, CorruptBlockException {
-    long lease = leases.incrementAndGet();
-    Message answer = ask(new Locate(lease, offset, blocks));
+  /** Sends a request for blocks, and does not wait. */
+  Lease locate(List<String> blocks, long offset) {
+    long number = leases.incrementAndGet();
+    return new Lease(number, ask(new Locate(number, offset, blocks)));
+  }
+
+  Located await(Lease lease) throws RdmaFailure, CorruptBlockException {
+    Message answer = await(lease.answer());
     if (answer instanceof Corrupt(String detail)) {
       throw new CorruptBlockException("On executor %s: %s".formatted(executorId, detail));
     }
-    return new Grant(lease, ((Located) answer).blocks());
+    return (Located) answer;
   }
 
-  /** Ends a lease. No read of its pieces may be in flight: a dead key would end the session. */
-  void release(Grant grant) {
-    if (isOpen()) {
-      // Nobody waits for the echo. Spark's one-way send has another signature in each version.
-      control.sendRpc(
-          Protocol.encode(new Release(grant.lease())), new Callback(new CompletableFuture<>()));
-    }
+  /** Ends a lease as soon as it has begun. No read of its pieces may be in flight. */
+  void release(Lease lease) {
+    var _ =
+        lease
+            .answer()
+            .thenAccept(answer -> {
+              if (answer instanceof Located && isOpen()) {
+                // Nobody waits for the echo. Spark's one-way send has another signature in each
+                // version.
+                var _ = ask(new Release(lease.number()));
+              }
+            });
   }
 
   Transfer read(RemoteRegion source, Region target) throws RdmaFailure {
@@ -176,9 +195,13 @@ final class PeerConnection {
     return first;
   }
 
-  private Message ask(Message request) throws RdmaFailure {
+  private CompletableFuture<Message> ask(Message request) {
     CompletableFuture<Message> answer = new CompletableFuture<>();
     control.sendRpc(Protocol.encode(request), new Callback(answer));
+    return answer;
+  }
+
+  private Message await(CompletableFuture<Message> answer) throws RdmaFailure {
     try {
       Message message = answer.get(timeout.toNanos(), TimeUnit.NANOSECONDS);
       if (message instanceof Refused(FallbackReason reason, String detail)) {

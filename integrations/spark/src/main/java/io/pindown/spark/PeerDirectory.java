@@ -10,6 +10,9 @@ interface PeerDirectory {
   /** Announces that this executor serves no block by RDMA, and why. */
   void publishUnavailable(String executorId, String reason);
 
+  /** Has the driver warn that blocks go by Spark's client. It does not wait. */
+  void reportFallback(RdmaFailure why);
+
   /** Returns the executor's control address, or throws with the reason why it has none. */
   InetSocketAddress lookUp(String executorId) throws RdmaFailure;
 }

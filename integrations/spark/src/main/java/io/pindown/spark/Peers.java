@@ -12,8 +12,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * This executor's connections to the owners that it reads from, each made on first use.
  *
- * <p>An owner that could not be reached, or that timed out, is left alone for a while. Otherwise
- * every fetch would ask the driver again, or sit out a timeout of its own, before falling back.
+ * <p>An owner that could not be reached, or that timed out, is left alone for a while. If finding
+ * that out took long, no fetch waits for it again: fetches fall back until a background attempt has
+ * connected.
  */
 final class Peers implements AutoCloseable {
   /** Short, since the owner may just be late, and finding that out again is cheap. */
@@ -41,6 +42,7 @@ final class Peers implements AutoCloseable {
   PeerConnection connectionTo(String executorId) throws RdmaFailure {
     while (true) {
       Peer peer = peers.computeIfAbsent(executorId, Peer::new);
+      peer.requireNoSlowFailure(); // Before the lock, which a background attempt holds.
       peer.lock.lock();
       try {
         if (!peer.forgotten) {
@@ -52,12 +54,20 @@ final class Peers implements AutoCloseable {
     }
   }
 
-  /** Drops what is known of executors that are gone; with dynamic allocation there is no end. */
-  void forgetDisconnected() {
+  /**
+   * Starts the background attempts that are due, and drops what is known of executors that are
+   * gone, since with dynamic allocation there is no end to them.
+   */
+  void tend() {
     for (Peer peer : List.copyOf(peers.values())) {
       if (peer.lock.tryLock()) {
         try {
-          if (!peer.isConnected() && !peer.isPaused()) {
+          if (peer.isConnected() || peer.isPaused()) {
+            continue;
+          }
+          if (peer.slowFailure != null) {
+            Thread.startVirtualThread(peer::reconnect);
+          } else {
             peer.forgotten = true;
             peers.remove(peer.executorId, peer);
           }
@@ -83,6 +93,10 @@ final class Peers implements AutoCloseable {
     private final String executorId;
     private volatile @Nullable PeerConnection connection;
     private @Nullable RdmaFailure lastFailure;
+
+    /** The last failure, if it took so long that no fetch should meet it again. */
+    private volatile @Nullable RdmaFailure slowFailure;
+
     private long pausedUntil;
     private boolean forgotten;
 
@@ -94,15 +108,41 @@ final class Peers implements AutoCloseable {
       if (isConnected()) {
         return Objects.requireNonNull(connection);
       }
+      requireNoSlowFailure();
       if (isPaused()) {
         throw Objects.requireNonNull(lastFailure);
       }
+      return open();
+    }
+
+    void requireNoSlowFailure() throws RdmaFailure {
+      RdmaFailure failure = slowFailure;
+      if (failure != null) {
+        throw failure;
+      }
+    }
+
+    void reconnect() {
+      lock.lock();
+      try {
+        if (!forgotten && !isConnected() && !isPaused()) {
+          open();
+        }
+      } catch (RdmaFailure _) {
+        // It is recorded, and the next fetch reports it.
+      } finally {
+        lock.unlock();
+      }
+    }
+
+    private PeerConnection open() throws RdmaFailure {
       long start = System.nanoTime();
       try {
         PeerConnection opened =
             PeerConnection.open(
-                domain, channel, executorId, directory.lookUp(executorId), settings.timeout());
+                domain, channel, executorId, directory.lookUp(executorId), settings);
         connection = opened;
+        slowFailure = null;
         return opened;
       } catch (RdmaFailure failure) {
         pause(failure, System.nanoTime() - start);
@@ -131,6 +171,7 @@ final class Peers implements AutoCloseable {
               ? STRICT_PAUSE.toNanos()
               : Math.max(SHORTEST_PAUSE.toNanos(), PAUSE_FACTOR * nanosLost);
       lastFailure = failure;
+      slowFailure = nanos > SHORTEST_PAUSE.toNanos() ? failure : null;
       pausedUntil = System.nanoTime() + nanos;
     }
   }

@@ -8,9 +8,8 @@ package io.pindown.spark;
  * @param receive for fetched blocks that wait for their task
  * @param transit for pieces on their way to a file or to unregistered memory
  * @param staging for copies of blocks that this executor serves
- * @param mapFiles for the mapped parts of map files
  */
-record PinBudget(long total, long receive, long transit, long staging, long mapFiles) {
+record PinBudget(long total, long receive, long transit, long staging) {
   private static final long MIB = 1 << 20;
   private static final long SMALLEST = 4 * MIB;
   private static final long SMALLEST_DEFAULT = 256 * MIB;
@@ -23,8 +22,7 @@ record PinBudget(long total, long receive, long transit, long staging, long mapF
     // The pool rounds a buffer up by at most a quarter.
     long receive = Math.clamp(inFlight + inFlight / 4, 2 * MIB, total / 2);
     long transit = Math.min(total / 16, 64 * MIB);
-    long staging = Math.min(total / 8, 256 * MIB);
-    return new PinBudget(total, receive, transit, staging, total - receive - transit - staging);
+    return new PinBudget(total, receive, transit, total - receive - transit);
   }
 
   static PinBudget byDefault(long inFlight) {
@@ -37,10 +35,5 @@ record PinBudget(long total, long receive, long transit, long staging, long mapF
    */
   int pieceLength() {
     return (int) Math.min(MIB, Long.highestOneBit(total / 32));
-  }
-
-  /** Returns how much of a map file is mapped and registered at a time. */
-  long windowLength() {
-    return Math.min(4 * MIB, Long.highestOneBit(total / 16));
   }
 }

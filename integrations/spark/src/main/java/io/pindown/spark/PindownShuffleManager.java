@@ -45,14 +45,14 @@ public final class PindownShuffleManager extends SortShuffleManager {
    */
   public PindownShuffleManager(SparkConf conf, boolean isDriver) {
     super(conf);
-    Settings settings = Settings.from(conf);
+    Settings settings = Settings.from(conf, 1);
     SparkEnv env = SparkEnv.get();
     boolean supported = checkVersion(org.apache.spark.package$.MODULE$.SPARK_VERSION(), settings);
     if (supported && isDriver) {
       checkEncryption(settings, env);
     }
     directory = supported && isDriver ? Directory.start(env.rpcEnv()) : null;
-    executor = supported && !isDriver ? startExecutor(conf, settings, env) : null;
+    executor = supported && !isDriver ? startExecutor(conf, env) : null;
   }
 
   /** Returns whether this Spark is supported. If not, Spark's shuffle is left as it is. */
@@ -74,15 +74,17 @@ public final class PindownShuffleManager extends SortShuffleManager {
     }
   }
 
-  private OnExecutor startExecutor(SparkConf conf, Settings settings, SparkEnv env) {
+  private OnExecutor startExecutor(SparkConf conf, SparkEnv env) {
     BlockManager blocks = env.blockManager();
+    Launch launch = Launch.of(blocks.blockTransferService());
+    Settings settings = Settings.from(conf, launch.cores());
     DirectoryClient directory = new DirectoryClient(conf, env.rpcEnv());
     ControlChannel.Config control =
         new ControlChannel.Config(
             conf.getAppId(),
             env.executorId(),
             blocks.blockManagerId().host(),
-            () -> ControlChannel.bindAddressOf(blocks.blockTransferService()),
+            launch.bindAddress(),
             ControlChannel.transportConf(conf, settings, env.securityManager()),
             env.securityManager());
     ShuffleNode node =
@@ -120,7 +122,7 @@ public final class PindownShuffleManager extends SortShuffleManager {
     }
     SparkEnv env = SparkEnv.get();
     TaskClient client = executor.node().newClient(env.blockManager().blockStoreClient());
-    ByteAccumulators accumulators = executor.directory().accumulatorsOfThisTask();
+    ByteAccumulators accumulators = executor.directory().accumulatorsOf(context);
     // Listeners run last to first, so Spark's reader has released its blocks before this one runs.
     context.addTaskCompletionListener((TaskContext ended) -> {
       client.endTask(ended.isInterrupted() || ended.isFailed());
@@ -153,14 +155,10 @@ public final class PindownShuffleManager extends SortShuffleManager {
 
   @Override
   public boolean unregisterShuffle(int shuffleId) {
-    try {
-      // The files go first, so that a late request cannot map one again.
-      return super.unregisterShuffle(shuffleId);
-    } finally {
-      if (executor != null) {
-        executor.node().removeShuffle(shuffleId);
-      }
+    if (executor != null) {
+      executor.node().trim();
     }
+    return super.unregisterShuffle(shuffleId);
   }
 
   @Override

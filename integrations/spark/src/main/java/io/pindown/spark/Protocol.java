@@ -1,6 +1,7 @@
 package io.pindown.spark;
 
 import io.pindown.EndpointAddress;
+import io.pindown.Region;
 import io.pindown.RemoteRegion;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
@@ -11,6 +12,7 @@ import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.zip.CRC32C;
 
 /**
  * The messages between a reader and an owner. Each is a tag byte and then its fields, as {@link
@@ -42,8 +44,11 @@ final class Protocol {
   /** Asks for blocks, from {@code offset} in the first, under a lease that the reader numbers. */
   record Locate(long lease, long offset, List<String> blocks) implements Message {}
 
-  /** Answers {@link Locate} for the first blocks; the pieces of the last may stop short. */
-  record Located(List<Block> blocks) implements Message {}
+  /**
+   * Answers {@link Locate} with the whole lengths of the first blocks, and with pieces that hold
+   * their bytes end to end, from the offset on. The pieces may stop inside the last block.
+   */
+  record Located(List<Long> lengths, List<Piece> pieces) implements Message {}
 
   /** Ends a lease. The owner echoes it. */
   record Release(long lease) implements Message {}
@@ -54,11 +59,18 @@ final class Protocol {
   /** Answers {@link Locate} if its first block is damaged on disk. No lease began. */
   record Corrupt(String detail) implements Message {}
 
-  /** A block's whole length, and consecutive pieces of it. */
-  record Block(long length, List<Piece> pieces) {}
-
   /** What one RDMA read takes, and its CRC-32C. */
-  record Piece(RemoteRegion region, int checksum) {}
+  record Piece(RemoteRegion region, int checksum) {
+    static Piece of(Region bytes) {
+      return new Piece(bytes.remote(), checksumOf(bytes));
+    }
+
+    static int checksumOf(Region bytes) {
+      CRC32C crc = new CRC32C();
+      crc.update(bytes.segment().asByteBuffer());
+      return (int) crc.getValue();
+    }
+  }
 
   static ByteBuffer encode(Message message) {
     ByteArrayOutputStream bytes = new ByteArrayOutputStream();
@@ -79,7 +91,7 @@ final class Protocol {
       case CONNECT -> new Connect(in.readUTF(), in.readUTF(), readAddress(in));
       case CONNECTED -> new Connected(readAddress(in));
       case LOCATE -> new Locate(in.readLong(), in.readLong(), readList(in, in::readUTF));
-      case LOCATED -> new Located(readList(in, () -> readBlock(in)));
+      case LOCATED -> new Located(readList(in, in::readLong), readList(in, () -> readPiece(in)));
       case RELEASE -> new Release(in.readLong());
       case REFUSED -> new Refused(FallbackReason.valueOf(in.readUTF()), in.readUTF());
       case CORRUPT -> new Corrupt(in.readUTF());
@@ -110,9 +122,14 @@ final class Protocol {
       }
       case Located located -> {
         out.writeByte(LOCATED);
-        out.writeShort(located.blocks().size());
-        for (Block block : located.blocks()) {
-          writeBlock(block, out);
+        out.writeShort(located.lengths().size());
+        for (long length : located.lengths()) {
+          out.writeLong(length);
+        }
+        out.writeShort(located.pieces().size());
+        for (Piece piece : located.pieces()) {
+          out.write(piece.region().toBytes());
+          out.writeInt(piece.checksum());
         }
       }
       case Release release -> {
@@ -129,19 +146,6 @@ final class Protocol {
         out.writeUTF(refused.detail());
       }
     }
-  }
-
-  private static void writeBlock(Block block, DataOutputStream out) throws IOException {
-    out.writeLong(block.length());
-    out.writeShort(block.pieces().size());
-    for (Piece piece : block.pieces()) {
-      out.write(piece.region().toBytes());
-      out.writeInt(piece.checksum());
-    }
-  }
-
-  private static Block readBlock(DataInputStream in) throws IOException {
-    return new Block(in.readLong(), readList(in, () -> readPiece(in)));
   }
 
   private static Piece readPiece(DataInputStream in) throws IOException {

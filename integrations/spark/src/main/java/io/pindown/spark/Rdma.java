@@ -3,10 +3,16 @@ package io.pindown.spark;
 import io.pindown.Device;
 import io.pindown.Domain;
 import io.pindown.DomainOptions;
+import io.pindown.Endpoint;
+import io.pindown.PoolStats;
+import io.pindown.RegionPool;
 import java.net.InetSocketAddress;
+import java.util.List;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
+import java.util.function.ToLongFunction;
+import java.util.stream.Stream;
 import org.apache.spark.network.util.TransportConf;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -18,8 +24,8 @@ final class Rdma implements AutoCloseable {
   private final Device device;
   private final ShuffleMetrics metrics;
   private final TransportConf transport;
-  private final MapFiles mapFiles;
-  private final BlockLocator locator;
+
+  private final List<RegionPool> pools;
   private final BlockServer server;
   private final ReadBuffers buffers;
   private final ControlChannel channel;
@@ -40,17 +46,18 @@ final class Rdma implements AutoCloseable {
     Domain domain =
         device.newDomain(DomainOptions.defaults().withMaxPinnedBytes(settings.budget().total()));
     // Finds out now, and not in every fetch, if the device has no endpoints or no active port.
-    domain.newEndpoint().close();
-    mapFiles = new MapFiles(domain, settings.budget(), settings.idleTimeout());
-    locator = new BlockLocator(domain, settings, localBlocks, mapFiles, metrics);
+    try (Endpoint trial = domain.newEndpoint()) {
+      var _ = trial.receiveScattered(List.of());
+    }
+    BlockLocator locator = new BlockLocator(domain, settings, localBlocks, metrics);
     server = new BlockServer(control, settings, domain, locator);
-    buffers = new ReadBuffers(domain, settings, mapFiles::shrink);
+    buffers = new ReadBuffers(domain, settings);
     channel = new ControlChannel(control, settings, server);
     peers = new Peers(domain, channel, directory, settings);
 
-    metrics.gauge("pinnedBytes", () -> domain.stats().pinnedBytes());
-    metrics.gauge("mappedBytes", mapFiles::mappedBytes);
-    metrics.gauge("bufferBytes", () -> buffers.usedBytes() + locator.usedBytes());
+    pools = Stream.concat(Stream.of(locator.pool()), buffers.pools().stream()).toList();
+    metrics.gauge("pinnedBytes", () -> total(PoolStats::registeredBytes));
+    metrics.gauge("bufferBytes", () -> total(PoolStats::usedBytes));
     metrics.gauge("leases", server::leases);
 
     cleaner =
@@ -81,17 +88,20 @@ final class Rdma implements AutoCloseable {
     return transport;
   }
 
-  void removeShuffle(int shuffleId) {
-    mapFiles.removeShuffle(shuffleId);
-    locator.trim();
-    buffers.trim();
+  /** Unpins the buffers that are not in use. */
+  void trim() {
+    pools.forEach(RegionPool::trim);
+  }
+
+  private long total(ToLongFunction<PoolStats> figure) {
+    return pools.stream().map(RegionPool::stats).mapToLong(figure).sum();
   }
 
   private void cleanUp() {
     try {
       server.expireLeases();
-      mapFiles.removeIdle();
-      peers.forgetDisconnected();
+
+      peers.tend();
     } catch (RuntimeException e) {
       LOG.warn("Cannot release idle shuffle resources; trying again later.", e);
     }
@@ -100,7 +110,6 @@ final class Rdma implements AutoCloseable {
   @Override
   public void close() {
     try (device;
-        mapFiles;
         server;
         channel;
         peers) {

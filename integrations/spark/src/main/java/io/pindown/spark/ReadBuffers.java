@@ -2,10 +2,10 @@ package io.pindown.spark;
 
 import io.pindown.Access;
 import io.pindown.Domain;
-import io.pindown.PindownException;
 import io.pindown.PoolOptions;
 import io.pindown.Region;
 import io.pindown.RegionPool;
+import java.util.List;
 import java.util.Optional;
 
 /**
@@ -18,14 +18,9 @@ import java.util.Optional;
 final class ReadBuffers {
   private final RegionPool receive;
   private final RegionPool transit;
-  private final Runnable makeRoom;
 
-  /**
-   * The domain closes the pools.
-   *
-   * @param makeRoom unpins other memory, when a limit of the system refuses a buffer
-   */
-  ReadBuffers(Domain domain, Settings settings, Runnable makeRoom) {
+  /** The domain closes the pools. */
+  ReadBuffers(Domain domain, Settings settings) {
     PoolOptions options =
         PoolOptions.defaults()
             .withMaxWait(settings.timeout())
@@ -33,7 +28,6 @@ final class ReadBuffers {
     PinBudget budget = settings.budget();
     this.receive = domain.newPool(Access.LOCAL_WRITE, options.withMaxBytes(budget.receive()));
     this.transit = domain.newPool(Access.LOCAL_WRITE, options.withMaxBytes(budget.transit()));
-    this.makeRoom = makeRoom;
   }
 
   Optional<Region> tryReceive(long length) {
@@ -46,30 +40,10 @@ final class ReadBuffers {
 
   /** Waits for a transit buffer. The caller must hold none. */
   Region awaitTransit(long length) {
-    return allocateOrShrink(transit, length, makeRoom);
+    return transit.allocate(length);
   }
 
-  /** Waits for a buffer of a pool, and tries again after making room if the system refused it. */
-  static Region allocateOrShrink(RegionPool pool, long length, Runnable makeRoom) {
-    try {
-      return pool.allocate(length);
-    } catch (PindownException e) {
-      switch (e.reason()) {
-        case MEMLOCK_LIMIT, KEY_LIMIT, TABLE_LIMIT, MAP_COUNT_LIMIT, OUT_OF_MEMORY ->
-            makeRoom.run();
-        default -> throw e;
-      }
-      return pool.tryAllocate(length).orElseThrow(() -> e);
-    }
-  }
-
-  /** Gives back the memory that no buffer uses. */
-  void trim() {
-    receive.trim();
-    transit.trim();
-  }
-
-  long usedBytes() {
-    return receive.stats().usedBytes() + transit.stats().usedBytes();
+  List<RegionPool> pools() {
+    return List.of(receive, transit);
   }
 }

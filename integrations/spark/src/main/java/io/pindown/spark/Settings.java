@@ -34,21 +34,29 @@ record Settings(
   static final String IDLE_TIMEOUT = "spark.pindown.idleTimeout";
   static final String PORT = "spark.pindown.port";
 
+  /** The shuffle service serves the blocks of an owner that pauses, so a long wait is a loss. */
+  private static final Duration TIMEOUT_WITH_SERVICE = Duration.ofSeconds(2);
+
   private static final List<String> KEYS =
       List.of(DEVICE, STRICT, ALLOW_UNENCRYPTED, PIN_BUDGET, TIMEOUT, IDLE_TIMEOUT, PORT);
 
-  /** Reads the settings, and throws {@link IllegalArgumentException} for a wrong one. */
-  static Settings from(SparkConf conf) {
+  /**
+   * Reads the settings of an executor with this many cores, and throws {@link
+   * IllegalArgumentException} for a wrong one.
+   */
+  static Settings from(SparkConf conf, int cores) {
     requireKnownKeys(conf);
-    long cores = conf.getInt("spark.executor.cores", Runtime.getRuntime().availableProcessors());
     long inFlight = cores * (conf.getSizeAsMb("spark.reducer.maxSizeInFlight", "48m") << 20);
+    boolean strict = read(conf, STRICT, Settings::flag).orElse(false);
+    boolean serviceTakesOver = !strict && conf.getBoolean("spark.shuffle.service.enabled", false);
     return new Settings(
         read(conf, DEVICE, name -> name).filter(name -> !name.isEmpty()),
-        read(conf, STRICT, Settings::flag).orElse(false),
+        strict,
         read(conf, ALLOW_UNENCRYPTED, Settings::flag).orElse(false),
         read(conf, PIN_BUDGET, size -> PinBudget.of(JavaUtils.byteStringAsBytes(size), inFlight))
             .orElseGet(() -> PinBudget.byDefault(inFlight)),
         read(conf, TIMEOUT, Settings::time)
+            .or(() -> serviceTakesOver ? Optional.of(TIMEOUT_WITH_SERVICE) : Optional.empty())
             .or(() -> read(conf, "spark.network.timeout", Settings::time))
             .orElse(Duration.ofSeconds(120)),
         read(conf, IDLE_TIMEOUT, Settings::time).orElse(Duration.ofSeconds(30)),

@@ -22,7 +22,7 @@ final class ShuffleMetrics implements Source {
   final Counter retries = registry.counter("retries");
   final Counter checksumFailures = registry.counter("checksumFailures");
   final Counter overflowBytes = registry.counter("overflowBytes");
-  final Counter servedMappedBytes = registry.counter("servedMappedBytes");
+
   final Counter servedCopiedBytes = registry.counter("servedCopiedBytes");
 
   ShuffleMetrics() {
@@ -31,11 +31,16 @@ final class ShuffleMetrics implements Source {
     }
   }
 
-  /** Counts blocks that are handed to Spark's client, and logs the first failure of each kind. */
-  void fellBack(RdmaFailure failure, int blocks) {
+  /**
+   * Counts blocks that are handed to Spark's client, and logs the first failure of each kind.
+   *
+   * @return whether this was the first of its kind
+   */
+  boolean fellBack(RdmaFailure failure, int blocks) {
     FallbackReason reason = failure.reason();
     fallbackBlocks(reason).inc(blocks);
-    if (logged.add(reason)) {
+    boolean first = logged.add(reason);
+    if (first) {
       LOG.warn(
           "Shuffle blocks go by Spark's own client, not by RDMA: {} (Logged once; the metric"
               + " pindown.fallbackBlocks.{} counts them.)",
@@ -43,6 +48,7 @@ final class ShuffleMetrics implements Source {
           reason.metricName());
     }
     LOG.debug("{} blocks go by Spark's own client.", blocks, failure);
+    return first;
   }
 
   void gauge(String name, Gauge<Long> value) {

@@ -13,16 +13,19 @@ final class ShuffleNode implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(ShuffleNode.class);
 
   private final Settings settings;
+  private final PeerDirectory directory;
   private final ShuffleMetrics metrics;
   private final @Nullable Rdma rdma;
   private final @Nullable RdmaFailure whyNot;
 
   private ShuffleNode(
       Settings settings,
+      PeerDirectory directory,
       ShuffleMetrics metrics,
       @Nullable Rdma rdma,
       @Nullable RdmaFailure whyNot) {
     this.settings = settings;
+    this.directory = directory;
     this.metrics = metrics;
     this.rdma = rdma;
     this.whyNot = whyNot;
@@ -55,7 +58,7 @@ final class ShuffleNode implements AutoCloseable {
                   "Executor %s cannot start RDMA".formatted(control.executorId()),
                   e);
       directory.publishUnavailable(control.executorId(), failure.detail());
-      return new ShuffleNode(settings, metrics, null, failure);
+      return new ShuffleNode(settings, directory, metrics, null, failure);
     }
     directory.publish(control.executorId(), rdma.address());
     LOG.info(
@@ -63,7 +66,7 @@ final class ShuffleNode implements AutoCloseable {
         device.name(),
         settings.budget().total() >> 20,
         rdma.address().getPort());
-    return new ShuffleNode(settings, metrics, rdma, null);
+    return new ShuffleNode(settings, directory, metrics, rdma, null);
   }
 
   /** Returns a client for one reader of one task, which falls back on Spark's. */
@@ -87,16 +90,17 @@ final class ShuffleNode implements AutoCloseable {
     return metrics;
   }
 
-  void removeShuffle(int shuffleId) {
-    if (rdma != null) {
-      rdma.removeShuffle(shuffleId);
+  /** Counts blocks that go to Spark's client, and tells the driver of the first of each reason. */
+  void fellBack(RdmaFailure failure, int blocks) {
+    if (metrics.fellBack(failure, blocks)) {
+      directory.reportFallback(failure);
     }
   }
 
-  /** Unpins the buffers that no task uses. */
-  void trimReadBuffers() {
+  /** Unpins the buffers that are not in use. */
+  void trim() {
     if (rdma != null) {
-      rdma.buffers().trim();
+      rdma.trim();
     }
   }
 

@@ -108,7 +108,7 @@ final class TaskClient extends BlockStoreClient {
 
   private void fallBack(Request request, List<String> blocks, RdmaFailure why) {
     try {
-      node.metrics().fellBack(why, blocks.size());
+      node.fellBack(why, blocks.size());
       sparkClient.fetchBlocks(
           request.host(),
           request.port(),
@@ -147,7 +147,7 @@ final class TaskClient extends BlockStoreClient {
     if (users.decrementAndGet() == 0) {
       buffers.releaseAll();
       if (aborted) {
-        Thread.startVirtualThread(node::trimReadBuffers); // The task's thread may be interrupted.
+        Thread.startVirtualThread(node::trim); // The task's thread may be interrupted.
       }
     }
   }

@@ -12,9 +12,9 @@
  *       the application's authentication and encryption.
  *   <li>The owner's {@code BlockServer} answers a request for blocks with a list of
  *       <em>pieces</em>, each a remote region and its checksum. They stay readable under a
- *       <em>lease</em>. {@code BlockLocator} takes them from {@code MapFiles}, or copies them.
- *   <li>The reader reads each piece into {@code ReadBuffers}, checks it, and ends the lease. If the
- *       answer covered only the first blocks, it asks for the rest.
+ *       <em>lease</em>. {@code BlockLocator} fills them from the map files.
+ *   <li>If the answer covered only the first blocks, the reader asks for the rest at once. Then it
+ *       reads each piece into {@code ReadBuffers}, checks it, and ends the lease.
  * </ol>
  *
  * <p>Whatever fails on the way becomes an {@code RdmaFailure}, and the blocks that were not yet

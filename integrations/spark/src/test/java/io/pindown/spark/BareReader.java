@@ -19,7 +19,7 @@ final class BareReader implements AutoCloseable {
     SparkConf conf = TwoNodes.conf(settings);
     channel =
         new ControlChannel(
-            TwoNodes.control("bare", conf), Settings.from(conf), new NoOpRpcHandler());
+            TwoNodes.control("bare", conf), Settings.from(conf, 1), new NoOpRpcHandler());
     client = channel.connect(nodes.addresses.get(TwoNodes.OWNER));
   }
 

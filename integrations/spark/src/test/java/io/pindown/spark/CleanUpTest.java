@@ -1,6 +1,5 @@
 package io.pindown.spark;
 
-import static io.pindown.spark.TwoNodes.KIB;
 import static io.pindown.spark.TwoNodes.MIB;
 import static io.pindown.spark.TwoNodes.SIM;
 import static io.pindown.spark.TwoNodes.SMALL_BUDGET;
@@ -9,7 +8,6 @@ import static io.pindown.spark.TwoNodes.times;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.pindown.testsupport.Facilities;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.List;
@@ -17,46 +15,25 @@ import java.util.Map;
 import org.apache.spark.network.buffer.ManagedBuffer;
 import org.junit.jupiter.api.Test;
 
-/** What is pinned or mapped is given back, however its use ends. */
+/** What is pinned is given back, however its use ends. */
 class CleanUpTest extends WithTwoNodes {
   @Test
-  void aRemovedShuffleLeavesNothingPinnedOrMapped() throws IOException {
-    Facilities.requireLinux();
+  void aRemovedShuffleLeavesNothingPinned() throws IOException {
     nodes.start(SIM, SIM, STRICT, SMALL_BUDGET);
-    nodes.assertFetches(nodes.write(1, 0, 10));
     nodes.assertFetches(nodes.write(0, 0, 3 * MIB));
     nodes.assertNothingIsHeld();
-    assertThat(owner("servedCopiedBytes")).isPositive();
+    assertThat(owner("pinnedBytes")).isPositive();
 
-    nodes.owner.removeShuffle(0);
-    assertThat(nodes.mappings()).singleElement().asString().contains("shuffle_1_0_0");
-    nodes.owner.removeShuffle(1);
-    nodes.reader.removeShuffle(1);
+    nodes.owner.trim();
+    nodes.reader.trim();
 
-    assertThat(nodes.mappings()).isEmpty();
     assertThat(owner("pinnedBytes")).isZero();
     assertThat(reader("pinnedBytes")).isZero();
   }
 
   @Test
-  void aShuffleRemovedUnderAReaderIsUnmappedWhenItsReadsAreDone() throws IOException {
-    nodes.start(SIM, SIM + "&delayMicros=200000", STRICT);
-    Map<String, byte[]> blocks = nodes.write(0, 0, 10, 20, 30);
-    try (TaskClient task = nodes.newTask()) {
-      Received received = Received.from(task, blocks.keySet(), null);
-      Eventually.passes(() -> assertThat(owner("servedMappedBytes")).isEqualTo(60));
-
-      nodes.owner.removeShuffle(0);
-
-      received.assertAre(blocks);
-    }
-    assertThat(reader("retries")).isZero();
-    Eventually.passes(() -> assertThat(owner("pinnedBytes") + owner("mappedBytes")).isZero());
-  }
-
-  @Test
   void aTaskCancelledWithReadsInFlightLeavesNothingAndBreaksNoOtherTask() throws IOException {
-    nodes.start(SIM, SIM + "&delayMicros=10000", STRICT);
+    nodes.start(SIM, SIM + "&delayMicros=200000", STRICT);
     Map<String, byte[]> blocks = nodes.write(0, 0, times(5000, 100));
     TaskClient task = nodes.newTask();
     Received received = Received.from(task, blocks.keySet(), null);
@@ -111,38 +88,21 @@ class CleanUpTest extends WithTwoNodes {
   }
 
   @Test
-  void aFullCacheMakesRoomForLargeBlocksButNotForSmallOnes() throws Exception {
-    nodes.start(SIM, SIM, STRICT, SMALL_BUDGET);
-    nodes.assertFetches(nodes.write(0, 0, 3 * MIB));
-    Map<String, byte[]> next = nodes.write(1, 0, 100, 256 * KIB - 100);
-    nodes.assertNothingIsHeld();
-    Thread.sleep(1100); // Until the windows may be evicted.
-    long copied = owner("servedCopiedBytes");
-
-    nodes.assertFetches(next);
-
-    assertThat(owner("servedCopiedBytes") - copied).isEqualTo(100);
-  }
-
-  @Test
   void theLeasesOfAReaderThatDiesEnd() throws Exception {
     nodes.start(SIM, SIM);
     try (BareReader reader = takeALease()) {
       assertThat(owner("leases")).isEqualTo(1);
-      nodes.owner.removeShuffle(0);
-      assertThat(owner("pinnedBytes")).isPositive();
+      assertThat(owner("bufferBytes")).isPositive();
     }
 
-    Eventually.passes(() -> assertThat(owner("pinnedBytes")).isZero());
+    nodes.assertNothingIsHeld();
   }
 
   @Test
   void aReaderThatHangsIsDisconnected() throws Exception {
     nodes.start(SIM, SIM, Settings.TIMEOUT + "=200ms");
     try (BareReader reader = takeALease()) {
-      nodes.owner.removeShuffle(0);
-
-      Eventually.passes(() -> assertThat(owner("pinnedBytes")).isZero());
+      nodes.assertNothingIsHeld();
       assertThat(reader.client.isActive()).isFalse();
     }
   }

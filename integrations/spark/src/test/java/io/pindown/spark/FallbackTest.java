@@ -10,12 +10,17 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.pindown.Pindown;
+import io.pindown.core.PindownBuilder;
+import io.pindown.driver.sim.Faults;
+import io.pindown.driver.sim.SimulatorDriver;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.PrintStream;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -58,6 +63,7 @@ class FallbackTest extends WithTwoNodes {
         .singleElement()
         .asString()
         .contains("WARN", NO_DEVICE);
+    assertThat(nodes.reportedToDriver).containsExactly(FallbackReason.NO_DEVICE);
   }
 
   @Test
@@ -115,8 +121,8 @@ class FallbackTest extends WithTwoNodes {
 
   @Test
   void onlyTheBlocksThatAnOwnerDidNotLiveToServeGoToSparksClient() throws IOException {
-    nodes.start(SIM, SIM + "&delayMicros=20000");
-    Map<String, byte[]> blocks = nodes.write(0, 0, times(2000, 50));
+    nodes.start(SIM, SIM + "&delayMicros=200000");
+    Map<String, byte[]> blocks = nodes.write(0, 0, times(10_000, 10));
     try (TaskClient task = nodes.newTask()) {
       Received received = Received.from(task, blocks.keySet(), null);
       Eventually.passes(() -> assertThat(received.blocks).isNotEmpty());
@@ -147,14 +153,57 @@ class FallbackTest extends WithTwoNodes {
   }
 
   @Test
-  void readsThatNeverEndAreStoppedBeforeTheirBuffersGoBack() throws IOException {
-    nodes.start(SIM, SIM + "&delayMicros=60000000", Settings.TIMEOUT + "=2s");
-    Map<String, byte[]> blocks = nodes.write(0, 0, 10, 20, 30);
+  void noFetchWaitsAgainForADataPathThatCarriedNothing() throws IOException {
+    nodes.start(SIM, SIM + "&delayMicros=60000000", Settings.TIMEOUT + "=500ms");
+    Map<String, byte[]> blocks = nodes.write(0, 0, 10);
+    nodes.assertFetches(blocks);
+    CompletableFuture<Void> answer = new CompletableFuture<>();
+    nodes.beforeLookUp = answer::join;
 
+    Eventually.passes(() -> assertThat(nodes.lookUps).as("an attempt by itself").hasValue(2));
+    nodes.assertFetches(blocks);
+
+    assertThat(reader("fallbackBytes")).isEqualTo(20);
+    assertThat(owner("servedCopiedBytes")).isZero();
+    answer.complete(null);
+  }
+
+  @Test
+  void anOwnerThatHungIsReadByRdmaOnceItAnswersAgain() throws IOException {
+    nodes.start(SIM, SIM, Settings.TIMEOUT + "=1s");
+    Map<String, byte[]> blocks = nodes.write(0, 0, 10);
+    CompletableFuture<Void> wakeUp = new CompletableFuture<>();
+    nodes.beforeResolving = wakeUp::join;
+    nodes.assertFetches(blocks);
+
+    wakeUp.complete(null);
+
+    Eventually.passes(() -> {
+      nodes.assertFetches(blocks);
+      assertThat(reader("rdmaBytes")).isPositive();
+    });
+  }
+
+  @Test
+  void readsThatTakeTooLongAreStoppedBeforeTheirBuffersGoBack() throws IOException {
+    AtomicInteger transfers = new AtomicInteger();
+    CompletableFuture<Void> wakeUp = new CompletableFuture<>();
+    Faults onlyTheProbePasses =
+        step -> {
+          if (step == Faults.Step.TRANSFER && transfers.incrementAndGet() > 1) {
+            wakeUp.join();
+          }
+        };
+    Pindown slow =
+        PindownBuilder.empty().driver(new SimulatorDriver().withFaults(onlyTheProbePasses)).build();
+    nodes.owner = nodes.node(OWNER, SIM);
+    nodes.reader = nodes.node("reader", () -> slow.open(SIM), Settings.TIMEOUT + "=2s");
+    Map<String, byte[]> blocks = nodes.write(0, 0, 10, 20, 30);
     nodes.assertFetches(blocks);
 
     assertThat(reader("fallbackBlocks.timeout")).isEqualTo(3);
     nodes.assertNothingIsHeld();
+    wakeUp.complete(null);
   }
 
   @Test

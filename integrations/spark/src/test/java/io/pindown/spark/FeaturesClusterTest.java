@@ -34,6 +34,7 @@ class FeaturesClusterTest {
                 PLUGIN,
                 OVER_TCP,
                 "spark.shuffle.service.enabled=true",
+                "spark.pindown.timeout=2min", // A slow machine must not cause a fallback.
                 "spark.shuffle.service.port=" + service.getPort())) {
       var groups = Jobs.grouped(cluster);
       assertThat(Jobs.digests(groups)).isEqualTo(stock.group());

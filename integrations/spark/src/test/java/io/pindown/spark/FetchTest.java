@@ -14,7 +14,6 @@ import java.io.RandomAccessFile;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -36,9 +35,9 @@ import org.junit.jupiter.api.Test;
  */
 class FetchTest extends WithTwoNodes {
   @Test
-  void blocksComeFromTheMappedFile() throws IOException {
+  void blocksOfAnyLengthArrive() throws IOException {
     nodes.start(SIM, SIM, STRICT);
-    // The third and fourth cross the ends of windows, and of pieces.
+    // The third and fourth cross the ends of answers, and of pieces.
     Map<String, byte[]> blocks = nodes.write(0, 0, 1, 4095, 4 * MIB, 5 * MIB + 3, 77);
 
     nodes.assertFetches(blocks);
@@ -46,7 +45,7 @@ class FetchTest extends WithTwoNodes {
     assertThat(reader("rdmaBytes")).isEqualTo(bytesOf(blocks));
     assertThat(reader("rdmaBlocks")).isEqualTo(5);
     assertThat(reader("overflowBytes")).isZero();
-    assertThat(owner("servedMappedBytes")).isEqualTo(bytesOf(blocks));
+    assertThat(owner("servedCopiedBytes")).isEqualTo(bytesOf(blocks));
     nodes.assertNothingIsHeld();
   }
 
@@ -79,22 +78,19 @@ class FetchTest extends WithTwoNodes {
     nodes.start(SIM, SIM + "&delayMicros=2000", STRICT);
     Map<String, byte[]> blocks = nodes.write(0, 0, times(40, 100));
 
-    assertTasksAllFetch(12, blocks);
+    assertTasksAllFetch(200, blocks);
 
     assertThat(reader("retries")).isZero();
     assertThat(nodes.lookUps).as("they share one connection").hasValue(1);
   }
 
   @Test
-  void shuffleFarLargerThanTheBudgetIsCopiedAndStaysWithinIt() throws IOException {
+  void shuffleFarLargerThanTheBudgetStaysWithinIt() throws IOException {
     nodes.start(SIM, SIM, STRICT, SMALL_BUDGET);
     Map<String, byte[]> blocks = nodes.write(0, 0, 9 * MIB + 1, 300 * KIB, 2 * MIB);
 
     assertTasksAllFetch(4, blocks);
 
-    assertThat(owner("servedMappedBytes")).isPositive();
-    assertThat(owner("servedCopiedBytes")).isPositive();
-    assertThat(owner("mappedBytes")).isBetween(1L, 2L * MIB);
     assertThat(owner("pinnedBytes")).isBetween(1L, 4L * MIB);
     assertThat(reader("pinnedBytes")).isBetween(1L, 4L * MIB);
     nodes.assertNothingIsHeld();
@@ -187,41 +183,26 @@ class FetchTest extends WithTwoNodes {
   }
 
   @Test
-  void aFileThatCannotBeRegisteredIsServedFromACopy() throws IOException {
-    nodes.start(SIM + "&failRegister=1", SIM, STRICT);
-    Map<String, byte[]> blocks = nodes.write(0, 0, 100 * KIB, 100);
+  void smallBlocksShareOneRead() throws IOException {
+    // The first transfer is the probe.
+    nodes.start(SIM, SIM + "&failTransfer=3", STRICT);
 
-    nodes.assertFetches(blocks);
+    nodes.assertFetches(nodes.write(0, 0, times(200, 4 * KIB)));
 
-    assertThat(owner("servedCopiedBytes")).isEqualTo(bytesOf(blocks));
-    assertThat(owner("mappedBytes")).isZero();
+    assertThat(reader("retries")).isZero();
   }
 
   @Test
-  void windowsGiveWayWhenTheDeviceHasNoKeyLeftForABuffer() throws IOException {
-    nodes.start(SIM + "&maxRegions=3", SIM, STRICT);
-    Map<String, byte[]> blocks = new LinkedHashMap<>();
-    for (int map = 0; map < 8; map++) {
-      blocks.putAll(nodes.write(0, map, 10 * KIB));
+  void theOwnerMakesTheNextAnswerWhileTheFirstIsRead() throws IOException {
+    nodes.start(SIM, SIM + "&delayMicros=300000", STRICT);
+    Map<String, byte[]> blocks = nodes.write(0, 0, 4 * MIB, 10);
+
+    try (TaskClient task = nodes.newTask()) {
+      Received received = Received.from(task, blocks.keySet(), null);
+      Eventually.passes(() -> assertThat(owner("servedCopiedBytes")).isEqualTo(bytesOf(blocks)));
+      assertThat(received.blocks).isEmpty();
+      received.assertAre(blocks);
     }
-
-    nodes.assertFetches(blocks);
-
-    assertThat(owner("servedCopiedBytes")).isPositive();
-  }
-
-  @Test
-  void aMapFileThatIsWrittenAgainIsNotServedFromItsOldMapping() throws IOException {
-    nodes.start(SIM, SIM, STRICT);
-    Map<String, byte[]> blocks = nodes.write(0, 0, 1000);
-    nodes.assertFetches(blocks);
-
-    byte[] again = new byte[1000];
-    Arrays.fill(again, (byte) 7);
-    Files.delete(nodes.file(0, 0));
-    Files.write(nodes.file(0, 0), again);
-
-    nodes.assertFetches(Map.of("shuffle_0_0_0", again));
   }
 
   private void assertTasksAllFetch(int count, Map<String, byte[]> blocks) {

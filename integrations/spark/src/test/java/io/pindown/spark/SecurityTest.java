@@ -142,6 +142,6 @@ class SecurityTest extends WithTwoNodes {
     try (TaskClient task = nodes.newTask()) {
       assertThat(Received.from(task, blocks.keySet(), null).await().failures).hasSize(1);
     }
-    assertThat(owner("servedMappedBytes") + owner("servedCopiedBytes")).isZero();
+    assertThat(owner("servedCopiedBytes")).isZero();
   }
 }

@@ -13,18 +13,27 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 class SettingsTest {
   private static Settings read(String... settings) {
-    return Settings.from(TwoNodes.conf(settings));
+    return Settings.from(TwoNodes.conf(settings), 1);
   }
 
   @Test
   void theDefaultsFollowSparksOwnSettings() {
     assertThat(read().budget().total()).isEqualTo(256L * MIB);
-    Settings settings = read("spark.executor.cores=8", "spark.network.timeout=300");
+    Settings settings = Settings.from(TwoNodes.conf("spark.network.timeout=300"), 8);
 
     assertThat(settings.budget().total()).isEqualTo(2L * 8 * 48 * MIB);
     assertThat(settings.timeout()).isEqualTo(Duration.ofMinutes(5));
     assertThat(settings.device()).isEmpty();
     assertThat(settings.strict()).isFalse();
+  }
+
+  @Test
+  void aPausedOwnerIsNotWaitedForLongIfTheShuffleServiceCanServeItsBlocks() {
+    String service = "spark.shuffle.service.enabled=true";
+
+    assertThat(read(service, "spark.network.timeout=300").timeout()).hasSeconds(2);
+    assertThat(read(service, STRICT).timeout()).hasSeconds(120);
+    assertThat(read(service, Settings.TIMEOUT + "=9s").timeout()).hasSeconds(9);
   }
 
   @Test
@@ -65,11 +74,9 @@ class SettingsTest {
       long total = 4 * MIB + random.nextLong(1L << random.nextInt(1, 44));
       PinBudget budget = PinBudget.of(total, random.nextLong(1L << random.nextInt(1, 40)));
 
-      assertThat(budget.receive() + budget.transit() + budget.staging() + budget.mapFiles())
-          .isEqualTo(total);
+      assertThat(budget.receive() + budget.transit() + budget.staging()).isEqualTo(total);
       assertThat(Math.min(budget.transit(), Math.min(budget.receive(), budget.staging())))
           .isGreaterThanOrEqualTo(2L * budget.pieceLength());
-      assertThat(budget.mapFiles()).isGreaterThanOrEqualTo(4 * budget.windowLength());
     }
   }
 

@@ -51,10 +51,10 @@ final class ShuffleBenchmark {
     int blocks = FEW_MAPS * REDUCERS;
     System.out.println(
         "| work | Pindown, s | stock Spark, s | ratio | limit |\n|---|---|---|---|---|");
-    row("a shuffle of %,d MiB".formatted(mebibytes), plugin.whole, stock.whole, "1.1");
+    row("a shuffle of %,d MiB".formatted(mebibytes), plugin.whole, stock.whole, "1.0");
     row("its reduce stage alone", plugin.reduce, stock.reduce, "");
     row("reducing %,d blocks of 4 KiB".formatted(blocks), plugin.fewBlocks, stock.fewBlocks, "");
-    row("reducing %,d of them".formatted(10 * blocks), plugin.manyBlocks, stock.manyBlocks, "");
+    row("reducing %,d of them".formatted(10 * blocks), plugin.manyBlocks, stock.manyBlocks, "1.1");
     System.out.printf(
         "%nTen times the blocks cost %.1f times as much (limit 12).%n",
         median(plugin.manyBlocks) / median(plugin.fewBlocks));

@@ -33,7 +33,7 @@ class SoftRoceClusterTest {
       Traffic.Totals traffic = cluster.takeTraffic();
       System.out.println("With no limit: " + traffic);
       traffic.assertAllByRdma();
-      assertThat(cluster.metric("servedMappedBytes")).isEqualTo(traffic.remote());
+      assertThat(cluster.metric("servedCopiedBytes")).isEqualTo(traffic.remote());
 
       for (long pid : cluster.onExecutors(() -> ProcessHandle.current().pid()).values()) {
         var prlimit = new ProcessBuilder("prlimit", "--memlock=8388608", "--pid=" + pid);
@@ -45,9 +45,6 @@ class SoftRoceClusterTest {
       System.out.println("Under 8 MiB: " + traffic);
       assertThat(traffic.rdma() + traffic.fallback()).isEqualTo(traffic.remote());
       assertThat(traffic.failedFetches()).isZero();
-      assertThat(cluster.metric("servedCopiedBytes") + traffic.fallback())
-          .as("the limit was met")
-          .isPositive();
     }
   }
 }

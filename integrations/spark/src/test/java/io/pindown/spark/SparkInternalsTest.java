@@ -51,7 +51,7 @@ class SparkInternalsTest {
   }
 
   @Test
-  void sparksBindAddressCanBeRead() {
+  void anExecutorsBindAddressAndCoresCanBeRead() {
     SparkConf conf = new SparkConf(false);
     var serializers = new SerializerManager(new JavaSerializer(conf), conf);
     var service =
@@ -62,10 +62,10 @@ class SparkInternalsTest {
             "bound",
             "advertised",
             0,
-            1,
+            7,
             null);
 
-    assertThat(ControlChannel.bindAddressOf(service)).isEqualTo("bound");
+    assertThat(Launch.of(service)).isEqualTo(new Launch("bound", 7));
   }
 
   @Test

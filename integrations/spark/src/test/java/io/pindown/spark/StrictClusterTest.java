@@ -134,10 +134,10 @@ class StrictClusterTest {
   }
 
   @Test
-  void aCancelledTaskAndARemovedShuffleLeaveNothingPinnedOrMapped(@TempDir Path folder) {
+  void aCancelledTaskAndARemovedShuffleLeaveNothingPinned(@TempDir Path folder) {
     var records = Jobs.shuffled(Jobs.records(cluster, 8, 20, 10_000), 1);
     assertThat(records.count()).isEqualTo(160);
-    assertThat(mappedFiles()).isNotEmpty();
+    assertThat(cluster.metric("pinnedBytes")).isPositive();
     File reading = folder.resolve("reading").toFile();
     cluster.context.setJobGroup("cancelled", "", true);
     JavaFutureAction<Void> job =
@@ -157,7 +157,18 @@ class StrictClusterTest {
       cluster.context.sc().cleaner().get().doCleanupShuffle(shuffle, true);
     }
     Eventually.passes(() -> assertThat(cluster.metric("pinnedBytes")).isZero());
-    assertThat(mappedFiles()).isEmpty();
+  }
+
+  @Test
+  void aTaskWithManyReadersHasTheAccumulatorsOfATaskWithOne() {
+    var records = Jobs.shuffled(Jobs.records(cluster, 4, 50, 10), 20);
+    assertThat(records.count()).isEqualTo(200);
+    cluster.takeTraffic();
+
+    assertThat(Jobs.countIntact(records.coalesce(1), 10)).isEqualTo(200);
+
+    cluster.takeTraffic().assertAllByRdma();
+    assertThat(cluster.traffic.mostAccumulators).isEqualTo(2);
   }
 
   private static int shuffleOf(JavaPairRDD<?, ?> records) {
@@ -169,13 +180,6 @@ class StrictClusterTest {
             SparkEnv.get().blockManager().diskBlockManager().getAllFiles())
         .stream()
         .filter(file -> file.getName().matches("shuffle_" + shuffle + "_\\d+_0\\.data"))
-        .toList();
-  }
-
-  private static List<String> mappedFiles() {
-    return cluster.onExecutors(() -> Files.readString(Path.of("/proc/self/maps"))).values().stream()
-        .flatMap(String::lines)
-        .filter(line -> line.matches(".*/shuffle_\\d+_\\d+_0\\.data.*"))
         .toList();
   }
 }

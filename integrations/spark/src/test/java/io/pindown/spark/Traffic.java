@@ -22,6 +22,9 @@ class Traffic extends SparkListener {
     }
   }
 
+  /** The most accumulators of the plugin that one task has had. */
+  volatile int mostAccumulators;
+
   private long remote;
   private long toDisk;
   private long rdma;
@@ -38,6 +41,11 @@ class Traffic extends SparkListener {
     }
     remote += task.taskMetrics().shuffleReadMetrics().remoteBytesRead();
     toDisk += task.taskMetrics().shuffleReadMetrics().remoteBytesReadToDisk();
+    int ours =
+        task.taskInfo()
+            .accumulables()
+            .count(each -> each.name().getOrElse(() -> "").startsWith("pindown"));
+    mostAccumulators = Math.max(mostAccumulators, ours);
     for (AccumulableInfo value : CollectionConverters.asJava(task.taskInfo().accumulables())) {
       switch (value.name().getOrElse(() -> "")) {
         case "pindown.rdmaBytes" -> rdma += (Long) value.update().get();

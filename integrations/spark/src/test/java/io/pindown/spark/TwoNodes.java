@@ -8,7 +8,6 @@ import io.pindown.Device;
 import io.pindown.Pindown;
 import java.io.FileNotFoundException;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -51,6 +50,8 @@ final class TwoNodes implements AutoCloseable {
   final Map<String, InetSocketAddress> addresses = new ConcurrentHashMap<>();
   final AtomicInteger lookUps = new AtomicInteger();
   final List<String> askedOfSpark = new CopyOnWriteArrayList<>();
+  final List<FallbackReason> reportedToDriver = new CopyOnWriteArrayList<>();
+  volatile Runnable beforeLookUp = () -> {};
   volatile Runnable beforeResolving = () -> {};
   ShuffleNode owner;
   ShuffleNode reader;
@@ -78,13 +79,13 @@ final class TwoNodes implements AutoCloseable {
     SparkConf conf = conf(settings);
     ShuffleNode node =
         ShuffleNode.start(
-            Settings.from(conf), control(id, conf), new Directory(), this::resolve, device);
+            Settings.from(conf, 1), control(id, conf), new Directory(), this::resolve, device);
     started.add(node);
     return node;
   }
 
   static SparkConf conf(String... settings) {
-    SparkConf conf = new SparkConf(false).set("spark.executor.cores", "1");
+    SparkConf conf = new SparkConf(false);
     for (String setting : settings) {
       String[] parts = setting.split("=", 2);
       conf.set(parts[0], parts[1]);
@@ -99,8 +100,8 @@ final class TwoNodes implements AutoCloseable {
         conf.get("spark.app.id", "app"),
         id,
         conf.get("test.host", "127.0.0.1"),
-        () -> "127.0.0.1",
-        ControlChannel.transportConf(conf, Settings.from(conf), security),
+        "127.0.0.1",
+        ControlChannel.transportConf(conf, Settings.from(conf, 1), security),
         security);
   }
 
@@ -152,17 +153,6 @@ final class TwoNodes implements AutoCloseable {
     };
   }
 
-  /** Returns the kernel's lines for this test's files that are mapped. */
-  List<String> mappings() {
-    try {
-      return Files.readAllLines(Path.of("/proc/self/maps")).stream()
-          .filter(line -> line.contains(folder.toString()))
-          .toList();
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
-  }
-
   void assertNothingIsHeld() {
     Eventually.passes(() -> {
       assertThat(metric(owner, "leases")).as("leases").isZero();
@@ -198,8 +188,14 @@ final class TwoNodes implements AutoCloseable {
     }
 
     @Override
+    public void reportFallback(RdmaFailure why) {
+      reportedToDriver.add(why.reason());
+    }
+
+    @Override
     public InetSocketAddress lookUp(String executorId) throws RdmaFailure {
       lookUps.incrementAndGet();
+      beforeLookUp.run();
       InetSocketAddress address = addresses.get(executorId);
       if (address == null) {
         throw new RdmaFailure(
