@@ -92,9 +92,8 @@ final class PeerConnection {
     } catch (RdmaFailure e) {
       throw peer.end(e);
     } catch (RuntimeException e) {
-      String what = "Executor %s answers on its control port, but the data path carries nothing";
-      throw peer.end(
-          new RdmaFailure(FallbackReason.PEER_UNAVAILABLE, what.formatted(executorId), e));
+      String what = "The data path to executor " + executorId + " carries nothing";
+      throw peer.end(new RdmaFailure(FallbackReason.PEER_UNAVAILABLE, what, e));
     }
     // An owner that is gone should not keep an endpoint here. This must not block the event loop.
     peer.control
