@@ -1,5 +1,11 @@
 package io.pindown.benchmarks;
 
+import io.pindown.Listener;
+import io.pindown.ListenOptions;
+import io.pindown.ConnectOptions;
+import io.pindown.Handshake;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import io.pindown.Access;
 import io.pindown.Connection;
 import io.pindown.Device;
@@ -43,6 +49,10 @@ public class DataPathBenchmark {
   @Param("")
   public String library;
 
+  /** The file of a librdmacm through which the work queue connects, or nothing. */
+  @Param("")
+  public String rdmaCm;
+
   /** Where the target comes from: "registered", "pooled" or "cached". */
   @Param("registered")
   public String region;
@@ -81,6 +91,12 @@ public class DataPathBenchmark {
             new Peer("C", 8, c));
       }
     }
+    String rdmaCm =
+        Bench.compile("instant_rdmacm.c", "-shared", "-Wl,-soname,librdmacm.so.1,--no-as-needed", library);
+    bench.row(
+        "WorkQueue through rdma_cm, 1 in flight",
+        bench.jmh(DataPathBenchmark.class, "queueOne", "library=" + library, "rdmaCm=" + rdmaCm),
+        new Peer("by address", 1.15, bench.jmh(DataPathBenchmark.class, "queueOne", "library=" + library)));
     bench.row(
         "C that chains its posts", bench.c("LD_PRELOAD=" + library, program, IN_FLIGHT, "chained"));
   }
@@ -112,8 +128,15 @@ public class DataPathBenchmark {
     queue = domain.newWorkQueue();
     connection = queue.newConnection(EndpointOptions.defaults().withOrdered(!library.isEmpty()));
     Connection otherConnection = domain.newWorkQueue().newConnection();
-    connection.connect(otherConnection.address());
-    otherConnection.connect(connection.address());
+    if (rdmaCm.isEmpty()) {
+      connection.connect(otherConnection.address());
+      otherConnection.connect(connection.address());
+    } else {
+      var _ = SymbolLookup.libraryLookup(Path.of(rdmaCm), Arena.global());
+      InetSocketAddress any = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
+      Listener listener = domain.listen(any, ListenOptions.defaults().withHandshake(Handshake.RDMA_CM));
+      connection = queue.connect(listener.address(), WAIT, ConnectOptions.defaults().withHandshake(Handshake.RDMA_CM));
+    }
     endpoint = domain.newEndpoint();
     Endpoint otherEndpoint = domain.newEndpoint();
     endpoint.connect(otherEndpoint.address());
