@@ -18,6 +18,11 @@ public enum Promise {
    * out.
    */
   FAILURE_NAMES_CAUSE,
+  /**
+   * Closing a region stops a read that the peer has begun. Without this, that read goes on, and may
+   * see what is stored there afterwards.
+   */
+  CLOSE_STOPS_READS,
   /** Atomic operations work. Without this, they are refused with {@code UNSUPPORTED}. */
   ATOMICS,
   /** Immediate data works. Without this, it is refused with {@code UNSUPPORTED}. */

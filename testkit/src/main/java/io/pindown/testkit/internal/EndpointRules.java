@@ -13,6 +13,7 @@ import io.pindown.Domain;
 import io.pindown.Endpoint;
 import io.pindown.EndpointAddress;
 import io.pindown.EndpointOptions;
+import io.pindown.ListenOptions;
 import io.pindown.Listener;
 import io.pindown.PindownException.Reason;
 import io.pindown.Region;
@@ -23,7 +24,6 @@ import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 
 /** The rules on connections. */
 final class EndpointRules {
@@ -44,15 +44,12 @@ final class EndpointRules {
       byte[] expected = bytes(target.segment());
       List<Transfer> sends = new ArrayList<>();
       List<Transfer> receives = new ArrayList<>();
-      // All sends come first, so that they have to wait for their receives, if they can.
+      // All sends come first, so that they have to wait for their receives.
       for (int i = 0; i < MESSAGES; i++) {
-        if (!probe.sendsWait()) {
-          receives.add(link.far().receive(target.slice((long) i * SLOT, SLOT)));
-        }
         sends.add(link.near().send(source.slice((long) i * SLOT, i + 1)));
         System.arraycopy(bytes(source.segment()), i * SLOT, expected, i * SLOT, i + 1);
       }
-      for (int i = receives.size(); i < MESSAGES; i++) {
+      for (int i = 0; i < MESSAGES; i++) {
         receives.add(link.far().receive(target.slice((long) i * SLOT, SLOT)));
       }
       for (int i = 0; i < MESSAGES; i++) {
@@ -153,19 +150,19 @@ final class EndpointRules {
       InetSocketAddress loopback = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
       ConnectOptions options = ConnectOptions.defaults().withGreeting(greeting);
       try (Domain servers = trial.device().newDomain();
-          Listener listener = servers.listen(loopback);
+          Listener listener =
+              servers.listen(
+                  loopback, ListenOptions.defaults().withHandshakeTimeout(Probe.timeout()));
           Probe server = new Probe(servers, 1)) {
         Endpoint client = probe.domain.connect(listener.address(), Probe.timeout(), options);
         Region request = probe.buffer(SLOT);
         // Both sides are connected by now, so the client need not wait for the accept.
-        Optional<Transfer> early =
-            probe.sendsWait() ? Optional.of(client.send(request)) : Optional.empty();
+        Transfer send = client.send(request);
         Endpoint accepted = listener.accept(Probe.timeout());
         requireSame(greeting, accepted.peer().orElseThrow().greeting(), "The greeting");
         Region inbox = server.buffer(SLOT);
-        Transfer receive = accepted.receive(inbox);
-        await(early.orElseGet(() -> client.send(request)));
-        await(receive);
+        await(accepted.receive(inbox));
+        await(send);
         requireSame(bytes(request.segment()), bytes(inbox.segment()), "The first message");
         client.close();
         Disconnect end =

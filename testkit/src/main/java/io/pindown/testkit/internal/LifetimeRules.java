@@ -9,6 +9,7 @@ import static io.pindown.testkit.internal.Violation.requireSame;
 import io.pindown.Access;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
+import io.pindown.Promise;
 import io.pindown.Region;
 import io.pindown.RemoteRegion;
 import io.pindown.Transfer;
@@ -110,6 +111,11 @@ final class LifetimeRules {
     for (Access right : List.of(Access.REMOTE_WRITE, Access.REMOTE_READ)) {
       trial.onDevice(probe -> {
         probe.needRights(right);
+        if (right.equals(Access.REMOTE_READ)
+            && probe.capabilities.lacks().contains(Promise.CLOSE_STOPS_READS)) {
+          trial.shortfall("a read that has begun goes on after its region has closed");
+          return;
+        }
         Endpoints bystander = probe.link();
         long length = Math.min(LONG, probe.capabilities.maxRegionLength());
         MemorySegment memory = probe.allocate(length);

@@ -142,11 +142,6 @@ final class Probe implements AutoCloseable {
     return capabilities.access().includes(access);
   }
 
-  /** Returns whether a send may be posted before its receive, which on iWARP it may not. */
-  boolean sendsWait() {
-    return !capabilities.lacks().contains(Promise.SEND_WAITS_FOR_RECEIVE);
-  }
-
   /** Returns how an operation must fail that the peer refuses for this reason. */
   Reason refusal(Reason cause) {
     return capabilities.lacks().contains(Promise.FAILURE_NAMES_CAUSE)

@@ -35,9 +35,9 @@ final class SharedReceiveRules {
     trial.onDevice(SharedReceiveRules::aClosedArenaTakesItsReceivesBack);
   }
 
-  private static QueueProbe sharedQueue(Probe probe, int depth) {
+  private static QueueProbe sharedQueue(Probe probe) {
     probe.needEndpoints();
-    WorkQueueOptions options = WorkQueueOptions.defaults().withSharedReceiveDepth(depth);
+    WorkQueueOptions options = WorkQueueOptions.defaults().withSharedReceiveDepth(DEPTH);
     Probe.need(
         probe.capabilities.sharedReceives(),
         "shared receives",
@@ -46,11 +46,10 @@ final class SharedReceiveRules {
   }
 
   private static void eachMessageNamesItsSender(Probe probe) {
-    // If sends can wait, all come first, and there are more than the queue holds receives.
-    QueueProbe queue = sharedQueue(probe, probe.sendsWait() ? DEPTH : CLIENTS * MESSAGES);
+    QueueProbe queue = sharedQueue(probe);
     Region messages = probe.buffer(CLIENTS * MESSAGES * SHORT);
     Map<Connection, Queue<Region>> sent = new HashMap<>();
-    List<Runnable> later = new ArrayList<>();
+    // All are sent first, and there are more than the queue holds receives.
     for (int client = 0; client < CLIENTS; client++) {
       Served served = queue.serve();
       Queue<Region> own = new ArrayDeque<>();
@@ -58,12 +57,7 @@ final class SharedReceiveRules {
       for (int i = 0; i < MESSAGES; i++) {
         Region message = messages.slice((long) (client * MESSAGES + i) * SHORT, SHORT - i);
         own.add(message);
-        Runnable send = () -> served.peer().send(message);
-        if (probe.sendsWait()) {
-          send.run();
-        } else {
-          later.add(send);
-        }
+        served.peer().send(message);
       }
     }
     Region inbox = probe.buffer(messages.length());
@@ -72,8 +66,6 @@ final class SharedReceiveRules {
       long offset = at;
       receives.add(queue.post(token -> queue.queue.receive(inbox, offset, SHORT, token)));
     }
-    queue.queue.flush();
-    later.forEach(Runnable::run);
     receives.forEach(token -> queue.requireSuccess(token, "a shared receive"));
     for (long token : queue.completed()) {
       Done done = queue.await(token, "a shared receive");
@@ -96,7 +88,7 @@ final class SharedReceiveRules {
   }
 
   private static void receivesOutliveAConnection(Probe probe) {
-    QueueProbe queue = sharedQueue(probe, DEPTH);
+    QueueProbe queue = sharedQueue(probe);
     Served leaving = queue.serve();
     Served staying = queue.serve();
     Region inbox = probe.buffer(SHORT);
@@ -108,7 +100,7 @@ final class SharedReceiveRules {
   }
 
   private static void aClosedArenaTakesItsReceivesBack(Probe probe) {
-    QueueProbe queue = sharedQueue(probe, DEPTH);
+    QueueProbe queue = sharedQueue(probe);
     var _ = queue.serve();
     MemorySegment memory = probe.allocate(SHORT);
     byte[] before = bytes(memory);

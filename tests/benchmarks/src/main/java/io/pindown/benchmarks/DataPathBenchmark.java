@@ -1,17 +1,15 @@
 package io.pindown.benchmarks;
 
-import io.pindown.Listener;
-import io.pindown.ListenOptions;
-import io.pindown.ConnectOptions;
-import io.pindown.Handshake;
-import java.net.InetAddress;
-import java.net.InetSocketAddress;
 import io.pindown.Access;
+import io.pindown.ConnectOptions;
 import io.pindown.Connection;
 import io.pindown.Device;
 import io.pindown.Domain;
 import io.pindown.Endpoint;
 import io.pindown.EndpointOptions;
+import io.pindown.Handshake;
+import io.pindown.ListenOptions;
+import io.pindown.Listener;
 import io.pindown.Pindown;
 import io.pindown.Region;
 import io.pindown.RemoteRegion;
@@ -22,6 +20,8 @@ import io.pindown.benchmarks.Bench.Peer;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SymbolLookup;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -92,11 +92,15 @@ public class DataPathBenchmark {
       }
     }
     String rdmaCm =
-        Bench.compile("instant_rdmacm.c", "-shared", "-Wl,-soname,librdmacm.so.1,--no-as-needed", library);
+        Bench.compile(
+            "instant_rdmacm.c", "-shared", "-Wl,-soname,librdmacm.so.1,--no-as-needed", library);
     bench.row(
         "WorkQueue through rdma_cm, 1 in flight",
         bench.jmh(DataPathBenchmark.class, "queueOne", "library=" + library, "rdmaCm=" + rdmaCm),
-        new Peer("by address", 1.15, bench.jmh(DataPathBenchmark.class, "queueOne", "library=" + library)));
+        new Peer(
+            "by address",
+            1.15,
+            bench.jmh(DataPathBenchmark.class, "queueOne", "library=" + library)));
     bench.row(
         "C that chains its posts", bench.c("LD_PRELOAD=" + library, program, IN_FLIGHT, "chained"));
   }
@@ -134,8 +138,11 @@ public class DataPathBenchmark {
     } else {
       var _ = SymbolLookup.libraryLookup(Path.of(rdmaCm), Arena.global());
       InetSocketAddress any = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
-      Listener listener = domain.listen(any, ListenOptions.defaults().withHandshake(Handshake.RDMA_CM));
-      connection = queue.connect(listener.address(), WAIT, ConnectOptions.defaults().withHandshake(Handshake.RDMA_CM));
+      Listener listener =
+          domain.listen(any, ListenOptions.defaults().withHandshake(Handshake.RDMA_CM));
+      connection =
+          queue.connect(
+              listener.address(), WAIT, ConnectOptions.defaults().withHandshake(Handshake.RDMA_CM));
     }
     endpoint = domain.newEndpoint();
     Endpoint otherEndpoint = domain.newEndpoint();

@@ -73,7 +73,7 @@ final class DeviceFindings {
   private static Finding rdmaCm(Machine machine) {
     boolean needed =
         machine.adapters().values().stream()
-            .anyMatch(adapter -> adapter.lacks().contains(Promise.SEND_WAITS_FOR_RECEIVE));
+            .anyMatch(adapter -> adapter.lacks().contains(Promise.FAILURE_NAMES_CAUSE));
     return machine
         .verbs()
         .rdmaCmProblem()

@@ -198,11 +198,16 @@ public final class VerbsDevice implements DriverDevice {
   private Capabilities reportedCapabilities() {
     DeviceLimits limits = context.limits();
     boolean endpoints = noEndpoints.isEmpty();
-    boolean sharedReceives = limits.maxSharedReceives() > 0;
+    // On iWARP a sender counts the receives of its own connection.
+    boolean sharedReceives = limits.maxSharedReceives() > 0 && !context.isIwarp();
     // iWARP's read has one buffer, and its atomics and immediate data are extensions that few have.
     boolean iwarp = context.isIwarp();
     boolean atomics = limits.atomics() && !iwarp;
     int buffers = iwarp ? 1 : Math.min(options.maxBuffers(), limits.maxBuffers());
+    Set<Promise> lacks =
+        limits.softIwarp()
+            ? Set.of(Promise.FAILURE_NAMES_CAUSE, Promise.CLOSE_STOPS_READS)
+            : iwarp ? Set.of(Promise.FAILURE_NAMES_CAUSE) : Set.of();
     Capabilities.Builder reported =
         Capabilities.builder()
             .access(FamilyRules.rights(right -> atomics || !right.includes(Access.REMOTE_ATOMIC)))
@@ -216,10 +221,7 @@ public final class VerbsDevice implements DriverDevice {
             .endpoints(endpoints)
             .atomics(endpoints && atomics)
             .immediateData(endpoints && !iwarp)
-            .lacks(
-                iwarp
-                    ? Set.of(Promise.SEND_WAITS_FOR_RECEIVE, Promise.FAILURE_NAMES_CAUSE)
-                    : Set.of())
+            .lacks(lacks)
             .emptyMessages(endpoints)
             .sharedReceives(endpoints && sharedReceives)
             .maxMessageRegions(

@@ -30,7 +30,7 @@ class FakeConformanceTest {
     // EFA has no endpoints, and so refuses the rules that move data.
     assertThat(results)
         .filteredOn(each -> each.outcome() == Outcome.PASSED)
-        .hasSizeGreaterThanOrEqualTo(profile == Profile.EFA ? 10 : 32);
+        .hasSizeGreaterThanOrEqualTo(profile == Profile.EFA ? 10 : 31);
     assertThat(results)
         .filteredOn(
             each -> each.notes().stream().anyMatch(note -> note.kind() == Note.Kind.SHORTFALL))

@@ -19,6 +19,7 @@ import io.pindown.Transfer;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -33,27 +34,44 @@ abstract class IwarpContract extends RdmaCmContract {
   @Test
   void whatIwarpLacksIsKnownBeforehand() {
     assertThat(link.device.capabilities().lacks())
-        .containsExactlyInAnyOrder(
-            Promise.SEND_WAITS_FOR_RECEIVE,
-            Promise.FAILURE_NAMES_CAUSE,
-            Promise.ATOMICS,
-            Promise.IMMEDIATE_DATA);
+        .contains(Promise.FAILURE_NAMES_CAUSE, Promise.ATOMICS, Promise.IMMEDIATE_DATA)
+        .doesNotContain(Promise.SEND_WAITS_FOR_RECEIVE, Promise.SUCCESS_MEANS_DELIVERED);
     assertThat(link.device.ports().getFirst().addresses()).contains(host());
     assertFails(Reason.UNSUPPORTED, () -> link.near.send(link.region(8), 1));
   }
 
   @Test
-  void aWriteWithABadKeyOrASendWithNoReceiveNeverSucceeds() {
+  void aWriteWithABadKeyNeverSucceeds() {
     Region region = link.region(8);
     RemoteRegion good = region.remote();
     assertFails(
             Reason.CONNECTION_LOST,
             link.near.write(region, new RemoteRegion(good.address(), 8, good.key() ^ 1)))
         .hasMessageContaining("refused a key");
-    try (Link other = new Link(link.device.name())) {
-      assertFails(Reason.CONNECTION_LOST, other.far.send(other.region(8)))
-          .hasMessageContaining("a send does not wait for its receive");
+  }
+
+  @Test
+  void sendsWaitForTheirReceivesAndHoldUpWhatFollows() {
+    Region source = link.region(40);
+    Region inbox = link.region(40);
+    Region written = link.region(40);
+    Transfer first = link.near.write(source, inbox.remote());
+    List<Transfer> sends = new ArrayList<>();
+    for (long at = 0; at < source.length(); at++) {
+      sends.add(link.near.send(source.slice(source.length() - 1 - at, 1)));
     }
+    Transfer write = link.near.write(source, written.remote());
+    first.await(WAIT);
+    assertFails(Reason.TIMEOUT, () -> sends.getFirst().await(Duration.ofMillis(50)));
+    inbox.segment().fill((byte) 0);
+    for (int at = 0; at < sends.size(); at++) {
+      assertThat(write.isDone()).isFalse();
+      link.far.receive(inbox.slice(source.length() - 1 - at, 1)).await(WAIT);
+      sends.get(at).await(WAIT);
+    }
+    write.await(WAIT);
+    assertSameBytes(inbox, source);
+    assertSameBytes(written, source);
   }
 
   @Test

@@ -165,10 +165,12 @@ abstract class RdmaCmContract {
 
   @Test
   void aWorkQueueServesAndDialsAndListensOnTheWildcard() {
-    Queues queues = new Queues(link, 4);
+    Queues queues = new Queues(link, isIwarp() ? 0 : 4);
     Region inbox = link.region(8);
-    queues.servers.receive(inbox, 0, 8, 7);
-    int port = queues.servers.listen(new InetSocketAddress(0), LISTEN).address().getPort();
+    Connection server = queues.servers.newConnection();
+    var _ = isIwarp() ? server.receive(inbox, 0, 8, 7) : queues.servers.receive(inbox, 0, 8, 7);
+    ListenOptions options = LISTEN.withAdmission(_ -> Admission.accept().on(server));
+    int port = queues.servers.listen(new InetSocketAddress(0), options).address().getPort();
     Connection client =
         queues.clients.connect(new InetSocketAddress(anyPort().getAddress(), port), WAIT, DIAL);
     Region message = link.region(8);

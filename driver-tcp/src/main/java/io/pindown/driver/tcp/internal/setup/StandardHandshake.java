@@ -18,7 +18,9 @@ import java.util.Set;
 /** Plain MPA, for peers that are not Pindown. The greetings are the private data. */
 final class StandardHandshake {
   private static final Set<Promise> LACKS =
-      EnumSet.complementOf(EnumSet.of(Promise.EXACT_GREETING, Promise.SEND_WITH_INVALIDATE));
+      EnumSet.complementOf(
+          EnumSet.of(
+              Promise.EXACT_GREETING, Promise.CLOSE_STOPS_READS, Promise.SEND_WITH_INVALIDATE));
   private static final int MAX_GREETING = StartupFrame.MAX_PRIVATE_DATA - ReadDepths.BYTES;
 
   /** Soft-iWARP and several adapters take no more. */

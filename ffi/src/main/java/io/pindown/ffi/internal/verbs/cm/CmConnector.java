@@ -50,7 +50,10 @@ public final class CmConnector implements Connector {
     this.device = device;
     trafficClass = options.trafficClass();
     lacks.addAll(deviceLacks);
-    lacks.add(device.isIwarp() ? Promise.SUCCESS_MEANS_DELIVERED : Promise.EXACT_GREETING);
+    lacks.addAll(
+        device.isIwarp()
+            ? Set.of(Promise.SEND_WAITS_FOR_RECEIVE, Promise.SUCCESS_MEANS_DELIVERED)
+            : Set.of(Promise.EXACT_GREETING));
     // Soft-iWARP does not report it. Soft-RoCE and mlx5 allow it only for a window of type 2,
     // which serves one connection, and so is not a key that a region can have.
     lacks.add(Promise.SEND_WITH_INVALIDATE);

@@ -7,7 +7,7 @@ import java.time.Duration;
 import java.util.OptionalInt;
 
 /**
- * The options of a verbs device. docs/operator/verbs.md explains each.
+ * The options of a verbs device. docs/operator/adapters.md explains each.
  *
  * @param port the port's number
  * @param gidIndex the index of the source GID

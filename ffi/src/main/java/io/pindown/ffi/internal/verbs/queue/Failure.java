@@ -19,7 +19,7 @@ record Failure(Reason reason, String why) {
   /** The peer's adapter says why in a last message, which verbs does not show us. */
   static final Failure IWARP_ENDED =
       lost(
-          "the connection ended, and iWARP does not tell why. Either the peer has closed it or died, or one side refused a key, or a message found no receive or too short a one. On iWARP a send does not wait for its receive");
+          "the connection ended, and iWARP does not tell why. Either the peer has closed it or died, or one side refused a key, or a message found no receive or too short a one. With Handshake.RDMA_CM a send does not wait for its receive");
 
   static Failure lost(String why) {
     return new Failure(Reason.CONNECTION_LOST, why);

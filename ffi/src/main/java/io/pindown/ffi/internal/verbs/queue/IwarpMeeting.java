@@ -25,8 +25,8 @@ import org.jspecify.annotations.Nullable;
  * through rdma_cm. Each listens on a port of its own, which is in its address. The one with the
  * lower address dials the other, on a thread that ends once they are connected.
  *
- * <p>The side that listened must not send before the other has. So the dialler first writes the
- * other's {@link SpareByte}, and the other waits for that.
+ * <p>The side that listened must not send before the other has. So the dialler first knocks at the
+ * other's {@link Mailbox}, and the other waits for that.
  */
 final class IwarpMeeting implements LocalEnd {
   private static final int BACKLOG = 4;
@@ -71,7 +71,7 @@ final class IwarpMeeting implements LocalEnd {
   /** Starts to connect. Either the action runs, or the connection is broken off. */
   synchronized void start(
       QueuePairAddress own, QueuePairAddress peer, Duration timeout, Runnable onConnected) {
-    SpareByte signal = connection.pair().spareByte();
+    Mailbox signal = connection.pair().mailbox();
     long deadline = System.nanoTime() + timeout.toNanos();
     requestDeadline.set(deadline);
     Runnable meet =
@@ -145,11 +145,11 @@ final class IwarpMeeting implements LocalEnd {
     }
   }
 
-  private void await(byte[] greeting, SpareByte signal, long deadline) throws IOException {
+  private void await(byte[] greeting, Mailbox signal, long deadline) throws IOException {
     while (!accept(nextRequest(), greeting, deadline)) {
       // That was a stranger.
     }
-    while (!signal.wasWritten()) {
+    while (!signal.wasKnockedAt()) {
       if (Thread.interrupted() || connection.isBroken() || deadline - System.nanoTime() < 0) {
         throw new SocketTimeoutException();
       }

@@ -4,44 +4,64 @@ import io.pindown.Access;
 import io.pindown.ffi.internal.generated.verbs.ibv_mr;
 import io.pindown.ffi.internal.verbs.call.NativeMemory;
 import io.pindown.ffi.internal.verbs.call.Verbs;
-import io.pindown.ffi.internal.verbs.device.Provider;
 import io.pindown.spi.ErrnoException;
 import io.pindown.spi.Work;
 import io.pindown.spi.Work.Opcode;
 import java.util.ArrayDeque;
-import java.util.ArrayList;
-import java.util.List;
+import java.util.Deque;
+import java.util.Objects;
 import java.util.OptionalLong;
 import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
  * What a send queue needs on iWARP, and not on InfiniBand or RoCE.
  *
- * <ul>
- *   <li>The answer to a read arrives as a write, so its buffer needs the remote-write right. A
- *       buffer without it is registered again for that one read.
- *   <li>A write or a send completes once TCP has it. Between Pindown peers, an empty read behind it
- *       completes in its place.
- *   <li>An {@link IwarpMeeting} takes time, and requests are held until it is over.
- * </ul>
+ * <p>The answer to a read arrives as a write, so its buffer needs the remote-write right. A buffer
+ * without it is registered again for that one read.
+ *
+ * <p>A write or a send completes once TCP has it, and a send that finds no receive ends the
+ * connection. Between Pindown peers, one read of the peer's {@link Mailbox} mends both. It follows
+ * each chain and completes in its place, and it tells how many receives the peer has posted. A send
+ * beyond that count is held, with all that follows it, and the count is read again.
  */
 final class IwarpSends {
+  /** The pause between two reads that find no new receive. InfiniBand's is about as long. */
+  private static final Executor LATER =
+      CompletableFuture.delayedExecutor(1, TimeUnit.MILLISECONDS, Runnable::run);
+
   /** The registration of one read's buffer. */
   private record Sink(long workId, long mr) {}
+
+  /** Requests that may leave once the peer has posted so many receives. */
+  private record Held(SendBatch batch, int receivesNeeded) {}
+
+  /** What there is only between Pindown peers. */
+  private record Mailboxes(Mailbox own, Probe ask) {}
 
   private final VerbsConnection connection;
   private final QueueDomain domain;
   private final SendBatch shared;
-  private final Probe emptyRead;
   private final Queue<Sink> sinks = new ArrayDeque<>();
-  private @Nullable List<SendBatch> held;
-  private boolean confirms;
+  private final Deque<Held> held = new ArrayDeque<>();
+  private @Nullable Mailboxes mailboxes;
 
-  /** The id of the newest work, and whether that is a read. */
-  private long lastId;
+  /** Whether an {@link IwarpMeeting} is under way, during which everything is held. */
+  private boolean meeting;
 
-  private boolean lastIsRead;
+  // These count from the start, and wrap around.
+  private int receives;
+  private int sends;
+  private int peersReceives;
+
+  /** Whether a read of the count is under way for the held requests, or is due after a pause. */
+  private boolean asking;
+
+  /** The id of the newest work if that is a read, or else -1. */
+  private long lastRead = -1;
 
   /** Whether something has left, and nothing has come back since. */
   private boolean unanswered;
@@ -50,62 +70,76 @@ final class IwarpSends {
     this.connection = connection;
     this.domain = domain;
     this.shared = shared;
-    emptyRead =
-        domain.device().provider() == Provider.SOFT_IWARP ? Probe.SOFT_IWARP : Probe.EMPTY_READ;
   }
 
-  /** Returns the room that so much work needs: a confirmation for each, and the first write. */
+  /** Returns the room for so much work: a read behind each, the knock, and one read that asks. */
   static int requestsFor(int work) {
-    return 2 * work + 1;
+    return 2 * work + 2;
   }
 
   static int workFor(int requests) {
-    return (requests - 1) / 2;
+    return (requests - 2) / 2;
   }
 
-  Probe probe() {
-    return emptyRead;
-  }
-
-  /**
-   * Holds all requests until {@link #release}, and confirms them. The probe, if any, goes first.
-   */
-  void hold(@Nullable Probe first, long requestId) {
-    confirms = true;
-    held = new ArrayList<>();
-    if (first != null) {
-      SendBatch batch = batchFor(false);
-      batch.add(first, requestId);
+  /** Holds all requests until {@link #resume}, and returns the probe for this peer. */
+  Probe meet(Mailbox own, Probe.Range peers, boolean knocks) {
+    Probe ask = own.askForReceives(peers);
+    mailboxes = new Mailboxes(own, ask);
+    own.showReceives(receives);
+    meeting = true;
+    if (knocks) {
+      SendBatch batch = batchFor(0);
+      batch.add(own.knockAt(peers), RequestId.of(connection.slot(), 0) | RequestId.OWN);
       batch.unsignalLast(null);
     }
+    return ask;
   }
 
-  void release() {
-    List<SendBatch> batches = held;
-    held = null;
-    if (batches != null) {
-      batches.forEach(SendBatch::post);
+  void receivePosted() {
+    receives++;
+    if (mailboxes != null) {
+      mailboxes.own().showReceives(receives);
     }
   }
 
   void post(Work work, long requestId, int maxInline) {
     Opcode opcode = work.opcode();
-    SendBatch batch = batchFor(work.buffers() == 0);
+    Probe ask = mailboxes == null ? null : mailboxes.ask();
+    int needed = opcode == Opcode.SEND && ask != null ? sends + 1 : sends;
+    SendBatch batch = batchFor(needed);
     if (opcode == Opcode.PROBE) {
-      batch.add(emptyRead, requestId);
+      batch.add(Objects.requireNonNull(ask), requestId | RequestId.PROBE);
     } else if (opcode == Opcode.READ) {
       Probe.Range sink = sinkOf(work);
       batch.add(work, opcode, requestId, maxInline);
       batch.setBufferOfLast(sink);
     } else {
       batch.add(work, opcode, requestId, maxInline);
-      if (confirms) {
-        batch.unsignalLast(emptyRead);
+      if (ask != null) {
+        batch.unsignalLast(ask);
       }
     }
-    lastId = work.id();
-    lastIsRead = opcode == Opcode.READ;
+    sends = needed;
+    lastRead = opcode == Opcode.READ ? work.id() : -1;
     unanswered = true;
+    askIfHeld();
+  }
+
+  /** Goes on after a meeting or a pause. */
+  void resume() {
+    meeting = false;
+    asking = false;
+    var _ = release();
+    askIfHeld();
+  }
+
+  /** Takes the completion of a read that {@link #askIfHeld} has posted. */
+  void answered() {
+    if (release() || held.isEmpty()) {
+      resume();
+    } else {
+      LATER.execute(connection::resumeLater);
+    }
   }
 
   /** Closes the buffers of the reads up to this work, before they are reported. */
@@ -113,7 +147,8 @@ final class IwarpSends {
     while (!sinks.isEmpty() && (int) (workId - sinks.element().workId()) >= 0) {
       closeOldestSink();
     }
-    unanswered &= !(lastIsRead && workId == lastId);
+    unanswered &= workId != lastRead;
+    var _ = release();
   }
 
   void received() {
@@ -127,19 +162,45 @@ final class IwarpSends {
 
   /** Call it once the queue pair has stopped. */
   void close() {
-    held = null;
+    held.clear();
     while (!sinks.isEmpty()) {
       closeOldestSink();
     }
   }
 
-  private SendBatch batchFor(boolean empty) {
-    List<SendBatch> batches = held;
-    if (batches != null && (batches.isEmpty() || batches.getLast().isFull())) {
-      batches.add(new SendBatch(domain));
+  /** Posts what the peer now has receives for, and returns whether there was any. */
+  private boolean release() {
+    peersReceives = mailboxes == null ? 0 : mailboxes.own().peersReceives(peersReceives);
+    int before = held.size();
+    while (!held.isEmpty() && held.element().receivesNeeded() - peersReceives <= 0) {
+      // It may hold earlier requests of this connection.
+      shared.post();
+      held.remove().batch().post();
     }
-    SendBatch batch = batches == null ? shared : batches.getLast();
-    batch.gatherFor(connection, empty);
+    return held.size() < before;
+  }
+
+  private void askIfHeld() {
+    if (!held.isEmpty() && !meeting && !asking && mailboxes != null) {
+      asking = true;
+      // What is in the chain must not wait for this read, whose completion reports no work.
+      shared.post();
+      shared.gatherFor(connection, false);
+      shared.add(mailboxes.ask(), RequestId.of(connection.slot(), 0) | RequestId.OWN);
+      shared.post();
+    }
+  }
+
+  private SendBatch batchFor(int receivesNeeded) {
+    SendBatch batch = shared;
+    if (meeting || !held.isEmpty() || receivesNeeded - peersReceives > 0) {
+      Held last = held.peekLast();
+      if (last == null || last.batch().isFull() || last.receivesNeeded() != receivesNeeded) {
+        held.add(new Held(new SendBatch(domain), receivesNeeded));
+      }
+      batch = held.getLast().batch();
+    }
+    batch.gatherFor(connection, false);
     return batch;
   }
 

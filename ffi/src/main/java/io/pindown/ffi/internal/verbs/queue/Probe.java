@@ -14,16 +14,6 @@ record Probe(int opcode, @Nullable Range local, Range remote) {
   /** Some bytes, as a key knows them. */
   record Range(long address, int length, int key) {}
 
-  /** No key is checked for no bytes, but Chelsio refuses key 0 even then. */
-  private static final Range NOTHING = new Range(0, 0, 1);
-
-  static final Probe EMPTY_WRITE = new Probe(verbs_h.IBV_WR_RDMA_WRITE(), null, NOTHING);
-  static final Probe EMPTY_READ = new Probe(verbs_h.IBV_WR_RDMA_READ(), null, NOTHING);
-
-  /** Soft-iWARP takes a read's length from its first buffer, even if it was given none. */
-  static final Probe SOFT_IWARP = new Probe(verbs_h.IBV_WR_RDMA_READ(), NOTHING, NOTHING);
-
-  static Probe writeOf(Range local, Range remote) {
-    return new Probe(verbs_h.IBV_WR_RDMA_WRITE(), local, remote);
-  }
+  /** No key is checked for no bytes. */
+  static final Probe EMPTY_WRITE = new Probe(verbs_h.IBV_WR_RDMA_WRITE(), null, new Range(0, 0, 0));
 }

@@ -54,7 +54,7 @@ final class QueuePair {
   private MemorySegment qp = MemorySegment.NULL;
   private int maxInline;
   private int sendDepth;
-  private @Nullable SpareByte spareByte;
+  private @Nullable Mailbox mailbox;
   private @Nullable CmId id;
 
   /** The {@code ibv_mtu}: the most that we offer, or the one that rdma_cm has chosen. */
@@ -109,7 +109,7 @@ final class QueuePair {
         number(),
         firstPacket,
         port.maxMessage(),
-        offersByte ? Optional.of(spareByte().remote()) : Optional.empty());
+        offersByte ? Optional.of(mailbox().remote()) : Optional.empty());
   }
 
   CmEnd.Offer offer() {
@@ -120,15 +120,15 @@ final class QueuePair {
         Math.min(limits.readsAsResponder(), MAX_READS));
   }
 
-  SpareByte spareByte() {
-    if (spareByte == null) {
+  Mailbox mailbox() {
+    if (mailbox == null) {
       try {
-        spareByte = new SpareByte(domain.pd());
+        mailbox = new Mailbox(domain.pd());
       } catch (ErrnoException e) {
         throw domain.device().queueFailure("an endpoint", e);
       }
     }
-    return spareByte;
+    return mailbox;
   }
 
   int number() {
@@ -159,7 +159,7 @@ final class QueuePair {
   /** Returns the probe that this adapter can send to the peer, if there is any. */
   Optional<Probe> probeOf(Optional<Probe.Range> peersByte) {
     return domain.device().provider().failsEmptyWrites()
-        ? peersByte.map(theirs -> Probe.writeOf(spareByte().local(), theirs))
+        ? peersByte.map(theirs -> mailbox().knockAt(theirs))
         : Optional.of(Probe.EMPTY_WRITE);
   }
 
@@ -286,8 +286,8 @@ final class QueuePair {
     int error = qp.address() == 0 ? 0 : domain.device().destroyed(verbs_h.ibv_destroy_qp(qp));
     if (error == 0) {
       qp = MemorySegment.NULL;
-      error = spareByte == null ? 0 : domain.device().destroyed(spareByte.destroy());
-      spareByte = error == 0 ? null : spareByte;
+      error = mailbox == null ? 0 : domain.device().destroyed(mailbox.destroy());
+      mailbox = error == 0 ? null : mailbox;
     }
     return error;
   }

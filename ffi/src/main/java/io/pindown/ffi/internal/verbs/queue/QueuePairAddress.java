@@ -22,7 +22,7 @@ import java.util.Optional;
  * @param number the queue pair's number
  * @param firstPacket the sequence number of the first packet that it sends
  * @param maxMessage the length of the largest message that it takes
- * @param spareByte the byte that it offers for probes; only version 2 of the byte form has one
+ * @param mailbox the start of its {@link Mailbox}; only version 2 of the byte form has one
  */
 record QueuePairAddress(
     Gid gid,
@@ -33,7 +33,7 @@ record QueuePairAddress(
     int number,
     int firstPacket,
     long maxMessage,
-    Optional<Range> spareByte) {
+    Optional<Range> mailbox) {
   private static final int BYTES = 36;
   private static final int BYTES_OF_VERSION_2 = 48;
   private static final byte TAG = 'V';
@@ -78,12 +78,12 @@ record QueuePairAddress(
   }
 
   EndpointAddress encode() {
-    ByteBuffer out = ByteBuffer.allocate(spareByte.isEmpty() ? BYTES : BYTES_OF_VERSION_2);
-    out.put(TAG).put((byte) (spareByte.isEmpty() ? 1 : 2));
+    ByteBuffer out = ByteBuffer.allocate(mailbox.isEmpty() ? BYTES : BYTES_OF_VERSION_2);
+    out.put(TAG).put((byte) (mailbox.isEmpty() ? 1 : 2));
     out.put((byte) GID_TYPES.indexOf(gid.type())).put((byte) (needsGlobalRoute ? 1 : 0));
     out.put((byte) mtu).put((byte) reads).putShort((short) lid);
     out.putInt(number).putInt(firstPacket).putInt((int) maxMessage).put(gid.bytes());
-    spareByte.ifPresent(range -> out.putLong(range.address()).putInt(range.key()));
+    mailbox.ifPresent(range -> out.putLong(range.address()).putInt(range.key()));
     return EndpointAddress.ofPayload(out.array());
   }
 

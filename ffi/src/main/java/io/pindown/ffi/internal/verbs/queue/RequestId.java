@@ -10,8 +10,12 @@ final class RequestId {
   static final long SEND = 1L << 56;
   static final long ATOMIC = 2L << 56;
   static final long PROBE = 3L << 56;
-  static final long RECEIVE = 4L << 56;
-  static final long SHARED_RECEIVE = 5L << 56;
+
+  /** A request of the driver's own, which stands for no work. */
+  static final long OWN = 4L << 56;
+
+  static final long RECEIVE = 5L << 56;
+  static final long SHARED_RECEIVE = 6L << 56;
 
   private static final long LOW = 0xffff_ffffL;
   private static final int SLOTS = 1 << 24;

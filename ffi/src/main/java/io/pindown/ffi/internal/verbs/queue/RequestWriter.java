@@ -60,9 +60,14 @@ final class RequestWriter {
   }
 
   /** Writes a receive request into zeroed or reused memory of {@link #receiveSize}. */
-  static void writeReceive(Work work, long requestId, long request, int mostBuffers) {
+  static void writeReceive(Work work, long requestId, long request, QueueDomain domain) {
     long list = request + RECEIVE_SIZE;
-    int entries = writeList(work, list, mostBuffers, true);
+    int entries = writeList(work, list, domain.maxBuffers(), true);
+    if (entries == 0 && domain.device().limits().softIwarp()) {
+      // Its provider refuses a receive that has no buffer.
+      writeEntry(list, 0, 0, 0);
+      entries = 1;
+    }
     putInt(request, RECEIVE_ENTRIES, entries);
     putLong(request, RECEIVE_LIST, listOrNull(list, entries));
     putLong(request, RECEIVE_ID, requestId);

@@ -12,6 +12,7 @@ import io.pindown.spi.Work;
 import io.pindown.spi.Work.Opcode;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.lang.ref.Reference;
 import java.nio.ByteOrder;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -56,7 +57,6 @@ final class SendBatch {
   private final long stride;
 
   /** The requests, then the pointer in which a post returns the request that it rejects. */
-  @SuppressWarnings({"FieldCanBeLocal", "unused"}) // It keeps the memory alive.
   private final MemorySegment memory;
 
   private final long first;
@@ -139,7 +139,7 @@ final class SendBatch {
     append(requestId | kind, flags, slow);
   }
 
-  /** Appends a probe. */
+  /** Appends a probe, with a whole {@link RequestId}. */
   void add(Probe probe, long requestId) {
     long request = next;
     Probe.Range local = probe.local();
@@ -147,7 +147,7 @@ final class SendBatch {
     putInt(request, OPCODE, probe.opcode());
     putLong(request, RDMA_ADDRESS, probe.remote().address());
     putInt(request, RDMA_KEY, probe.remote().key());
-    append(requestId | RequestId.PROBE, 0, false);
+    append(requestId, 0, false);
     if (local != null) {
       setBufferOfLast(local);
     }
@@ -198,12 +198,12 @@ final class SendBatch {
   void post() {
     if (count > 0) {
       if (confirmation != null) {
-        long last = getLong(next - stride, ID);
-        add(confirmation, last - RequestId.kind(last));
+        add(confirmation, getLong(next - stride, ID));
       }
       clear();
       VerbsConnection sender = Objects.requireNonNull(connection);
       int result = sender.hasPostFailed() ? 0 : calls.postSend(qp, first, rejected);
+      Reference.reachabilityFence(memory);
       if (result != 0) {
         // Some providers fail after queueing a request, so the work cannot simply be refused.
         sender.postFailed("ibv_post_send", result);

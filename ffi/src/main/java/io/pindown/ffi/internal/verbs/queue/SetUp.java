@@ -97,12 +97,8 @@ final class SetUp {
           "Cannot %s: %s. Create a new endpoint once the port is active."
               .formatted(operation, changed.get()));
     }
-    Optional<Probe> probe =
-        iwarp == null ? pair.probeOf(peer.spareByte()) : Optional.of(iwarp.probe());
-    Partner found =
-        new Partner(peer.inWords(), pair.reads(peer) > 0, peer.maxMessage(), probe, false);
     if (meeting != null && iwarp != null) {
-      meet(meeting, own, peer, iwarp, found);
+      meet(meeting, own, peer, iwarp);
       return;
     }
     boolean halfWay = false;
@@ -110,7 +106,7 @@ final class SetUp {
       pair.readyToReceive(own, peer);
       halfWay = true;
       pair.readyToSend(own, peer);
-      partner = found;
+      partner = partnerAt(peer, pair.probeOf(peer.mailbox()));
     } catch (ErrnoException e) {
       throw device.isLostAfter(e.errno())
           ? device.failure(operation, e)
@@ -154,21 +150,21 @@ final class SetUp {
     }
   }
 
+  private Partner partnerAt(QueuePairAddress peer, Optional<Probe> probe) {
+    return new Partner(peer.inWords(), pair.reads(peer) > 0, peer.maxMessage(), probe, false);
+  }
+
   private void meet(
-      IwarpMeeting meeting,
-      QueuePairAddress own,
-      QueuePairAddress peer,
-      IwarpSends sends,
-      Partner found) {
+      IwarpMeeting meeting, QueuePairAddress own, QueuePairAddress peer, IwarpSends sends) {
     if (own.equals(peer)) {
       throw new PindownException(
           Reason.INVALID_ARGUMENT, "On iWARP an endpoint cannot be connected to itself.");
     }
-    Probe first = Probe.writeOf(pair.spareByte().local(), peer.spareByte().orElseThrow());
-    sends.hold(IwarpMeeting.dials(own, peer) ? first : null, RequestId.of(connection.slot(), 0));
+    Probe probe =
+        sends.meet(pair.mailbox(), peer.mailbox().orElseThrow(), IwarpMeeting.dials(own, peer));
     Duration timeout =
         Collections.max(List.of(domain.options().connectTimeout(), domain.options().peerTimeout()));
-    partner = found;
-    meeting.start(own, peer, timeout, connection::met);
+    partner = partnerAt(peer, Optional.of(probe));
+    meeting.start(own, peer, timeout, connection::resumeLater);
   }
 }

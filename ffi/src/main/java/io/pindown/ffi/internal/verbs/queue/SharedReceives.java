@@ -70,8 +70,7 @@ final class SharedReceives {
     domain.restrictions().checkReceive(work, true);
     var _ = handle();
     int slot = freeSlots[free - 1];
-    RequestWriter.writeReceive(
-        work, RequestId.SHARED_RECEIVE | slot, request(slot), domain.maxBuffers());
+    RequestWriter.writeReceive(work, RequestId.SHARED_RECEIVE | slot, request(slot), domain);
     workIds[slot] = work.id();
     int result = submit(slot);
     if (result != 0) {

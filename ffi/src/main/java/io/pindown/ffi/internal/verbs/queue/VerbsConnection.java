@@ -228,10 +228,14 @@ final class VerbsConnection implements DriverConnection, CmEnd {
   /** Reports a completion of the send queue, and with it the unsignalled work before it. */
   void sendSucceeded(long requestId, CompletionSink sink) {
     long id = RequestId.workId(requestId, lastSend);
-    lastReported = id;
     if (iwarp != null) {
+      if (RequestId.kind(requestId) == RequestId.OWN) {
+        iwarp.answered();
+        return;
+      }
       iwarp.succeededThrough(id);
     }
+    lastReported = id;
     sink.succeededThrough(id);
     if (stoppedAtWideKey) {
       failWideKeyInItsTurn();
@@ -301,13 +305,15 @@ final class VerbsConnection implements DriverConnection, CmEnd {
     breakOff(iwarp == null ? Failure.DISCONNECTED : Failure.IWARP_ENDED);
   }
 
-  /** Has the next poll call {@link #postHeld}. Any thread may call it. */
-  void met() {
+  /** Has the next poll call {@link #resume}. Any thread may call it. */
+  void resumeLater() {
     queue.reportLater(this);
   }
 
-  void postHeld() {
-    Objects.requireNonNull(iwarp).release();
+  void resume() {
+    if (iwarp != null && !closed) {
+      iwarp.resume();
+    }
   }
 
   boolean isBroken() {
@@ -398,6 +404,8 @@ final class VerbsConnection implements DriverConnection, CmEnd {
     int result = queue.postReceive(qp, work, RequestId.RECEIVE | RequestId.of(slot, lastReceive));
     if (result != 0) {
       postFailed("ibv_post_recv", result);
+    } else if (iwarp != null) {
+      iwarp.receivePosted();
     }
   }
 
@@ -435,7 +443,7 @@ final class VerbsConnection implements DriverConnection, CmEnd {
       iwarp.post(work, RequestId.of(slot, work.id()), maxInline);
     } else if (opcode == Opcode.PROBE) {
       batch.gatherFor(this, true);
-      batch.add(partner.probe().orElseThrow(), RequestId.of(slot, work.id()));
+      batch.add(partner.probe().orElseThrow(), RequestId.of(slot, work.id()) | RequestId.PROBE);
     } else {
       add(work, opcode);
     }

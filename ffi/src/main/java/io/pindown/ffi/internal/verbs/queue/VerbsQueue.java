@@ -206,14 +206,11 @@ public final class VerbsQueue implements DriverQueue {
   /** Posts a receive at once, since that rings no doorbell. Returns 0 or the provider's error. */
   int postReceive(long qp, Work work, long requestId) {
     long rejected = receive.address();
-    RequestWriter.writeReceive(work, requestId, rejected + Long.BYTES, domain.maxBuffers());
+    RequestWriter.writeReceive(work, requestId, rejected + Long.BYTES, domain);
     return calls.postReceive(qp, rejected + Long.BYTES, rejected);
   }
 
-  /**
-   * Has the next poll report a connection that has broken or has met its peer. Any thread may call
-   * it.
-   */
+  /** Has the next poll report a connection that has broken or may go on. Any thread may call it. */
   void reportLater(VerbsConnection connection) {
     broken.add(connection);
     pollAgain();
@@ -395,7 +392,7 @@ public final class VerbsQueue implements DriverQueue {
           }
           next.reportBroken(sink);
         } else {
-          next.postHeld();
+          next.resume();
         }
         broken.remove();
       }
