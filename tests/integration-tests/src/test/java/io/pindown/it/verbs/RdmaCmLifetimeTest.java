@@ -21,13 +21,16 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** What the kernel holds for connections through rdma_cm, and a device that goes away. */
 @Tag("guest")
+@Timeout(value = 8, unit = TimeUnit.MINUTES)
 class RdmaCmLifetimeTest {
   @ParameterizedTest
   @CsvSource({"rxe0, 192.0.2.1", "siw0, 192.0.2.2"})

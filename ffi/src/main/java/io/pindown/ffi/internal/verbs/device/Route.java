@@ -77,6 +77,12 @@ public record Route(PortAttributes port, int gidIndex, Gid gid, int pkeyIndex) {
     return Optional.empty();
   }
 
+  /** Returns the way that rdma_cm has chosen, for messages. */
+  public static Optional<Route> at(DeviceContext device, int portNumber, int gidIndex) {
+    PortAttributes port = device.port(portNumber);
+    return device.gid(port, gidIndex).map(gid -> new Route(port, gidIndex, gid, 0));
+  }
+
   /** Returns each entry of a GID table as a line for people. */
   public static List<String> inWords(SortedMap<Integer, Gid> gids) {
     return gids.entrySet().stream().map(entry -> entry.getKey() + ": " + entry.getValue()).toList();

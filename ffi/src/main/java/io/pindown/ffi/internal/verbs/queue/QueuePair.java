@@ -19,7 +19,6 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.Optional;
-import java.util.OptionalInt;
 import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
@@ -254,8 +253,8 @@ final class QueuePair {
   private void notePath(MemorySegment attr) {
     MemorySegment path = ibv_qp_attr.ah_attr(attr);
     int gidIndex = Byte.toUnsignedInt(ibv_global_route.sgid_index(ibv_ah_attr.grh(path)));
-    OptionalInt port = OptionalInt.of(Byte.toUnsignedInt(ibv_ah_attr.port_num(path)));
-    route = Route.choose(domain.device(), port, OptionalInt.of(gidIndex), OptionalInt.of(0));
+    int port = Byte.toUnsignedInt(ibv_ah_attr.port_num(path));
+    route = Route.at(domain.device(), port, gidIndex).orElse(route);
     mtu = ibv_qp_attr.path_mtu(attr);
   }
 

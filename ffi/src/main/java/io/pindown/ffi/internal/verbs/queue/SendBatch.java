@@ -202,8 +202,12 @@ final class SendBatch {
       }
       clear();
       VerbsConnection sender = Objects.requireNonNull(connection);
-      int result = sender.hasPostFailed() ? 0 : calls.postSend(qp, first, rejected);
-      Reference.reachabilityFence(memory);
+      int result;
+      try {
+        result = sender.hasPostFailed() ? 0 : calls.postSend(qp, first, rejected);
+      } finally {
+        Reference.reachabilityFence(memory);
+      }
       if (result != 0) {
         // Some providers fail after queueing a request, so the work cannot simply be refused.
         sender.postFailed("ibv_post_send", result);
