@@ -38,11 +38,13 @@ build_commit() {
 }
 
 # generate_driver TREE REPOSITORY GOAL...: generates acme-driver in the current folder from the
-# archetype that the tree installed in the repository, and runs Maven's goals on it there.
+# archetype that the tree installed in the repository, and runs Maven's goals on it there. If
+# DATA_PATH is set, it is the driver with a data path of its own.
 generate_driver() {
   local maven=("$ROOT/bin/mvn" -B -ntp -q -Dmaven.repo.local="$2")
   "${maven[@]}" org.apache.maven.plugins:maven-archetype-plugin:3.4.1:generate -DarchetypeCatalog=internal \
     -DarchetypeGroupId=io.pindown -DarchetypeArtifactId=pindown-archetype -DarchetypeVersion="$(project_version "$1")" \
-    -DgroupId=com.example -DartifactId=acme-driver -Dversion=1.0 -Dpackage=com.example.acme -DdriverName=acme &&
+    -DgroupId=com.example -DartifactId=acme-driver -Dversion=1.0 -Dpackage=com.example.acme -DdriverName=acme \
+    ${DATA_PATH:+-DdataPath=true} &&
     "${maven[@]}" -f acme-driver/pom.xml "${@:3}"
 }

@@ -30,10 +30,12 @@
       <groupId>io.pindown</groupId>
       <artifactId>pindown-spi</artifactId>
     </dependency>
+#if ($dataPath != "true")
     <dependency>
       <groupId>io.pindown</groupId>
       <artifactId>pindown-ffi</artifactId>
     </dependency>
+#end
     <dependency>
       <groupId>io.pindown</groupId>
       <artifactId>pindown-testkit</artifactId>

@@ -8,6 +8,10 @@
     <requiredProperty key="classPrefix">
       <defaultValue>${driverName.substring(0,1).toUpperCase()}${driverName.substring(1).replace("-","").replace("_","")}</defaultValue>
     </requiredProperty>
+    <requiredProperty key="dataPath">
+      <defaultValue>false</defaultValue>
+      <validationRegex>true|false</validationRegex>
+    </requiredProperty>
     <requiredProperty key="pindownVersion">
       <defaultValue>${project.version}</defaultValue>
     </requiredProperty>
@@ -15,9 +19,28 @@
   <fileSets>
     <fileSet filtered="true" packaged="true" encoding="UTF-8">
       <directory>src/main/java</directory>
-      <excludes>
-        <exclude>module-info.java</exclude>
-      </excludes>
+      <includes>
+        <include>*Driver.java</include>
+      </includes>
+    </fileSet>
+    <fileSet filtered="true" packaged="true" encoding="UTF-8"
+             includeCondition="#if ($dataPath == 'true')false#{else}true#end">
+      <directory>src/main/java</directory>
+      <includes>
+        <include>*Emulator.java</include>
+        <include>*Layout.java</include>
+        <include>*Model.java</include>
+      </includes>
+    </fileSet>
+    <fileSet filtered="true" packaged="true" encoding="UTF-8" includeCondition="$dataPath">
+      <directory>src/main/java</directory>
+      <includes>
+        <include>*Connection.java</include>
+        <include>*Device.java</include>
+        <include>*Domain.java</include>
+        <include>*Memory.java</include>
+        <include>*Queue.java</include>
+      </includes>
     </fileSet>
     <fileSet filtered="true" encoding="UTF-8">
       <directory>src/main/java</directory>
