@@ -11,18 +11,20 @@ import org.apache.arrow.memory.ReferenceManager;
 
 /** One pooled buffer, which Arrow closes when it releases the last {@link ArrowBuf} over it. */
 final class PooledAllocation extends AllocationManager {
+  private final RegionPool pool;
   private final Region buffer;
   private final long address;
 
-  private PooledAllocation(BufferAllocator allocator, Region buffer, long address) {
+  private PooledAllocation(BufferAllocator allocator, RegionPool pool, Region buffer, long address) {
     super(allocator);
+    this.pool = pool;
     this.buffer = buffer;
     this.address = address;
   }
 
-  /** Returns the keys of a range that is given by its address in this process. */
-  Region slice(long from, long length) {
-    return buffer.slice(from - address, length);
+  /** Returns a view with a key of its own. A slice would share that of the whole allocation. */
+  Region viewOf(long from, long length) {
+    return pool.regionOf(buffer.segment().asSlice(from - address, length));
   }
 
   @Override
@@ -48,7 +50,7 @@ final class PooledAllocation extends AllocationManager {
       try {
         // Arrow reads and writes by raw address, and never checks that the memory is still there.
         pool.keepMapped(buffer);
-        return new PooledAllocation(allocator, buffer, buffer.segment().address());
+        return new PooledAllocation(allocator, pool, buffer, buffer.segment().address());
       } catch (Throwable e) {
         buffer.close();
         throw e;

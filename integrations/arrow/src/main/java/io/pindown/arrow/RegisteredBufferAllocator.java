@@ -78,7 +78,7 @@ public final class RegisteredBufferAllocator extends RootAllocator {
     if (buffer.refCnt() == 0) {
       throw new PindownException(Reason.CLOSED, "Cannot give the keys of a released ArrowBuf.");
     }
-    return allocation.slice(buffer.memoryAddress() + index, length);
+    return allocation.viewOf(buffer.memoryAddress() + index, length);
   }
 
   /**

@@ -1,5 +1,6 @@
 package io.pindown.arrow;
 
+import io.pindown.RemoteRegion;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -183,5 +184,28 @@ class RegisteredBufferAllocatorTest {
     pool.close();
     assertFails(Reason.CLOSED, () -> allocator.buffer(8));
     assertThat(allocator.getAllocatedMemory()).isZero();
+  }
+
+  @Test
+  void aKeyOpensOnlyItsBytesAndDiesWithItsBuffer() {
+    ArrowBuf buffer = holding("abcdef");
+    RemoteRegion key = allocator.regionOf(buffer, 1, 2).remote();
+    assertRefused(new RemoteRegion(key.address() + 2, 1, key.key()));
+    buffer.close();
+
+    ArrowBuf next = holding("ghijkl");
+    var _ = allocator.regionOf(next, 1, 2).remote();
+    assertRefused(key);
+    next.close();
+  }
+
+  private void assertRefused(RemoteRegion bytes) {
+    try (Endpoint self = domain.newEndpoint();
+        Endpoint peer = domain.newEndpoint();
+        Region target = pool.allocate(bytes.length())) {
+      self.connect(peer.address());
+      peer.connect(self.address());
+      assertFails(Reason.ACCESS_DENIED, () -> peer.read(bytes, target).await(WAIT));
+    }
   }
 }

@@ -1,5 +1,6 @@
 package io.pindown.netty;
 
+import io.pindown.RemoteRegion;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -253,6 +254,29 @@ class RegisteredByteBufAllocatorTest {
       }
     } finally {
       loop.shutdownGracefully(0, 10, TimeUnit.SECONDS).sync();
+    }
+  }
+
+  @Test
+  void aKeyOpensOnlyItsBytesAndDiesWithItsBuffer() {
+    ByteBuf buffer = holding("abcdef");
+    RemoteRegion key = allocator.regionOf(buffer, 1, 2).remote();
+    assertRefused(new RemoteRegion(key.address() + 2, 1, key.key()));
+    buffer.release();
+
+    ByteBuf next = holding("ghijkl");
+    var _ = allocator.regionOf(next, 1, 2).remote();
+    assertRefused(key);
+    next.release();
+  }
+
+  private void assertRefused(RemoteRegion bytes) {
+    try (Endpoint self = domain.newEndpoint();
+        Endpoint peer = domain.newEndpoint();
+        Region target = pool.allocate(bytes.length())) {
+      self.connect(peer.address());
+      peer.connect(self.address());
+      assertFails(Reason.ACCESS_DENIED, () -> peer.read(bytes, target).await(WAIT));
     }
   }
 }
