@@ -21,8 +21,8 @@ import java.util.TreeMap;
 record ModuleConfig(
     String device, DomainOptions domain, CacheOptions cache, Access access, PoolOptions pool) {
   private static final String KEYS =
-      "device, domain.maxPinnedBytes, cache.maxEntries, cache.maxBytes, pool.access,"
-          + " pool.maxBytes, pool.maxWait, pool.idleTimeout, pool.zeroed, pool.hugePages,"
+      "device, domain.maxPinnedBytes, cache.maxEntries, cache.maxBytes, cache.sharedKeys, pool.access,"
+          + " pool.maxBytes, pool.maxWait, pool.idleTimeout, pool.zeroed, pool.sharedKeys, pool.hugePages,"
           + " pool.numaNode";
 
   static ModuleConfig defaults(String device) {
@@ -62,7 +62,7 @@ record ModuleConfig(
   private static boolean isOurs(String key, boolean prefixed) {
     return key.matches("device|(domain|cache|pool)\\..*")
         || (prefixed
-            && key.matches("[^.]+(\\.(access|max\\w+|idleTimeout|zeroed|hugePages|numaNode))?")
+            && key.matches("[^.]+(\\.(access|max\\w+|idleTimeout|zeroed|sharedKeys|hugePages|numaNode))?")
             && !key.matches("fork|jmx|leakTracking|seed"));
   }
 
@@ -84,11 +84,13 @@ record ModuleConfig(
       case "domain.maxPinnedBytes" -> with(domain.withMaxPinnedBytes(Sizes.parse(value)));
       case "cache.maxEntries" -> with(cache.withMaxEntries(count(value)));
       case "cache.maxBytes" -> with(cache.withMaxBytes(Sizes.parse(value)));
+      case "cache.sharedKeys" -> with(cache.withSharedKeys(flag(value)));
       case "pool.access" -> with(Access.parse(value), pool);
       case "pool.maxBytes" -> with(access, pool.withMaxBytes(Sizes.parse(value)));
       case "pool.maxWait" -> with(access, pool.withMaxWait(Durations.parse(value)));
       case "pool.idleTimeout" -> with(access, pool.withIdleTimeout(Durations.parse(value)));
       case "pool.zeroed" -> with(access, pool.withZeroed(flag(value)));
+      case "pool.sharedKeys" -> with(access, pool.withSharedKeys(flag(value)));
       case "pool.hugePages" -> with(access, pool.withHugePages(flag(value)));
       case "pool.numaNode" ->
           with(
