@@ -15,7 +15,8 @@ final class PooledAllocation extends AllocationManager {
   private final Region buffer;
   private final long address;
 
-  private PooledAllocation(BufferAllocator allocator, RegionPool pool, Region buffer, long address) {
+  private PooledAllocation(
+      BufferAllocator allocator, RegionPool pool, Region buffer, long address) {
     super(allocator);
     this.pool = pool;
     this.buffer = buffer;

@@ -1,6 +1,5 @@
 package io.pindown.arrow;
 
-import io.pindown.RemoteRegion;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -15,6 +14,7 @@ import io.pindown.PindownException.Reason;
 import io.pindown.PoolOptions;
 import io.pindown.Region;
 import io.pindown.RegionPool;
+import io.pindown.RemoteRegion;
 import io.pindown.Transfer;
 import java.time.Duration;
 import java.util.List;

@@ -62,7 +62,8 @@ record ModuleConfig(
   private static boolean isOurs(String key, boolean prefixed) {
     return key.matches("device|(domain|cache|pool)\\..*")
         || (prefixed
-            && key.matches("[^.]+(\\.(access|max\\w+|idleTimeout|zeroed|sharedKeys|hugePages|numaNode))?")
+            && key.matches(
+                "[^.]+(\\.(access|max\\w+|idleTimeout|zeroed|sharedKeys|hugePages|numaNode))?")
             && !key.matches("fork|jmx|leakTracking|seed"));
   }
 

@@ -110,7 +110,7 @@ public abstract class References {
 
   private boolean revokeKeys() {
     RemoteKey key = latestKey;
-    return key == null || key.keys.revokeKeysOf(this, key);
+    return key == null || key.keys.revokeKeysOf(this);
   }
 
   /** Returns the count, or throws if the region is closed or its registration is revoked. */

@@ -16,6 +16,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -196,11 +197,10 @@ final class RemoteKeys {
    *
    * @return false if one may still work, so that the bytes must not be used again
    */
-  boolean revokeKeysOf(References region, RemoteKey latest) {
+  boolean revokeKeysOf(References region) {
     try {
       synchronized (this) {
-        RemoteKey later = region.latestKey;
-        revoke(later != null ? later : latest);
+        revoke(Objects.requireNonNull(region.latestKey));
         if (region.earlierKeys != null) {
           region.earlierKeys.values().forEach(this::revoke);
         }

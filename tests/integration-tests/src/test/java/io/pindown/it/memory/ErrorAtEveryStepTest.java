@@ -44,6 +44,7 @@ class ErrorAtEveryStepTest {
 
   private final List<String> leaks = new ArrayList<>();
   private boolean leakTracking;
+  private String keys = "table";
   private Device device;
   private Domain domain;
   private Arena arena;
@@ -58,6 +59,22 @@ class ErrorAtEveryStepTest {
         if (trial.inject(() -> region[0] = domain.register(memory.asSlice(1, P), REMOTE_WRITE))) {
           region[0].close();
         }
+        assertNothingIsHeld();
+      });
+    }
+  }
+
+  @Test
+  void makeAKeyAndRevokeIt() throws Exception {
+    for (String kind : List.of("table", "registration")) {
+      keys = kind;
+      atEveryStep(trial -> {
+        Region region = domain.register(memory.asSlice(1, P), REMOTE_WRITE);
+        trial.inject(() -> {
+          try (region) {
+            var _ = region.remote();
+          }
+        });
         assertNothingIsHeld();
       });
     }
@@ -175,7 +192,7 @@ class ErrorAtEveryStepTest {
             .leakTracking(leakTracking)
             .onLeak(leaks::add)
             .build()
-            .open("sim?fork=legacy&maxRegions=" + KEYS);
+            .open("sim?fork=legacy&maxRegions=" + KEYS + "&keys=" + keys);
     try {
       domain = device.newDomain(DomainOptions.defaults().withMaxPinnedBytes(KEYS * P));
       scenario.run(trial);
