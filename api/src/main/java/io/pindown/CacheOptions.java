@@ -1,6 +1,6 @@
 package io.pindown;
 
-import java.util.Objects;
+import java.util.List;
 import java.util.Optional;
 
 /**
@@ -12,21 +12,15 @@ import java.util.Optional;
  *
  * <p>Immutable: each {@code with} method returns a copy.
  */
-public final class CacheOptions {
-  private static final CacheOptions DEFAULTS =
-      new CacheOptions(65_536, 4L << 30, false, Optional.empty());
+public final class CacheOptions extends Options<CacheOptions> {
+  private static final CacheOptions DEFAULTS = new CacheOptions();
 
-  private final int maxEntries;
-  private final long maxBytes;
-  private final boolean sharedKeys;
-  private final Optional<String> name;
+  private int maxEntries = 65_536;
+  private long maxBytes = 4L << 30;
+  private boolean sharedKeys;
+  private Optional<String> name = Optional.empty();
 
-  private CacheOptions(int maxEntries, long maxBytes, boolean sharedKeys, Optional<String> name) {
-    this.name = name;
-    this.sharedKeys = sharedKeys;
-    this.maxEntries = maxEntries;
-    this.maxBytes = maxBytes;
-  }
+  private CacheOptions() {}
 
   /** Returns the default options. */
   public static CacheOptions defaults() {
@@ -40,8 +34,8 @@ public final class CacheOptions {
 
   /** Sets {@link #maxEntries()}. */
   public CacheOptions withMaxEntries(int maxEntries) {
-    return new CacheOptions(
-        Checks.within("maxEntries", maxEntries, 1, Integer.MAX_VALUE), maxBytes, sharedKeys, name);
+    return with(
+        copy -> copy.maxEntries = Checks.within("maxEntries", maxEntries, 1, Integer.MAX_VALUE));
   }
 
   /** Returns the most bytes that are kept; 4 GiB by default. */
@@ -51,7 +45,7 @@ public final class CacheOptions {
 
   /** Sets {@link #maxBytes()}. */
   public CacheOptions withMaxBytes(long maxBytes) {
-    return new CacheOptions(maxEntries, Checks.positive("maxBytes", maxBytes), sharedKeys, name);
+    return with(copy -> copy.maxBytes = Checks.positive("maxBytes", maxBytes));
   }
 
   /**
@@ -65,7 +59,7 @@ public final class CacheOptions {
 
   /** Sets {@link #sharedKeys()}. */
   public CacheOptions withSharedKeys(boolean sharedKeys) {
-    return new CacheOptions(maxEntries, maxBytes, sharedKeys, name);
+    return with(copy -> copy.sharedKeys = sharedKeys);
   }
 
   /**
@@ -78,21 +72,12 @@ public final class CacheOptions {
 
   /** Sets {@link #name()}. */
   public CacheOptions withName(String name) {
-    return new CacheOptions(maxEntries, maxBytes, sharedKeys, Checks.name(name));
+    return with(copy -> copy.name = Checks.name(name));
   }
 
   @Override
-  public boolean equals(Object other) {
-    return other instanceof CacheOptions that
-        && maxEntries == that.maxEntries
-        && maxBytes == that.maxBytes
-        && sharedKeys == that.sharedKeys
-        && name.equals(that.name);
-  }
-
-  @Override
-  public int hashCode() {
-    return Objects.hash(maxEntries, maxBytes, sharedKeys, name);
+  List<Object> values() {
+    return List.of(maxEntries, maxBytes, sharedKeys, name);
   }
 
   @Override

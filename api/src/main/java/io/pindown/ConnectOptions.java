@@ -1,6 +1,7 @@
 package io.pindown;
 
-import java.util.Arrays;
+import java.nio.ByteBuffer;
+import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Consumer;
@@ -8,23 +9,14 @@ import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLParameters;
 
 /** Options for {@link Domain#connect}. Immutable: each {@code with} method returns a copy. */
-public final class ConnectOptions {
+public final class ConnectOptions extends Options<ConnectOptions> {
   private static final ConnectOptions DEFAULTS = new ConnectOptions();
 
-  private final EndpointOptions endpointOptions;
-  private final byte[] greeting;
-  private final HandshakeOptions handshake;
+  private EndpointOptions endpointOptions = EndpointOptions.defaults();
+  private byte[] greeting = {};
+  private HandshakeOptions handshake = HandshakeOptions.DEFAULTS;
 
-  private ConnectOptions() {
-    this(EndpointOptions.defaults(), new byte[0], HandshakeOptions.DEFAULTS);
-  }
-
-  private ConnectOptions(
-      EndpointOptions endpointOptions, byte[] greeting, HandshakeOptions handshake) {
-    this.endpointOptions = Objects.requireNonNull(endpointOptions, "endpointOptions");
-    this.greeting = greeting;
-    this.handshake = handshake;
-  }
+  private ConnectOptions() {}
 
   /** Returns the default options. */
   public static ConnectOptions defaults() {
@@ -38,7 +30,8 @@ public final class ConnectOptions {
 
   /** Sets {@link #endpointOptions()}. */
   public ConnectOptions withEndpointOptions(EndpointOptions endpointOptions) {
-    return new ConnectOptions(endpointOptions, greeting, handshake);
+    return with(
+        copy -> copy.endpointOptions = Objects.requireNonNull(endpointOptions, "endpointOptions"));
   }
 
   /** Returns a copy of what the server sees before it lets us in; by default no bytes. */
@@ -48,7 +41,7 @@ public final class ConnectOptions {
 
   /** Sets {@link #greeting()}: at most {@link Peer#MAX_GREETING} bytes. Only TLS hides them. */
   public ConnectOptions withGreeting(byte[] greeting) {
-    return new ConnectOptions(endpointOptions, Checks.greeting(greeting), handshake);
+    return with(copy -> copy.greeting = Checks.greeting(greeting));
   }
 
   /** Returns how the connection is set up; {@link Handshake#PINDOWN} by default. */
@@ -58,7 +51,7 @@ public final class ConnectOptions {
 
   /** Sets {@link #handshake()}. */
   public ConnectOptions withHandshake(Handshake kind) {
-    return new ConnectOptions(endpointOptions, greeting, handshake.with(kind));
+    return with(copy -> copy.handshake = handshake.with(kind));
   }
 
   /** Returns our certificate and whom we trust, or nothing without TLS, which is the default. */
@@ -76,7 +69,7 @@ public final class ConnectOptions {
 
   /** Connects over TLS, and changes the parameters of each connection after Pindown set them. */
   public ConnectOptions withTls(SSLContext context, Consumer<SSLParameters> change) {
-    return new ConnectOptions(endpointOptions, greeting, handshake.with(context, change));
+    return with(copy -> copy.handshake = handshake.with(context, change));
   }
 
   /** Returns what changes the parameters of TLS. */
@@ -85,16 +78,8 @@ public final class ConnectOptions {
   }
 
   @Override
-  public boolean equals(Object other) {
-    return other instanceof ConnectOptions that
-        && endpointOptions.equals(that.endpointOptions)
-        && Arrays.equals(greeting, that.greeting)
-        && handshake.equals(that.handshake);
-  }
-
-  @Override
-  public int hashCode() {
-    return Objects.hash(endpointOptions, Arrays.hashCode(greeting), handshake);
+  List<Object> values() {
+    return List.of(endpointOptions, ByteBuffer.wrap(greeting), handshake);
   }
 
   @Override

@@ -1,19 +1,16 @@
 package io.pindown;
 
-import java.util.Objects;
+import java.util.List;
 import java.util.Optional;
 
 /** Options for {@link Device#newDomain}. Immutable: each {@code with} method returns a copy. */
-public final class DomainOptions {
-  private static final DomainOptions DEFAULTS = new DomainOptions(Long.MAX_VALUE, Optional.empty());
+public final class DomainOptions extends Options<DomainOptions> {
+  private static final DomainOptions DEFAULTS = new DomainOptions();
 
-  private final long maxPinnedBytes;
-  private final Optional<String> name;
+  private long maxPinnedBytes = Long.MAX_VALUE;
+  private Optional<String> name = Optional.empty();
 
-  private DomainOptions(long maxPinnedBytes, Optional<String> name) {
-    this.name = name;
-    this.maxPinnedBytes = maxPinnedBytes;
-  }
+  private DomainOptions() {}
 
   /** Returns the default options. */
   public static DomainOptions defaults() {
@@ -27,7 +24,7 @@ public final class DomainOptions {
 
   /** Sets {@link #maxPinnedBytes()}. */
   public DomainOptions withMaxPinnedBytes(long maxPinnedBytes) {
-    return new DomainOptions(Checks.positive("maxPinnedBytes", maxPinnedBytes), name);
+    return with(copy -> copy.maxPinnedBytes = Checks.positive("maxPinnedBytes", maxPinnedBytes));
   }
 
   /**
@@ -40,19 +37,12 @@ public final class DomainOptions {
 
   /** Sets {@link #name()}. */
   public DomainOptions withName(String name) {
-    return new DomainOptions(maxPinnedBytes, Checks.name(name));
+    return with(copy -> copy.name = Checks.name(name));
   }
 
   @Override
-  public boolean equals(Object other) {
-    return other instanceof DomainOptions that
-        && maxPinnedBytes == that.maxPinnedBytes
-        && name.equals(that.name);
-  }
-
-  @Override
-  public int hashCode() {
-    return Objects.hash(maxPinnedBytes, name);
+  List<Object> values() {
+    return List.of(maxPinnedBytes, name);
   }
 
   @Override

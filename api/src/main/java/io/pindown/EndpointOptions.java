@@ -9,41 +9,18 @@ import java.util.OptionalInt;
  * Options for an {@link Endpoint} or a {@link Connection}. Immutable: each {@code with} method
  * returns a copy.
  */
-public final class EndpointOptions {
-  private static final EndpointOptions DEFAULTS =
-      new EndpointOptions(
-          128,
-          128,
-          OptionalInt.empty(),
-          OptionalInt.empty(),
-          Duration.ZERO,
-          Optional.empty(),
-          true);
+public final class EndpointOptions extends Options<EndpointOptions> {
+  private static final EndpointOptions DEFAULTS = new EndpointOptions();
 
-  private final int sendQueueDepth;
-  private final int receiveQueueDepth;
-  private final OptionalInt port;
-  private final OptionalInt gidIndex;
-  private final Duration maxWait;
-  private final Optional<Duration> heartbeat;
-  private final boolean ordered;
+  private int sendQueueDepth = 128;
+  private int receiveQueueDepth = 128;
+  private OptionalInt port = OptionalInt.empty();
+  private OptionalInt gidIndex = OptionalInt.empty();
+  private Duration maxWait = Duration.ZERO;
+  private Optional<Duration> heartbeat = Optional.empty();
+  private boolean ordered = true;
 
-  private EndpointOptions(
-      int sendQueueDepth,
-      int receiveQueueDepth,
-      OptionalInt port,
-      OptionalInt gidIndex,
-      Duration maxWait,
-      Optional<Duration> heartbeat,
-      boolean ordered) {
-    this.sendQueueDepth = sendQueueDepth;
-    this.receiveQueueDepth = receiveQueueDepth;
-    this.port = port;
-    this.gidIndex = gidIndex;
-    this.maxWait = maxWait;
-    this.heartbeat = heartbeat;
-    this.ordered = ordered;
-  }
+  private EndpointOptions() {}
 
   /** Returns the default options. */
   public static EndpointOptions defaults() {
@@ -56,10 +33,8 @@ public final class EndpointOptions {
   }
 
   /** Sets {@link #sendQueueDepth()}. */
-  public EndpointOptions withSendQueueDepth(int sendQueueDepth) {
-    Checks.within("sendQueueDepth", sendQueueDepth, 1, 1 << 20);
-    return new EndpointOptions(
-        sendQueueDepth, receiveQueueDepth, port, gidIndex, maxWait, heartbeat, ordered);
+  public EndpointOptions withSendQueueDepth(int depth) {
+    return with(copy -> copy.sendQueueDepth = Checks.within("sendQueueDepth", depth, 1, 1 << 20));
   }
 
   /** Returns the most receives that may be posted; 128 by default. */
@@ -68,10 +43,9 @@ public final class EndpointOptions {
   }
 
   /** Sets {@link #receiveQueueDepth()}. */
-  public EndpointOptions withReceiveQueueDepth(int receiveQueueDepth) {
-    Checks.within("receiveQueueDepth", receiveQueueDepth, 1, 1 << 20);
-    return new EndpointOptions(
-        sendQueueDepth, receiveQueueDepth, port, gidIndex, maxWait, heartbeat, ordered);
+  public EndpointOptions withReceiveQueueDepth(int depth) {
+    return with(
+        copy -> copy.receiveQueueDepth = Checks.within("receiveQueueDepth", depth, 1, 1 << 20));
   }
 
   /**
@@ -84,9 +58,7 @@ public final class EndpointOptions {
 
   /** Sets {@link #port()}. */
   public EndpointOptions withPort(int port) {
-    OptionalInt chosen = OptionalInt.of(Checks.within("port", port, 1, 255));
-    return new EndpointOptions(
-        sendQueueDepth, receiveQueueDepth, chosen, gidIndex, maxWait, heartbeat, ordered);
+    return with(copy -> copy.port = OptionalInt.of(Checks.within("port", port, 1, 255)));
   }
 
   /**
@@ -98,10 +70,8 @@ public final class EndpointOptions {
   }
 
   /** Sets {@link #gidIndex()}. */
-  public EndpointOptions withGidIndex(int gidIndex) {
-    OptionalInt chosen = OptionalInt.of(Checks.within("gidIndex", gidIndex, 0, 255));
-    return new EndpointOptions(
-        sendQueueDepth, receiveQueueDepth, port, chosen, maxWait, heartbeat, ordered);
+  public EndpointOptions withGidIndex(int index) {
+    return with(copy -> copy.gidIndex = OptionalInt.of(Checks.within("gidIndex", index, 0, 255)));
   }
 
   /**
@@ -114,9 +84,7 @@ public final class EndpointOptions {
 
   /** Sets {@link #maxWait()}. */
   public EndpointOptions withMaxWait(Duration maxWait) {
-    Checks.notNegative("maxWait", maxWait);
-    return new EndpointOptions(
-        sendQueueDepth, receiveQueueDepth, port, gidIndex, maxWait, heartbeat, ordered);
+    return with(copy -> copy.maxWait = Checks.notNegative("maxWait", maxWait));
   }
 
   /**
@@ -129,9 +97,7 @@ public final class EndpointOptions {
 
   /** Sets {@link #heartbeat()}. */
   public EndpointOptions withHeartbeat(Duration heartbeat) {
-    Optional<Duration> chosen = Optional.of(Checks.notNegative("heartbeat", heartbeat));
-    return new EndpointOptions(
-        sendQueueDepth, receiveQueueDepth, port, gidIndex, maxWait, chosen, ordered);
+    return with(copy -> copy.heartbeat = Optional.of(Checks.notNegative("heartbeat", heartbeat)));
   }
 
   /** Returns whether operations take effect in the order posted; true by default. */
@@ -146,22 +112,12 @@ public final class EndpointOptions {
    * follows all that was posted before it, and completions still come in the order posted.
    */
   public EndpointOptions withOrdered(boolean ordered) {
-    return new EndpointOptions(
-        sendQueueDepth, receiveQueueDepth, port, gidIndex, maxWait, heartbeat, ordered);
+    return with(copy -> copy.ordered = ordered);
   }
 
-  private List<Object> values() {
+  @Override
+  List<Object> values() {
     return List.of(sendQueueDepth, receiveQueueDepth, port, gidIndex, maxWait, heartbeat, ordered);
-  }
-
-  @Override
-  public boolean equals(Object other) {
-    return other instanceof EndpointOptions that && values().equals(that.values());
-  }
-
-  @Override
-  public int hashCode() {
-    return values().hashCode();
   }
 
   @Override

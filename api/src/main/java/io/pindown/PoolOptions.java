@@ -4,17 +4,22 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
-import java.util.function.Consumer;
 
 /** Options for {@link Domain#newPool}. Immutable: each {@code with} method returns a copy. */
-public final class PoolOptions {
-  private static final PoolOptions DEFAULTS = new PoolOptions(new Values());
+public final class PoolOptions extends Options<PoolOptions> {
+  private static final PoolOptions DEFAULTS = new PoolOptions();
 
-  private final Values values;
+  private long maxBytes = 1L << 30;
+  private Duration maxWait = Duration.ofSeconds(1);
+  private Duration idleTimeout = Duration.ofSeconds(30);
+  private boolean zeroed;
+  private boolean sharedKeys;
+  private boolean hugePages = true;
+  private OptionalInt numaNode = OptionalInt.empty();
+  private boolean deviceNumaNode;
+  private Optional<String> name = Optional.empty();
 
-  private PoolOptions(Values values) {
-    this.values = values;
-  }
+  private PoolOptions() {}
 
   /** Returns the default options. */
   public static PoolOptions defaults() {
@@ -23,7 +28,7 @@ public final class PoolOptions {
 
   /** Returns the most bytes that the pool registers, in whole pages; 1 GiB by default. */
   public long maxBytes() {
-    return values.maxBytes;
+    return maxBytes;
   }
 
   /** Sets {@link #maxBytes()}. */
@@ -33,7 +38,7 @@ public final class PoolOptions {
 
   /** Returns how long {@link RegionPool#allocate(long)} waits for room; one second by default. */
   public Duration maxWait() {
-    return values.maxWait;
+    return maxWait;
   }
 
   /** Sets {@link #maxWait()}. */
@@ -43,7 +48,7 @@ public final class PoolOptions {
 
   /** Returns how long unused memory is kept before it is given back; 30 seconds by default. */
   public Duration idleTimeout() {
-    return values.idleTimeout;
+    return idleTimeout;
   }
 
   /** Sets {@link #idleTimeout()}. */
@@ -57,7 +62,7 @@ public final class PoolOptions {
    * for it. It is for peers that are trusted with the whole pool.
    */
   public boolean sharedKeys() {
-    return values.sharedKeys;
+    return sharedKeys;
   }
 
   /** Sets {@link #sharedKeys()}. */
@@ -70,7 +75,7 @@ public final class PoolOptions {
    * peer can read, with {@code REMOTE_READ} or {@code REMOTE_ATOMIC}, are zeroed without it.
    */
   public boolean zeroed() {
-    return values.zeroed;
+    return zeroed;
   }
 
   /** Sets {@link #zeroed()}. */
@@ -80,7 +85,7 @@ public final class PoolOptions {
 
   /** Returns whether the pool uses huge pages where it can get them; on by default. */
   public boolean hugePages() {
-    return values.hugePages;
+    return hugePages;
   }
 
   /** Sets {@link #hugePages()}. */
@@ -94,7 +99,7 @@ public final class PoolOptions {
    * process cannot use.
    */
   public OptionalInt numaNode() {
-    return values.numaNode;
+    return numaNode;
   }
 
   /** Sets {@link #numaNode()}, and turns {@link #deviceNumaNode()} off. */
@@ -110,14 +115,14 @@ public final class PoolOptions {
    * NUMA node}; off by default. If that node is unknown or cannot be used, the kernel chooses.
    */
   public boolean deviceNumaNode() {
-    return values.deviceNumaNode;
+    return deviceNumaNode;
   }
 
   /** Sets {@link #deviceNumaNode()}. Turning it on clears {@link #numaNode()}. */
   public PoolOptions withDeviceNumaNode(boolean deviceNumaNode) {
     return with(copy -> {
       copy.deviceNumaNode = deviceNumaNode;
-      copy.numaNode = deviceNumaNode ? OptionalInt.empty() : copy.numaNode;
+      copy.numaNode = deviceNumaNode ? OptionalInt.empty() : numaNode;
     });
   }
 
@@ -125,7 +130,7 @@ public final class PoolOptions {
    * Returns the pool's name in JMX and Flight Recorder; by default it gets one like {@code pool-7}.
    */
   public Optional<String> name() {
-    return values.name;
+    return name;
   }
 
   /** Sets {@link #name()}. */
@@ -133,72 +138,35 @@ public final class PoolOptions {
     return with(copy -> copy.name = Checks.name(name));
   }
 
-  private PoolOptions with(Consumer<Values> change) {
-    Values copy = new Values();
-    copy.maxBytes = maxBytes();
-    copy.maxWait = maxWait();
-    copy.idleTimeout = idleTimeout();
-    copy.zeroed = zeroed();
-    copy.sharedKeys = sharedKeys();
-    copy.hugePages = hugePages();
-    copy.numaNode = numaNode();
-    copy.deviceNumaNode = deviceNumaNode();
-    copy.name = name();
-    change.accept(copy);
-    return new PoolOptions(copy);
-  }
-
-  private List<Object> list() {
+  @Override
+  List<Object> values() {
     return List.of(
-        maxBytes(),
-        maxWait(),
-        idleTimeout(),
-        zeroed(),
-        sharedKeys(),
-        hugePages(),
-        numaNode(),
-        deviceNumaNode(),
-        name());
-  }
-
-  @Override
-  public boolean equals(Object other) {
-    return other instanceof PoolOptions that && list().equals(that.list());
-  }
-
-  @Override
-  public int hashCode() {
-    return list().hashCode();
+        maxBytes,
+        maxWait,
+        idleTimeout,
+        zeroed,
+        sharedKeys,
+        hugePages,
+        numaNode,
+        deviceNumaNode,
+        name);
   }
 
   @Override
   public String toString() {
     String node =
-        numaNode().isPresent()
-            ? ", numaNode=" + numaNode().getAsInt()
-            : deviceNumaNode() ? ", numaNode=device" : "";
+        numaNode.isPresent()
+            ? ", numaNode=" + numaNode.getAsInt()
+            : deviceNumaNode ? ", numaNode=device" : "";
     return "PoolOptions[maxBytes=%s, maxWait=%s, idleTimeout=%s, zeroed=%s, sharedKeys=%s, hugePages=%s%s%s]"
         .formatted(
-            maxBytes(),
-            maxWait(),
-            idleTimeout(),
-            zeroed(),
-            sharedKeys(),
-            hugePages(),
+            maxBytes,
+            maxWait,
+            idleTimeout,
+            zeroed,
+            sharedKeys,
+            hugePages,
             node,
-            name().map(", name="::concat).orElse(""));
-  }
-
-  /** The defaults. An instance is changed only before its options are constructed. */
-  private static final class Values {
-    long maxBytes = 1L << 30;
-    Duration maxWait = Duration.ofSeconds(1);
-    Duration idleTimeout = Duration.ofSeconds(30);
-    boolean zeroed = false;
-    boolean sharedKeys = false;
-    boolean hugePages = true;
-    OptionalInt numaNode = OptionalInt.empty();
-    boolean deviceNumaNode = false;
-    Optional<String> name = Optional.empty();
+            name.map(", name="::concat).orElse(""));
   }
 }

@@ -1,25 +1,18 @@
 package io.pindown;
 
-import java.util.Objects;
+import java.util.List;
 import java.util.OptionalLong;
 
 /** Options for {@link Domain#register}. Immutable: each {@code with} method returns a copy. */
-public final class RegisterOptions {
-  private static final RegisterOptions DEFAULTS =
-      new RegisterOptions(OptionalLong.empty(), false, false, false);
+public final class RegisterOptions extends Options<RegisterOptions> {
+  private static final RegisterOptions DEFAULTS = new RegisterOptions();
 
-  private final OptionalLong iova;
-  private final boolean freshIova;
-  private final boolean relaxedOrdering;
-  private final boolean onDemandPaging;
+  private OptionalLong iova = OptionalLong.empty();
+  private boolean freshIova;
+  private boolean relaxedOrdering;
+  private boolean onDemandPaging;
 
-  private RegisterOptions(
-      OptionalLong iova, boolean freshIova, boolean relaxedOrdering, boolean onDemandPaging) {
-    this.iova = iova;
-    this.freshIova = freshIova;
-    this.relaxedOrdering = relaxedOrdering;
-    this.onDemandPaging = onDemandPaging;
-  }
+  private RegisterOptions() {}
 
   /** Returns the default options. */
   public static RegisterOptions defaults() {
@@ -36,7 +29,10 @@ public final class RegisterOptions {
 
   /** Sets {@link #iova()}, and turns {@link #freshIova()} off. */
   public RegisterOptions withIova(long iova) {
-    return new RegisterOptions(OptionalLong.of(iova), false, relaxedOrdering, onDemandPaging);
+    return with(copy -> {
+      copy.iova = OptionalLong.of(iova);
+      copy.freshIova = false;
+    });
   }
 
   /**
@@ -50,8 +46,10 @@ public final class RegisterOptions {
 
   /** Sets {@link #freshIova()}. Turning it on drops an {@link #iova()} that was set before. */
   public RegisterOptions withFreshIova(boolean freshIova) {
-    return new RegisterOptions(
-        freshIova ? OptionalLong.empty() : iova, freshIova, relaxedOrdering, onDemandPaging);
+    return with(copy -> {
+      copy.freshIova = freshIova;
+      copy.iova = freshIova ? OptionalLong.empty() : iova;
+    });
   }
 
   /** Returns whether the adapter may reorder its writes; a hint, off by default. */
@@ -61,7 +59,7 @@ public final class RegisterOptions {
 
   /** Sets {@link #relaxedOrdering()}. */
   public RegisterOptions withRelaxedOrdering(boolean relaxedOrdering) {
-    return new RegisterOptions(iova, freshIova, relaxedOrdering, onDemandPaging);
+    return with(copy -> copy.relaxedOrdering = relaxedOrdering);
   }
 
   /**
@@ -74,21 +72,12 @@ public final class RegisterOptions {
 
   /** Sets {@link #onDemandPaging()}. */
   public RegisterOptions withOnDemandPaging(boolean onDemandPaging) {
-    return new RegisterOptions(iova, freshIova, relaxedOrdering, onDemandPaging);
+    return with(copy -> copy.onDemandPaging = onDemandPaging);
   }
 
   @Override
-  public boolean equals(Object other) {
-    return other instanceof RegisterOptions that
-        && iova.equals(that.iova)
-        && freshIova == that.freshIova
-        && relaxedOrdering == that.relaxedOrdering
-        && onDemandPaging == that.onDemandPaging;
-  }
-
-  @Override
-  public int hashCode() {
-    return Objects.hash(iova, freshIova, relaxedOrdering, onDemandPaging);
+  List<Object> values() {
+    return List.of(iova, freshIova, relaxedOrdering, onDemandPaging);
   }
 
   @Override

@@ -1,19 +1,16 @@
 package io.pindown;
 
-import java.util.Objects;
+import java.util.List;
 import java.util.Optional;
 
 /** Options for {@link Domain#newWorkQueue}. Immutable: each {@code with} method returns a copy. */
-public final class WorkQueueOptions {
-  private static final WorkQueueOptions DEFAULTS = new WorkQueueOptions(0, Optional.empty());
+public final class WorkQueueOptions extends Options<WorkQueueOptions> {
+  private static final WorkQueueOptions DEFAULTS = new WorkQueueOptions();
 
-  private final int sharedReceiveDepth;
-  private final Optional<String> name;
+  private int sharedReceiveDepth;
+  private Optional<String> name = Optional.empty();
 
-  private WorkQueueOptions(int sharedReceiveDepth, Optional<String> name) {
-    this.name = name;
-    this.sharedReceiveDepth = sharedReceiveDepth;
-  }
+  private WorkQueueOptions() {}
 
   /** Returns the default options. */
   public static WorkQueueOptions defaults() {
@@ -31,8 +28,9 @@ public final class WorkQueueOptions {
 
   /** Sets {@link #sharedReceiveDepth()}. */
   public WorkQueueOptions withSharedReceiveDepth(int sharedReceiveDepth) {
-    return new WorkQueueOptions(
-        Checks.within("sharedReceiveDepth", sharedReceiveDepth, 0, 1 << 20), name);
+    return with(copy ->
+        copy.sharedReceiveDepth =
+            Checks.within("sharedReceiveDepth", sharedReceiveDepth, 0, 1 << 20));
   }
 
   /**
@@ -45,19 +43,12 @@ public final class WorkQueueOptions {
 
   /** Sets {@link #name()}. */
   public WorkQueueOptions withName(String name) {
-    return new WorkQueueOptions(sharedReceiveDepth, Checks.name(name));
+    return with(copy -> copy.name = Checks.name(name));
   }
 
   @Override
-  public boolean equals(Object other) {
-    return other instanceof WorkQueueOptions that
-        && sharedReceiveDepth == that.sharedReceiveDepth
-        && name.equals(that.name);
-  }
-
-  @Override
-  public int hashCode() {
-    return Objects.hash(sharedReceiveDepth, name);
+  List<Object> values() {
+    return List.of(sharedReceiveDepth, name);
   }
 
   @Override
