@@ -14,6 +14,7 @@ import io.pindown.spi.Claim;
 import io.pindown.spi.Claim.Rank;
 import io.pindown.spi.Discovery;
 import io.pindown.spi.DriverContext;
+import io.pindown.spi.PortSnapshot;
 import java.util.Arrays;
 import java.util.List;
 import java.util.OptionalLong;
@@ -80,18 +81,9 @@ class DeviceChoiceTest {
     List<Port> ports =
         Arrays.stream(states)
             .<Port>map(state ->
-                new FakePort(
+                new PortSnapshot(
                     1, state, Port.LinkLayer.INFINIBAND, OptionalLong.empty(), 4096, List.of()))
             .toList();
     return new Claim(device, "a fake", Rank.GENERIC, ports);
   }
-
-  private record FakePort(
-      int number,
-      State state,
-      LinkLayer linkLayer,
-      OptionalLong bitsPerSecond,
-      int mtu,
-      List<String> addresses)
-      implements Port {}
 }

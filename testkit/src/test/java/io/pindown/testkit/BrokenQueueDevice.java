@@ -10,6 +10,7 @@ import io.pindown.spi.DriverQueue;
 import io.pindown.spi.DriverRegion;
 import io.pindown.spi.EventSource;
 import io.pindown.spi.HostMemory;
+import io.pindown.spi.PortSnapshot;
 import io.pindown.spi.QueueRequest;
 import io.pindown.spi.RegionRequest;
 import java.util.List;
@@ -33,7 +34,7 @@ record BrokenQueueDevice(Defect defect, DriverDevice real) implements DriverDevi
   public List<Port> ports() {
     return defect == Defect.PORTS_COUNTED_FROM_ZERO
         ? List.of(
-            new PortZero(
+            new PortSnapshot(
                 0,
                 Port.State.ACTIVE,
                 Port.LinkLayer.UNSPECIFIED,
@@ -77,15 +78,6 @@ record BrokenQueueDevice(Defect defect, DriverDevice real) implements DriverDevi
   public void close() {
     real.close();
   }
-
-  private record PortZero(
-      int number,
-      State state,
-      LinkLayer linkLayer,
-      OptionalLong bitsPerSecond,
-      int mtu,
-      List<String> addresses)
-      implements Port {}
 
   private record BrokenDomain(Defect defect, DriverDomain real, Revocations revocations)
       implements DriverDomain {

@@ -10,6 +10,7 @@ import io.pindown.spi.DriverDomain;
 import io.pindown.spi.ErrnoException;
 import io.pindown.spi.EventSource;
 import io.pindown.spi.HostMemory;
+import io.pindown.spi.PortSnapshot;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Optional;
@@ -70,7 +71,7 @@ public final class SimDevice implements DriverDevice {
   public List<Port> ports() {
     Port.State state = portActive ? Port.State.ACTIVE : Port.State.DOWN;
     return List.of(
-        new SimPort(
+        new PortSnapshot(
             PORT, state, Port.LinkLayer.UNSPECIFIED, OptionalLong.empty(), 4096, List.of()));
   }
 
@@ -167,13 +168,4 @@ public final class SimDevice implements DriverDevice {
   FaultPlan faults() {
     return faults;
   }
-
-  private record SimPort(
-      int number,
-      State state,
-      LinkLayer linkLayer,
-      OptionalLong bitsPerSecond,
-      int mtu,
-      List<String> addresses)
-      implements Port {}
 }

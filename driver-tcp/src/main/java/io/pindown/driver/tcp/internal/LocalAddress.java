@@ -3,6 +3,7 @@ package io.pindown.driver.tcp.internal;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.Port;
+import io.pindown.spi.PortSnapshot;
 import java.net.Inet4Address;
 import java.net.InetAddress;
 import java.net.NetworkInterface;
@@ -91,7 +92,7 @@ record LocalAddress(InetAddress address) {
       return found == null
           ? List.of()
           : List.of(
-              new IpPort(
+              new PortSnapshot(
                   1,
                   found.isUp() ? Port.State.ACTIVE : Port.State.DOWN,
                   Port.LinkLayer.ETHERNET,
@@ -102,13 +103,4 @@ record LocalAddress(InetAddress address) {
       return List.of();
     }
   }
-
-  private record IpPort(
-      int number,
-      State state,
-      LinkLayer linkLayer,
-      OptionalLong bitsPerSecond,
-      int mtu,
-      List<String> addresses)
-      implements Port {}
 }

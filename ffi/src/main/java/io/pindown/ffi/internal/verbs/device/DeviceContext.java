@@ -152,7 +152,7 @@ public final class DeviceContext implements AutoCloseable {
 
   /** Returns a port with its rate and addresses. */
   public Port describe(PortAttributes port) {
-    return VerbsPort.of(port, gids(port).values(), portFile(port, "rate"));
+    return port.describe(gids(port).values(), portFile(port, "rate"));
   }
 
   /** Returns the GIDs in use, by index. They come and go with the interface's addresses. */

@@ -1,12 +1,20 @@
 package io.pindown.ffi.internal.verbs.device;
 
+import io.pindown.Port;
 import io.pindown.Port.LinkLayer;
 import io.pindown.Port.State;
 import io.pindown.ffi.internal.generated.verbs.ibv_port_attr;
 import io.pindown.ffi.internal.generated.verbs.verbs_h;
 import io.pindown.ffi.internal.verbs.call.Verbs;
+import io.pindown.spi.PortSnapshot;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /**
  * What {@code ibv_query_port} said of a port.
@@ -39,6 +47,9 @@ public record PortAttributes(
 
   /** An address handle has one byte for the index. */
   private static final int MAX_GID_SLOTS = 256;
+
+  /** Sysfs writes a rate as "2.5 Gb/sec (1X SDR)". */
+  private static final Pattern RATE = Pattern.compile("(\\d+(\\.\\d+)?) Gb/sec.*");
 
   static PortAttributes query(ListedDevice device, MemorySegment context, int number) {
     try (Arena arena = Arena.ofConfined()) {
@@ -89,6 +100,23 @@ public record PortAttributes(
       case ETHERNET -> "Ethernet";
       case UNSPECIFIED -> "unspecified";
     };
+  }
+
+  /** Returns the port as the API shows it. */
+  Port describe(Iterable<Gid> gids, Optional<String> rate) {
+    List<String> addresses = new ArrayList<>();
+    if (linkLayer == LinkLayer.INFINIBAND && lid != 0) {
+      addresses.add("LID " + lid);
+    }
+    gids.forEach(gid -> addresses.add(gid.address().getHostAddress()));
+    Matcher gigabits = RATE.matcher(rate.orElse(""));
+    // A port without a link still shows some rate.
+    OptionalLong bits =
+        state != State.DOWN && gigabits.matches()
+            ? OptionalLong.of(Math.round(Double.parseDouble(gigabits.group(1)) * 1e9))
+            : OptionalLong.empty();
+    return new PortSnapshot(
+        number, state, linkLayer, bits, mtuBytes(), addresses.stream().distinct().toList());
   }
 
   private static State state(int state) {
