@@ -27,19 +27,13 @@ import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.ScopeType;
-import picocli.CommandLine.Spec;
 
 /** The command line of the two processes. Each prints the same line about the batch. */
 @Command(
     name = "bin/example arrow",
-    description = "Moves an Arrow record batch between two processes, with no copy.",
-    showDefaultValues = true,
-    scope = ScopeType.INHERIT)
-@SuppressWarnings("NullAway.Init") // picocli sets the fields
-public final class ArrowExample {
+    description = "Moves an Arrow record batch between two processes, with no copy.")
+public final class ArrowExample extends Console {
   private static final int MOST_ROWS = 10_000_000;
   private static final Duration TIMEOUT = Duration.ofSeconds(60);
   private static final Schema SCHEMA =
@@ -48,12 +42,8 @@ public final class ArrowExample {
               Field.notNullable("id", MinorType.BIGINT.getType()),
               Field.nullable("name", MinorType.VARCHAR.getType())));
 
-  @Spec CommandSpec spec;
-
-  ArrowExample() {}
-
   public static void main(String[] args) {
-    System.exit(Console.commandLine(new ArrowExample()).execute(args));
+    System.exit(new ArrowExample().commandLine().execute(args));
   }
 
   @Command(description = "Builds a batch, and waits for one receiver to take it.")
@@ -133,9 +123,5 @@ public final class ArrowExample {
             .toList();
     return "%d rows in %d registered bytes, CRC-32 %08x, the last row %s"
         .formatted(rows, bytes, crc.getValue(), last);
-  }
-
-  private void print(String line) {
-    spec.commandLine().getOut().println(Console.printable(line));
   }
 }

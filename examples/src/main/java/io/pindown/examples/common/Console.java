@@ -4,21 +4,30 @@ import io.pindown.PindownException;
 import java.io.IOException;
 import java.util.regex.Pattern;
 import picocli.CommandLine;
-import picocli.CommandLine.Model.OptionSpec;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
 import picocli.CommandLine.ScopeType;
+import picocli.CommandLine.Spec;
 
-/** How the examples with a command line print their lines and their failures. */
-public final class Console {
+/** The base of the examples with a command line: how they print their lines and their failures. */
+@Command(showDefaultValues = true, scope = ScopeType.INHERIT)
+@SuppressWarnings("NullAway.Init") // picocli sets the fields
+public abstract class Console {
   private static final Pattern UNPRINTABLE = Pattern.compile("[\\p{Cc}\\p{Cf}\\p{Zl}\\p{Zp}]");
 
-  private Console() {}
+  @Spec CommandSpec spec;
+
+  @Option(
+      names = {"-h", "--help"},
+      usageHelp = true,
+      scope = ScopeType.INHERIT,
+      description = "Shows this help.")
+  boolean help;
 
   /** Returns a command line that reports an expected failure in one line, with exit code 1. */
-  public static CommandLine commandLine(Object command) {
-    CommandLine parser = new CommandLine(command);
-    OptionSpec.Builder help = OptionSpec.builder("-h", "--help").description("Shows this help.");
-    parser.getCommandSpec().addOption(help.usageHelp(true).scopeType(ScopeType.INHERIT).build());
-    return parser
+  public CommandLine commandLine() {
+    return new CommandLine(this)
         .setExpandAtFiles(false)
         .setExecutionExceptionHandler((failure, line, _) -> {
           if (!(failure instanceof IOException || failure instanceof PindownException)) {
@@ -29,8 +38,13 @@ public final class Console {
         });
   }
 
+  /** Prints a line of the result. */
+  protected void print(String line) {
+    spec.commandLine().getOut().println(printable(line));
+  }
+
   /** Spells out the characters that a terminal would act on or hide, since a peer may send any. */
-  public static String printable(String text) {
+  private static String printable(String text) {
     return UNPRINTABLE
         .matcher(text)
         .replaceAll(match -> "\\\\u%04x".formatted(match.group().codePointAt(0)));

@@ -1,4 +1,4 @@
-/** The command-line handling that the key-value and block examples share. */
+/** The command-line handling that the examples share. */
 @NullMarked
 package io.pindown.examples.common;
 

@@ -10,24 +10,17 @@ import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.function.ToLongFunction;
-import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
-import picocli.CommandLine.ScopeType;
-import picocli.CommandLine.Spec;
 
 /** The command line of the key-value server and its client. */
 @Command(
     name = "bin/example kv",
-    description = "Keeps a number for each key, which clients change by RDMA atomics.",
-    showDefaultValues = true,
-    scope = ScopeType.INHERIT)
+    description = "Keeps a number for each key, which clients change by RDMA atomics.")
 @SuppressWarnings("NullAway.Init") // picocli sets the fields
-public final class KeyValue {
-  @Spec CommandSpec spec;
+public final class KeyValue extends Console {
 
   /** What every client command takes. */
   static final class Request {
@@ -41,14 +34,8 @@ public final class KeyValue {
     int seconds = 10;
   }
 
-  KeyValue() {}
-
   public static void main(String[] args) {
-    System.exit(commandLine().execute(args));
-  }
-
-  static CommandLine commandLine() {
-    return Console.commandLine(new KeyValue());
+    System.exit(new KeyValue().commandLine().execute(args));
   }
 
   @Command(description = "Serves until it is stopped.")
@@ -120,9 +107,5 @@ public final class KeyValue {
               .formatted(address.getHostString(), address.getPort(), request.seconds),
           e);
     }
-  }
-
-  private void print(String line) {
-    spec.commandLine().getOut().println(Console.printable(line));
   }
 }

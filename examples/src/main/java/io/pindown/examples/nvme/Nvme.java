@@ -17,19 +17,15 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
-import picocli.CommandLine.Spec;
 
 /** The command line of the NVMe-oF host. */
 @Command(
     name = "bin/example nvme",
-    description = "Identifies a namespace of an NVMe-oF target, and writes and then reads it.",
-    showDefaultValues = true)
+    description = "Identifies a namespace of an NVMe-oF target, and writes and then reads it.")
 @SuppressWarnings("NullAway.Init") // picocli sets the fields
-public final class Nvme implements Callable<Integer> {
-  @Spec CommandSpec spec;
+public final class Nvme extends Console implements Callable<Integer> {
 
   @Mixin Link link;
 
@@ -51,15 +47,13 @@ public final class Nvme implements Callable<Integer> {
   @Option(names = "--bytes", description = "How much to read; by default all the rest.")
   @Nullable Long bytes;
 
-  private Nvme() {}
-
   public static void main(String[] args) {
-    System.exit(commandLine().execute(args));
+    System.exit(new Nvme().commandLine().execute(args));
   }
 
-  /** Returns the command, to run it in this JVM. */
-  public static CommandLine commandLine() {
-    return Console.commandLine(new Nvme())
+  @Override
+  public CommandLine commandLine() {
+    return super.commandLine()
         .setDefaultValueProvider(option -> option.paramLabel().equals("PORT") ? "4420" : null);
   }
 
@@ -85,9 +79,5 @@ public final class Nvme implements Callable<Integer> {
       }
     }
     return 0;
-  }
-
-  private void print(String line) {
-    spec.commandLine().getOut().println(Console.printable(line));
   }
 }

@@ -27,26 +27,19 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Predicate;
-import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 import picocli.CommandLine.ScopeType;
-import picocli.CommandLine.Spec;
 
 /** The command line of the block store, which keeps a line of text in each block. */
 @Command(
     name = "bin/example store",
-    description = "Keeps numbered blocks of 64 KiB, which clients read and write by RDMA.",
-    showDefaultValues = true,
-    scope = ScopeType.INHERIT)
+    description = "Keeps numbered blocks of 64 KiB, which clients read and write by RDMA.")
 @SuppressWarnings("NullAway.Init") // picocli sets the fields
-public final class BlockStore {
+public final class BlockStore extends Console {
   private static final Duration TIMEOUT = Duration.ofSeconds(10);
-
-  @Spec CommandSpec spec;
 
   @Option(
       names = "--tenant",
@@ -56,14 +49,8 @@ public final class BlockStore {
       description = "Whose blocks these are. A server takes the option once for each tenant.")
   List<String> tenants;
 
-  BlockStore() {}
-
   public static void main(String[] args) {
-    System.exit(commandLine().execute(args));
-  }
-
-  static CommandLine commandLine() {
-    return Console.commandLine(new BlockStore());
+    System.exit(new BlockStore().commandLine().execute(args));
   }
 
   /** Serves each tenant in a domain of its own. A client names its tenant in its greeting. */
@@ -194,9 +181,5 @@ public final class BlockStore {
       ids.forEach(id -> blocks.put(id, pool.regionOf(arena.allocate(BlockServer.BLOCK_BYTES))));
       return blocks;
     }
-  }
-
-  private void print(String line) {
-    spec.commandLine().getOut().println(Console.printable(line));
   }
 }

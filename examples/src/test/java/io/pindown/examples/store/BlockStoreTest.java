@@ -100,7 +100,7 @@ class BlockStoreTest {
   private static String run(String... arguments) {
     StringWriter text = new StringWriter();
     PrintWriter out = new PrintWriter(text);
-    int code = BlockStore.commandLine().setOut(out).setErr(out).execute(arguments);
+    int code = new BlockStore().commandLine().setOut(out).setErr(out).execute(arguments);
     return String.join(", ", text.toString().lines().toList()) + ": " + code;
   }
 }

@@ -88,7 +88,7 @@ class NvmeTest {
                 target.address.getHostString(),
                 target.address.getPort(),
                 String.join(" ", arguments));
-    int code = Nvme.commandLine().setOut(out).setErr(out).execute(line.split(" "));
+    int code = new Nvme().commandLine().setOut(out).setErr(out).execute(line.split(" "));
     return new Command(code, output.toString());
   }
 
