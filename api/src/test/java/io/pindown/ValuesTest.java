@@ -74,6 +74,18 @@ class ValuesTest {
   }
 
   @Test
+  void optionsAreEqualByTheirValues() {
+    ConnectOptions greeting = ConnectOptions.defaults().withGreeting(new byte[] {1});
+    assertThat(greeting)
+        .isEqualTo(ConnectOptions.defaults().withGreeting(new byte[] {1}))
+        .hasSameHashCodeAs(ConnectOptions.defaults().withGreeting(new byte[] {1}))
+        .isNotEqualTo(ConnectOptions.defaults());
+    assertThat(PoolOptions.defaults().withNumaNode(1).withDeviceNumaNode(true))
+        .isEqualTo(PoolOptions.defaults().withDeviceNumaNode(true))
+        .isNotEqualTo(PoolOptions.defaults());
+  }
+
+  @Test
   void optionsCopyAndCheck() {
     assertThat(CacheOptions.defaults().withMaxEntries(3).withMaxBytes(9).maxEntries()).isEqualTo(3);
     refused(() -> CacheOptions.defaults().withMaxBytes(0), "maxBytes");
