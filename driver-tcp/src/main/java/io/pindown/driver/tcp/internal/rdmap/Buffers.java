@@ -14,6 +14,9 @@ public sealed class Buffers permits Operation {
 
   long position;
 
+  /** Whether there has been a {@link #view}, which the lower layer keeps until it has drained. */
+  boolean viewed;
+
   private final Key[] keys = new Key[MAX];
   private final long[] offsets = new long[MAX];
   private final long[] ends = new long[MAX];
@@ -27,6 +30,7 @@ public sealed class Buffers permits Operation {
     length = 0;
     count = 0;
     guard = null;
+    viewed = false;
     rewind();
   }
 
@@ -61,6 +65,7 @@ public sealed class Buffers permits Operation {
 
   /** Returns the next bytes that lie together, at most so many, for a socket to move. */
   public final ByteBuffer view(int most) {
+    viewed = true;
     return keys[index].view(offset(), together(most));
   }
 

@@ -286,6 +286,7 @@ public final class RdmapStream {
 
   /** Tells that the lower layer is done with all that it was given. */
   public void drained() {
+    requester.drained();
     if (!terms.extended()) {
       requester.assumePlaced();
     }
@@ -355,6 +356,7 @@ public final class RdmapStream {
 
   private void end(Ending cause) {
     ended = true;
+    requester.drained();
     if (ending == null) {
       ending = cause;
     }

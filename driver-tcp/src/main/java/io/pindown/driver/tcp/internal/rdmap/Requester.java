@@ -34,8 +34,10 @@ final class Requester {
   /** How many messages that take a receive have been posted, ever. */
   private long posted;
 
-  // The writes, sends and immediate data: those sent, and those known to be in place.
+  // The writes, sends and immediate data: those sent, those that the lower layer is done with, and
+  // those known to be in place.
   private long sent;
+  private long drained;
   private long placed;
 
   private int requests;
@@ -206,6 +208,11 @@ final class Requester {
     credits = Wire.widen(credits, creditBits);
   }
 
+  /** Notes that the lower layer will read no more of what was sent. */
+  void drained() {
+    drained = sent;
+  }
+
   /** Counts all that was sent as placed, since a standard peer acknowledges nothing. */
   void assumePlaced() {
     placed = sent;
@@ -215,8 +222,10 @@ final class Requester {
     return unreported.isEmpty();
   }
 
+  /** A peer can acknowledge bytes that the socket has yet to take from the user's memory. */
   boolean hasReport() {
-    return !unreported.isEmpty() && unreported.element().doneAt <= placed;
+    Operation work = unreported.peek();
+    return work != null && work.doneAt <= placed && (!work.viewed || work.doneAt <= drained);
   }
 
   void report(CompletionSink sink) {

@@ -143,6 +143,24 @@ class FramesTest {
     }
   }
 
+  /** The buffer would otherwise go to its next user, whose bytes the peer would then be sent. */
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void anEarlyAcknowledgementFreesNoBufferThatTheSocketHasYetToTake(boolean peerCloses) {
+    try (Rig rig = new Rig(true, false, false)) {
+      rig.writeLimit = 0;
+      rig.post(Opcode.WRITE, 0, 4096);
+      rig.feed(NOTHING);
+
+      rig.feed(frames(status(0, 1, 0, 0)));
+      assertThat(rig.reports).isEmpty();
+
+      rig.writeLimit = peerCloses ? 0 : Integer.MAX_VALUE;
+      rig.feed(peerCloses ? frames(status(2, 1, 0, 0)) : NOTHING);
+      assertThat(rig.reports).startsWith("1 succeeded");
+    }
+  }
+
   @Test
   void theKeyOfAReadsBufferServesOneAnswerAndNoWrite() {
     try (Rig rig = new Rig(false, false, false)) {
