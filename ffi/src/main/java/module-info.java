@@ -11,6 +11,9 @@ module io.pindown.ffi {
       io.pindown.driver.efa;
   exports io.pindown.ffi.internal.verbs to
       io.pindown.cli;
+  exports io.pindown.ffi.internal.socket to
+      io.pindown.core,
+      io.pindown.driver.tcp;
   exports io.pindown.ffi.internal.os to
       io.pindown.core,
       io.pindown.driver.sim,

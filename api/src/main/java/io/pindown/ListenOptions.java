@@ -83,8 +83,8 @@ public final class ListenOptions {
 
   /**
    * Returns how many peers may be connecting, or connected and not yet taken by the application;
-   * 256 by default. At the limit new peers wait for a place, and one that has sent nothing for a
-   * second loses its own. They are turned away if all places hold connected peers and the
+   * 256 by default. At the limit new peers wait for a place, and one whose first message takes over
+   * a second loses its own. They are turned away if all places hold connected peers and the
    * application has taken none for a second.
    */
   public int maxPending() {

@@ -20,8 +20,6 @@ import java.net.ServerSocket;
 import java.net.Socket;
 import java.nio.ByteBuffer;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.Test;
@@ -73,21 +71,6 @@ class HandshakeTest extends OnSimulator {
         .contains("at most 8192 bytes");
     assertThat(answer(open(listener, "PDWN\2\1\0\3\0\7x".getBytes(UTF_8)))).contains("cut short");
     refused(Reason.TIMEOUT, () -> listener.accept(Duration.ZERO));
-  }
-
-  @Test
-  void silentClientsGiveWayToAGoodOne() throws IOException {
-    List<Socket> silent = new ArrayList<>();
-    for (int index = 0; index < 8; index++) {
-      silent.add(open(listener));
-    }
-    client.connect(listener.address(), WAIT);
-
-    assertThat(listener.accept(WAIT).peer()).isPresent();
-    assertThat(answer(silent.getFirst())).contains("had sent nothing");
-    for (Socket socket : silent) {
-      socket.close();
-    }
   }
 
   @Test

@@ -2,16 +2,19 @@ package io.pindown.spi.connect;
 
 import io.pindown.Peer;
 import java.io.IOException;
+import java.util.function.BooleanSupplier;
 
 /**
  * The server's side of one handshake. One thread calls the methods in the order written. Unless
  * {@link #accept} returns, {@link #close} follows.
  */
 public interface Incoming extends AutoCloseable {
-  /** Waits for the peer's first byte, and returns false if the deadline comes first. */
-  default boolean awaitFirstByte(long deadline) throws IOException {
-    return true;
-  }
+  /**
+   * Tells whether a newcomer waits for this peer's place. If the peer can stall in its first
+   * message, {@link #awaitRequest} should ask once a second, and then throw a {@link
+   * RefusalException}.
+   */
+  default void giveWayIf(BooleanSupplier placeIsWanted) {}
 
   /** Waits for the request, and returns what the admission is shown. */
   Peer awaitRequest(long deadline) throws IOException;

@@ -7,26 +7,20 @@ import java.security.cert.X509Certificate;
 import java.util.List;
 import java.util.Set;
 
-/** What a handshake has learnt of a peer. */
-public final class KnownPeer implements Peer {
-  private final InetSocketAddress socketAddress;
-  private final InetSocketAddress localAddress;
-  private final byte[] greeting;
-  private final List<X509Certificate> certificates;
-  private final Set<Promise> lacks;
-
-  /** Copies its arguments, which {@link Peer} describes. */
-  public KnownPeer(
-      InetSocketAddress socketAddress,
-      InetSocketAddress localAddress,
-      byte[] greeting,
-      List<X509Certificate> certificates,
-      Set<Promise> lacks) {
-    this.socketAddress = socketAddress;
-    this.localAddress = localAddress;
-    this.greeting = greeting.clone();
-    this.certificates = List.copyOf(certificates);
-    this.lacks = Set.copyOf(lacks);
+/** What a handshake has learnt of a peer. {@link Peer} describes the components. */
+@SuppressWarnings("ArrayRecordComponent") // It is copied on the way in and out.
+public record KnownPeer(
+    InetSocketAddress socketAddress,
+    InetSocketAddress localAddress,
+    byte[] greeting,
+    List<X509Certificate> certificates,
+    Set<Promise> lacks)
+    implements Peer {
+  /** Copies its arguments. */
+  public KnownPeer {
+    greeting = greeting.clone();
+    certificates = List.copyOf(certificates);
+    lacks = Set.copyOf(lacks);
   }
 
   /** Returns {@code HOST:PORT}, with an IPv6 address in brackets. It looks nothing up. */
@@ -36,28 +30,8 @@ public final class KnownPeer implements Peer {
   }
 
   @Override
-  public InetSocketAddress socketAddress() {
-    return socketAddress;
-  }
-
-  @Override
-  public InetSocketAddress localAddress() {
-    return localAddress;
-  }
-
-  @Override
   public byte[] greeting() {
     return greeting.clone();
-  }
-
-  @Override
-  public List<X509Certificate> certificates() {
-    return certificates;
-  }
-
-  @Override
-  public Set<Promise> lacks() {
-    return lacks;
   }
 
   @Override

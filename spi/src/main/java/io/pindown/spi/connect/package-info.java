@@ -7,8 +7,5 @@
  * limit on pending peers and the deadlines. So the methods here block. They run with no lock held,
  * for many peers at once. A deadline is a value of {@link System#nanoTime()}, after which a method
  * throws {@link java.net.SocketTimeoutException}.
- *
- * <p>{@link io.pindown.spi.connect.HandshakeSocket} and {@link
- * io.pindown.spi.connect.SocketListener} do the TCP and TLS of a handshake that runs on a socket.
  */
 package io.pindown.spi.connect;

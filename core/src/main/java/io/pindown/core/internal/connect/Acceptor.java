@@ -1,5 +1,7 @@
 package io.pindown.core.internal.connect;
 
+import static io.pindown.ffi.internal.socket.HandshakeThreads.THREADS;
+
 import io.pindown.Endpoint;
 import io.pindown.ListenOptions;
 import io.pindown.ListenSocket;
@@ -106,7 +108,7 @@ public final class Acceptor implements ListenSocket {
       if (place == null) {
         incoming.close();
       } else {
-        Handshakes.THREADS.execute(new Arrival(this, place));
+        THREADS.execute(new Arrival(this, place));
       }
     } catch (Throwable e) {
       try (incoming) {

@@ -1,5 +1,7 @@
 package io.pindown.core.internal.connect;
 
+import static io.pindown.ffi.internal.socket.HandshakeThreads.THREADS;
+
 import io.pindown.Admission;
 import io.pindown.Endpoint;
 import io.pindown.ListenOptions;
@@ -69,7 +71,7 @@ final class Arrival implements Runnable {
   }
 
   private void connect() throws IOException {
-    awaitFirstByte();
+    incoming.giveWayIf(acceptor.pending::newcomerWaits);
     Peer peer = incoming.awaitRequest(deadline);
     client = peer;
     if (place.turnedAway) {
@@ -91,34 +93,18 @@ final class Arrival implements Runnable {
     }
   }
 
-  private void awaitFirstByte() throws IOException {
-    while (!incoming.awaitFirstByte(
-        System.nanoTime() + Math.min(nanosLeft(), PendingPeers.PATIENCE_NANOS))) {
-      if (nanosLeft() <= 0) {
-        throw new SocketTimeoutException();
-      }
-      if (acceptor.pending.newcomerWaits()) {
-        throw new RefusalException("the listener is full, and this client had sent nothing");
-      }
-    }
-  }
-
-  private long nanosLeft() {
-    return deadline - System.nanoTime();
-  }
-
   /** Asks on another thread, so that the deadline holds even if the application never answers. */
   private Admission admit(Peer peer) throws RefusalException {
     CompletableFuture<Admission> answer = new CompletableFuture<>();
     FutureTask<?> asking = new FutureTask<>(() -> ask(peer, answer), null);
-    Handshakes.THREADS.execute(() -> {
+    THREADS.execute(() -> {
       asking.run();
       // In case it was cancelled before it began.
       answer.complete(Admission.refuse(TOO_SLOW));
     });
     Admission admission;
     try {
-      admission = answer.get(nanosLeft(), TimeUnit.NANOSECONDS);
+      admission = answer.get(deadline - System.nanoTime(), TimeUnit.NANOSECONDS);
     } catch (TimeoutException | InterruptedException | ExecutionException _) {
       asking.cancel(true);
       lateAnswer = answer;

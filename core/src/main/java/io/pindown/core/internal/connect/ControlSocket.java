@@ -1,7 +1,7 @@
 package io.pindown.core.internal.connect;
 
 import io.pindown.Peer;
-import io.pindown.spi.connect.ByteStream;
+import io.pindown.ffi.internal.socket.ByteStream;
 import java.io.EOFException;
 import java.io.IOException;
 import java.nio.ByteBuffer;

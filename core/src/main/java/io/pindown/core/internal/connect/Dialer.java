@@ -1,5 +1,7 @@
 package io.pindown.core.internal.connect;
 
+import static io.pindown.ffi.internal.socket.HandshakeThreads.THREADS;
+
 import io.pindown.ConnectOptions;
 import io.pindown.Disconnect;
 import io.pindown.Disconnect.Cause;
@@ -49,7 +51,7 @@ final class Dialer {
   /** Connects on another thread. */
   void start() {
     try {
-      Handshakes.THREADS.execute(() -> {
+      THREADS.execute(() -> {
         try {
           connect(() -> {});
         } catch (PindownException _) {

@@ -5,7 +5,6 @@ import io.pindown.Handshake;
 import io.pindown.ListenOptions;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
-import io.pindown.core.internal.call.Housekeeping;
 import io.pindown.spi.DriverDevice;
 import io.pindown.spi.connect.Connector;
 import io.pindown.spi.connect.DriverListener;
@@ -16,23 +15,9 @@ import java.net.InetSocketAddress;
 import java.nio.channels.UnsupportedAddressTypeException;
 import java.time.Duration;
 import java.util.Optional;
-import java.util.concurrent.Executor;
-import java.util.concurrent.SynchronousQueue;
-import java.util.concurrent.ThreadPoolExecutor;
-import java.util.concurrent.TimeUnit;
 
 /** The handshakes of one open device. */
 public final class Handshakes {
-  /** Runs each task at once, on a thread that ends after a second without work. */
-  static final Executor THREADS =
-      new ThreadPoolExecutor(
-          0,
-          Integer.MAX_VALUE,
-          1,
-          TimeUnit.SECONDS,
-          new SynchronousQueue<>(),
-          Housekeeping.threads("pindown-handshake").factory());
-
   private final String device;
   private final DriverDevice driver;
 

@@ -13,8 +13,8 @@ import org.jspecify.annotations.Nullable;
  * served in turn.
  */
 final class PendingPeers {
-  /** How long a silent peer, or an application that takes no peer, may keep newcomers waiting. */
-  static final long PATIENCE_NANOS = 1_000_000_000;
+  /** How long an application that takes no peer may keep newcomers waiting. */
+  private static final long PATIENCE_NANOS = 1_000_000_000;
 
   /** How many newcomers may be told at once that the listener is full. */
   private static final int MAX_TURNED_AWAY = 16;

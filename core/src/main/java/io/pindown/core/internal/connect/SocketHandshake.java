@@ -1,25 +1,22 @@
 package io.pindown.core.internal.connect;
 
-import io.pindown.ConnectOptions;
 import io.pindown.EndpointAddress;
-import io.pindown.ListenOptions;
 import io.pindown.Peer;
 import io.pindown.PindownException;
 import io.pindown.Promise;
+import io.pindown.ffi.internal.socket.HandshakeSocket;
+import io.pindown.ffi.internal.socket.SocketConnector;
 import io.pindown.spi.connect.Connector;
-import io.pindown.spi.connect.DriverListener;
-import io.pindown.spi.connect.HandshakeSocket;
 import io.pindown.spi.connect.Incoming;
 import io.pindown.spi.connect.LocalEnd;
 import io.pindown.spi.connect.Outgoing;
 import io.pindown.spi.connect.RefusalException;
-import io.pindown.spi.connect.SocketListener;
 import java.io.IOException;
 import java.net.InetAddress;
-import java.net.InetSocketAddress;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -52,34 +49,23 @@ abstract class SocketHandshake implements AutoCloseable {
   }
 
   static Connector connector(Local device) {
-    return new Connector() {
-      @Override
-      public DriverListener listen(InetSocketAddress address, ListenOptions options)
-          throws IOException {
-        return new SocketListener(address, options).serving(socket -> new Server(device, socket));
-      }
-
-      @Override
-      public Outgoing dial(InetSocketAddress listener, ConnectOptions options) throws IOException {
-        return new Client(device, listener, options);
-      }
-    };
+    return new SocketConnector(
+        socket -> new Server(device, socket),
+        (socket, greeting) -> new Client(device, socket, greeting));
   }
 
   private static final class Client extends SocketHandshake implements Outgoing {
-    private final InetSocketAddress listener;
-    private final ConnectOptions options;
+    private final byte[] greeting;
 
-    Client(Local device, InetSocketAddress listener, ConnectOptions options) throws IOException {
-      super(device, HandshakeSocket.open());
-      this.listener = listener;
-      this.options = options;
+    Client(Local device, HandshakeSocket socket, byte[] greeting) {
+      super(device, socket);
+      this.greeting = greeting;
     }
 
     @Override
     public Peer connect(LocalEnd end, long deadline) throws IOException {
-      socket.connect(listener, options, deadline);
-      socket.write(introduction(Frame.HELLO, end, options.greeting()));
+      socket.start(deadline);
+      socket.write(introduction(Frame.HELLO, end, greeting));
       Peer server = readIntroduction(Frame.WELCOME, deadline);
       try {
         connectToPeer(end);
@@ -104,13 +90,13 @@ abstract class SocketHandshake implements AutoCloseable {
     }
 
     @Override
-    public boolean awaitFirstByte(long deadline) throws IOException {
-      return socket.awaitFirstByte(deadline);
+    public void giveWayIf(BooleanSupplier placeIsWanted) {
+      socket.giveWayIf(placeIsWanted);
     }
 
     @Override
     public Peer awaitRequest(long deadline) throws IOException {
-      socket.accept(deadline);
+      socket.start(deadline);
       return readIntroduction(Frame.HELLO, deadline);
     }
 

@@ -7,7 +7,7 @@ import io.pindown.driver.tcp.internal.mpa.Frames;
 import io.pindown.driver.tcp.internal.rdmap.RdmapStream;
 import io.pindown.driver.tcp.internal.rdmap.Terms;
 import io.pindown.driver.tcp.internal.setup.MpaStream;
-import io.pindown.spi.connect.ByteStream;
+import io.pindown.ffi.internal.socket.ByteStream;
 import java.io.EOFException;
 import java.io.IOException;
 import java.net.NetworkInterface;

@@ -36,6 +36,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What holds for {@code listen} and {@code connect}, whoever runs the handshake. */
@@ -137,6 +138,22 @@ class ConnectingTest extends OnDevice {
       socket.close();
     } finally {
       busy.set(false);
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {0, 1, 7})
+  void aClientThatStallsInItsFirstMessageGivesWayToAGoodOne(int sent) throws IOException {
+    Listener listener =
+        server.listen(LOOPBACK, PATIENT.withHandshakeTimeout(Duration.ofDays(1)).withMaxPending(1));
+    String start = device.name().equals(TCP) ? "MPA ID " : "PDWN\2\1\0";
+    try (Socket stalled = new Socket(LOOPBACK.getAddress(), listener.address().getPort())) {
+      stalled.getOutputStream().write(start.getBytes(UTF_8), 0, sent);
+      client.connect(listener.address(), WAIT);
+
+      assertThat(listener.accept(WAIT).peer()).isPresent();
+      assertThat(new String(stalled.getInputStream().readAllBytes(), UTF_8))
+          .contains("had sent no request");
     }
   }
 

@@ -81,6 +81,20 @@ class TlsTest extends OnDevice {
   }
 
   @Test
+  void aClientThatStallsInItsHelloGivesWayToAGoodOne() throws IOException {
+    ListenOptions narrow = plain.withHandshakeTimeout(Duration.ofDays(1)).withMaxPending(1);
+    InetSocketAddress address =
+        server.listen(LOOPBACK, narrow.withTls(context("server", "client"))).address();
+    try (Socket stalled = new Socket(address.getAddress(), address.getPort())) {
+      stalled.getOutputStream().write(new byte[] {22, 3, 3, 1, 0, 1});
+      client.connect(address, WAIT, trusted);
+
+      assertThat(admitted).containsExactly("CN=client");
+      assertThat(stalled.getInputStream().readAllBytes()).isEmpty();
+    }
+  }
+
+  @Test
   void aServerNeedsATrustedCertificateThatNamesIt() throws IOException {
     InetSocketAddress otherName =
         new InetSocketAddress(

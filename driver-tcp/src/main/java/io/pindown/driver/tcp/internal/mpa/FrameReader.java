@@ -3,7 +3,7 @@ package io.pindown.driver.tcp.internal.mpa;
 import io.pindown.driver.tcp.internal.mpa.StagingBuffers.Staging;
 import io.pindown.driver.tcp.internal.rdmap.Fault;
 import io.pindown.driver.tcp.internal.rdmap.RdmapStream;
-import io.pindown.spi.connect.ByteStream;
+import io.pindown.ffi.internal.socket.ByteStream;
 import java.io.EOFException;
 import java.io.IOException;
 import java.nio.ByteBuffer;

@@ -3,7 +3,7 @@ package io.pindown.driver.tcp.internal.setup;
 import io.pindown.ConnectOptions;
 import io.pindown.EndpointAddress;
 import io.pindown.driver.tcp.internal.setup.MeetingHandshake.Call;
-import io.pindown.spi.connect.HandshakeSocket;
+import io.pindown.ffi.internal.socket.HandshakeSocket;
 import io.pindown.spi.connect.KnownPeer;
 import io.pindown.spi.connect.RefusalException;
 import java.io.IOException;
@@ -78,9 +78,9 @@ public final class Meeting implements AutoCloseable {
   private void dial(MeetingAddress other) {
     long deadline = point.dialDeadline();
     try {
-      HandshakeSocket socket = openSocket();
+      HandshakeSocket socket = openSocket(other);
       if (socket != null) {
-        socket.connect(other.port(), ConnectOptions.defaults(), deadline);
+        socket.start(deadline);
         Call call = beginCall(other.token());
         dialled(new MeetingHandshake(socket, point.terms).call(call, deadline));
       }
@@ -89,8 +89,9 @@ public final class Meeting implements AutoCloseable {
     }
   }
 
-  private synchronized @Nullable HandshakeSocket openSocket() throws IOException {
-    dialling = over ? null : HandshakeSocket.open();
+  private synchronized @Nullable HandshakeSocket openSocket(MeetingAddress other)
+      throws IOException {
+    dialling = over ? null : HandshakeSocket.to(other.port(), ConnectOptions.defaults());
     return dialling;
   }
 

@@ -1,6 +1,6 @@
 package io.pindown.driver.tcp.internal.setup;
 
-import io.pindown.spi.connect.HandshakeSocket;
+import io.pindown.ffi.internal.socket.HandshakeSocket;
 import io.pindown.spi.connect.RefusalException;
 import java.io.IOException;
 import java.nio.ByteBuffer;

@@ -1,12 +1,14 @@
 package io.pindown.driver.tcp.internal.setup;
 
+import static io.pindown.ffi.internal.socket.HandshakeThreads.THREADS;
+
 import io.pindown.ListenOptions;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.driver.tcp.internal.setup.MeetingHandshake.Call;
-import io.pindown.spi.connect.HandshakeSocket;
+import io.pindown.ffi.internal.socket.HandshakeSocket;
+import io.pindown.ffi.internal.socket.SocketListener;
 import io.pindown.spi.connect.RefusalException;
-import io.pindown.spi.connect.SocketListener;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -19,9 +21,6 @@ import java.util.Objects;
 import java.util.SequencedSet;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executor;
-import java.util.concurrent.SynchronousQueue;
-import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
@@ -38,20 +37,6 @@ final class MeetingPoint implements AutoCloseable {
 
   /** How long a new caller waits for a place before it takes that of the oldest. */
   private static final long PATIENCE_MILLIS = 1000;
-
-  /** Platform threads, because user code can fill the carriers of virtual ones. */
-  private static final Executor THREADS =
-      new ThreadPoolExecutor(
-          0,
-          Integer.MAX_VALUE,
-          1,
-          TimeUnit.SECONDS,
-          new SynchronousQueue<>(),
-          Thread.ofPlatform()
-              .daemon()
-              .name("pindown-meeting")
-              .inheritInheritableThreadLocals(false)
-              .factory());
 
   final Terms terms;
 
@@ -161,7 +146,6 @@ final class MeetingPoint implements AutoCloseable {
     long deadline = System.nanoTime() + LIMITS.handshakeTimeout().toNanos();
     MeetingHandshake handshake = new MeetingHandshake(socket, terms);
     try {
-      socket.accept(deadline);
       Call call = handshake.awaitCall(deadline);
       Meeting meeting = take(socket, call.to());
       if (call.to().equals(call.from())) {

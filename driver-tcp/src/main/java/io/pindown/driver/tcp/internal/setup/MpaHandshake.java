@@ -3,13 +3,14 @@ package io.pindown.driver.tcp.internal.setup;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.pindown.spi.connect.HandshakeSocket;
+import io.pindown.ffi.internal.socket.HandshakeSocket;
 import io.pindown.spi.connect.LocalEnd;
 import io.pindown.spi.connect.RefusalException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.CharBuffer;
 import java.util.Arrays;
+import java.util.function.BooleanSupplier;
 
 /** What both sides of every handshake on {@code fabric:tcp} share. */
 abstract class MpaHandshake implements AutoCloseable {
@@ -36,12 +37,13 @@ abstract class MpaHandshake implements AutoCloseable {
     crc = terms.crc();
   }
 
-  /** Waits for the client's first byte. */
-  public final boolean awaitFirstByte(long deadline) throws IOException {
-    return socket.awaitFirstByte(deadline);
+  /** Implements {@link io.pindown.spi.connect.Incoming#giveWayIf} for the servers. */
+  public final void giveWayIf(BooleanSupplier placeIsWanted) {
+    socket.giveWayIf(placeIsWanted);
   }
 
   final StartupFrame readRequest(long deadline) throws IOException {
+    socket.start(deadline);
     StartupFrame request = StartupFrame.read(socket, StartupFrame.REQUEST, deadline);
     revision = Math.clamp(request.revision(), 1, 2);
     request.requireSupported();

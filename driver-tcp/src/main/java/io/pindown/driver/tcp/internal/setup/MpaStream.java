@@ -1,6 +1,6 @@
 package io.pindown.driver.tcp.internal.setup;
 
-import io.pindown.spi.connect.ByteStream;
+import io.pindown.ffi.internal.socket.ByteStream;
 
 /**
  * A socket at the start of a frame in both directions, and what the two sides agreed. No message

@@ -2,15 +2,13 @@ package io.pindown.driver.tcp.internal.setup;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.pindown.ConnectOptions;
 import io.pindown.Peer;
-import io.pindown.spi.connect.HandshakeSocket;
+import io.pindown.ffi.internal.socket.HandshakeSocket;
 import io.pindown.spi.connect.Incoming;
 import io.pindown.spi.connect.LocalEnd;
 import io.pindown.spi.connect.Outgoing;
 import io.pindown.spi.connect.RefusalException;
 import java.io.IOException;
-import java.net.InetSocketAddress;
 import java.util.Arrays;
 import java.util.Set;
 
@@ -43,21 +41,18 @@ abstract class PindownHandshake extends MpaHandshake {
   }
 
   static final class Client extends PindownHandshake implements Outgoing {
-    private final InetSocketAddress listener;
-    private final ConnectOptions options;
+    private final byte[] greeting;
 
-    Client(
-        HandshakeSocket socket, Terms terms, InetSocketAddress listener, ConnectOptions options) {
+    Client(HandshakeSocket socket, Terms terms, byte[] greeting) {
       super(socket, terms);
-      this.listener = listener;
-      this.options = options;
+      this.greeting = greeting;
     }
 
     @Override
     public Peer connect(LocalEnd end, long deadline) throws IOException {
-      socket.connect(listener, options, deadline);
+      socket.start(deadline);
       outboundReads = Extensions.read(request(0, 1, Extensions.encode(terms), deadline), terms);
-      send(GREETING, options.greeting());
+      send(GREETING, greeting);
       Peer server = socket.peer(expect(GREETING, deadline), Set.of());
       send(READY);
       var _ = expect(READY, deadline);
@@ -75,7 +70,6 @@ abstract class PindownHandshake extends MpaHandshake {
 
     @Override
     public Peer awaitRequest(long deadline) throws IOException {
-      socket.accept(deadline);
       StartupFrame request = readRequest(deadline);
       outboundReads = Extensions.read(request, terms);
       if (request.privateData().hasRemaining()) {

@@ -1,17 +1,15 @@
 package io.pindown.driver.tcp.internal.setup;
 
-import io.pindown.ConnectOptions;
 import io.pindown.Peer;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.Promise;
-import io.pindown.spi.connect.HandshakeSocket;
+import io.pindown.ffi.internal.socket.HandshakeSocket;
 import io.pindown.spi.connect.Incoming;
 import io.pindown.spi.connect.LocalEnd;
 import io.pindown.spi.connect.Outgoing;
 import io.pindown.spi.connect.RefusalException;
 import java.io.IOException;
-import java.net.InetSocketAddress;
 import java.util.EnumSet;
 import java.util.Set;
 
@@ -40,22 +38,19 @@ final class StandardHandshake {
 
   /** Asks for revision 2 and peer-to-peer mode, which some adapters demand, and takes less. */
   static final class Client extends MpaHandshake implements Outgoing {
-    private final InetSocketAddress listener;
-    private final ConnectOptions options;
+    private final byte[] greeting;
 
-    Client(
-        HandshakeSocket socket, Terms terms, InetSocketAddress listener, ConnectOptions options) {
+    Client(HandshakeSocket socket, Terms terms, byte[] greeting) {
       super(socket, terms);
-      this.listener = listener;
-      this.options = options;
+      this.greeting = greeting;
     }
 
     @Override
     public Peer connect(LocalEnd end, long deadline) throws IOException {
       int reads = Math.min(terms.maxReads(), MAX_READS);
       byte[] privateData =
-          new ReadDepths(reads, reads, true, true, false).before(fitting(options.greeting()));
-      socket.connect(listener, options, deadline);
+          new ReadDepths(reads, reads, true, true, false).before(fitting(greeting));
+      socket.start(deadline);
       StartupFrame reply = request(StartupFrame.ENHANCED, 2, privateData, deadline);
       ReadDepths depths = ReadDepths.read(reply);
       if (depths.peerToPeer() && !depths.readyByWrite()) {
@@ -83,7 +78,6 @@ final class StandardHandshake {
 
     @Override
     public Peer awaitRequest(long deadline) throws IOException {
-      socket.accept(deadline);
       StartupFrame request = readRequest(deadline);
       if (Extensions.areIn(request)) {
         throw new RefusalException(Extensions.OTHER_HANDSHAKE);

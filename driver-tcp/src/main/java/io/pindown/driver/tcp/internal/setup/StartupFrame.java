@@ -2,7 +2,7 @@ package io.pindown.driver.tcp.internal.setup;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
-import io.pindown.spi.connect.HandshakeSocket;
+import io.pindown.ffi.internal.socket.HandshakeSocket;
 import io.pindown.spi.connect.RefusalException;
 import java.io.IOException;
 import java.nio.ByteBuffer;

@@ -1,16 +1,9 @@
 package io.pindown.driver.tcp.internal.setup;
 
-import io.pindown.ConnectOptions;
 import io.pindown.Handshake;
-import io.pindown.ListenOptions;
+import io.pindown.ffi.internal.socket.SocketConnector;
 import io.pindown.spi.connect.Connector;
-import io.pindown.spi.connect.DriverListener;
-import io.pindown.spi.connect.HandshakeSocket;
-import io.pindown.spi.connect.Outgoing;
-import io.pindown.spi.connect.SocketListener;
-import java.io.IOException;
 import java.net.InetAddress;
-import java.net.InetSocketAddress;
 import java.time.Duration;
 
 /** Sets up the connections of one device. Each of those is a {@link StreamOwner}. */
@@ -33,25 +26,13 @@ public final class TcpSetup implements AutoCloseable {
 
   /** Returns the way to listen and dial with this handshake. */
   public Connector connector(Handshake handshake) {
-    boolean standard = handshake == Handshake.RDMA_CM;
-    return new Connector() {
-      @Override
-      public DriverListener listen(InetSocketAddress address, ListenOptions options)
-          throws IOException {
-        return new SocketListener(address, options)
-            .serving(socket ->
-                standard
-                    ? new StandardHandshake.Server(socket, terms)
-                    : new PindownHandshake.Server(socket, terms));
-      }
-
-      @Override
-      public Outgoing dial(InetSocketAddress listener, ConnectOptions options) throws IOException {
-        return standard
-            ? new StandardHandshake.Client(HandshakeSocket.open(), terms, listener, options)
-            : new PindownHandshake.Client(HandshakeSocket.open(), terms, listener, options);
-      }
-    };
+    return handshake == Handshake.RDMA_CM
+        ? new SocketConnector(
+            socket -> new StandardHandshake.Server(socket, terms),
+            (socket, greeting) -> new StandardHandshake.Client(socket, terms, greeting))
+        : new SocketConnector(
+            socket -> new PindownHandshake.Server(socket, terms),
+            (socket, greeting) -> new PindownHandshake.Client(socket, terms, greeting));
   }
 
   /** Returns what gives this connection an address. It costs nothing until it is used. */

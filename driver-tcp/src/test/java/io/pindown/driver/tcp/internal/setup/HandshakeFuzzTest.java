@@ -3,7 +3,6 @@ package io.pindown.driver.tcp.internal.setup;
 import static io.pindown.driver.tcp.internal.setup.ScriptedSocket.ADDRESS;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.pindown.ConnectOptions;
 import io.pindown.EndpointAddress;
 import io.pindown.Peer;
 import io.pindown.PindownException;
@@ -109,15 +108,15 @@ public class HandshakeFuzzTest {
   private static MpaStream run(Side side, ScriptedSocket socket, ByteBuffer sent)
       throws IOException {
     Recipient end = new Recipient();
-    ConnectOptions client = ConnectOptions.defaults();
+    byte[] greeting = {};
     MeetingHandshake meeting = new MeetingHandshake(socket, TERMS);
     switch (side) {
       case PINDOWN_SERVER -> serve(new PindownHandshake.Server(socket, TERMS), end);
       case STANDARD_SERVER -> serve(new StandardHandshake.Server(socket, TERMS), end);
       case PINDOWN_CLIENT ->
-          check(new PindownHandshake.Client(socket, TERMS, ADDRESS, client).connect(end, 0));
+          check(new PindownHandshake.Client(socket, TERMS, greeting).connect(end, 0));
       case STANDARD_CLIENT ->
-          check(new StandardHandshake.Client(socket, TERMS, ADDRESS, client).connect(end, 0));
+          check(new StandardHandshake.Client(socket, TERMS, greeting).connect(end, 0));
       case CALLER -> end.established(meeting.call(CALL, 0));
       case CALLED -> {
         var _ = meeting.awaitCall(0);

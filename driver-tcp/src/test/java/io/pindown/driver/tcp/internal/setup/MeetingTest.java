@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.pindown.EndpointAddress;
-import io.pindown.spi.connect.ByteStream;
+import io.pindown.ffi.internal.socket.ByteStream;
 import java.io.IOException;
 import java.net.ConnectException;
 import java.net.InetAddress;

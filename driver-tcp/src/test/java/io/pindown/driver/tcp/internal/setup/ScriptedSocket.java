@@ -1,10 +1,9 @@
 package io.pindown.driver.tcp.internal.setup;
 
-import io.pindown.ConnectOptions;
 import io.pindown.Peer;
 import io.pindown.Promise;
-import io.pindown.spi.connect.ByteStream;
-import io.pindown.spi.connect.HandshakeSocket;
+import io.pindown.ffi.internal.socket.ByteStream;
+import io.pindown.ffi.internal.socket.HandshakeSocket;
 import io.pindown.spi.connect.KnownPeer;
 import java.io.ByteArrayOutputStream;
 import java.io.EOFException;
@@ -13,6 +12,7 @@ import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Set;
+import java.util.function.BooleanSupplier;
 
 /** A handshake's socket whose peer sends given bytes and then leaves. It yields no stream. */
 final class ScriptedSocket implements HandshakeSocket {
@@ -38,20 +38,15 @@ final class ScriptedSocket implements HandshakeSocket {
   }
 
   @Override
-  public void connect(InetSocketAddress server, ConnectOptions options, long deadline) {}
+  public void start(long deadline) {}
 
   @Override
-  public boolean awaitFirstByte(long deadline) {
-    return true;
-  }
+  public void giveWayIf(BooleanSupplier placeIsWanted) {}
 
   @Override
   public int firstByte() {
     return input.limit() == 0 ? -1 : Byte.toUnsignedInt(input.get(0));
   }
-
-  @Override
-  public void accept(long deadline) {}
 
   @Override
   public ByteBuffer read(int length, long deadline) throws EOFException {

@@ -4,12 +4,12 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import io.pindown.Peer;
 import io.pindown.ffi.internal.generated.rdmacm.rdmacm_h;
+import io.pindown.ffi.internal.socket.SocketListener;
 import io.pindown.spi.ErrnoException;
 import io.pindown.spi.connect.DriverListener;
 import io.pindown.spi.connect.Incoming;
 import io.pindown.spi.connect.LocalEnd;
 import io.pindown.spi.connect.RefusalException;
-import io.pindown.spi.connect.SocketListener;
 import java.io.IOException;
 import java.net.Inet6Address;
 import java.net.InetSocketAddress;

@@ -1,14 +1,20 @@
-package io.pindown.spi.connect;
+package io.pindown.ffi.internal.socket;
 
+import io.pindown.spi.connect.RefusalException;
 import java.io.IOException;
 import java.net.Socket;
 import java.net.SocketTimeoutException;
 import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
 
 /** A socket without TLS. Until {@link #stopBlocking}, a read into one heap buffer waits. */
 final class PlainStream implements ByteStream {
   static final int NONE = -1;
+
+  /** How long a client has for its first message while others wait for its place. */
+  private static final long PATIENCE_NANOS = 1_000_000_000;
 
   /** When a read that waits gives up. */
   long deadline;
@@ -17,6 +23,11 @@ final class PlainStream implements ByteStream {
   private boolean blocking = true;
   private int firstByte = NONE;
   private boolean firstByteUnread;
+
+  /** Null once we have answered the client: its next message may take it long to compute. */
+  private @Nullable BooleanSupplier placeIsWanted;
+
+  private long endOfPatience;
 
   PlainStream(SocketChannel channel) {
     this.channel = channel;
@@ -34,7 +45,8 @@ final class PlainStream implements ByteStream {
   /** Waits for the peer's first byte and leaves it to be read. It is {@link #NONE} at the end. */
   int awaitFirstByte() throws IOException {
     if (firstByte == NONE) {
-      firstByte = timedSocket().getInputStream().read();
+      byte[] first = new byte[1];
+      firstByte = receive(first, 0, 1) < 0 ? NONE : Byte.toUnsignedInt(first[0]);
       firstByteUnread = firstByte != NONE;
     }
     return firstByte;
@@ -44,9 +56,29 @@ final class PlainStream implements ByteStream {
     return firstByte;
   }
 
-  private Socket timedSocket() throws IOException {
-    channel.socket().setSoTimeout(millisUntil(deadline));
-    return channel.socket();
+  void giveWayIf(BooleanSupplier placeIsWanted) {
+    this.placeIsWanted = placeIsWanted;
+    endOfPatience = System.nanoTime() + PATIENCE_NANOS;
+  }
+
+  private int receive(byte[] bytes, int offset, int length) throws IOException {
+    Socket socket = channel.socket();
+    while (true) {
+      socket.setSoTimeout(millisUntil(deadline));
+      if (placeIsWanted == null || deadline - endOfPatience <= 0) {
+        return socket.getInputStream().read(bytes, offset, length);
+      }
+      // At least 1, so that bytes which came while this thread had no processor are still read.
+      socket.setSoTimeout((int) Math.max(1, (endOfPatience - System.nanoTime()) / 1_000_000));
+      try {
+        return socket.getInputStream().read(bytes, offset, length);
+      } catch (SocketTimeoutException _) {
+        if (placeIsWanted.getAsBoolean()) {
+          throw new RefusalException("the listener is full, and this client had sent no request");
+        }
+        endOfPatience = System.nanoTime() + PATIENCE_NANOS;
+      }
+    }
   }
 
   void stopBlocking() throws IOException {
@@ -68,9 +100,7 @@ final class PlainStream implements ByteStream {
       return 1;
     }
     int count =
-        timedSocket()
-            .getInputStream()
-            .read(target.array(), target.arrayOffset() + target.position(), target.remaining());
+        receive(target.array(), target.arrayOffset() + target.position(), target.remaining());
     target.position(target.position() + Math.max(count, 0));
     return count;
   }
@@ -82,6 +112,7 @@ final class PlainStream implements ByteStream {
 
   @Override
   public int write(ByteBuffer source) throws IOException {
+    placeIsWanted = null;
     return channel.write(source);
   }
 

@@ -1,4 +1,4 @@
-package io.pindown.spi.connect;
+package io.pindown.ffi.internal.socket;
 
 import io.pindown.ListenOptions;
 import java.io.IOException;
@@ -10,7 +10,6 @@ import java.nio.channels.Channel;
 import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** A listener on a TCP port. */
@@ -53,26 +52,6 @@ public final class SocketListener implements AutoCloseable {
   /** Returns the address, with the port that was chosen. */
   public InetSocketAddress address() {
     return address;
-  }
-
-  /** Returns this port as a driver's listener. The function wraps a socket, and does not wait. */
-  public DriverListener serving(Function<HandshakeSocket, Incoming> handshake) {
-    return new DriverListener() {
-      @Override
-      public InetSocketAddress address() {
-        return address;
-      }
-
-      @Override
-      public Incoming next() throws IOException {
-        return handshake.apply(accept());
-      }
-
-      @Override
-      public void close() {
-        SocketListener.this.close();
-      }
-    };
   }
 
   /** Waits for the next client. */

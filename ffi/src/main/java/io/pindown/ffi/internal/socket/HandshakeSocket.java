@@ -1,4 +1,4 @@
-package io.pindown.spi.connect;
+package io.pindown.ffi.internal.socket;
 
 import io.pindown.ConnectOptions;
 import io.pindown.Peer;
@@ -8,28 +8,26 @@ import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
 import java.util.Set;
+import java.util.function.BooleanSupplier;
 
 /**
  * A TCP socket during a handshake, with TLS if the options ask for it. It blocks until {@link
  * #finish}, and never reads ahead. One thread uses it, and any thread may close it.
  */
 public interface HandshakeSocket extends AutoCloseable {
-  /** Opens a socket for {@link #connect}. */
-  static HandshakeSocket open() throws IOException {
-    return new TcpHandshakeSocket(SocketChannel.open(), null, null);
+  /** Opens a client's socket, which {@link #start} connects. */
+  static HandshakeSocket to(InetSocketAddress server, ConnectOptions options) throws IOException {
+    return new TcpHandshakeSocket(SocketChannel.open(), server, options);
   }
 
-  /** Connects as a client. */
-  void connect(InetSocketAddress server, ConnectOptions options, long deadline) throws IOException;
+  /** Connects, if this is a client's socket, and runs the handshake of TLS. */
+  void start(long deadline) throws IOException;
 
-  /** Waits for the peer's first byte, and returns false if the deadline comes first. */
-  boolean awaitFirstByte(long deadline) throws IOException;
+  /** Does what {@link io.pindown.spi.connect.Incoming#giveWayIf} says. */
+  void giveWayIf(BooleanSupplier placeIsWanted);
 
   /** Returns the first byte that came over TCP, by which a protocol is known, or -1 if none has. */
   int firstByte();
-
-  /** Starts as a server, with the options of its listener. */
-  void accept(long deadline) throws IOException;
 
   /** Reads exactly this many bytes. */
   ByteBuffer read(int length, long deadline) throws IOException;

@@ -1,4 +1,4 @@
-package io.pindown.spi.connect;
+package io.pindown.ffi.internal.socket;
 
 import java.io.EOFException;
 import java.io.IOException;

@@ -1,22 +1,25 @@
-package io.pindown.spi.connect;
+package io.pindown.ffi.internal.socket;
 
 import io.pindown.ConnectOptions;
 import io.pindown.ListenOptions;
 import io.pindown.Peer;
 import io.pindown.Promise;
+import io.pindown.spi.connect.KnownPeer;
+import io.pindown.spi.connect.RefusalException;
 import java.io.EOFException;
 import java.io.IOException;
 import java.net.InetSocketAddress;
-import java.net.SocketTimeoutException;
 import java.net.StandardSocketOptions;
 import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
 import java.security.cert.X509Certificate;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLEngine;
 import javax.net.ssl.SSLParameters;
 import javax.net.ssl.SSLPeerUnverifiedException;
@@ -31,66 +34,64 @@ final class TcpHandshakeSocket implements HandshakeSocket {
   private static final long LINGER_NANOS = 200_000_000;
 
   private final PlainStream plain;
-  private final @Nullable ListenOptions listening;
-  private final @Nullable String shortage;
+  private final Optional<SSLContext> tls;
+  private final Consumer<SSLParameters> tlsParameters;
   private ByteStream stream;
   private List<X509Certificate> certificates = List.of();
+
+  /** The server, or null if we are the server. */
   private @Nullable InetSocketAddress dialled;
 
-  /** With a shortage, {@link #accept} refuses the client for it. */
-  TcpHandshakeSocket(
-      SocketChannel channel, @Nullable ListenOptions listening, @Nullable String shortage) {
-    this.listening = listening;
-    plain = new PlainStream(channel);
-    stream = plain;
+  private @Nullable String shortage;
+
+  /** Makes a client's socket. */
+  TcpHandshakeSocket(SocketChannel channel, InetSocketAddress server, ConnectOptions options) {
+    this(channel, options.tls(), options.tlsParameters());
+    dialled = server;
+  }
+
+  /** Makes a server's socket. With a shortage, {@link #start} refuses the client for it. */
+  TcpHandshakeSocket(SocketChannel channel, ListenOptions options, @Nullable String shortage) {
+    this(channel, options.tls(), options.tlsParameters());
     this.shortage = shortage;
   }
 
+  private TcpHandshakeSocket(
+      SocketChannel channel, Optional<SSLContext> tls, Consumer<SSLParameters> tlsParameters) {
+    this.tls = tls;
+    this.tlsParameters = tlsParameters;
+    plain = new PlainStream(channel);
+    stream = plain;
+  }
+
   @Override
-  public void connect(InetSocketAddress server, ConnectOptions options, long deadline)
-      throws IOException {
-    dialled = server;
+  public void start(long deadline) throws IOException {
     plain.deadline = deadline;
     plain.channel().setOption(StandardSocketOptions.TCP_NODELAY, true);
-    plain.channel().socket().connect(server, PlainStream.millisUntil(deadline));
-    if (options.tls().isPresent()) {
-      SSLEngine engine =
-          options.tls().get().createSSLEngine(server.getHostString(), server.getPort());
-      engine.setUseClientMode(true);
-      startTls(engine, options.tlsParameters());
+    if (dialled != null) {
+      plain.channel().socket().connect(dialled, PlainStream.millisUntil(deadline));
+    } else {
+      requireTls(tls.isPresent());
+    }
+    if (tls.isPresent()) {
+      startTls(
+          dialled != null
+              ? tls.get().createSSLEngine(dialled.getHostString(), dialled.getPort())
+              : tls.get().createSSLEngine());
+    }
+    if (shortage != null) {
+      throw new RefusalException(shortage);
     }
   }
 
   @Override
-  public boolean awaitFirstByte(long deadline) throws IOException {
-    plain.deadline = deadline;
-    try {
-      var _ = plain.awaitFirstByte();
-      return true;
-    } catch (SocketTimeoutException _) {
-      return false;
-    }
+  public void giveWayIf(BooleanSupplier placeIsWanted) {
+    plain.giveWayIf(placeIsWanted);
   }
 
   @Override
   public int firstByte() {
     return plain.firstByte();
-  }
-
-  @Override
-  public void accept(long deadline) throws IOException {
-    ListenOptions options = Objects.requireNonNull(listening);
-    plain.deadline = deadline;
-    plain.channel().setOption(StandardSocketOptions.TCP_NODELAY, true);
-    requireTls(options.tls().isPresent());
-    if (options.tls().isPresent()) {
-      SSLEngine engine = options.tls().get().createSSLEngine();
-      engine.setUseClientMode(false);
-      startTls(engine, options.tlsParameters());
-    }
-    if (shortage != null) {
-      throw new RefusalException(shortage);
-    }
   }
 
   private void requireTls(boolean wanted) throws IOException {
@@ -107,12 +108,13 @@ final class TcpHandshakeSocket implements HandshakeSocket {
 
   /** Returns whether the client would take plain text for a server that has no TLS. */
   private boolean awaitsTls() {
-    return listening != null
-        && listening.tls().isPresent()
+    return dialled == null
+        && tls.isPresent()
         && (firstByte() == PlainStream.NONE || isTls(firstByte()));
   }
 
-  private void startTls(SSLEngine engine, Consumer<SSLParameters> change) throws IOException {
+  private void startTls(SSLEngine engine) throws IOException {
+    engine.setUseClientMode(dialled != null);
     SSLParameters parameters = engine.getSSLParameters();
     parameters.setProtocols(new String[] {"TLSv1.3"});
     if (engine.getUseClientMode()) {
@@ -120,18 +122,18 @@ final class TcpHandshakeSocket implements HandshakeSocket {
     } else {
       parameters.setNeedClientAuth(true);
     }
-    change.accept(parameters);
+    tlsParameters.accept(parameters);
     engine.setSSLParameters(parameters);
-    TlsStream tls = new TlsStream(plain, engine);
+    TlsStream encrypted = new TlsStream(plain, engine);
     try {
-      tls.handshake();
+      encrypted.handshake();
     } catch (IOException e) {
       if (plain.firstByte() != PlainStream.NONE) {
         requireTls(true);
       }
       throw e;
     }
-    stream = tls;
+    stream = encrypted;
     certificates = certificatesOf(engine);
   }
 
