@@ -15,10 +15,10 @@ import java.net.InetSocketAddress;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.util.HashMap;
-import java.util.LinkedHashSet;
+import java.util.HashSet;
 import java.util.Map;
 import java.util.Objects;
-import java.util.SequencedSet;
+import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -35,9 +35,6 @@ final class MeetingPoint implements AutoCloseable {
   private static final ListenOptions LIMITS = ListenOptions.defaults();
   private static final long RETRY_NANOS = 100_000_000;
 
-  /** How long a new caller waits for a place before it takes that of the oldest. */
-  private static final long PATIENCE_MILLIS = 1000;
-
   final Terms terms;
 
   private final InetAddress host;
@@ -46,8 +43,8 @@ final class MeetingPoint implements AutoCloseable {
   // Guarded by this object's monitor.
   private final Map<UUID, Meeting> waiting = new HashMap<>();
 
-  /** Those whose request has not come yet, oldest first. */
-  private final SequencedSet<HandshakeSocket> callers = new LinkedHashSet<>();
+  /** Those whose request has not come yet. */
+  private final Set<HandshakeSocket> callers = new HashSet<>();
 
   private @Nullable SocketListener listener;
 
@@ -126,13 +123,8 @@ final class MeetingPoint implements AutoCloseable {
 
   private synchronized void admit(SocketListener port, HandshakeSocket socket)
       throws InterruptedException {
-    long deadline = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(PATIENCE_MILLIS);
-    while (callers.size() >= LIMITS.maxPending()) {
-      if (deadline - System.nanoTime() > 0) {
-        TimeUnit.NANOSECONDS.timedWait(this, deadline - System.nanoTime());
-      } else {
-        callers.removeFirst().close();
-      }
+    while (isFull()) {
+      wait();
     }
     if (isCurrent(port)) {
       callers.add(socket);
@@ -142,10 +134,15 @@ final class MeetingPoint implements AutoCloseable {
     }
   }
 
+  private synchronized boolean isFull() {
+    return callers.size() >= LIMITS.maxPending();
+  }
+
   private void serve(HandshakeSocket socket) {
     long deadline = System.nanoTime() + LIMITS.handshakeTimeout().toNanos();
     MeetingHandshake handshake = new MeetingHandshake(socket, terms);
     try {
+      socket.giveWayIf(this::isFull);
       Call call = handshake.awaitCall(deadline);
       Meeting meeting = take(socket, call.to());
       if (call.to().equals(call.from())) {

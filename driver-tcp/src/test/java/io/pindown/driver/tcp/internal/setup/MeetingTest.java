@@ -1,9 +1,11 @@
 package io.pindown.driver.tcp.internal.setup;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.pindown.EndpointAddress;
+import io.pindown.ListenOptions;
 import io.pindown.ffi.internal.socket.ByteStream;
 import java.io.IOException;
 import java.net.ConnectException;
@@ -127,6 +129,29 @@ class MeetingTest {
     wanted.meeting.connect(far.address);
 
     assertJoined(wanted, far);
+  }
+
+  @Test
+  void callersThatStallGiveWayToThePeer() throws IOException {
+    End near = End.of(here);
+    End far = End.of(there);
+    int port = MeetingAddress.of(far.address).port().getPort();
+    List<Socket> stalled = new ArrayList<>();
+    for (int index = 0; index < ListenOptions.defaults().maxPending(); index++) {
+      stalled.add(new Socket(LOOPBACK, port));
+    }
+    near.meeting.connect(far.address);
+    var _ = near.await();
+    far.meeting.connect(near.address);
+
+    assertJoined(near, far);
+    List<String> answers = new ArrayList<>();
+    for (Socket socket : stalled) {
+      try (socket) {
+        answers.add(new String(socket.getInputStream().readAllBytes(), UTF_8));
+      }
+    }
+    assertThat(answers).anyMatch(answer -> answer.contains("had sent no request"));
   }
 
   @Test
