@@ -6,9 +6,11 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.pindown.Access;
 import io.pindown.Connection;
 import io.pindown.DeviceEvent;
+import io.pindown.Disconnect;
 import io.pindown.Disconnect.Cause;
 import io.pindown.Endpoint;
 import io.pindown.EndpointOptions;
+import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.Region;
 import io.pindown.WorkQueueOptions;
@@ -19,6 +21,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -70,6 +73,22 @@ class QueueFailuresTest extends OnScriptedQueue {
     eventually(() -> connection.disconnection().isPresent());
     assertThat(connection.disconnection().orElseThrow().cause()).isEqualTo(Cause.PEER_LOST);
     assertThat(takeDone().getFirst()).isEqualTo(1L);
+  }
+
+  @Test
+  void aGoodbyeExplainsALossThatCameBeforeTheHandshakeHadFinished() {
+    Endpoint endpoint = domain.newEndpoint();
+    Connectable end = (Connectable) endpoint;
+    end.beginSetUp(() -> {});
+    end.runStep(_ -> {}, true);
+    driver.queues.getFirst().report(sink -> sink.broken(1, Reason.CONNECTION_LOST, "it is gone"));
+    CompletionStage<Disconnect> closed = endpoint.closed();
+    end.peerClosed(0, false);
+    end.setUpFailed(new PindownException(Reason.CONNECTION_REFUSED, "Too late."));
+
+    assertThat(closed.thenApply(Disconnect::cause))
+        .succeedsWithin(WAIT)
+        .isEqualTo(Cause.PEER_CLOSED);
   }
 
   @Test

@@ -235,7 +235,8 @@ final class QueueEndpoint extends UserConnection implements Endpoint, Queue.Owne
   public void collect(int limit) {
     complete(sends);
     complete(receives);
-    if (!routine && disconnect() != null) {
+    // During a handshake the cause is left open, since the control socket may yet bring a goodbye.
+    if (!routine && (closed || !isSettingUp()) && disconnect() != null) {
       ended.countDown();
     }
     if (queue.hasReady()) {
