@@ -25,6 +25,7 @@ import java.nio.channels.AsynchronousCloseException;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -197,17 +198,24 @@ public final class ByteStream {
       inbound.discard();
       await(send, DISCARD_INTERVAL);
     }
+    // Asked before our own close, which would end the wait for the peer's goodbye.
+    boolean unwanted = outbound.unfinished() == null && outbound.hasLostBytes() && peerClosed();
     IOException lost =
         outbound.fail(new IOException("The channel was closed before the peer took all bytes."));
     abort();
-    if (lost != null && !peerClosed()) {
+    if (lost != null && !unwanted) {
       throw again(lost);
     }
   }
 
   private boolean peerClosed() {
-    Disconnect.Cause cause = endpoint.closed().toCompletableFuture().join().cause();
-    return cause == Disconnect.Cause.PEER_CLOSED || cause == Disconnect.Cause.PEER_ABORTED;
+    return endpoint
+        .closed()
+        .thenApply(Disconnect::cause)
+        .thenApply(it -> it == Disconnect.Cause.PEER_CLOSED || it == Disconnect.Cause.PEER_ABORTED)
+        .toCompletableFuture()
+        .completeOnTimeout(false, LINGER.toSeconds(), TimeUnit.SECONDS)
+        .join();
   }
 
   /** Frees everything at once. Unless the stream had ended, the peer's read fails. */

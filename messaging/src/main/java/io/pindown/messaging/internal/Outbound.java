@@ -93,6 +93,10 @@ final class Outbound {
     return sends.isEmpty() ? null : sends.getFirst().transfer;
   }
 
+  synchronized boolean hasLostBytes() {
+    return lostBytes;
+  }
+
   /** Stops sending, and returns why bytes that were written have not arrived, if so. */
   synchronized @Nullable IOException fail(IOException cause) {
     lostBytes |= filled > 0 || sends.stream().anyMatch(Send::hasBytes);

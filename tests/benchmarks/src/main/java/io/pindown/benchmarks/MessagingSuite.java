@@ -121,7 +121,7 @@ final class MessagingSuite {
             .forEach(CompletableFuture::join);
         call[round] = (double) (System.nanoTime() - start) / clients;
       }
-      double bytes = (double) (usedHeap() - heap + domain.stats().pinnedBytes()) / clients;
+      double bytes = (double) (usedHeap() - heap + domain.stats().registeredBytes()) / clients;
       return new Crowd(connect, Bench.median(call), bytes);
     }
   }
