@@ -19,6 +19,9 @@ final class Hub {
   final CompletableFuture<Void> closed = new CompletableFuture<>();
   final Set<Client> clients = new HashSet<>();
 
+  /** Blocking handlers that still run after their session. A window of them counts as a session. */
+  int handlersWithoutSession;
+
   /** Completes when no new session is made, with the failure that an attempt gets. */
   private final CompletableFuture<PindownException> closing = new CompletableFuture<>();
 
@@ -78,7 +81,8 @@ final class Hub {
     if (closing.isDone()) {
       return Admission.refuse("The server is closing.");
     }
-    if (sessions.size() >= limits.maxSessions()) {
+    if (sessions.size() + Math.ceilDiv(handlersWithoutSession, Frame.WINDOW)
+        >= limits.maxSessions()) {
       return Admission.refuse("The server has its limit of " + limits.maxSessions() + " sessions.");
     }
     try {

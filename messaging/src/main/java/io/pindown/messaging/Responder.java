@@ -17,6 +17,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Responder {
   private final OpenSession session;
+  private final Hub hub;
   private final Loop loop;
   private final Link link;
   private final DomainQueue queue;
@@ -31,7 +32,14 @@ final class Responder {
 
   private final ArrayDeque<Incoming> unread = new ArrayDeque<>();
   private final ArrayDeque<Incoming> unhandled = new ArrayDeque<>();
+
+  /** The replies of blocking handlers that found no room. They wait while the peer takes others. */
+  private final ArrayDeque<Unlent> unlent = new ArrayDeque<>();
+
+  private Loop.@Nullable Timer dropTimer;
   private boolean ended;
+
+  private record Unlent(Incoming call, MemorySegment reply) {}
 
   private static final class Incoming {
     final long id;
@@ -44,6 +52,7 @@ final class Responder {
     boolean whole;
     boolean handling;
     @Nullable Body reply;
+    long replyCost;
     boolean replyPosted;
 
     /** Runs while the peer owes us its request's bytes, or the taking of its reply. */
@@ -59,6 +68,7 @@ final class Responder {
   Responder(
       OpenSession session, Hub hub, Link link, DomainQueue queue, Handler handler, Leases leases) {
     this.session = session;
+    this.hub = hub;
     this.loop = hub.loop();
     this.limits = hub.limits();
     this.link = link;
@@ -109,11 +119,17 @@ final class Responder {
     }
     open.remove(id);
     free(call);
+    restartDropTimer();
   }
 
   private void advance() {
     while (!unread.isEmpty() && requestBytes.hasRoom()) {
       read(unread.removeFirst());
+    }
+    while (!unlent.isEmpty() && replyBytes.hasRoom()) {
+      Unlent next = unlent.removeFirst();
+      reply(next.call, next.reply);
+      restartDropTimer();
     }
     while (!unhandled.isEmpty() && unhandled.getFirst().whole && replyBytes.hasRoom()) {
       handle(unhandled.removeFirst());
@@ -175,8 +191,16 @@ final class Responder {
     try {
       long length = MessengerOptions.checkLength(bytes.byteSize(), limits.maxMessageBytes());
       // Blocking handlers start while there is room, and may all finish when there is none.
-      if (length > Frame.MAX_INLINE && !replyBytes.canExceedBy(length, limits.maxMessageBytes())) {
-        throw new PindownException(Reason.POOL_EXHAUSTED, "Too many replies wait to be read.");
+      if (length > Frame.MAX_INLINE
+          && !ended
+          && !replyBytes.canExceedBy(length, limits.maxMessageBytes())
+          && !replyBytes.hasRoom()) {
+        call.handling = false;
+        unlent.add(new Unlent(call, bytes));
+        if (dropTimer == null) {
+          restartDropTimer();
+        }
+        return;
       }
       body = queue.bodyOf(ended ? MemorySegment.NULL : bytes);
     } catch (PindownException e) {
@@ -186,15 +210,40 @@ final class Responder {
       fail(call, Reason.HANDLER_FAILED, "The handler's reply cannot be read: " + e);
       return;
     }
+    // A reply that lies in its request's buffer keeps all of that buffer.
+    boolean inRequest =
+        body.isInPlace()
+            && call.buffer != null
+            && call.buffer.isAlive()
+            && call.buffer.segment().asOverlappingSlice(bytes).isPresent();
+    call.replyCost = inRequest ? call.bufferBytes : body.lentBytes();
     free(call);
     Frame frame = body.frame(Frame.Type.REPLY, call.id);
     if (frame.lent()) {
       call.reply = body;
-      replyBytes.take(body.lentBytes());
+      replyBytes.take(call.replyCost);
       startTimer(call, "take a reply");
       link.send(frame, () -> call.replyPosted = true);
     } else {
       link.send(frame, () -> open.remove(call.id));
+    }
+  }
+
+  private void restartDropTimer() {
+    if (dropTimer != null) {
+      dropTimer.cancel();
+    }
+    dropTimer =
+        unlent.isEmpty()
+            ? null
+            : loop.at(Loop.deadline(limits.peerTimeout().dividedBy(10)), this::dropUnlent);
+  }
+
+  private void dropUnlent() {
+    dropTimer = null;
+    var cause = new PindownException(Reason.POOL_EXHAUSTED, "Too many replies wait to be read.");
+    while (!unlent.isEmpty()) {
+      fail(unlent.removeFirst().call, Reason.HANDLER_FAILED, dropped(cause));
     }
   }
 
@@ -221,6 +270,9 @@ final class Responder {
   private void free(Incoming call) {
     stopTimer(call);
     call.frame = null;
+    if (ended && call.handling) {
+      hub.handlersWithoutSession--;
+    }
     call.handling = false;
     if (call.buffer != null) {
       call.buffer.close();
@@ -229,7 +281,7 @@ final class Responder {
     }
     if (call.reply != null) {
       call.reply.close();
-      replyBytes.giveBack(call.reply.lentBytes());
+      replyBytes.giveBack(call.replyCost);
       call.reply = null;
     }
   }
@@ -239,8 +291,12 @@ final class Responder {
     ended = true;
     unread.clear();
     unhandled.clear();
+    unlent.clear();
+    restartDropTimer();
     for (Incoming call : List.copyOf(open.values())) {
-      if (!call.handling) {
+      if (call.handling) {
+        hub.handlersWithoutSession++;
+      } else {
         free(call);
       }
     }
