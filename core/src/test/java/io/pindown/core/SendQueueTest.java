@@ -3,6 +3,8 @@ package io.pindown.core;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
+import io.pindown.Transfer;
+import io.pindown.Endpoint;
 import io.pindown.EndpointOptions;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
@@ -181,5 +183,23 @@ class SendQueueTest extends OnScriptedQueue {
       boolean continuesItsOperation = piece.remoteAddress() > REMOTE.address();
       assertThat(piece.opcode() == Opcode.SEND || continuesItsOperation).isTrue();
     }
+  }
+
+  @Test
+  void aFailedWriteIsNotForgottenWhenALaterOneSucceeds() {
+    open(4, 100, Ordering.SENDS_ONLY);
+    Endpoint endpoint = own.newEndpoint(EndpointOptions.defaults().withOrdered(false));
+    endpoint.connect(endpoint.address());
+    ScriptedQueue unordered = driver.queues.getLast();
+    endpoint.write(memory.slice(0, 8), REMOTE);
+    Transfer later = endpoint.write(memory.slice(0, 8), REMOTE);
+    unordered.report(sink -> {
+      sink.failed(unordered.posted.get(0).id(), 1, Reason.ACCESS_DENIED, "a bad key");
+      sink.succeeded(unordered.posted.get(1).id());
+    });
+    later.await(WAIT);
+
+    assertThat(refused(Reason.CONNECTION_LOST, () -> endpoint.closeAfterSends(WAIT)))
+        .contains("a bad key");
   }
 }

@@ -183,8 +183,11 @@ final class SendQueue extends OperationRing {
   /** Returns whether a send, a write or an atomic operation has failed or is not done. */
   boolean dropsWork() {
     boolean drops = dropped;
-    for (int position = done; position != submitted; position++) {
-      drops |= (at(position).failed || !at(position).done) && !at(position).is(Opcode.READ);
+    // Without order, a later success can have moved the position done past a failure.
+    for (int position = taken; position != submitted; position++) {
+      Operation operation = at(position);
+      boolean unfinished = position - done >= 0 && !operation.done;
+      drops |= (operation.failed || unfinished) && !operation.is(Opcode.READ);
     }
     return drops;
   }
