@@ -139,7 +139,7 @@ class LifetimeTest extends OnRecordingDriver {
     driver.beforeRegister =
         _ -> {
           closer.start();
-          eventually(() -> closer.getState() == Thread.State.WAITING || !closer.isAlive());
+          eventually(() -> closer.getState() == Thread.State.TIMED_WAITING || !closer.isAlive());
         };
     Region region = domain.register(arena.allocate(8), LOCAL_READ);
     closer.join();

@@ -3,11 +3,11 @@ package io.pindown.core;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
-import io.pindown.Transfer;
 import io.pindown.Endpoint;
 import io.pindown.EndpointOptions;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
+import io.pindown.Transfer;
 import io.pindown.WorkQueueOptions;
 import io.pindown.core.ScriptedQueue.Piece;
 import io.pindown.core.internal.queue.Sequences;

@@ -15,13 +15,30 @@ public final class Gate {
   /** The sign bit says closed; the other bits count the threads inside. */
   private final AtomicInteger state = new AtomicInteger();
 
-  /** Returns true if the caller is now inside and must {@link #leave()}. */
-  public boolean enter() {
-    if (state.getAndIncrement() < 0) {
-      leave();
-      return false;
+  /** The threads that had no stack left to take themselves off the count; under the monitor. */
+  private int stranded;
+
+  /** Returns the result of the call, which a close waits for, or the other result once closed. */
+  public <T> T pass(Supplier<T> call, Supplier<T> ifClosed) {
+    int before;
+    do {
+      before = state.get();
+      if (before < 0) {
+        return ifClosed.get();
+      }
+    } while (!state.compareAndSet(before, before + 1));
+    try {
+      return call.get();
+    } finally {
+      try {
+        state.decrementAndGet();
+      } catch (StackOverflowError _) {
+        // This takes no call, and so no stack.
+        synchronized (this) {
+          stranded++;
+        }
+      }
     }
-    return true;
   }
 
   /**
@@ -29,24 +46,13 @@ public final class Gate {
    * domain".
    */
   public <T> T call(String operation, String owner, Supplier<T> call) {
-    if (!enter()) {
-      throw new PindownException(
-          Reason.CLOSED, "Cannot %s: %s is closed. Use an open one.".formatted(operation, owner));
-    }
-    try {
-      return DriverFailures.call(operation, call);
-    } finally {
-      leave();
-    }
-  }
-
-  /** Ends what {@link #enter()} began. */
-  public void leave() {
-    if (state.decrementAndGet() == CLOSED) {
-      synchronized (this) {
-        notifyAll();
-      }
-    }
+    return pass(
+        () -> DriverFailures.call(operation, call),
+        () -> {
+          throw new PindownException(
+              Reason.CLOSED,
+              "Cannot %s: %s is closed. Use an open one.".formatted(operation, owner));
+        });
   }
 
   /** Returns whether {@link #close()} has begun. */
@@ -58,9 +64,10 @@ public final class Gate {
   public synchronized boolean close() {
     boolean first = state.getAndUpdate(value -> value | CLOSED) >= 0;
     boolean interrupted = false;
-    while (state.get() != CLOSED) {
+    while (state.get() != CLOSED + stranded) {
       try {
-        wait();
+        // Nobody notifies, since that could overflow the stack too.
+        wait(1);
       } catch (InterruptedException e) {
         interrupted = true;
       }

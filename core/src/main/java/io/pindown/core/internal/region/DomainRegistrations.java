@@ -204,7 +204,11 @@ public final class DomainRegistrations {
    */
   public Registration register(
       MemorySegment segment, RegionRequest request, String owner, boolean forCache) {
-    enter(request);
+    return whileOpen(request, () -> registerInScope(segment, request, owner, forCache));
+  }
+
+  private Registration registerInScope(
+      MemorySegment segment, RegionRequest request, String owner, boolean forCache) {
     Registration registration = null;
     boolean done = false;
     try {
@@ -223,41 +227,38 @@ public final class DomainRegistrations {
       // The kernel's complaint about memory that was just freed would only mislead.
       throw segment.scope().isAlive() ? e : arenaClosed(request);
     } finally {
-      leave(done ? null : registration);
+      if (!done && registration != null) {
+        registration.revoke();
+      }
       Reference.reachabilityFence(segment);
     }
   }
 
   private Registration register(DmaBuf buffer, RegionRequest request) {
     Registration registration = new Registration(this, DIRECT, request, buffer, null);
-    enter(registration);
-    boolean done = false;
-    try {
-      Object timer = Telemetry.startRegistration();
-      pin(registration);
-      Telemetry.registered(timer, monitor, registration);
-      done = true;
-      return registration;
-    } finally {
-      leave(done ? null : registration);
-    }
+    return whileOpen(
+        registration,
+        () -> {
+          try {
+            Object timer = Telemetry.startRegistration();
+            pin(registration);
+            Telemetry.registered(timer, monitor, registration);
+            return registration;
+          } catch (Throwable e) {
+            registration.revoke();
+            throw e;
+          }
+        });
   }
 
-  private void enter(Object what) {
-    if (!gate.enter()) {
-      throw new PindownException(
-          Reason.CLOSED, "Cannot register " + what + ": the domain is closed. Use an open one.");
-    }
-  }
-
-  private void leave(@Nullable Registration failed) {
-    try {
-      if (failed != null) {
-        failed.revoke();
-      }
-    } finally {
-      gate.leave();
-    }
+  private Registration whileOpen(Object what, Supplier<Registration> register) {
+    return gate.pass(
+        register,
+        () -> {
+          throw new PindownException(
+              Reason.CLOSED,
+              "Cannot register " + what + ": the domain is closed. Use an open one.");
+        });
   }
 
   private static @Nullable ArenaWatch watch(MemorySegment segment, RegionRequest request) {
@@ -442,14 +443,9 @@ public final class DomainRegistrations {
   private final class IdleWindows implements Reclaimable {
     @Override
     public long reclaim(long bytes) {
-      if (!gate.enter()) {
-        return 0;
-      }
-      try {
-        return DriverFailures.call("free idle memory windows", driver::releaseIdle) ? bytes : 0;
-      } finally {
-        gate.leave();
-      }
+      return gate.pass(
+          () -> DriverFailures.call("free idle memory windows", driver::releaseIdle) ? bytes : 0,
+          () -> 0L);
     }
 
     @Override
