@@ -111,6 +111,18 @@ class StreamChannelTest extends OnEachDevice {
   }
 
   @Test
+  void aCloseThatDeliversAllButTheEndSaysSo() throws IOException {
+    ByteStream writer =
+        ByteStream.connect(clientDomain, listener.address(), LONG, ConnectOptions.defaults());
+    // Exactly what the peer's buffers hold.
+    ByteBuffer[] source = {ByteBuffer.allocate(256 << 10)};
+    while (source[0].hasRemaining()) {
+      writer.write(source, 1);
+    }
+    assertThatIOException().isThrownBy(() -> writer.close(SHORT.multipliedBy(10)));
+  }
+
+  @Test
   void aCloseOrAnInterruptEndsABlockedRead() throws Exception {
     StreamChannel server = closing(listener.accept(LONG));
     FutureTask<Integer> read = new FutureTask<>(() -> server.read(ByteBuffer.allocate(1)));

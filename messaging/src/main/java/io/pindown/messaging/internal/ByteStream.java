@@ -183,15 +183,17 @@ public final class ByteStream {
   /**
    * Ends the outgoing stream, waits until the peer has all of it, and frees everything.
    *
-   * @throws IOException if bytes have not arrived, unless the peer had closed its end
+   * @throws IOException if bytes or the end have not arrived, unless the peer had closed its end
    */
   public void close(Duration linger) throws IOException {
     long start = System.nanoTime();
+    boolean late = false;
     outbound.shutDown();
     for (Transfer send = outbound.unfinished();
         send != null && !Thread.currentThread().isInterrupted();
         send = outbound.unfinished()) {
       if (Duration.ofNanos(System.nanoTime() - start).compareTo(linger) >= 0) {
+        late = true;
         break;
       }
       // A peer that is closing too waits for us to take its bytes.
@@ -205,6 +207,9 @@ public final class ByteStream {
     abort();
     if (lost != null && !unwanted) {
       throw again(lost);
+    }
+    if (late && lost == null) {
+      throw new SocketException("The channel was closed before the peer took the stream's end.");
     }
   }
 
