@@ -18,7 +18,6 @@ import io.pindown.spi.ErrnoException;
 import io.pindown.spi.EventSource;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.MethodHandle;
 import java.util.Optional;
 
 /** What libefa tells of an open verbs device, and its address handles. */
@@ -107,7 +106,7 @@ public final class EfaAdapter {
       ibv_ah_attr.port_num(path, PORT);
       ibv_ah_attr.is_global(path, (byte) 1);
       ibv_global_route.dgid(ibv_ah_attr.grh(path)).copyFrom(MemorySegment.ofArray(peer));
-      return Verbs.create("ibv_create_ah", Calls.CREATE_AH, pd, path).address();
+      return Downcalls.create("ibv_create_ah", efa_h.ibv_create_ah$address(), pd, path).address();
     } catch (ErrnoException e) {
       throw context.failure(
           "reach the peer from %s (EFA works within one availability zone)".formatted(name()), e);
@@ -130,16 +129,5 @@ public final class EfaAdapter {
 
   private boolean has(int capability) {
     return (efadv_device_attr.device_caps(limits) & capability) != 0;
-  }
-
-  /** Linked at the first use, when libefa is known to be there. */
-  static final class Calls {
-    static final MethodHandle CREATE_AH =
-        Downcalls.capturing(efa_h.ibv_create_ah$address(), efa_h.ibv_create_ah$descriptor());
-    static final MethodHandle CREATE_QP =
-        Downcalls.capturing(
-            efa_h.efadv_create_qp_ex$address(), efa_h.efadv_create_qp_ex$descriptor());
-
-    private Calls() {}
   }
 }

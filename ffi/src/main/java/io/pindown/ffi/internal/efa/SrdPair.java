@@ -10,6 +10,7 @@ import io.pindown.ffi.internal.generated.verbs.ibv_recv_wr;
 import io.pindown.ffi.internal.generated.verbs.ibv_sge;
 import io.pindown.ffi.internal.generated.verbs.ibv_wc;
 import io.pindown.ffi.internal.generated.verbs.verbs_h;
+import io.pindown.ffi.internal.os.Downcalls;
 import io.pindown.ffi.internal.verbs.call.DataPathCalls;
 import io.pindown.ffi.internal.verbs.call.NativeMemory;
 import io.pindown.ffi.internal.verbs.call.Verbs;
@@ -187,14 +188,9 @@ public final class SrdPair implements AutoCloseable {
     MemorySegment direct = efadv_qp_init_attr.allocate(scratch);
     efadv_qp_init_attr.driver_qp_type(direct, efa_h.EFADV_QP_DRIVER_TYPE_SRD());
     int size = (int) direct.byteSize();
+    MemorySegment create = efa_h.efadv_create_qp_ex$address();
     qp =
-        Verbs.create(
-                "efadv_create_qp_ex",
-                EfaAdapter.Calls.CREATE_QP,
-                device.handle(),
-                init,
-                direct,
-                size)
+        Downcalls.create("efadv_create_qp_ex", create, device.handle(), init, direct, size)
             .reinterpret(ibv_qp.sizeof());
   }
 

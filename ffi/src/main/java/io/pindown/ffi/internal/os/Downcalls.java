@@ -3,6 +3,7 @@ package io.pindown.ffi.internal.os;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
+import io.pindown.spi.ErrnoException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
@@ -11,6 +12,7 @@ import java.lang.foreign.MemoryLayout.PathElement;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.StructLayout;
 import java.lang.invoke.MethodHandle;
+import java.lang.ref.Reference;
 import java.util.Arrays;
 import java.util.Collections;
 
@@ -67,6 +69,33 @@ public final class Downcalls {
       // A function may fail without setting errno.
       return result == -1 ? -Math.max(1, errno(state)) : result;
     }
+  }
+
+  /**
+   * Calls such a function, with segments and integers, that returns a pointer. The result has no
+   * bounds, like those of the generated functions.
+   *
+   * @throws ErrnoException if it returns NULL
+   */
+  public static MemorySegment create(String name, MemorySegment function, Object... arguments) {
+    long[] a = Arrays.copyOf(words(arguments), 7);
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment state = newState(arena);
+      long pointer = call(state, function, a[0], a[1], a[2], a[3], a[4], a[5], a[6]);
+      if (pointer == 0) {
+        throw new ErrnoException(name, errno(state));
+      }
+      return RawMemory.view(pointer, Long.MAX_VALUE);
+    } finally {
+      Reference.reachabilityFence(arguments);
+    }
+  }
+
+  /** Turns segments and integers into the words that are passed for them. */
+  public static long[] words(Object... arguments) {
+    return Arrays.stream(arguments)
+        .mapToLong(it -> it instanceof MemorySegment at ? at.address() : (Integer) it)
+        .toArray();
   }
 
   /** Allocates the place where a call leaves errno. */

@@ -1,7 +1,5 @@
 package io.pindown.ffi.internal.verbs.call;
 
-import static java.lang.foreign.ValueLayout.ADDRESS;
-
 import io.pindown.ffi.internal.generated.verbs.ibv_pd;
 import io.pindown.ffi.internal.generated.verbs.ibv_qp;
 import io.pindown.ffi.internal.generated.verbs.ibv_qp_init_attr_ex;
@@ -10,9 +8,7 @@ import io.pindown.ffi.internal.generated.verbs.verbs_h;
 import io.pindown.ffi.internal.os.Downcalls;
 import io.pindown.ffi.internal.os.Libc;
 import java.lang.foreign.Arena;
-import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.MethodHandle;
 import java.util.Optional;
 
 /**
@@ -22,11 +18,10 @@ import java.util.Optional;
  * offset in a dma-buf or a GPU's pointer, or if the memory has been freed.
  */
 public final class Mlx5Direct {
-  private final MethodHandle createQp;
+  private final MemorySegment createQp;
 
-  private Mlx5Direct(MemorySegment function) {
-    createQp =
-        Downcalls.capturing(function, FunctionDescriptor.of(ADDRESS, ADDRESS, ADDRESS, ADDRESS));
+  private Mlx5Direct(MemorySegment createQp) {
+    this.createQp = createQp;
   }
 
   /** Finds the function in the provider, which libibverbs has loaded if it has an mlx5 device. */
@@ -42,7 +37,7 @@ public final class Mlx5Direct {
       MemorySegment direct = mlx5dv_qp_init_attr.allocate(arena);
       mlx5dv_qp_init_attr.comp_mask(direct, verbs_h.MLX5DV_QP_INIT_ATTR_MASK_QP_CREATE_FLAGS());
       mlx5dv_qp_init_attr.create_flags(direct, verbs_h.MLX5DV_QP_CREATE_DISABLE_SCATTER_TO_CQE());
-      return Verbs.create("mlx5dv_create_qp", createQp, ibv_pd.context(pd), attributes, direct)
+      return Downcalls.create("mlx5dv_create_qp", createQp, ibv_pd.context(pd), attributes, direct)
           .reinterpret(ibv_qp.sizeof());
     }
   }

@@ -14,6 +14,7 @@ import io.pindown.ffi.internal.generated.verbs.ibv_context;
 import io.pindown.ffi.internal.generated.verbs.ibv_pd;
 import io.pindown.ffi.internal.generated.verbs.ibv_qp;
 import io.pindown.ffi.internal.generated.verbs.verbs_h;
+import io.pindown.ffi.internal.os.Downcalls;
 import io.pindown.ffi.internal.os.VerbsLibrary;
 import io.pindown.spi.ErrnoException;
 import java.lang.foreign.Arena;
@@ -31,17 +32,19 @@ public final class Verbs {
 
   /** Calls {@code ibv_get_device_list}. */
   public static MemorySegment getDeviceList(MemorySegment count) {
-    return create("ibv_get_device_list", Listing.LIST, count);
+    return Downcalls.create("ibv_get_device_list", verbs_h.ibv_get_device_list$address(), count);
   }
 
   /** Calls {@code ibv_open_device}. */
   public static MemorySegment openDevice(MemorySegment device) {
-    return create("ibv_open_device", Regions.OPEN, device).reinterpret(ibv_context.sizeof());
+    return Downcalls.create("ibv_open_device", verbs_h.ibv_open_device$address(), device)
+        .reinterpret(ibv_context.sizeof());
   }
 
   /** Calls {@code ibv_alloc_pd}. */
   public static MemorySegment allocPd(MemorySegment context) {
-    return create("ibv_alloc_pd", Regions.ALLOC_PD, context).reinterpret(ibv_pd.sizeof());
+    return Downcalls.create("ibv_alloc_pd", verbs_h.ibv_alloc_pd$address(), context)
+        .reinterpret(ibv_pd.sizeof());
   }
 
   /**
@@ -71,24 +74,33 @@ public final class Verbs {
 
   /** Calls {@code ibv_create_comp_channel}. */
   public static MemorySegment createCompChannel(MemorySegment context) {
-    return create("ibv_create_comp_channel", Queues.CHANNEL, context)
+    return Downcalls.create(
+            "ibv_create_comp_channel", verbs_h.ibv_create_comp_channel$address(), context)
         .reinterpret(ibv_comp_channel.sizeof());
   }
 
   /** Calls {@code ibv_create_cq}. */
   public static MemorySegment createCq(MemorySegment context, int entries, MemorySegment channel) {
-    return create("ibv_create_cq", Queues.CQ, context, entries, MemorySegment.NULL, channel, 0)
+    return Downcalls.create(
+            "ibv_create_cq",
+            verbs_h.ibv_create_cq$address(),
+            context,
+            entries,
+            MemorySegment.NULL,
+            channel,
+            0)
         .reinterpret(0);
   }
 
   /** Calls {@code ibv_create_qp}. */
   public static MemorySegment createQp(MemorySegment pd, MemorySegment attributes) {
-    return create("ibv_create_qp", Queues.QP, pd, attributes).reinterpret(ibv_qp.sizeof());
+    return Downcalls.create("ibv_create_qp", verbs_h.ibv_create_qp$address(), pd, attributes)
+        .reinterpret(ibv_qp.sizeof());
   }
 
   /** Calls {@code ibv_create_srq}. */
   public static MemorySegment createSrq(MemorySegment pd, MemorySegment attributes) {
-    return create("ibv_create_srq", SharedQueues.SRQ, pd, attributes);
+    return Downcalls.create("ibv_create_srq", verbs_h.ibv_create_srq$address(), pd, attributes);
   }
 
   /** Returns whether the library has {@link #regDmabufMr}, which came with rdma-core 34. */
@@ -125,21 +137,6 @@ public final class Verbs {
         cause);
   }
 
-  /** Calls a function that returns a pointer or NULL, through a handle that captures errno. */
-  public static MemorySegment create(String call, MethodHandle handle, Object... arguments) {
-    try (Arena arena = Arena.ofConfined()) {
-      MemorySegment state = newState(arena);
-      Object[] all = new Object[1 + arguments.length];
-      all[0] = state;
-      System.arraycopy(arguments, 0, all, 1, arguments.length);
-      var result = (MemorySegment) handle.invokeWithArguments(all);
-      requireResult(call, result.address(), state);
-      return result;
-    } catch (Throwable thrown) {
-      throw unchecked(thrown);
-    }
-  }
-
   private static void requireResult(String call, long pointer, MemorySegment state) {
     if (pointer == 0) {
       throw new ErrnoException(call, errno(state));
@@ -148,16 +145,7 @@ public final class Verbs {
 
   // Each group is linked at its first use: linking is slow, and an old library lacks the last.
 
-  private static final class Listing {
-    static final MethodHandle LIST =
-        capturing(verbs_h.ibv_get_device_list$address(), verbs_h.ibv_get_device_list$descriptor());
-  }
-
   private static final class Regions {
-    static final MethodHandle OPEN =
-        capturing(verbs_h.ibv_open_device$address(), verbs_h.ibv_open_device$descriptor());
-    static final MethodHandle ALLOC_PD =
-        capturing(verbs_h.ibv_alloc_pd$address(), verbs_h.ibv_alloc_pd$descriptor());
     static final MethodHandle REG_MR =
         capturing(
             verbs_h.ibv_reg_mr_iova2$address(),
@@ -166,22 +154,6 @@ public final class Verbs {
         Linker.nativeLinker()
             .downcallHandle(
                 verbs_h.ibv_dereg_mr$address(), FunctionDescriptor.of(JAVA_INT, JAVA_LONG));
-  }
-
-  private static final class Queues {
-    static final MethodHandle CHANNEL =
-        capturing(
-            verbs_h.ibv_create_comp_channel$address(),
-            verbs_h.ibv_create_comp_channel$descriptor());
-    static final MethodHandle CQ =
-        capturing(verbs_h.ibv_create_cq$address(), verbs_h.ibv_create_cq$descriptor());
-    static final MethodHandle QP =
-        capturing(verbs_h.ibv_create_qp$address(), verbs_h.ibv_create_qp$descriptor());
-  }
-
-  private static final class SharedQueues {
-    static final MethodHandle SRQ =
-        capturing(verbs_h.ibv_create_srq$address(), verbs_h.ibv_create_srq$descriptor());
   }
 
   private static final class DmaBufs {

@@ -4,7 +4,6 @@ import io.pindown.ffi.internal.generated.rdmacm.rdmacm_h;
 import io.pindown.ffi.internal.os.Downcalls;
 import io.pindown.spi.ErrnoException;
 import java.lang.foreign.MemorySegment;
-import java.util.Arrays;
 
 /** A function of librdmacm that reports failure by -1 and errno. */
 record CmCall(String name, MemorySegment function) {
@@ -25,11 +24,8 @@ record CmCall(String name, MemorySegment function) {
 
   /** Calls it with segments and integers, and throws an {@link ErrnoException} if it fails. */
   void run(Object... arguments) {
-    long[] words =
-        Arrays.stream(arguments)
-            .mapToLong(it -> it instanceof MemorySegment at ? at.address() : (Integer) it)
-            .toArray();
-    int result = Downcalls.callInt(function, words);
+
+    int result = Downcalls.callInt(function, Downcalls.words(arguments));
     if (result != 0) {
       throw new ErrnoException(name, -result);
     }

@@ -18,17 +18,12 @@ import io.pindown.spi.ErrnoException;
 import java.lang.System.Logger.Level;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.lang.invoke.MethodHandle;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 
 /** An {@code rdma_event_channel}, and the thread that hands its events to their identifiers. */
 final class CmChannel {
-  private static final MethodHandle CREATE =
-      Downcalls.capturing(
-          rdmacm_h.rdma_create_event_channel$address(),
-          rdmacm_h.rdma_create_event_channel$descriptor());
 
   private final DeviceContext device;
   private final MemorySegment channel;
@@ -40,7 +35,8 @@ final class CmChannel {
     this.device = device;
     try {
       channel =
-          Verbs.create("rdma_create_event_channel", CREATE)
+          Downcalls.create(
+                  "rdma_create_event_channel", rdmacm_h.rdma_create_event_channel$address())
               .reinterpret(rdma_event_channel.sizeof());
     } catch (ErrnoException e) {
       throw Verbs.failure(
