@@ -4,6 +4,7 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import io.pindown.core.internal.call.Cleanup;
+import io.pindown.core.internal.call.Housekeeping;
 import java.util.concurrent.ScheduledFuture;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import org.jspecify.annotations.Nullable;
@@ -14,13 +15,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Sweeper {
   private static final ScheduledThreadPoolExecutor THREAD =
-      new ScheduledThreadPoolExecutor(
-          1,
-          Thread.ofPlatform()
-              .daemon()
-              .name("pindown-pool-sweeper")
-              .inheritInheritableThreadLocals(false)
-              .factory());
+      new ScheduledThreadPoolExecutor(1, Housekeeping.threads("pindown-pool-sweeper").factory());
 
   static {
     THREAD.setRemoveOnCancelPolicy(true);
