@@ -1,6 +1,7 @@
 package io.pindown;
 
 import java.time.Duration;
+import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Consumer;
@@ -9,33 +10,16 @@ import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLParameters;
 
 /** Options for {@link Domain#listen}. Immutable: each {@code with} method returns a copy. */
-public final class ListenOptions {
-  private static final ListenOptions DEFAULTS =
-      new ListenOptions(
-          EndpointOptions.defaults(),
-          _ -> Admission.accept(),
-          Duration.ofSeconds(5),
-          256,
-          HandshakeOptions.DEFAULTS);
+public final class ListenOptions extends Options<ListenOptions> {
+  private static final ListenOptions DEFAULTS = new ListenOptions();
 
-  private final EndpointOptions endpointOptions;
-  private final Function<Peer, Admission> admission;
-  private final Duration handshakeTimeout;
-  private final int maxPending;
-  private final HandshakeOptions handshake;
+  private EndpointOptions endpointOptions = EndpointOptions.defaults();
+  private Function<Peer, Admission> admission = _ -> Admission.accept();
+  private Duration handshakeTimeout = Duration.ofSeconds(5);
+  private int maxPending = 256;
+  private HandshakeOptions handshake = HandshakeOptions.DEFAULTS;
 
-  private ListenOptions(
-      EndpointOptions endpointOptions,
-      Function<Peer, Admission> admission,
-      Duration handshakeTimeout,
-      int maxPending,
-      HandshakeOptions handshake) {
-    this.endpointOptions = endpointOptions;
-    this.admission = admission;
-    this.handshakeTimeout = handshakeTimeout;
-    this.maxPending = maxPending;
-    this.handshake = handshake;
-  }
+  private ListenOptions() {}
 
   /** Returns the default options. */
   public static ListenOptions defaults() {
@@ -49,8 +33,8 @@ public final class ListenOptions {
 
   /** Sets {@link #endpointOptions()}. */
   public ListenOptions withEndpointOptions(EndpointOptions endpointOptions) {
-    Objects.requireNonNull(endpointOptions, "endpointOptions");
-    return new ListenOptions(endpointOptions, admission, handshakeTimeout, maxPending, handshake);
+    return with(
+        copy -> copy.endpointOptions = Objects.requireNonNull(endpointOptions, "endpointOptions"));
   }
 
   /**
@@ -64,8 +48,7 @@ public final class ListenOptions {
 
   /** Sets {@link #admission()}. */
   public ListenOptions withAdmission(Function<Peer, Admission> admission) {
-    Objects.requireNonNull(admission, "admission");
-    return new ListenOptions(endpointOptions, admission, handshakeTimeout, maxPending, handshake);
+    return with(copy -> copy.admission = Objects.requireNonNull(admission, "admission"));
   }
 
   /** Returns how long a peer may take to connect, all steps together; 5 seconds by default. */
@@ -78,7 +61,7 @@ public final class ListenOptions {
     if (!handshakeTimeout.isPositive()) {
       throw Checks.invalid("handshakeTimeout must be positive, but is " + handshakeTimeout + ".");
     }
-    return new ListenOptions(endpointOptions, admission, handshakeTimeout, maxPending, handshake);
+    return with(copy -> copy.handshakeTimeout = handshakeTimeout);
   }
 
   /**
@@ -93,8 +76,7 @@ public final class ListenOptions {
 
   /** Sets {@link #maxPending()}. */
   public ListenOptions withMaxPending(int maxPending) {
-    Checks.within("maxPending", maxPending, 1, 1 << 16);
-    return new ListenOptions(endpointOptions, admission, handshakeTimeout, maxPending, handshake);
+    return with(copy -> copy.maxPending = Checks.within("maxPending", maxPending, 1, 1 << 16));
   }
 
   /** Returns how connections are set up; {@link Handshake#PINDOWN} by default. */
@@ -104,8 +86,7 @@ public final class ListenOptions {
 
   /** Sets {@link #handshake()}. */
   public ListenOptions withHandshake(Handshake kind) {
-    return new ListenOptions(
-        endpointOptions, admission, handshakeTimeout, maxPending, handshake.with(kind));
+    return with(copy -> copy.handshake = handshake.with(kind));
   }
 
   /** Returns our certificate and whom we trust, or nothing without TLS, which is the default. */
@@ -124,13 +105,17 @@ public final class ListenOptions {
 
   /** Listens with TLS, and changes the parameters of each connection after Pindown set them. */
   public ListenOptions withTls(SSLContext context, Consumer<SSLParameters> change) {
-    return new ListenOptions(
-        endpointOptions, admission, handshakeTimeout, maxPending, handshake.with(context, change));
+    return with(copy -> copy.handshake = handshake.with(context, change));
   }
 
   /** Returns what changes the parameters of TLS. */
   public Consumer<SSLParameters> tlsParameters() {
     return handshake.tlsParameters();
+  }
+
+  @Override
+  List<Object> values() {
+    return List.of(endpointOptions, admission, handshakeTimeout, maxPending, handshake);
   }
 
   @Override
