@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * The TCP socket beside a connection, which stays silent after the handshake. The side that ends
  * first says GOODBYE or BROKEN, so a socket that closes without either means a crash. No method
- * waits or throws. The monitor guards the stream.
+ * waits or throws. The monitor guards the stream and the news.
  */
 public final class ControlSocket implements AutoCloseable {
   /** How long the socket stays open for the peer's goodbye after the device has lost the peer. */
@@ -32,7 +32,7 @@ public final class ControlSocket implements AutoCloseable {
   /** What the connection is told. It is kept in case an Error cuts the telling short. */
   private @Nullable Consumer<Connectable> news;
 
-  private ControlSocket(ByteStream stream, Connectable connection) {
+  ControlSocket(ByteStream stream, Connectable connection) {
     this.stream = stream;
     this.connection = connection;
   }
@@ -56,18 +56,23 @@ public final class ControlSocket implements AutoCloseable {
 
   /** Reads what has come, and returns true once the connection has been told of the end. */
   boolean read() {
-    if (news == null) {
-      news = readNews();
-    }
-    if (news != null && !told) {
-      news.accept(connection);
+    Consumer<Connectable> known = news();
+    if (known != null && !told) {
+      known.accept(connection);
       told = true;
       stream.close();
     }
     return told;
   }
 
-  private synchronized @Nullable Consumer<Connectable> readNews() {
+  private synchronized @Nullable Consumer<Connectable> news() {
+    if (news == null) {
+      news = readNews();
+    }
+    return news;
+  }
+
+  private @Nullable Consumer<Connectable> readNews() {
     try {
       received.rewind();
       Frame frame = Frame.read(this::take);
@@ -123,13 +128,20 @@ public final class ControlSocket implements AutoCloseable {
       write(Frame.encode(Frame.BROKEN, Frame.text(why)));
       if (awaitLastWord) {
         CompletableFuture.delayedExecutor(LAST_WORD_MILLIS, TimeUnit.MILLISECONDS, Runnable::run)
-            .execute(this::close);
+            .execute(this::stopWaiting);
         return;
       }
     } catch (OutOfMemoryError _) {
       // The peer takes the silence for a crash.
     }
     close();
+  }
+
+  /** Reads once more, since a pause may have kept the control thread from a goodbye. */
+  private void stopWaiting() {
+    try (this) {
+      var _ = news();
+    }
   }
 
   private synchronized void write(byte[] frame) {
