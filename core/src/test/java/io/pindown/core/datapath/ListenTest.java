@@ -31,6 +31,7 @@ import java.util.concurrent.CompletableFuture;
 import jdk.jfr.Recording;
 import jdk.jfr.consumer.RecordedEvent;
 import jdk.jfr.consumer.RecordingFile;
+import org.junit.jupiter.api.RepeatedTest;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -81,7 +82,8 @@ class ListenTest extends OnSimulator {
     refused(Reason.TIMEOUT, () -> picky.accept(Duration.ZERO));
   }
 
-  @Test
+  /** Which side reports the break first is a race. */
+  @RepeatedTest(30)
   void aGoodbyeIsToldFromABreakAndErrorsNameThePeer() {
     Endpoint leaving = client.connect(listener.address(), WAIT);
     Endpoint left = listener.accept(WAIT);

@@ -28,6 +28,8 @@ public final class ControlSocket implements AutoCloseable {
   private ByteBuffer received = ByteBuffer.allocate(0);
 
   private boolean told;
+  private boolean peerBroke;
+  private boolean written;
 
   /** What the connection is told. It is kept in case an Error cuts the telling short. */
   private @Nullable Consumer<Connectable> news;
@@ -60,9 +62,16 @@ public final class ControlSocket implements AutoCloseable {
     if (known != null && !told) {
       known.accept(connection);
       told = true;
-      stream.close();
+      if (!owesReport()) {
+        stream.close();
+      }
     }
     return told;
+  }
+
+  /** A peer that broke may be waiting to hear why, since the failure may have been ours. */
+  private synchronized boolean owesReport() {
+    return peerBroke && !written;
   }
 
   private synchronized @Nullable Consumer<Connectable> news() {
@@ -82,6 +91,7 @@ public final class ControlSocket implements AutoCloseable {
         return reader -> reader.peerClosed(messages, dropped);
       }
       String report = frame.nextText();
+      peerBroke = true;
       return reader -> reader.peerBroke(report);
     } catch (IncompleteFrame _) {
       return null;
@@ -145,6 +155,7 @@ public final class ControlSocket implements AutoCloseable {
   }
 
   private synchronized void write(byte[] frame) {
+    written = true;
     try {
       stream.write(ByteBuffer.wrap(frame));
     } catch (IOException _) {

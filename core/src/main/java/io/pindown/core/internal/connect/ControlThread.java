@@ -74,6 +74,10 @@ final class ControlThread {
 
   private void read(ControlSocket socket) {
     if (socket.read()) {
+      SelectionKey key = socket.channel().keyFor(selector);
+      if (key != null) {
+        key.cancel();
+      }
       synchronized (ControlThread.class) {
         watched.remove(socket);
       }
