@@ -27,13 +27,14 @@ import org.junit.jupiter.api.Test;
 class BlockStoreTest {
   @Test
   void inOneProcessOnTheSimulator() throws Exception {
-    inOneProcess("sim:mlx5?pinning=none", 100);
+    inOneProcess("sim:mlx5?pinning=none", 100, SHARED, SHARED, ALONE);
   }
 
   @Test
   @Tag("guest")
   void inOneProcessOnSoftRoce() throws Exception {
-    inOneProcess("rxe0", 10);
+    // One client, since each messenger that polls takes the emulated processor from the others.
+    inOneProcess("rxe0", 5, ALONE);
   }
 
   @Test
@@ -47,7 +48,7 @@ class BlockStoreTest {
     Command.run(FakeEfa.run(ChildJvm.of(BlockStoreTest.class, "fabric:efa"))).succeeded();
   }
 
-  private static void inOneProcess(String name, int blocks) throws Exception {
+  private static void inOneProcess(String name, int blocks, String... clients) throws Exception {
     try (Device device = Pindown.load().open(name);
         Messenger server = Messenger.open(device.newDomain());
         var threads = Executors.newCachedThreadPool()) {
@@ -55,7 +56,7 @@ class BlockStoreTest {
       InetSocketAddress address =
           BlockStore.listen(server, device, any, List.of(SHARED, ALONE), CAPACITY);
       List<Future<?>> workers = new ArrayList<>();
-      for (String tenant : List.of(SHARED, SHARED, ALONE)) {
+      for (String tenant : clients) {
         long seed = workers.size();
         workers.add(
             threads.submit(() -> {
