@@ -6,10 +6,13 @@ import static io.pindown.it.verbs.RdmaCmContract.DIAL;
 import static io.pindown.it.verbs.RdmaCmContract.LISTEN;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.pindown.Admission;
 import io.pindown.Connection;
 import io.pindown.Device;
 import io.pindown.Domain;
 import io.pindown.Endpoint;
+import io.pindown.EndpointOptions;
+import io.pindown.ListenOptions;
 import io.pindown.Listener;
 import io.pindown.WorkCompletion.Kind;
 import io.pindown.WorkQueue;
@@ -19,8 +22,13 @@ import io.pindown.testsupport.KernelObjects;
 import io.pindown.testsupport.RunningProcess;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.util.Collections;
 import java.util.List;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -32,40 +40,54 @@ import org.junit.jupiter.params.provider.CsvSource;
 @Tag("guest")
 @Timeout(value = 8, unit = TimeUnit.MINUTES)
 class RdmaCmLifetimeTest {
+  /** Most of a connection's time is spent waiting in the kernel, so several are made at once. */
+  private static final int LANES = 8;
+
+  private static final EndpointOptions SHALLOW =
+      EndpointOptions.defaults().withSendQueueDepth(1).withReceiveQueueDepth(1);
+
   @ParameterizedTest
-  @CsvSource({"rxe0, 192.0.2.1", "siw0, 192.0.2.2"})
-  void aThousandConnectionsLeaveNothingBehind(String name, String address) {
+  @CsvSource({"rxe0?gidIndex=1, 192.0.2.1", "siw0, 192.0.2.2"})
+  void aThousandConnectionsLeaveNothingBehind(String name, String address) throws Exception {
     InetAddress host = InetAddress.ofLiteral(address);
     // librdmacm keeps its own context of a device open from its first use on.
-    churn(name, host, 1, () -> {});
+    try (Device device = PINDOWN.open(name)) {
+      churn(device.newDomain(), host, 1);
+    }
     KernelObjects before = KernelObjects.now();
-    churn(
-        name,
-        host,
-        1000,
-        () -> {
-          KernelObjects listening = KernelObjects.now();
-          assertThat(listening.identifiers()).isEqualTo(before.identifiers() + 1);
-          assertThat(listening.queuePairs()).isEqualTo(before.queuePairs());
-        });
+    try (Device device = PINDOWN.open(name);
+        ExecutorService lanes = Executors.newFixedThreadPool(LANES)) {
+      Domain domain = device.newDomain();
+      Callable<Object> lane = Executors.callable(() -> churn(domain, host, 1000 / LANES));
+      for (Future<Object> done : lanes.invokeAll(Collections.nCopies(LANES, lane))) {
+        done.get();
+      }
+      KernelObjects listening = KernelObjects.now();
+      assertThat(listening.identifiers()).isEqualTo(before.identifiers() + LANES);
+      assertThat(listening.queuePairs()).isEqualTo(before.queuePairs());
+    }
     assertThat(KernelObjects.now()).isEqualTo(before);
   }
 
-  /** The two sides take turns to close first. */
-  private static void churn(String name, InetAddress host, int count, Runnable beforeClosing) {
-    try (Device device = PINDOWN.open(name)) {
-      Domain domain = device.newDomain();
-      WorkQueue servers = domain.newWorkQueue();
-      WorkQueue clients = domain.newWorkQueue();
-      InetSocketAddress address = servers.listen(new InetSocketAddress(host, 0), LISTEN).address();
+  /** The two sides take turns to close first. The queues and the listener stay open. */
+  private static void churn(Domain domain, InetAddress host, int count) {
+    WorkQueue servers = domain.newWorkQueue();
+    WorkQueue clients = domain.newWorkQueue();
+    ListenOptions options =
+        LISTEN.withAdmission(_ -> Admission.accept().on(servers.newConnection(SHALLOW)));
+    InetSocketAddress address = servers.listen(new InetSocketAddress(host, 0), options).address();
+    // These two keep the completion queues from being made anew each time.
+    try (var _ = servers.newConnection(SHALLOW);
+        var _ = clients.newConnection(SHALLOW)) {
       for (int made = 0; made < count; made++) {
-        Connection client = clients.connect(address, WAIT, DIAL);
+        Connection client = clients.newConnection(SHALLOW);
+        client.startConnect(address, WAIT, DIAL);
+        await(clients, Kind.CONNECTED);
         Connection server = await(servers, Kind.CONNECTED);
         (made % 2 == 0 ? client : server).close();
         await(clients, Kind.DISCONNECTED);
         await(servers, Kind.DISCONNECTED);
       }
-      beforeClosing.run();
     }
   }
 

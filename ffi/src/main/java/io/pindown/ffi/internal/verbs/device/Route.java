@@ -36,6 +36,14 @@ public record Route(PortAttributes port, int gidIndex, Gid gid, int pkeyIndex) {
     List<PortAttributes> candidates =
         portNumber.isPresent() ? List.of(device.port(portNumber.getAsInt())) : device.ports();
     for (PortAttributes port : candidates) {
+      // Reading a whole table takes up to 256 system calls.
+      if (port.isActive() && gidIndex.isPresent() && !device.isIwarp()) {
+        Optional<Gid> named = device.gid(port, gidIndex.getAsInt());
+        if (gidIndex.getAsInt() < port.gidSlots() && named.isPresent()) {
+          int pkey = pkeyIndex.orElseGet(() -> fullMember(device, port));
+          return new Route(port, gidIndex.getAsInt(), named.get(), pkey);
+        }
+      }
       SortedMap<Integer, Gid> gids =
           port.isActive() ? device.gids(port) : Collections.emptySortedMap();
       if (!gids.isEmpty()) {
