@@ -40,6 +40,7 @@
 struct ibv_context *ibv_open_device(struct ibv_device *device) {
   if (call(device, "open_device", "%s", "")) return NULL;
   struct context *context = calloc(1, sizeof *context);
+  context->empty = knob(device, 0, "empty");
   context->verbs.sz = sizeof context->verbs;
   context->verbs.query_device_ex = query_device_ex;
   context->verbs.context = (struct ibv_context){

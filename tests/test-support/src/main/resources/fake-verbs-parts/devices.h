@@ -3,7 +3,7 @@
 enum { DEVICES = 64, REGIONS = 16384, PAIRS = 4096, BUFFERS = 30, MAX_INLINE = 828 };
 
 /* The errors of a completion queue or a shared receive queue are about the newest one. */
-struct context { char events[320]; struct ibv_cq *newest_cq; struct ibv_srq *newest_srq; struct verbs_context verbs; };
+struct context { bool empty; char events[320]; struct ibv_cq *newest_cq; struct ibv_srq *newest_srq; struct verbs_context verbs; };
 
 /* What travels in a context's FIFO. The subject is the number of a port or of a queue pair. */
 struct event { int32_t type, subject; };

@@ -67,6 +67,8 @@ static char *on_gpu_at(char *address, size_t length) {
 }
 
 struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *address, size_t length, uint64_t iova, unsigned access) {
+  static struct ibv_mr nothing = {.lkey = 1, .rkey = 1};
+  if (context_of(pd->context)->empty) return &nothing;
   LOCKED;
   struct ibv_device *device = pd->context->device;
   /* As with a GPU's peer-memory module: the device reaches bytes that the CPU does not. */

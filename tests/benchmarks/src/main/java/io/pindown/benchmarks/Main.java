@@ -19,13 +19,16 @@ public final class Main {
     SUITES.put("datapath", DataPathBenchmark::suite);
     SUITES.put("efa", EfaSuite::suite);
     SUITES.put("fabric", FabricSuite::suite);
+    SUITES.put("fork", ForkBenchmark::suite);
     SUITES.put("keys", KeysBenchmark::suite);
     SUITES.put("messaging", MessagingSuite::suite);
+    SUITES.put("plan", PlanBenchmark::suite);
     SUITES.put("pool", PoolBenchmark::suite);
     SUITES.put("pool-scale", PoolScaleBenchmark::suite);
     SUITES.put("register", RegisterSuite::suite);
     SUITES.put("scale", ScaleBenchmark::suite);
     SUITES.put("spark", bench -> bench.script("spark"));
+    SUITES.put("verbs", VerbsBenchmark::suite);
   }
 
   private Main() {}
