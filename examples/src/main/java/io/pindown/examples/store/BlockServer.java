@@ -62,8 +62,9 @@ public final class BlockServer implements Handler {
     return !free.isEmpty() || (!blocks.isEmpty() && evict(blocks.firstEntry().getKey()));
   }
 
-  /** Lends a free slot for writing. It is free again if the lease ends before a commit. */
+  /** Lends a zeroed slot for writing. It is free again if the lease ends before a commit. */
   private RemoteRegion reserve(Session client) {
+    free.getFirst().bytes.fill((byte) 0);
     Lease lease = lend(free.getFirst(), client, Access.REMOTE_WRITE);
     drafts.put(lease.remote(), free.removeFirst());
     lease.onEnd(() -> Optional.ofNullable(drafts.remove(lease.remote())).ifPresent(free::add));

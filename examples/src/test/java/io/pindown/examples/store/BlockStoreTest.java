@@ -60,6 +60,20 @@ class BlockStoreTest {
   }
 
   @Test
+  void aShortPutKeepsNothingOfTheBlockThatWasEvictedForIt() {
+    assertThat(as("red", "put", "1=first", "2=second")).endsWith(": 0");
+    try (Domain domain = device.newDomain();
+        Arena arena = Arena.ofShared();
+        Region one = domain.register(arena.allocate(1).fill((byte) 'x'), Access.LOCAL_READ);
+        Messenger messenger = Messenger.open(domain)) {
+      assertThat(BlockStore.connect(messenger, address, "red", TIMEOUT).put(Map.of(3L, one)))
+          .containsExactly(3L);
+    }
+
+    assertThat(as("red", "get", "3")).isEqualTo("3=x: 0");
+  }
+
+  @Test
   void aKeyToAnEvictedBlockNeverReachesTheNextAndALeaversDraftsComeFree() {
     assertThat(as("red", "put", "1=a", "2=b")).endsWith(": 0");
     try (Domain domain = device.newDomain();

@@ -52,7 +52,7 @@ class QueueEndsTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"true, 20000", "false, 8", "true, 1048576", "false, 1048576"})
+  @CsvSource({"true, 8", "true, 20000", "false, 8", "true, 1048576", "false, 1048576"})
   void oneOperationsBadMemoryEndsOnlyItsOwnConnection(boolean write, long length) {
     Facilities.requireLinux();
     int flags = Libc.MAP_PRIVATE | Libc.MAP_ANONYMOUS;
