@@ -20,6 +20,7 @@ import java.util.concurrent.LinkedBlockingQueue;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.RepeatedTest;
 import org.junit.jupiter.api.Test;
 
 /** The key-value service in one process, on the simulator. */
@@ -73,7 +74,8 @@ class KeyValueTest {
     }
   }
 
-  @Test
+  @RepeatedTest(
+      100) // The server closes its end as soon as its receive fails, which races the goodbye.
   void theServerHearsAGoodbye() throws InterruptedException {
     connect("ada").close();
 

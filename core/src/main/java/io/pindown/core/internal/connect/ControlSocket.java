@@ -154,6 +154,13 @@ public final class ControlSocket implements AutoCloseable {
     }
   }
 
+  /** Tells the connection of a goodbye that has come and is still unread, and closes. */
+  public void readAndClose() {
+    try (this) {
+      var _ = read();
+    }
+  }
+
   private synchronized void write(byte[] frame) {
     written = true;
     try {

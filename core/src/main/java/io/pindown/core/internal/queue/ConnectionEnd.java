@@ -102,7 +102,7 @@ final class ConnectionEnd {
   boolean stopAwaitingSocket() {
     ControlSocket control = awaitedSocket;
     if (control != null) {
-      control.close();
+      control.readAndClose();
       awaitedSocket = null;
     }
     return control != null;

@@ -275,6 +275,7 @@ abstract class QueueConnection {
       if (end.isOurClose() && !saidGoodbye) {
         saidGoodbye = true;
         queue.callToEnd("say goodbye", () -> own.goodbye(sends.dropsWork()));
+        tellPeer(); // First, so that the goodbye is there when the peer's device notices the close.
       }
       queue.callToEnd("close a connection", own::close);
       driver = null;
@@ -288,11 +289,15 @@ abstract class QueueConnection {
     receives.failTheRest();
     markReady();
     queue.progress.requestVisit();
-    end.tellPeer(counters.messagesOut + sends.untakenMessages(), sends.dropsWork());
+    tellPeer();
     answerProbe();
     if (abortSetUp != null && end.verdict().cause() != Cause.PEER_LOST) {
       abortSetUp.run();
     }
+  }
+
+  private void tellPeer() {
+    end.tellPeer(counters.messagesOut + sends.untakenMessages(), sends.dropsWork());
   }
 
   /** Finishes whatever an Error left half done. The connection has been broken. */
