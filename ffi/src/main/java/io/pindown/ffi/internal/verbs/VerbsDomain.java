@@ -6,6 +6,7 @@ import io.pindown.DmaBuf;
 import io.pindown.RegisterOptions;
 import io.pindown.ffi.internal.generated.verbs.ibv_mr;
 import io.pindown.ffi.internal.generated.verbs.verbs_h;
+import io.pindown.ffi.internal.os.GracePeriod;
 import io.pindown.ffi.internal.verbs.call.NativeMemory;
 import io.pindown.ffi.internal.verbs.call.Verbs;
 import io.pindown.ffi.internal.verbs.device.DeviceContext;
@@ -64,6 +65,8 @@ final class VerbsDomain implements DriverDomain {
               ? bindable
               : Verbs.regMr(pd, request.address(), request.length(), iova, access);
       VerbsRegion region = region(mr, paged, notVirtual);
+      region.writtenByKernel =
+          context.limits().softIwarp() && request.access().includes(Access.REMOTE_WRITE);
       region.bindableAt = bindable != 0 ? request.address() : 0;
       restrictions.addSink(region.localKey(), request.access(), iova, request.address());
       return region;
@@ -167,6 +170,9 @@ final class VerbsDomain implements DriverDomain {
     /** The address of the first byte if windows can be bound to it, and otherwise 0. */
     private long bindableAt;
 
+    /** Soft-iWARP deregisters without waiting for a packet that it is copying into the region. */
+    private boolean writtenByKernel;
+
     VerbsRegion(long mr) {
       this.mr = mr;
       this.localKey = Integer.toUnsignedLong(NativeMemory.getInt(mr, ibv_mr.lkey$offset()));
@@ -199,6 +205,9 @@ final class VerbsDomain implements DriverDomain {
     public void deregister() {
       restrictions.remove(localKey);
       Verbs.check("ibv_dereg_mr", context.destroyed(Verbs.deregMr(mr)));
+      if (writtenByKernel) {
+        GracePeriod.await();
+      }
     }
   }
 }

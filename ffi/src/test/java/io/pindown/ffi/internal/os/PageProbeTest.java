@@ -52,10 +52,12 @@ class PageProbeTest {
     String program = CFixtures.build("src/test/c/probe_constants.c").toString();
     assertThat(Command.run(List.of(program)).succeeded())
         .isEqualTo(
-            "%d %d %d %d",
+            "%d %d %d %d %d %d",
             PageProbe.SYS_RT_SIGPROCMASK,
             PageProbe.SYS_FUTEX,
             PageProbe.FUTEX_WAKE_OP_PRIVATE,
-            PageProbe.FUTEX_ADD_ZERO);
+            PageProbe.FUTEX_ADD_ZERO,
+            GracePeriod.SYS_MEMBARRIER,
+            GracePeriod.MEMBARRIER_CMD_GLOBAL);
   }
 }
