@@ -13,6 +13,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pindown.Access;
 import io.pindown.Region;
+import io.pindown.RemoteRegion;
 import io.pindown.ffi.internal.os.Libc;
 import io.pindown.ffi.internal.os.MappingDetail;
 import io.pindown.testsupport.Facilities;
@@ -126,9 +127,10 @@ abstract class CopyOnWriteClaims extends RealKernel {
   void controlAPageThatMovesUnderItsKeyIsNoticed() {
     MemorySegment pages = Pages.map(arena, SIZE);
     try (Region region = loop.register(pages, REMOTE_READ)) {
+      RemoteRegion key = region.remote();
       Pages.advise(pages, Libc.MADV_DONTNEED);
       Pages.fill(pages, 1);
-      assertThat(loop.read(region)).containsOnly(0);
+      assertThat(loop.read(key)).containsOnly(0);
     }
   }
 

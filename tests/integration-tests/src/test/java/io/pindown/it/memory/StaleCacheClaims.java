@@ -4,8 +4,10 @@ import static io.pindown.Access.REMOTE_READ;
 import static io.pindown.it.memory.Loopback.READ_WRITE;
 import static io.pindown.it.memory.Loopback.refused;
 import static io.pindown.it.memory.Pages.P;
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.pindown.Access;
 import io.pindown.PindownException.Reason;
 import io.pindown.Region;
 import io.pindown.RegionCache;
@@ -86,9 +88,19 @@ abstract class StaleCacheClaims extends RealKernel {
       replacement.apply(raw);
       byte[] fresh = Pages.fill(raw, 2);
 
-      assertThat(readThroughCache(raw)).isEqualTo(old);
+      assertThat(sendThroughCache(raw)).isEqualTo(old);
       cache.invalidate(raw.asSlice(P, 1));
-      assertThat(readThroughCache(raw)).isEqualTo(fresh);
+      assertThat(sendThroughCache(raw)).isEqualTo(fresh);
+    }
+  }
+
+  /** Uses the entry's own key. A remote key may be a new registration, of the new pages. */
+  private byte[] sendThroughCache(MemorySegment memory) {
+    try (Arena arena = Arena.ofShared();
+        Region source = cache.acquire(memory, Access.REMOTE_READ);
+        Region target = loop.register(arena.allocate(memory.byteSize()), Access.LOCAL_WRITE)) {
+      loop.send(source, target);
+      return target.segment().toArray(JAVA_BYTE);
     }
   }
 
