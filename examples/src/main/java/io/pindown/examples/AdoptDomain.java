@@ -43,7 +43,7 @@ public final class AdoptDomain {
       // Keep the buffer open until your work request completes: Pindown cannot see it.
       System.out.printf(
           "On %s: struct ibv_sge { .addr = 0x%x, .length = %d, .lkey = 0x%x }%n",
-          domain.device().name(), buffer.address(), buffer.length(), buffer.localKey());
+          domain.device().name(), buffer.segment().address(), buffer.length(), buffer.localKey());
     }
 
     // Both are still the owner's. The first would fail if a registration had been left in it.

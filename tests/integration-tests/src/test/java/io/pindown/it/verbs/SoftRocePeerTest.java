@@ -162,7 +162,7 @@ class SoftRocePeerTest {
                 "peer_move",
                 move,
                 IBV_WR_RDMA_WRITE,
-                region.address(),
+                region.segment().address(),
                 5000,
                 (int) region.localKey(),
                 written.address(),
