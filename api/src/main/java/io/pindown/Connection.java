@@ -24,6 +24,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Pindown implements this; applications only mock it.
  */
+@SuppressWarnings("exports") // users do not need JSpecify to compile
 public interface Connection extends AutoCloseable {
   /** Returns what the peer connects to; send it over the application's own channel. */
   EndpointAddress address();

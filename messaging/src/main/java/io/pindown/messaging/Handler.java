@@ -10,6 +10,7 @@ import org.jspecify.annotations.Nullable;
  * that does in {@link #blocking}.
  */
 @FunctionalInterface
+@SuppressWarnings("exports") // users do not need JSpecify to compile
 public interface Handler {
   /**
    * Handles one message. Whatever it throws reaches the caller as {@code HANDLER_FAILED}, with its

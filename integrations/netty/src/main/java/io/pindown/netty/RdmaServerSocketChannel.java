@@ -31,6 +31,7 @@ import org.jspecify.annotations.Nullable;
  * serverBootstrap.channelFactory(() -> new RdmaServerSocketChannel(domain));
  * }
  */
+@SuppressWarnings("exports") // users do not need JSpecify to compile
 public final class RdmaServerSocketChannel extends AbstractServerChannel
     implements ServerSocketChannel {
   private static final Duration NO_TIMEOUT = Duration.ofDays(36_500);

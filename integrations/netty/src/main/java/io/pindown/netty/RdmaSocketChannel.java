@@ -40,6 +40,7 @@ import org.jspecify.annotations.Nullable;
  * <p>A close completes when the peer's buffers hold all that was written, or after {@code
  * SO_LINGER}, which is 30 seconds by default. With 0 it resets the connection.
  */
+@SuppressWarnings("exports") // users do not need JSpecify to compile
 public final class RdmaSocketChannel extends AbstractChannel implements SocketChannel {
   private static final ChannelMetadata METADATA = new ChannelMetadata(false, 16);
   private static final Duration NO_TIMEOUT = Duration.ofDays(36_500);
