@@ -45,6 +45,7 @@ final class QueueRace {
   int completed;
   int failed;
   boolean postedAfterTheClose;
+  private boolean disconnected;
 
   QueueRace() {
     near.connect(far.address());
@@ -74,7 +75,8 @@ final class QueueRace {
       }
       return true;
     } catch (PindownException e) {
-      return e.reason() == expected;
+      // A post after DISCONNECTED is refused for that, before its region is looked at.
+      return e.reason() == expected || (disconnected && e.reason() == Reason.CONNECTION_LOST);
     }
   }
 
@@ -84,6 +86,8 @@ final class QueueRace {
           if (completion.kind() != WorkCompletion.Kind.DISCONNECTED) {
             completed++;
             failed += completion.succeeded() ? 0 : 1;
+          } else {
+            disconnected = true;
           }
         },
         8);
