@@ -1,7 +1,6 @@
 package io.pindown.core.internal.queue;
 
 import io.pindown.PindownException;
-import io.pindown.Region;
 import io.pindown.core.internal.region.AbstractRegion;
 import io.pindown.core.internal.region.Registration;
 import io.pindown.spi.Sizes;
@@ -147,11 +146,6 @@ final class Operation implements Work {
 
   AbstractRegion region(int buffer) {
     return Objects.requireNonNull(buffer == 0 ? region : regions[buffer]);
-  }
-
-  /** Returns whether this is its only region. */
-  boolean usesOnly(@Nullable Region local) {
-    return region == local && count == 1;
   }
 
   /** Returns the bytes to move; once a receive has succeeded, the bytes that came. */

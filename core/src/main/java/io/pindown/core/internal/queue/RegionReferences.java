@@ -4,10 +4,15 @@ import io.pindown.PindownException.Reason;
 import io.pindown.core.internal.region.AbstractRegion;
 import io.pindown.core.internal.region.DomainRegistrations;
 import io.pindown.core.internal.region.KeyUser;
+import io.pindown.core.internal.region.LocalHolds;
+import io.pindown.core.internal.region.References;
 import io.pindown.core.internal.region.Registration;
 import java.lang.invoke.VarHandle;
 import java.util.ArrayDeque;
+import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -25,8 +30,10 @@ final class RegionReferences {
   private final class Use implements KeyUser {
     final Registration registration;
 
-    /** A revocation reads it without the lock. */
+    /** Its shared holds, and one for each of {@link #locals}. A revocation reads it unlocked. */
     int holds;
+
+    final Set<Local> locals = new HashSet<>(0);
 
     Use(Registration registration) {
       this.registration = registration;
@@ -44,17 +51,49 @@ final class RegionReferences {
     }
   }
 
+  /** This queue's own count of its holds on a busy region. */
+  private final class Local extends LocalHolds implements Supplier<Boolean> {
+    private final References region;
+    private final Use use;
+
+    Local(References region, Use use) {
+      super(RegionReferences.this);
+      this.region = region;
+      this.use = use;
+    }
+
+    void start() {
+      use.holds++;
+      use.locals.add(this);
+      var _ = region.startLocalHolds(this) || get();
+    }
+
+    @Override
+    protected void merge() {
+      var _ = queue.locked(this);
+    }
+
+    /** Merges, under the lock. */
+    @Override
+    public Boolean get() {
+      region.endLocalHolds(this);
+      boolean listed = use.locals.remove(this);
+      use.holds += listed ? count - 1 : 0;
+      return listed;
+    }
+  }
+
   private final Queue queue;
   final DomainRegistrations domain;
   private final Map<Registration, Use> uses = new ConcurrentHashMap<>(2);
   private @Nullable Use latest;
 
-  private ArrayDeque<AbstractRegion> deferred = new ArrayDeque<>(0);
+  private ArrayDeque<References> deferred = new ArrayDeque<>(0);
 
   /** The deferred regions that a thread is releasing. This object's monitor guards it. */
-  private ArrayDeque<AbstractRegion> releasing = new ArrayDeque<>(0);
+  private ArrayDeque<References> releasing = new ArrayDeque<>(0);
 
-  private final Supplier<ArrayDeque<AbstractRegion>> swapDeferred = this::swapDeferred;
+  private final Supplier<ArrayDeque<References>> swapDeferred = this::swapDeferred;
 
   RegionReferences(Queue queue, DomainRegistrations domain) {
     this.queue = queue;
@@ -63,9 +102,26 @@ final class RegionReferences {
 
   /** Holds the region of the buffer that was last added to an operation, or throws why not. */
   void hold(Operation operation, AbstractRegion region, Registration registration) {
-    Use use = find(registration);
+    if (!region.isOpen()) {
+      throw AbstractRegion.closed();
+    }
+    References references = region.references();
+    LocalHolds local = references.localHolds();
+    if (local != null && local.owner == this) {
+      local.count++;
+      operation.held++;
+    } else {
+      holdShared(operation, references);
+    }
+    if (!registration.isLive()) {
+      throw registration.death();
+    }
+  }
+
+  private void holdShared(Operation operation, References region) {
+    Use use = find(region.registration);
     if (use == null) {
-      use = subscribe(registration, operation);
+      use = subscribe(region.registration, operation);
     }
     use.holds++;
     try {
@@ -75,8 +131,8 @@ final class RegionReferences {
       throw e;
     }
     operation.held++;
-    if (!registration.isLive()) {
-      throw registration.death();
+    if (region.wantsLocalHolds()) {
+      new Local(region, use).start();
     }
   }
 
@@ -121,8 +177,18 @@ final class RegionReferences {
   }
 
   private boolean releaseLast(Operation operation) {
-    AbstractRegion region = operation.region(operation.held - 1);
-    Use use = find(region.registration());
+    References region = operation.region(operation.held - 1).references();
+    LocalHolds local = region.localHolds();
+    if (local != null && local.owner == this) {
+      local.count--;
+      operation.held--;
+      return false;
+    }
+    return releaseShared(operation, region);
+  }
+
+  private boolean releaseShared(Operation operation, References region) {
+    Use use = find(region.registration);
     boolean defers = !region.tryReleaseHold();
     if (defers) {
       deferred.add(region);
@@ -158,15 +224,15 @@ final class RegionReferences {
     releaseAll();
   }
 
-  private ArrayDeque<AbstractRegion> swapDeferred() {
-    ArrayDeque<AbstractRegion> full = deferred;
+  private ArrayDeque<References> swapDeferred() {
+    ArrayDeque<References> full = deferred;
     deferred = releasing;
     releasing = full;
     return full;
   }
 
   private void releaseAll() {
-    for (AbstractRegion region; (region = releasing.poll()) != null; ) {
+    for (References region; (region = releasing.poll()) != null; ) {
       region.releaseHold();
     }
   }
@@ -175,6 +241,7 @@ final class RegionReferences {
   void close() {
     releaseDeferred();
     for (Use use : uses.values()) {
+      queue.locked(() -> List.copyOf(use.locals)).forEach(Local::merge);
       use.registration.removeUser(use);
     }
     uses.clear();

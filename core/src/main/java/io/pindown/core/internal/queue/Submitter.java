@@ -75,10 +75,6 @@ final class Submitter {
       if (remote != null) {
         operation.setRemote(remote.address() + remoteOffset, remote.key());
       }
-      // Operations are taken in order, so one hold, kept by the last of them, serves a run on one
-      // region. That saves two atomic instructions for each.
-      Operation previous = ring.at(ring.submitted - 1);
-      boolean inherits = list == null && previous.held == 1 && previous.usesOnly(local);
       try {
         if (transfer != null) {
           operation.transfer = transfer;
@@ -87,7 +83,7 @@ final class Submitter {
           setOperands(connection, operation, length, operand, expected);
         }
         if (list == null) {
-          addBuffer(queue, operation, local, offset, length, !inherits);
+          addBuffer(queue, operation, local, offset, length);
         } else {
           addBuffers(queue, operation, list, length);
         }
@@ -100,10 +96,7 @@ final class Submitter {
         queue.references.releaseUnposted(operation);
         throw e;
       }
-      if (inherits) {
-        previous.held = 0;
-        operation.held = 1;
-      }
+
       if (transfer != null) {
         queue.flush();
       }
@@ -200,17 +193,12 @@ final class Submitter {
     for (int index = 0; index < count && operation.bytes() < length; index++) {
       Region local = list.get(index);
       long bytes = Math.min(local.length(), length - operation.bytes());
-      addBuffer(queue, operation, local, 0, bytes, true);
+      addBuffer(queue, operation, local, 0, bytes);
     }
   }
 
   private static void addBuffer(
-      Queue queue,
-      Operation operation,
-      @Nullable Region local,
-      long offset,
-      long length,
-      boolean needsHold) {
+      Queue queue, Operation operation, @Nullable Region local, long offset, long length) {
     if (!(local instanceof AbstractRegion region)) {
       Objects.requireNonNull(local, "the local region");
       throw Refusals.of(
@@ -221,11 +209,7 @@ final class Submitter {
     }
     Registration registration = region.registration();
     operation.addBuffer(region, region.localAddress() + offset, length, registration.localKey());
-    if (needsHold) {
-      queue.references.hold(operation, region, registration);
-    } else if (!region.isOpen() || !registration.isLive()) {
-      throw region.isOpen() ? registration.death() : AbstractRegion.closed();
-    }
+    queue.references.hold(operation, region, registration);
     long room = region.length() - offset;
     if ((offset | room | (length - 1) | (room - length)) < 0) {
       throw Refusals.outOfBounds(operation.opcode(), "local", offset, length, region.length());

@@ -42,35 +42,13 @@ public abstract class AbstractRegion implements Region {
     return Objects.requireNonNull(references);
   }
 
-  final References references() {
+  /**
+   * Returns the count that this handle shares, or throws if it has none and is closed. Only the
+   * first call may allocate, or take a lock under which no other is taken.
+   */
+  public final References references() {
     References known = references;
     return known != null ? known : findReferences();
-  }
-
-  /**
-   * Keeps the bytes registered for a transfer until {@link #releaseHold()}, even if this handle is
-   * closed meanwhile. Only a region's first hold may allocate, or take a lock under which no other
-   * is taken.
-   *
-   * @throws PindownException if the region is not alive
-   */
-  public final void hold() {
-    if (!isOpen()) {
-      throw closed();
-    }
-    references().hold();
-  }
-
-  /** Ends one {@link #hold()}. It may deregister, so call it with no lock held. */
-  public final void releaseHold() {
-    references().releaseHold();
-  }
-
-  /**
-   * Ends one hold unless that would free the bytes, and returns whether it did. It takes no lock.
-   */
-  public final boolean tryReleaseHold() {
-    return references().tryReleaseHold();
   }
 
   /** Returns the first byte as the local key knows it. */

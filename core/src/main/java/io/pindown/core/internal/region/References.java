@@ -18,11 +18,17 @@ public abstract class References {
   private static final long FIRST_HANDLE = 1L << 62;
   private static final long HANDLE = 1L << 32;
   private static final long HOLD = 1;
+
+  /** A region that has been held this often is worth {@link LocalHolds}. */
+  private static final int BUSY = 16;
+
   private static final VarHandle COUNT;
+  private static final VarHandle LOCAL;
 
   static {
     try {
       COUNT = MethodHandles.lookup().findVarHandle(References.class, "count", long.class);
+      LOCAL = MethodHandles.lookup().findVarHandle(References.class, "local", LocalHolds.class);
     } catch (ReflectiveOperationException e) {
       throw new ExceptionInInitializerError(e);
     }
@@ -35,6 +41,11 @@ public abstract class References {
    * The upper half has a bit for the first handle and counts the others. The lower counts holds.
    */
   private long count = FIRST_HANDLE;
+
+  private volatile @Nullable LocalHolds local;
+
+  /** Counted with no lock, since a lost update does no harm. */
+  private int timesHeld;
 
   // Written under the monitor of the registration's RemoteKeys.
   volatile @Nullable RemoteKey latestKey;
@@ -66,12 +77,42 @@ public abstract class References {
   }
 
   /** Ends a hold unless it is the last reference, and returns whether it did. */
-  final boolean tryReleaseHold() {
+  public final boolean tryReleaseHold() {
     long before;
     do {
       before = (long) COUNT.getVolatile(this);
     } while (before != HOLD && !COUNT.compareAndSet(this, before, before - HOLD));
     return before != HOLD;
+  }
+
+  /** Returns the holds that a queue counts by itself, if one does. */
+  public final @Nullable LocalHolds localHolds() {
+    return local;
+  }
+
+  /** Notes a queue's hold, and returns whether that queue should count the later ones itself. */
+  public final boolean wantsLocalHolds() {
+    return local == null && ++timesHeld >= BUSY;
+  }
+
+  /** Lets a queue count its holds, under its lock. It fails if another does, or after the close. */
+  public final boolean startLocalHolds(LocalHolds holds) {
+    if (!LOCAL.compareAndSet(this, null, holds)) {
+      return false;
+    }
+    // A close writes the count and then reads the field, so at least one side sees the other.
+    if (!hasHandles()) {
+      local = null;
+    }
+    return local != null;
+  }
+
+  /** Moves local holds to the shared count, under their queue's lock. It may be repeated. */
+  public final void endLocalHolds(LocalHolds holds) {
+    if (holds.equals(local)) {
+      COUNT.getAndAdd(this, (long) holds.count);
+      local = null;
+    }
   }
 
   final void addHandle() {
@@ -101,7 +142,12 @@ public abstract class References {
     if (count < HANDLE && !revokeKeys()) {
       return;
     }
-    if (count == HOLD) {
+    LocalHolds unmerged = count < HANDLE ? local : null;
+    if (unmerged != null) {
+      unmerged.merge();
+    }
+    // A queue that closes merges its holds too, so the count is read again.
+    if ((long) COUNT.getVolatile(this) == HOLD) {
       free();
     } else {
       releaseHold();
