@@ -47,7 +47,8 @@ public interface RegionPool extends AutoCloseable {
   /**
    * Returns the keys of a segment inside one open buffer, or inside one allocation of an arena of
    * this pool. The result is a view that need not be closed. Its remote key opens just the segment,
-   * and dies with the buffer.
+   * and dies with the buffer. Views of the same bytes share one key. Closing them all ends it
+   * sooner, so close the views of a long-lived buffer whose keys you take.
    */
   Region regionOf(MemorySegment segment);
 

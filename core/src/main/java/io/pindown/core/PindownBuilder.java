@@ -3,7 +3,7 @@ package io.pindown.core;
 import io.pindown.Pindown;
 import io.pindown.core.internal.dispatch.Dispatcher;
 import io.pindown.core.internal.dispatch.DriverCatalog;
-import io.pindown.core.internal.dispatch.Settings;
+import io.pindown.core.internal.region.Settings;
 import io.pindown.spi.Driver;
 import java.nio.file.Path;
 import java.util.ArrayList;

@@ -75,6 +75,47 @@ class KeysTest extends OnRecordingDriver {
   }
 
   @Test
+  void theKeyOfAViewEndsWithTheLastHandleOnItsBytes() {
+    RegionPool pool = domain.newPool(REMOTE_READ);
+    try (Region buffer = pool.allocate(64)) {
+      MemorySegment part = buffer.segment().asSlice(8, 16);
+      Region first = pool.regionOf(part);
+      Region second = pool.regionOf(part);
+      Region retained = second.slice(1, 1).retain();
+      long key = first.remoteKey();
+      assertThat(retained.remoteKey()).isEqualTo(key);
+
+      first.close();
+      first.close();
+      second.close();
+      assertThat(driver.live).containsKey(key);
+      retained.close();
+
+      assertThat(remoteRegistrations()).isEmpty();
+      assertThat(first.remoteKey()).isNotEqualTo(key);
+    }
+    assertThat(remoteRegistrations()).isEmpty();
+  }
+
+  @Test
+  void aLocalPoolZeroesItsBuffersOncePeersCouldReadOne() {
+    RegionCache cache = domain.newCache();
+    for (boolean cached : new boolean[] {false, true}) {
+      RegionPool pool = domain.newPool(LOCAL_WRITE);
+      for (int use = 0; use < 2; use++) {
+        try (Region buffer = pool.allocate(100);
+            Region exposed =
+                cached
+                    ? cache.acquire(buffer.segment(), REMOTE_READ)
+                    : domain.register(buffer.segment(), REMOTE_ATOMIC)) {
+          assertThat(exposed.segment().toArray(JAVA_BYTE)).containsOnly(0);
+          exposed.segment().fill((byte) 1);
+        }
+      }
+    }
+  }
+
+  @Test
   void aBuffersKeyEndsWithItThoughAnotherRegionKeepsItsBytes() {
     RegionPool pool = domain.newPool(REMOTE_READ);
     Region buffer = pool.allocate(64);

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pindown.Access;
 import io.pindown.Domain;
+import io.pindown.RegionPool;
 import io.pindown.testsupport.ChildJvm;
 import io.pindown.testsupport.Command;
 import java.lang.foreign.Arena;
@@ -20,7 +21,7 @@ class StackOverflowTest {
 
   /** It has its own JVM, since a class whose first use overflows the stack is unusable for good. */
   @Test
-  void aDomainClosesAfterRegistrationsHaveOverflowedTheStack() {
+  void aDomainAndItsPoolWorkAndCloseAfterTheyHaveOverflowedTheStack() {
     // Interpreted, the end of a count takes more stack than its compiled start did.
     List<String> options =
         List.of(
@@ -33,12 +34,19 @@ class StackOverflowTest {
   public static void main(String[] arguments) throws InterruptedException {
     Domain domain = new RecordingDriver().open().newDomain();
     MemorySegment memory = Arena.ofAuto().allocate(64);
-    Runnable register = () -> domain.register(memory, Access.LOCAL_READ).close();
-    // The stack that each call takes changes as the JIT compiles it.
-    for (int round = 0; round < 3; round++) {
-      IntStream.range(0, 300).forEach(_ -> register.run());
-      tries = 200;
-      assertEnds(() -> dive(register));
+    RegionPool pool = domain.newPool(Access.LOCAL_WRITE);
+    for (Runnable use :
+        List.<Runnable>of(
+            () -> domain.register(memory, Access.LOCAL_READ).close(),
+            () -> pool.allocate(64).close(),
+            () -> pool.allocate(2 << 20).close())) {
+      // The stack that each call takes changes as the JIT compiles it.
+      for (int round = 0; round < 3; round++) {
+        IntStream.range(0, 300).forEach(_ -> use.run());
+        tries = 200;
+        assertEnds(() -> dive(use));
+      }
+      use.run();
     }
     assertEnds(domain.device()::close);
   }

@@ -135,6 +135,26 @@ class CacheErrorsTest {
   }
 
   @Test
+  void anEntryThatDiesWithAStuckKeyIsNeverHit() throws Exception {
+    ErrorInjector.atEveryStep(
+        PACKAGES,
+        trial -> {
+          Rig rig = new Rig(false);
+          rig.cache.acquire(rig.memory, 0, PAGE, REMOTE_READ).close();
+          Region keyed = rig.cache.acquire(rig.memory, 0, PAGE, REMOTE_READ);
+          var _ = keyed.remote();
+
+          trial.injectToTheEnd(keyed::close);
+
+          try (Region next = rig.cache.acquire(rig.memory, 0, PAGE, REMOTE_READ)) {
+            assertThat(next.isAlive()).isTrue();
+          }
+          rig.device.close();
+          rig.arena.close();
+        });
+  }
+
+  @Test
   void anInvalidation() throws Exception {
     atEveryStep(rig -> {
       rig.use(0, 1);

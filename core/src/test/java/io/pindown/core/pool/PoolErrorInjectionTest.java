@@ -26,7 +26,7 @@ import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
-/** An Error at each step of a pool's calls in turn: nothing leaks, and nothing hangs. */
+/** An Error at each step of a pool's calls in turn: the pool stays sound, and nothing leaks. */
 @ExtendWith(ErrorInjector.class)
 class PoolErrorInjectionTest {
   private static final List<String> STEPS =
@@ -61,7 +61,7 @@ class PoolErrorInjectionTest {
                 RegionPool pool = domain.newPool(ALL, NO_WAIT.withMaxBytes(MIB).withZeroed(true))) {
               scenario.run(trial, pool);
               assertThat(pool.stats().buffers()).isZero();
-              onAnotherThread(() -> useAllOrClose(pool));
+              onAnotherThread(() -> useAll(pool));
               assertThat(domain.stats().registrations()).isZero();
             }
             assertThat(leaks).isEmpty();
@@ -69,16 +69,9 @@ class PoolErrorInjectionTest {
     }
   }
 
-  /** The pool is either sound, or closed with the Error as the cause. */
-  private static void useAllOrClose(RegionPool pool) {
-    try {
-      pool.allocate(MIB, WAIT).close();
-      pool.trim();
-    } catch (PindownException e) {
-      assertThat(e.reason()).isEqualTo(PindownException.Reason.CLOSED);
-      assertThat(e).hasRootCauseMessage("injected");
-      pool.close();
-    }
+  private static void useAll(RegionPool pool) {
+    pool.allocate(MIB, WAIT).close();
+    pool.trim();
   }
 
   private static void onAnotherThread(Runnable work) throws Exception {
@@ -133,7 +126,7 @@ class PoolErrorInjectionTest {
         false,
         (trial, pool) -> {
           Region all = pool.allocate(MIB);
-          FutureTask<?> other = new FutureTask<>(() -> useAllOrClose(pool), null);
+          FutureTask<?> other = new FutureTask<>(() -> useAll(pool), null);
           Thread thread = Thread.ofVirtual().start(other);
           eventually(() -> thread.getState() == Thread.State.TIMED_WAITING);
           trial.inject(() -> {

@@ -7,6 +7,7 @@ import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.Region;
 import io.pindown.RegionCache;
+import io.pindown.RegionCache.Managed;
 import io.pindown.core.internal.region.DomainRegistrations;
 import io.pindown.core.internal.region.Leaks;
 import io.pindown.core.internal.region.Reclaimable;
@@ -50,8 +51,8 @@ public final class Cache implements RegionCache, Reclaimable {
   /** Makes an empty cache over a domain's registrations. */
   public Cache(DomainRegistrations registrations, CacheOptions options) {
     this.registrations = registrations;
-    this.leaks = registrations.leaks();
-    this.index = new EntryIndex(options, registrations.device().name());
+    this.leaks = registrations.leaks;
+    this.index = new EntryIndex(options, registrations.device.name);
     this.leaves = index.pages.leaves();
     this.loader = new Loader(registrations, index, options);
     try {
@@ -197,7 +198,7 @@ public final class Cache implements RegionCache, Reclaimable {
   public long reclaim(long bytes) {
     long freed = index.evict(bytes, "a limit of the domain, device or process");
     // With nothing idle, another thread may be about to make the room.
-    return freed > 0 ? freed : index.awaitDropped(bytes);
+    return freed > 0 ? freed : index.awaitDropped();
   }
 
   @Override

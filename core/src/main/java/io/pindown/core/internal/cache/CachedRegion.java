@@ -64,7 +64,8 @@ final class CachedRegion extends AbstractRegion {
   /** Keeps a pool from giving the bytes to another user. If it throws, nothing has changed. */
   void holdPoolBuffer() {
     EntryReferences own = new EntryReferences(slot, cells, cell);
-    own.poolBuffer = Objects.requireNonNull(own.registration.watch()).holdPoolBuffer(segment());
+    own.poolBuffer =
+        Objects.requireNonNull(own.registration.watch()).holdPoolBuffer(segment(), slot.access);
     references = own;
   }
 

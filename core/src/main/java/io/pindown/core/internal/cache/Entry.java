@@ -35,9 +35,9 @@ final class Entry extends IntervalTree.Node<Entry> {
   /** Written under the index's monitor. */
   volatile State state;
 
-  // The rest is guarded by the index's monitor.
-  @Nullable Entry previous;
-  @Nullable Entry next;
+  // The ring of cached entries, which allocates nothing. The index's monitor guards it.
+  Entry previous = this;
+  Entry next = this;
 
   /** Makes an entry for a slot. Nothing else changes until {@link #occupySlot()}. */
   Entry(
@@ -63,6 +63,21 @@ final class Entry extends IntervalTree.Node<Entry> {
       block.add(this);
     }
     slot().occupy(this, isPooled() ? Slot.POOLED : scope, block);
+  }
+
+  /** Joins a ring, just before one of its entries. */
+  void linkBefore(Entry other) {
+    previous = other.previous;
+    next = other;
+    previous.next = this;
+    other.previous = this;
+  }
+
+  void unlink() {
+    previous.next = next;
+    next.previous = previous;
+    previous = this;
+    next = this;
   }
 
   boolean isPooled() {

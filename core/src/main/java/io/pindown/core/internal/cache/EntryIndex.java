@@ -42,10 +42,13 @@ final class EntryIndex {
   /** The entries that are not yet removed, in a tree for each set of rights. */
   private final List<IntervalTree<Entry>> trees = new ArrayList<>();
 
-  /** The cached entries, with the next candidate for eviction first. */
-  private final EntryList cached = new EntryList();
+  /** The next candidate for eviction, in the ring of cached entries. */
+  private @Nullable Entry hand;
 
-  private final EntryList dropped = new EntryList();
+  private int cachedCount;
+
+  /** The entries that are dropped and not yet removed. */
+  private int droppedCount;
 
   /** The cached entries that count against the {@link MappingBudget}, which reads this unlocked. */
   private volatile int entriesThatSplitMappings;
@@ -111,15 +114,16 @@ final class EntryIndex {
     IntervalTree<Entry> tree = treeOf(access);
     boolean caches = wanted == State.CACHED && makeRoom(registration.request().length(), evicted);
     if (caches && block.isFull()) {
-      block = new SlotBlock(misses + 1, Math.clamp(cached.size(), 4, SlotBlock.MAX_SIZE));
+      block = new SlotBlock(misses + 1, Math.clamp(cachedCount, 4, SlotBlock.MAX_SIZE));
     }
     Entry entry = new Entry(this, registration, scope, caches ? block : null);
+    registration.beforeRevocation = () -> entry.slot().stopHits();
     registration.addUser(() -> revocationBegan(entry));
-
     misses++;
     entry.occupySlot();
     if (caches) {
-      cached.addLast(entry);
+      hand = hand == null ? entry : hand;
+      entry.linkBefore(hand);
       count(entry, 1);
     }
     if (wanted == State.REMOVED) {
@@ -135,6 +139,7 @@ final class EntryIndex {
 
   @SuppressWarnings("NonAtomicVolatileUpdate") // only the monitor's owner writes
   private void count(Entry entry, int change) {
+    cachedCount += change;
     bytes += change * entry.length();
     if (entry.registration.splitsMappings()) {
       entriesThatSplitMappings += change;
@@ -150,10 +155,13 @@ final class EntryIndex {
   synchronized void drop(Entry entry) {
     if (entry.state == State.CACHED) {
       entry.uncacheSlot();
-      cached.remove(entry);
+      if (entry.equals(hand)) {
+        hand = cachedCount == 1 ? null : entry.next;
+      }
+      entry.unlink();
       count(entry, -1);
       // Seldom, as each cached entry must then be searched for once.
-      if (++staleSlots > 2L * cached.size() + SPARE_STALE_SLOTS) {
+      if (++staleSlots > 2L * cachedCount + SPARE_STALE_SLOTS) {
         staleSlots = 0;
         pages.clear();
       }
@@ -161,18 +169,21 @@ final class EntryIndex {
       return;
     }
     entry.state = State.DROPPED;
-    dropped.addLast(entry);
+    droppedCount++;
   }
 
   /** Drops every entry that overlaps the range, and lists them with those that others dropped. */
   synchronized List<Entry> dropOverlapping(long start, long end) {
-    List<Entry> found = new ArrayList<>();
-    for (IntervalTree<Entry> tree : trees) {
-      tree.collectOverlapping(start, end, found);
-    }
+    List<Entry> found = overlapping(start, end);
     for (int i = 0; i < found.size(); i++) {
       drop(found.get(i));
     }
+    return found;
+  }
+
+  private synchronized List<Entry> overlapping(long start, long end) {
+    List<Entry> found = new ArrayList<>();
+    trees.forEach(tree -> tree.collectOverlapping(start, end, found));
     return found;
   }
 
@@ -196,31 +207,22 @@ final class EntryIndex {
     return length;
   }
 
-  /**
-   * Finishes or waits for this many bytes of what other threads have dropped; returns the bytes.
-   */
-  long awaitDropped(long wanted) {
-    long length = 0;
-    while (length < wanted) {
-      Entry entry;
-      synchronized (this) {
-        entry = dropped.first();
-      }
-      if (entry == null) {
-        break;
-      }
-      entry.revokeIfIdle();
-      remove(entry);
-      length += entry.length();
+  /** Finishes or waits for what other threads have dropped, and returns its length. */
+  long awaitDropped() {
+    List<Entry> dropped;
+    synchronized (this) {
+      dropped = droppedCount == 0 ? new ArrayList<>() : overlapping(0, Long.MAX_VALUE);
+      dropped.removeIf(entry -> entry.state != State.DROPPED);
     }
-    return length;
+    revokeDropped(dropped);
+    return dropped.stream().mapToLong(Entry::length).sum();
   }
 
   /** Takes an entry out of the index, if it is dropped and still there. */
   synchronized void remove(Entry entry) {
     if (entry.state == State.DROPPED) {
       treeOf(entry.registration.access()).remove(entry);
-      dropped.remove(entry);
+      droppedCount--;
       entry.state = State.REMOVED;
     }
   }
@@ -266,7 +268,7 @@ final class EntryIndex {
     if (length > bounds.maxBytes()) {
       return false;
     }
-    while (cached.size() >= bounds.maxEntries() || length > bounds.maxBytes() - bytes) {
+    while (cachedCount >= bounds.maxEntries() || length > bounds.maxBytes() - bytes) {
       if (!dropVictim(MAX_BUSY_SCAN, evicted)) {
         return false;
       }
@@ -276,14 +278,14 @@ final class EntryIndex {
 
   /**
    * Drops an idle entry, chosen by the second-chance algorithm: one that has had a hit since it was
-   * last looked at goes to the back of the queue. That comes close to least recently used, and few
-   * hits have anything to write for it.
+   * last looked at is passed over. That comes close to least recently used, and few hits have
+   * anything to write for it.
    */
   private boolean dropVictim(int maxBusy, List<Entry> evicted) {
-    int size = cached.size();
+    int size = cachedCount;
     // On the second lap no idle entry is spared.
     for (long looked = 0, busy = 0; looked < 2L * size; looked++) {
-      Entry entry = Objects.requireNonNull(cached.first());
+      Entry entry = Objects.requireNonNull(hand);
       boolean recent = entry.slot().takeRecentHit();
       boolean idle = entry.isIdle();
       if (idle && (!recent || looked >= size)) {
@@ -292,8 +294,7 @@ final class EntryIndex {
         evictions++;
         return true;
       }
-      cached.remove(entry);
-      cached.addLast(entry);
+      hand = entry.next;
       if (!idle && size > maxBusy && ++busy == maxBusy) {
         break;
       }
@@ -307,10 +308,11 @@ final class EntryIndex {
 
   synchronized CacheStats stats() {
     long hits = otherHits.get() + HoldCells.hits(cells);
-    for (Entry entry = cached.first(); entry != null; entry = entry.next) {
+    Entry entry = hand;
+    for (int left = cachedCount; entry != null && left > 0; left--, entry = entry.next) {
       hits += entry.slot().countedHits();
     }
-    return new Stats(hits, misses, evictions, cached.size(), bytes);
+    return new Stats(hits, misses, evictions, cachedCount, bytes);
   }
 
   private IntervalTree<Entry> treeOf(Access access) {

@@ -9,6 +9,7 @@ import io.pindown.RegisterOptions;
 import io.pindown.core.internal.cache.Entry.State;
 import io.pindown.core.internal.region.ArenaWatch;
 import io.pindown.core.internal.region.DomainRegistrations;
+import io.pindown.core.internal.region.Registrar;
 import io.pindown.core.internal.region.Registration;
 import io.pindown.core.internal.region.Requests;
 import io.pindown.spi.RegionRequest;
@@ -28,9 +29,8 @@ final class Loader {
   /** A merge pins again what it joins, so it may cost at most this many times the request. */
   private static final int MERGE_FACTOR = 4;
 
-  private final DomainRegistrations registrations;
+  private final Registrar registrar;
   private final EntryIndex index;
-  private final String name;
   private final MappingBudget mappings;
   private final long mergeLimit;
   private final boolean sharedKeys;
@@ -39,18 +39,16 @@ final class Loader {
   private boolean closed;
 
   Loader(DomainRegistrations registrations, EntryIndex index, CacheOptions options) {
-    this.registrations = registrations;
     this.index = index;
-    this.name = options.name().orElse("cache");
     this.sharedKeys = options.sharedKeys();
+    this.registrar = new Registrar(registrations, options.name().orElseThrow(), sharedKeys, true);
     this.mappings = new MappingBudget(index);
     this.mergeLimit = Math.min(options.maxBytes(), registrations.capabilities().maxRegionLength());
   }
 
   /** Returns an entry for the segment, with a hold for the calling thread. */
   Entry load(MemorySegment segment, Access access) {
-    RegionRequest request =
-        registrations.validate(segment, access, RegisterOptions.defaults(), sharedKeys);
+    RegionRequest request = registrar.validate(segment, access, RegisterOptions.defaults());
     long start = request.address();
     long end = start + request.length();
     Scope scope = segment.scope();
@@ -136,22 +134,16 @@ final class Loader {
 
   private Registration register(PendingMiss miss, MemorySegment segment, RegionRequest request) {
     if (miss.length() > request.length()) {
+      RegionRequest merged =
+          new RegionRequest(
+              miss.start, miss.length(), request.access(), request.options(), request.keyAccess());
       try {
-        return registrations.register(
-            segment,
-            new RegionRequest(
-                miss.start,
-                miss.length(),
-                request.access(),
-                request.options(),
-                request.keyAccess()),
-            name,
-            true);
+        return registrar.register(segment, merged);
       } catch (PindownException _) {
         // A merge is only a saving: the exact request may still succeed.
       }
     }
-    return registrations.registerOrEvict(segment, request, name, true);
+    return registrar.registerOrEvict(segment, request);
   }
 
   private Entry add(PendingMiss miss, Registration registration) {

@@ -4,6 +4,7 @@ import io.pindown.Access;
 import io.pindown.core.internal.region.ArenaWatch;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.MemorySegment.Scope;
+import java.lang.invoke.ConstantBootstraps;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.lang.ref.WeakReference;
@@ -64,15 +65,9 @@ final class Slot {
   /** What the page table answers where it has no slot. It is never cached. */
   static final Slot NOWHERE = new Slot(NO_ID);
 
-  private static final VarHandle COUNT;
-
-  static {
-    try {
-      COUNT = MethodHandles.lookup().findVarHandle(Slot.class, "count", long.class);
-    } catch (ReflectiveOperationException e) {
-      throw new ExceptionInInitializerError(e);
-    }
-  }
+  private static final VarHandle COUNT =
+      ConstantBootstraps.fieldVarHandle(
+          MethodHandles.lookup(), "count", VarHandle.class, Slot.class, long.class);
 
   // These are set once, before the slot is cached or any handle has it.
   long start;
@@ -112,6 +107,11 @@ final class Slot {
     this.owner = block == null ? entry : block;
     this.count = (block == null ? UNCACHED : UNUSED) + HOLD;
     this.scope = block == null ? NONE : scope;
+  }
+
+  /** Sends every later acquisition the slow way, which looks at the registration. */
+  void stopHits() {
+    scope = NONE;
   }
 
   /** Stops the slot from giving new holds, before it leaves its block. Returns its counted hits. */
@@ -230,11 +230,6 @@ final class Slot {
     return false;
   }
 
-  /** Adds a counted hold, for a caller that has a hold already. */
-  void retain() {
-    var _ = (long) COUNT.getAndAdd(this, HOLD);
-  }
-
   /** Ends a hold. It may deregister, so call it with no lock held. */
   void release(long @Nullable [] cells, int cell) {
     long seen;
@@ -249,7 +244,6 @@ final class Slot {
     }
   }
 
-  /** The count is read last, since {@link #retain} can pass a hold from a cell to it. */
   boolean isIdle(long[] cells) {
     return !HoldCells.contains(cells, id) && (int) count == 0;
   }

@@ -3,6 +3,7 @@ package io.pindown.core.internal.call;
 import io.pindown.core.internal.telemetry.Telemetry;
 import java.util.Collection;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** Runs the steps of a close, so that one that fails does not keep the others from running. */
 public final class Cleanup {
@@ -10,7 +11,7 @@ public final class Cleanup {
    * How often a step is tried that throws an {@link Error}. A shortage of heap often passes, and
    * the JVM collects garbage before each such Error.
    */
-  public static final int ATTEMPTS = 3;
+  private static final int ATTEMPTS = 3;
 
   private Cleanup() {}
 
@@ -22,14 +23,22 @@ public final class Cleanup {
    * @return whether the step completed
    */
   public static <T> boolean run(String operation, T target, Consumer<? super T> step) {
+    Throwable thrown = attempt(target, step);
+    if (thrown != null) {
+      Telemetry.cannot(operation, thrown);
+    }
+    return thrown == null;
+  }
+
+  /** Runs a step as {@link #run} does, but returns what it last threw instead of logging that. */
+  public static <T> @Nullable Throwable attempt(T target, Consumer<? super T> step) {
     for (int attempt = 1; ; attempt++) {
       try {
         step.accept(target);
-        return true;
+        return null;
       } catch (Throwable e) {
         if (!(e instanceof Error) || attempt == ATTEMPTS) {
-          Telemetry.cannot(operation, e);
-          return false;
+          return e;
         }
       }
     }

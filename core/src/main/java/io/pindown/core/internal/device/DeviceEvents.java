@@ -40,8 +40,7 @@ final class DeviceEvents implements DeviceEventSink {
   @Override
   public synchronized void portChanged(int port, boolean active) {
     if (!lossReported) {
-      publish(
-          new Event(active ? Kind.PORT_UP : Kind.PORT_DOWN, device.name(), OptionalInt.of(port)));
+      publish(new Event(active ? Kind.PORT_UP : Kind.PORT_DOWN, device.name, OptionalInt.of(port)));
     }
   }
 
@@ -63,7 +62,7 @@ final class DeviceEvents implements DeviceEventSink {
     // Keys first, so that a listener finds every region dead.
     Cleanup.run("revoke the keys of a lost device", revokeKeys, Runnable::run);
     synchronized (this) {
-      publishedLoss = new Event(Kind.DEVICE_LOST, device.name(), OptionalInt.empty());
+      publishedLoss = new Event(Kind.DEVICE_LOST, device.name, OptionalInt.empty());
       publish(publishedLoss);
     }
   }
@@ -114,7 +113,7 @@ final class DeviceEvents implements DeviceEventSink {
         try {
           listener.accept(event);
         } catch (Throwable e) {
-          Telemetry.cannot("run a listener for events", device.name(), e);
+          Telemetry.cannot("run a listener for events", device.name, e);
         }
       }
     }

@@ -3,6 +3,7 @@ package io.pindown.core.internal.device;
 import io.pindown.Capabilities;
 import io.pindown.Device;
 import io.pindown.DeviceEvent;
+import io.pindown.DeviceInfo;
 import io.pindown.Domain;
 import io.pindown.DomainOptions;
 import io.pindown.PindownException;
@@ -13,8 +14,8 @@ import io.pindown.core.internal.call.Gate;
 import io.pindown.core.internal.connect.Handshakes;
 import io.pindown.core.internal.queue.ProgressThread;
 import io.pindown.core.internal.region.DeviceState;
-import io.pindown.core.internal.region.DomainRegistrations;
-import io.pindown.core.internal.region.Leaks;
+import io.pindown.core.internal.region.FailedRevocations;
+import io.pindown.core.internal.region.Settings;
 import io.pindown.spi.DriverDevice;
 import io.pindown.spi.DriverDomain;
 import io.pindown.spi.EventSource;
@@ -31,13 +32,10 @@ import org.jspecify.annotations.Nullable;
 /** An open device and its domains. */
 public final class OpenDevice implements Device {
   final Handshakes handshakes;
-  final boolean jmx;
-
-  private final DeviceState state;
+  final DeviceState state;
   private final String driverName;
   private final String description;
   private final DriverDevice driver;
-  private final Supplier<Leaks> leaks;
   private final Gate gate = new Gate();
   private final Set<OpenDomain> domains = ConcurrentHashMap.newKeySet();
   private final DeviceEvents events;
@@ -50,19 +48,12 @@ public final class OpenDevice implements Device {
   private boolean closed;
 
   /** Wraps a driver's device. Call {@link #watchEvents()} next, and close this if that fails. */
-  public OpenDevice(
-      DeviceState state,
-      String driverName,
-      DriverDevice driver,
-      Supplier<Leaks> leaks,
-      boolean jmx) {
-    this.state = state;
-    this.driverName = driverName;
+  public OpenDevice(DeviceInfo info, DriverDevice driver, Settings settings) {
+    this.state = new DeviceState(info, driver, settings);
+    this.driverName = info.driver();
     this.description = driver.description();
     this.driver = driver;
-    this.leaks = leaks;
-    this.jmx = jmx;
-    this.handshakes = new Handshakes(state.name(), driver);
+    this.handshakes = new Handshakes(state.name, driver);
     this.events = new DeviceEvents(state, this::revokeKeys);
   }
 
@@ -76,7 +67,7 @@ public final class OpenDevice implements Device {
 
   @Override
   public String name() {
-    return state.name();
+    return state.name;
   }
 
   @Override
@@ -91,12 +82,12 @@ public final class OpenDevice implements Device {
 
   @Override
   public boolean isHardware() {
-    return state.isHardware();
+    return state.hardware;
   }
 
   @Override
   public Capabilities capabilities() {
-    return state.capabilities();
+    return state.capabilities;
   }
 
   @Override
@@ -113,9 +104,8 @@ public final class OpenDevice implements Device {
   @Override
   public Domain newDomain(DomainOptions options) {
     Objects.requireNonNull(options, "options");
-    return whileOpen(
-        "create a domain",
-        () -> add(state.withReclaim("create a domain", driver::newDomain), options, false));
+    Supplier<DriverDomain> create = () -> state.create("create a domain", driver::newDomain);
+    return whileOpen("create a domain", () -> add(state.reclaimers.create(create), options, false));
   }
 
   /**
@@ -129,7 +119,7 @@ public final class OpenDevice implements Device {
   private Domain add(DriverDomain driverDomain, DomainOptions options, boolean ownsDevice) {
     OpenDomain domain = null;
     try {
-      domain = new OpenDomain(this, state, driverDomain, leaks.get(), options, ownsDevice);
+      domain = new OpenDomain(this, driverDomain, options, ownsDevice);
       domains.add(domain);
       domain.show();
       return domain;
@@ -149,7 +139,7 @@ public final class OpenDevice implements Device {
 
   private void revokeKeys() {
     Cleanup.forEach("revoke the keys of a domain", domains, OpenDomain::deviceLost);
-    DomainRegistrations.retryFailedRevocations();
+    FailedRevocations.retryAll();
   }
 
   @Override

@@ -26,9 +26,8 @@ import io.pindown.core.internal.call.Cleanup;
 import io.pindown.core.internal.call.Gate;
 import io.pindown.core.internal.pool.SlabPool;
 import io.pindown.core.internal.queue.DataPath;
-import io.pindown.core.internal.region.DeviceState;
 import io.pindown.core.internal.region.DomainRegistrations;
-import io.pindown.core.internal.region.Leaks;
+import io.pindown.core.internal.region.Registrar;
 import io.pindown.core.internal.telemetry.DomainMonitor;
 import io.pindown.spi.DriverDomain;
 import java.lang.foreign.MemorySegment;
@@ -44,33 +43,27 @@ final class OpenDomain implements Domain {
   private final DriverDomain driver;
   private final boolean ownsDevice;
   private final Gate gate = new Gate();
-  private final DomainMonitor monitor;
+
   private final DataPath dataPath;
   private final DomainRegistrations registrations;
+  private final Registrar registrar;
 
   // Guarded by this.
   private boolean closing;
   private boolean closed;
 
-  OpenDomain(
-      OpenDevice device,
-      DeviceState state,
-      DriverDomain driver,
-      Leaks leaks,
-      DomainOptions options,
-      boolean ownsDevice) {
+  OpenDomain(OpenDevice device, DriverDomain driver, DomainOptions options, boolean ownsDevice) {
     this.device = device;
     this.driver = driver;
     this.ownsDevice = ownsDevice;
-    this.monitor = new DomainMonitor(state.name(), options.name(), device.jmx);
-    this.registrations =
-        new DomainRegistrations(state, driver, gate, leaks, monitor, options.maxPinnedBytes());
-    this.dataPath = new DataPath(state.name(), driver, device.handshakes, gate, registrations);
+    this.registrations = new DomainRegistrations(device.state, driver, gate, options);
+    this.registrar = new Registrar(registrations, "register", false, false);
+    this.dataPath = new DataPath(device.name(), driver, device.handshakes, gate, registrations);
   }
 
   /** Shows the domain and its endpoints to JMX and Flight Recorder, until it is released. */
   void show() {
-    monitor.open(registrations.newBean());
+    registrations.show();
     dataPath.showEndpoints();
   }
 
@@ -81,12 +74,12 @@ final class OpenDomain implements Domain {
 
   @Override
   public Region register(MemorySegment segment, Access access, RegisterOptions options) {
-    return registrations.newRegion(segment, access, options);
+    return registrar.newRegion(segment, access, options);
   }
 
   @Override
   public Region register(DmaBuf buffer, Access access) {
-    return registrations.newRegion(buffer, access);
+    return registrar.newRegion(buffer, access);
   }
 
   @Override
@@ -98,7 +91,7 @@ final class OpenDomain implements Domain {
           String name = DomainMonitor.nameOr(options.name(), "cache");
           Cache cache = new Cache(registrations, options.withName(name));
           registrations.addReclaimable(cache);
-          monitor.add(cache, name);
+          registrations.monitor().add(cache, name);
           return cache;
         });
   }
@@ -119,7 +112,7 @@ final class OpenDomain implements Domain {
           String name = DomainMonitor.nameOr(options.name(), "pool");
           SlabPool pool = new SlabPool(registrations, access, options.withName(name));
           registrations.addReclaimable(pool);
-          monitor.add(pool, name);
+          registrations.monitor().add(pool, name);
           return pool;
         });
   }
@@ -155,9 +148,8 @@ final class OpenDomain implements Domain {
   }
 
   private <T> T whileOpen(String operation, Supplier<T> call) {
-    DeviceState state = registrations.device();
-    if (state.isLost() && !gate.isClosed()) {
-      throw state.lostFailure(operation);
+    if (device.state.isLost() && !gate.isClosed()) {
+      throw device.state.lostFailure(operation);
     }
     return gate.call(operation + " on " + device.name(), "the domain", call);
   }
@@ -189,9 +181,9 @@ final class OpenDomain implements Domain {
       if (!closed) {
         Cleanup.run("close the endpoints of a domain", dataPath, DataPath::close);
         registrations.close();
-        Cleanup.run("unregister the MXBeans of a domain", monitor, DomainMonitor::close);
+
         closed = true;
-        registrations.device().closeQuietly("close a domain", driver);
+        device.state.closeQuietly("close a domain", driver);
       }
       Cleanup.run("close a domain", this, domain -> domain.device.forget(domain));
     } finally {

@@ -13,6 +13,7 @@ import io.pindown.Capabilities.Pinning;
 import io.pindown.DmaBuf;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
+import io.pindown.core.internal.call.DriverFailures;
 import io.pindown.ffi.internal.os.IoUringException;
 import io.pindown.ffi.internal.os.Libc;
 import io.pindown.ffi.internal.os.ProcessMemory;
@@ -105,6 +106,26 @@ public final class Diagnosis {
     }
     return explanation.failure(
         "protect %s at 0x%x from fork".formatted(Sizes.format(length), address), failure);
+  }
+
+  /**
+   * Explains why a driver could not open a device, or create a domain, a queue or a connection.
+   *
+   * @param operation follows "Cannot"
+   */
+  public static PindownException explainCreation(
+      String operation, String device, boolean hardware, boolean opening, Throwable thrown) {
+    Throwable cause = thrown instanceof PindownException ? thrown.getCause() : thrown;
+    if (hardware && cause instanceof ErrnoException e && e.errno() == EAGAIN) {
+      return ProcessLimits.cgroup(device, opening, e).failure(operation, e);
+    }
+    if (thrown instanceof ErrnoException e && e.errno() == ENOMEM) {
+      String remedy =
+          "Close other endpoints or domains, ask for shorter queues, or raise the memlock limit"
+              + " (ulimit -l), which queues count against too.";
+      return Explanation.of(Reason.OUT_OF_MEMORY, e, remedy).failure(operation, e);
+    }
+    return DriverFailures.wrap(operation, thrown);
   }
 
   private String operation(RegionRequest request) {

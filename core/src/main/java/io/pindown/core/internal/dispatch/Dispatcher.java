@@ -11,16 +11,14 @@ import io.pindown.Pindown;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.TablePlan;
-import io.pindown.core.ForkProtection;
 import io.pindown.core.internal.call.DriverFailures;
 import io.pindown.core.internal.device.OpenDevice;
-import io.pindown.core.internal.diagnosis.CreationFailures;
+import io.pindown.core.internal.diagnosis.Diagnosis;
 import io.pindown.core.internal.dispatch.DriverCatalog.Loaded;
 import io.pindown.core.internal.name.DeviceName;
-import io.pindown.core.internal.region.DeviceState;
-import io.pindown.core.internal.region.Leaks;
 import io.pindown.core.internal.region.Reclaimers;
 import io.pindown.core.internal.region.Requests;
+import io.pindown.core.internal.region.Settings;
 import io.pindown.ffi.internal.os.Frames;
 import io.pindown.spi.Claim;
 import io.pindown.spi.DeviceOptions;
@@ -125,21 +123,20 @@ public sealed class Dispatcher implements Pindown permits InstalledPindown {
   }
 
   private Device open(Offer offer, DeviceOptions options) {
-    ForkProtection fork = options.choice("fork", settings.fork());
-    String operation = "open " + offer.name();
+    Settings own = settings.with(options);
     // Opening pins memory and counts against a cgroup too, so a limit evicts idle registrations.
     DriverDevice device =
         Reclaimers.ofDevice(offer.name(), offer.isHardware())
-            .retry(DeviceState.OBJECT_BYTES, () -> openDriver(offer, options), e -> e);
+            .create(() -> openDriver(offer, options));
     AutoCloseable opened = device;
     try {
       options.rejectUnknown("Device " + offer.name());
-      OpenDevice open = wrap(offer, device, fork);
+      OpenDevice open = new OpenDevice(offer, device, own);
       opened = open;
       open.watchEvents();
       return open;
     } catch (RuntimeException | Error e) {
-      throw closeAfter(e, operation, opened);
+      throw closeAfter(e, "open " + offer.name(), opened);
     }
   }
 
@@ -147,7 +144,8 @@ public sealed class Dispatcher implements Pindown permits InstalledPindown {
     try {
       return offer.source().driver().open(offer.name(), options, catalog);
     } catch (RuntimeException | LinkageError e) {
-      throw CreationFailures.explainOpen(offer.name(), offer.isHardware(), e);
+      throw Diagnosis.explainCreation(
+          "open " + offer.name(), offer.name(), offer.isHardware(), true, e);
     }
   }
 
@@ -159,15 +157,6 @@ public sealed class Dispatcher implements Pindown permits InstalledPindown {
       throw error;
     }
     return DriverFailures.wrap(operation, failure);
-  }
-
-  private OpenDevice wrap(Offer offer, DriverDevice device, ForkProtection fork) {
-    return new OpenDevice(
-        new DeviceState(offer.name(), offer.isHardware(), device, fork),
-        offer.driver(),
-        device,
-        () -> new Leaks(settings.leakTracking(), settings.onLeak()),
-        settings.jmx());
   }
 
   @Override
@@ -185,7 +174,7 @@ public sealed class Dispatcher implements Pindown permits InstalledPindown {
         DriverFailures.call(operation, () -> offer.source().driver().adopt(ibvPd, catalog));
     OpenDevice device = null;
     try {
-      device = wrap(offer, adoption.device(), settings.fork());
+      device = new OpenDevice(offer, adoption.device(), settings);
       device.watchEvents();
     } catch (RuntimeException | Error e) {
       DriverFailures.closeQuietly("give back a domain", adoption.domain());

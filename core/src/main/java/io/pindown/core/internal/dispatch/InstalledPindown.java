@@ -1,5 +1,6 @@
 package io.pindown.core.internal.dispatch;
 
+import io.pindown.core.internal.region.Settings;
 import java.util.List;
 
 /** What {@link io.pindown.Pindown#load()} finds. */

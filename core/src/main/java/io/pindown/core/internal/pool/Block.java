@@ -6,19 +6,27 @@ import org.jspecify.annotations.Nullable;
 
 /** The bytes of one buffer at a time. Its free list's lock guards the state and the references. */
 @SuppressWarnings("unused")
-final class Block extends Span {
-  static final long FREE = 0;
-  static final long IN_USE = 1;
+final class Block {
+  /** Free, and on no list: the allocator is cutting it, or is to merge it. */
+  static final long LOOSE = 0;
+
+  /** Free, and on its list. */
+  static final long LISTED = 1;
+
+  static final long IN_USE = 2;
 
   /** In use, by a buffer that asked to stay mapped past the pool's close. */
-  static final long KEPT_MAPPED = 2;
+  static final long KEPT_MAPPED = 3;
 
+  final Slab slab;
+  final long address;
+  final long size;
   final FreeList freeList;
 
   // The collector packs the blocks of different threads side by side. HotSpot keeps longs in this
   // order, so the padding gives the state a cache line of its own.
   private long before1, before2, before3, before4, before5, before6;
-  long state = IN_USE;
+  long state = LOOSE;
   private long after1, after2, after3, after4, after5, after6;
 
   /** Null while the block is free, or its buffer's first handle is all that refers to it. */
@@ -28,8 +36,14 @@ final class Block extends Span {
   boolean holdsMapping;
 
   Block(Slab slab, long address, long size, FreeList freeList) {
-    super(slab, address, size);
+    this.slab = slab;
+    this.address = address;
+    this.size = size;
     this.freeList = freeList;
+  }
+
+  long end() {
+    return address + size;
   }
 
   /**
@@ -53,7 +67,7 @@ final class Block extends Span {
   }
 
   /** The pool's close revokes the slab before it looks for this mark, so it cannot miss one. */
-  void keepMapped(AbstractRegion handle) {
+  void keepMapped(@Nullable AbstractRegion handle) {
     freeList.lock();
     try {
       if (!isOpen(handle)) {
@@ -70,7 +84,7 @@ final class Block extends Span {
 
   /** The caller has the free list's lock. */
   boolean isOpen(@Nullable AbstractRegion handle) {
-    return state != FREE
+    return state >= IN_USE
         && (handle != null ? handle.isOpen() : references == null || references.hasHandles());
   }
 

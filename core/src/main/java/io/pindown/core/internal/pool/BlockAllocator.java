@@ -1,7 +1,9 @@
 package io.pindown.core.internal.pool;
 
 import io.pindown.PindownException;
+import io.pindown.PindownException.Reason;
 import io.pindown.PoolStats;
+import io.pindown.core.internal.pool.SlabSpace.Gap;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicReferenceArray;
@@ -22,18 +24,20 @@ final class BlockAllocator {
   private final List<FreeList> freeListsInUse = new ArrayList<>();
   private final FreeList forOtherSizes = new FreeList(this, 0);
   private final SlabSpace space = new SlabSpace();
+  private final List<Slab> slabs;
   private final SameSizeRun run;
   private final Waiters waiters;
 
   private volatile boolean closed;
 
-  /** Whether the blocks are no longer kept track of: after the pool's close, or an Error. */
-  private boolean frozen;
+  /** Whether an Error has left the space to be rebuilt. It is set during each change. */
+  private boolean stale;
 
   /** Why the allocator closed, if that was not the pool's close. */
-  private volatile @Nullable Throwable failure;
+  private volatile @Nullable PindownException failure;
 
-  BlockAllocator(SlabSizes sizes, Waiters waiters) {
+  BlockAllocator(List<Slab> slabs, SlabSizes sizes, Waiters waiters) {
+    this.slabs = slabs;
     this.run = new SameSizeRun(sizes);
     this.waiters = waiters;
   }
@@ -41,7 +45,7 @@ final class BlockAllocator {
   /** Returns a block from the calling thread's free list for a length of 1 to the largest class. */
   @Nullable Block takeListed(long length) {
     FreeList list = freeLists.get(slotOf(length));
-    return list == null ? null : list.take();
+    return list == null ? null : list.take(Block.IN_USE);
   }
 
   /**
@@ -68,47 +72,45 @@ final class BlockAllocator {
     if (closed) {
       return null;
     }
-    try {
-      Span gap = space.bestFit(size);
-      if (gap == null) {
-        mergeFreeLists();
-        gap = space.bestFit(size);
-      }
-      return gap == null || shouldReplace(gap.slab, size) ? null : cutFrom(gap, size);
-    } catch (Error e) {
-      throw freeze(e);
+    beginChange();
+    Gap gap = space.bestFit(size);
+    if (gap == null) {
+      mergeFreeLists();
+      gap = space.bestFit(size);
     }
+    if (gap == null || (gap.isWholeSlab() && run.wouldWaste(gap.slab(), size))) {
+      stale = false;
+      return null;
+    }
+    return finishWithCut(gap, size);
   }
 
-  /** Returns whether a slab is empty, and blocks of this size would waste too much of it. */
+  /** Returns whether blocks of this size would waste too much of an empty slab. */
   synchronized boolean shouldReplace(Slab slab, long size) {
     return run.wouldWaste(slab, size);
   }
 
   /** Adds a slab that has room for a block, and cuts that block before another thread can. */
   synchronized @Nullable Block addAndCut(Slab slab, long size) {
-    try {
-      Span whole = space.add(slab);
-      slab.emptySince = System.nanoTime();
-      slab.state = Slab.State.IN_USE;
-      waiters.wakeFirst();
-      return closed ? null : cutFrom(whole, size);
-    } catch (Error e) {
-      throw freeze(e);
-    }
+    beginChange();
+    space.add(slab);
+    waiters.wakeFirst();
+    return closed ? null : finishWithCut(Gap.all(slab), size);
   }
 
-  /** Takes a block that is free and on no free list. It never throws, as the data path calls it. */
+  /** Takes a loose block. It never throws, as the data path calls it. */
   void takeBack(Block block) {
     boolean heldMapping;
     synchronized (this) {
       heldMapping = block.holdsMapping;
       block.holdsMapping = false;
       try {
-        merge(block);
         waiters.wakeFirst();
-      } catch (Error e) {
-        var _ = freeze(e);
+        beginChange();
+        merge(block);
+        stale = false;
+      } catch (Error _) {
+        stale = true;
       }
     }
     if (heldMapping) {
@@ -116,19 +118,16 @@ final class BlockAllocator {
     }
   }
 
-  /** Merges the free lists, then retires those of the slabs that are empty and pass the test. */
-  synchronized void retireEmpty(List<Slab> slabs, Predicate<Slab> test) {
-    try {
-      mergeFreeLists();
-      for (Slab slab : slabs) {
-        if (!frozen && slab.state == Slab.State.IN_USE && slab.blocks == 0 && test.test(slab)) {
-          space.remove(slab);
-          slab.state = Slab.State.RETIRED;
-        }
+  /** Merges the free lists, then retires the slabs that are empty and pass the test. */
+  synchronized void retireEmpty(Predicate<Slab> test) {
+    beginChange();
+    mergeFreeLists();
+    for (Slab slab : slabs) {
+      if (space.isEmpty(slab) && test.test(slab)) {
+        space.retire(slab);
       }
-    } catch (Error e) {
-      throw freeze(e);
     }
+    stale = false;
   }
 
   /** Returns the block, held or not, that has a whole range. */
@@ -149,63 +148,59 @@ final class BlockAllocator {
   }
 
   synchronized long registeredBytes() {
-    return space.registeredBytes();
+    return soundSpace().slabBytes;
   }
 
   synchronized long longestGap() {
-    return space.longestGap();
+    return soundSpace().gaps.isEmpty() ? 0 : space.gaps.last().size();
   }
 
   synchronized PoolStats stats() {
-    if (frozen) {
-      return new Stats(space.registeredBytes(), 0, 0);
-    }
-    long bytes = space.blockBytes();
-    long buffers = space.blockCount();
+    long bytes = soundSpace().blockBytes;
+    long buffers = space.blockCount;
     for (FreeList list : freeListsInUse) {
       long listed = list.size();
       bytes -= listed * list.blockSize;
       buffers -= listed;
     }
-    return new Stats(space.registeredBytes(), bytes, buffers);
+    return new Stats(space.slabBytes, bytes, buffers);
   }
 
   /** Cuts nothing more and wakes the waiters. Open buffers stay valid, and may still come back. */
-  synchronized void close(@Nullable Throwable cause) {
+  synchronized void close(@Nullable PindownException cause) {
     if (!closed) {
       failure = cause;
       closed = true;
     }
     waiters.wakeFirst();
-    try {
-      mergeFreeLists();
-    } catch (Error e) {
-      var _ = freeze(e);
+    stale = true;
+    // With no iterator, since this must work on a full heap.
+    for (int i = 0; i < freeListsInUse.size(); i++) {
+      while (freeListsInUse.get(i).poll() != null) {
+        // The block is loose now, and the next rebuild merges it.
+      }
     }
-  }
-
-  /** Closes after an Error, which may have left the blocks and gaps half changed. */
-  private Error freeze(Error cause) {
-    if (!frozen) {
-      frozen = true;
-      close(cause);
-    }
-    return cause;
   }
 
   /** Explains why the allocator is closed; {@code operation} completes "Cannot ... a pool". */
   PindownException closedFailure(String operation) {
-    return PoolErrors.closed(operation, failure);
+    PindownException revoked = failure;
+    return revoked != null
+        ? Slabs.again(revoked)
+        : new PindownException(
+            Reason.CLOSED,
+            "Cannot %s a closed pool. Keep the pool and its domain open while they are in use."
+                .formatted(operation));
   }
 
   /**
-   * Forgets the slabs of a closed pool, which are revoked. Each block that asked to stay mapped
-   * gets a hold on its slab's mapping. Returns how many blocks still had an open handle.
+   * Forgets the blocks of a closed pool, whose slabs are retired. Each that asked to stay mapped
+   * gets a hold on its slab's mapping. Returns how many still had an open handle.
    */
   synchronized long clear() {
-    frozen = true;
+    stale = true;
     long open = 0;
-    for (Block block : space.blocks()) {
+    for (Block block : space.blocks.values()) {
       block.freeList.lock();
       open += block.isOpen(null) ? 1 : 0;
       boolean keptMapped = block.state == Block.KEPT_MAPPED;
@@ -215,15 +210,28 @@ final class BlockAllocator {
         block.slab.holdMapping();
       }
     }
-    space.clear();
+    space.blocks.clear();
     return open;
   }
 
-  private Block cutFrom(Span gap, long size) {
-    FreeList list = freeListFor(size);
-    list.addBlock();
-    Block block = space.cut(gap, size, list);
-    run.blockCut(block);
+  private SlabSpace soundSpace() {
+    if (stale) {
+      space.rebuild(slabs);
+      stale = false;
+    }
+    return space;
+  }
+
+  private void beginChange() {
+    var _ = soundSpace();
+    stale = true;
+  }
+
+  private Block finishWithCut(Gap gap, long size) {
+    Block block = space.cut(gap, size, freeListFor(size));
+    run.blockCut(block, gap.isWholeSlab());
+    block.state = Block.IN_USE;
+    stale = false;
     return block;
   }
 
@@ -246,10 +254,8 @@ final class BlockAllocator {
         + ((int) Thread.currentThread().threadId() & (STRIPES - 1));
   }
 
-  /** Once frozen it only empties the lists, and allocates nothing, not even an iterator. */
   private void mergeFreeLists() {
-    for (int i = 0; i < freeListsInUse.size(); i++) {
-      FreeList list = freeListsInUse.get(i);
+    for (FreeList list : freeListsInUse) {
       for (Block block = list.poll(); block != null; block = list.poll()) {
         merge(block);
       }
@@ -257,10 +263,9 @@ final class BlockAllocator {
   }
 
   private void merge(Block block) {
-    if (!frozen) {
-      space.merge(block);
-      block.freeList.blockMerged();
-      run.blockMerged(block);
+    if (space.merge(block)) {
+      block.slab.emptySince = System.nanoTime();
+      run.emptied(block.slab);
     }
   }
 

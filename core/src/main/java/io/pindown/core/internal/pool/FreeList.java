@@ -1,5 +1,6 @@
 package io.pindown.core.internal.pool;
 
+import java.lang.invoke.ConstantBootstraps;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.util.Arrays;
@@ -17,17 +18,11 @@ import org.jspecify.annotations.Nullable;
  */
 @SuppressWarnings("unused")
 final class FreeList {
-  private static final VarHandle LOCKED;
+  private static final VarHandle LOCKED =
+      ConstantBootstraps.fieldVarHandle(
+          MethodHandles.lookup(), "locked", VarHandle.class, FreeList.class, long.class);
   private static final int SPINS = 200;
   private static final Block[] NO_BLOCKS = {};
-
-  static {
-    try {
-      LOCKED = MethodHandles.lookup().findVarHandle(FreeList.class, "locked", long.class);
-    } catch (ReflectiveOperationException e) {
-      throw new ExceptionInInitializerError(e);
-    }
-  }
 
   final BlockAllocator allocator;
 
@@ -50,15 +45,15 @@ final class FreeList {
     this.blockSize = blockSize;
   }
 
-  /** Returns the block that came back last, now in use. */
-  @Nullable Block take() {
+  /** Returns the block that came back last, now in this state. */
+  @Nullable Block take(long state) {
     lock();
     try {
       if (count == 0) {
         return null;
       }
       Block block = blocks[(int) --count];
-      block.state = Block.IN_USE;
+      block.state = state;
       return block;
     } finally {
       unlock();
@@ -70,10 +65,11 @@ final class FreeList {
    * caller must then unlock, and pass it to {@link BlockAllocator#takeBack}.
    */
   boolean release(Block block) {
-    block.state = Block.FREE;
     if (blockSize == 0 || allocator.bypassesFreeLists()) {
+      block.state = Block.LOOSE;
       return true;
     }
+    block.state = Block.LISTED;
     int top = (int) count++;
     // The slot usually has this block still, and storing a reference costs a collector's barrier.
     if (blocks[top] != block) {
@@ -112,15 +108,9 @@ final class FreeList {
     return listed;
   }
 
-  /** Removes a listed block, which stays free. The caller has the allocator's monitor. */
+  /** Makes a listed block loose, and returns it. The caller has the allocator's monitor. */
   @Nullable Block poll() {
-    if (owned == 0) {
-      return null;
-    }
-    lock();
-    Block block = count == 0 ? null : blocks[(int) --count];
-    unlock();
-    return block;
+    return owned == 0 ? null : take(Block.LOOSE);
   }
 
   void lock() {

@@ -32,11 +32,12 @@ final class PoolArena implements Arena {
               .formatted(byteSize, byteAlignment));
     }
     checkOpen();
+    boolean zeroed = pool.zeroed;
     Region buffer = pool.allocate(lengthFor(Math.max(byteSize, 1), byteAlignment));
     try {
       long address = SizeClasses.roundUp(buffer.segment().address(), byteAlignment);
       MemorySegment segment = RawMemory.view(address, byteSize, lifetime);
-      if (!pool.zeroed) {
+      if (!zeroed) {
         segment.fill((byte) 0);
       }
       synchronized (buffers) {

@@ -5,6 +5,7 @@ import io.pindown.core.internal.region.References;
 import io.pindown.core.internal.region.Registration;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.VarHandle;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A buffer: the first handle on a block. A handle is never reused, so closing it twice cannot free
@@ -13,7 +14,7 @@ import java.lang.invoke.VarHandle;
 final class PooledRegion extends AbstractRegion {
   final Block block;
 
-  /** Written under the free list's lock, so it needs none of a volatile write's fences. */
+  /** Not volatile: the free list's lock or the references decide which close comes first. */
   private boolean closed;
 
   PooledRegion(Block block, long length) {
@@ -51,30 +52,37 @@ final class PooledRegion extends AbstractRegion {
 
   @Override
   public void close() {
+    References shared = references;
+    if (shared == null) {
+      shared = closeUnshared();
+    }
+    if (shared != null) {
+      closed = true;
+      shared.closeFirstHandle();
+    }
+    stopTracking();
+  }
+
+  /** Frees the block, unless something else refers to it. Then it returns the references. */
+  private @Nullable References closeUnshared() {
     FreeList list = block.freeList;
-    References shared;
-    boolean toMerge = false;
     list.lock();
     try {
       if (closed) {
-        shared = references;
-      } else {
-        closed = true;
-        shared = block.references;
-        if (shared == null) {
-          toMerge = list.release(block);
-        } else if (references == null) {
-          references = shared;
-        }
+        return references;
+      }
+      closed = true;
+      if (block.references != null) {
+        references = block.references;
+        return references;
+      }
+      if (!list.release(block)) {
+        return null;
       }
     } finally {
       list.unlock();
     }
-    if (shared != null) {
-      shared.closeFirstHandle();
-    } else if (toMerge) {
-      list.allocator.takeBack(block);
-    }
-    stopTracking();
+    list.allocator.takeBack(block);
+    return null;
   }
 }

@@ -23,31 +23,32 @@ final class SameSizeRun {
     this.sizes = sizes;
   }
 
-  /** Returns whether this slab should be replaced rather than be given a block of this size. */
+  /**
+   * Returns whether this empty slab should be replaced rather than be given a block of this size.
+   */
   boolean wouldWaste(Slab slab, long size) {
-    return slab.blocks == 0
-        && size == blockSize
+    return size == blockSize
         && wastedBytes > 0
         && size <= slab.size()
         && wastedBytes + wasteOf(slab) > sizes.maxBytes / PARTS
         && wasteOf(slab) > 0;
   }
 
-  void blockCut(Block block) {
+  void blockCut(Block block, boolean firstOfSlab) {
     if (block.size != blockSize) {
       blockSize = block.size;
       number++;
       wastedBytes = 0;
     }
-    if (block.slab.blocks == 1) {
+    if (firstOfSlab) {
       block.slab.run = number;
       wastedBytes += wasteOf(block.slab);
     }
   }
 
-  void blockMerged(Block block) {
-    if (block.slab.blocks == 0 && block.slab.run == number) {
-      wastedBytes -= wasteOf(block.slab);
+  void emptied(Slab slab) {
+    if (slab.run == number) {
+      wastedBytes -= wasteOf(slab);
     }
   }
 

@@ -23,11 +23,8 @@ final class Slab {
   final Registration registration;
   volatile State state = State.NEW;
 
-  /** The blocks that are cut from it, held or listed. */
-  long blocks;
-
   /** When its last block was merged, by {@link System#nanoTime()}. */
-  long emptySince;
+  long emptySince = System.nanoTime();
 
   /** The number of the {@link SameSizeRun} that cut its first block. */
   long run;
@@ -45,6 +42,10 @@ final class Slab {
 
   long size() {
     return memory.segment().byteSize();
+  }
+
+  long end() {
+    return address() + size();
   }
 
   MemorySegment slice(long address, long length) {

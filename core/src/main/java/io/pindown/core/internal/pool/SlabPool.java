@@ -1,5 +1,6 @@
 package io.pindown.core.internal.pool;
 
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import io.pindown.Access;
@@ -11,10 +12,11 @@ import io.pindown.Region;
 import io.pindown.RegionPool;
 import io.pindown.core.internal.region.AbstractRegion;
 import io.pindown.core.internal.region.DomainRegistrations;
-import io.pindown.core.internal.region.Handle;
 import io.pindown.core.internal.region.Leaks;
 import io.pindown.core.internal.region.Reclaimable;
 import io.pindown.core.internal.region.References;
+import io.pindown.core.internal.region.View;
+import io.pindown.spi.Sizes;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
@@ -28,6 +30,9 @@ import org.jspecify.annotations.Nullable;
 public final class SlabPool implements RegionPool, Reclaimable {
   private static final long LONG_AGO_NANOS = Duration.ofDays(1).toNanos();
 
+  private static final String NOT_IN_A_BUFFER =
+      "it is not inside one open buffer of this pool. Keep its buffer open, or register other memory with the domain.";
+
   private final Waiters waiters = new Waiters();
   private final DomainRegistrations domain;
   private final Leaks leaks;
@@ -35,22 +40,26 @@ public final class SlabPool implements RegionPool, Reclaimable {
   private final BlockAllocator allocator;
   private final Slabs slabs;
   private final Duration maxWait;
-  final boolean zeroed;
   private final long longestInClass;
+
+  /** Whether buffers are zeroed. It stays so once peers could read one. */
+  volatile boolean zeroed;
 
   /** Creates a pool that has no memory until it is first asked for some. */
   public SlabPool(DomainRegistrations domain, Access access, PoolOptions options) {
     this.domain = domain;
-    leaks = domain.leaks();
-    slabs = new Slabs(domain, access, options, waiters, this::bufferOf);
+    leaks = domain.leaks;
+    slabs = new Slabs(domain, access, options, waiters, this::bufferToRegister);
     sizes = slabs.sizes;
     allocator = slabs.allocator;
     maxWait = options.maxWait();
-    // An atomic operation returns the old value, so it reads too.
-    boolean peersRead =
-        access.includes(Access.REMOTE_READ) || access.includes(Access.REMOTE_ATOMIC);
-    zeroed = options.zeroed() || (peersRead && !options.sharedKeys());
+    zeroed = options.zeroed() || (letsPeersRead(access) && !options.sharedKeys());
     longestInClass = sizes.longestInClass;
+  }
+
+  /** An atomic operation returns the old value, so it reads too. */
+  private static boolean letsPeersRead(Access access) {
+    return access.includes(Access.REMOTE_READ) || access.includes(Access.REMOTE_ATOMIC);
   }
 
   @Override
@@ -151,7 +160,7 @@ public final class SlabPool implements RegionPool, Reclaimable {
             refusal = e;
           }
           if (lastTry) {
-            throw PoolErrors.exhausted(length, wait, sizes, allocator, refusal);
+            throw exhausted(length, wait, refusal);
           }
         }
         if (waiter == null) {
@@ -166,6 +175,39 @@ public final class SlabPool implements RegionPool, Reclaimable {
         waiters.leave(waiter);
       }
     }
+  }
+
+  /**
+   * Explains why there was no room for a buffer.
+   *
+   * @param refusal what stopped the growth, or null if that was {@code maxBytes}
+   */
+  private PindownException exhausted(
+      long length, Duration wait, @Nullable PindownException refusal) {
+    PoolStats stats = allocator.stats();
+    String state =
+        "Cannot allocate %s from a pool within %d ms: %d open buffer(s) take %s of its %s, and "
+            .formatted(
+                Sizes.format(length),
+                MILLISECONDS.convert(wait),
+                stats.buffers(),
+                Sizes.format(stats.usedBytes()),
+                Sizes.format(stats.registeredBytes()));
+    long free = (refusal == null ? sizes.maxBytes : stats.registeredBytes()) - stats.usedBytes();
+    String fragmentation =
+        free < sizes.blockSize(length)
+            ? ""
+            : " The cause is fragmentation: %s is free, but the longest free range has %s, and a slab with an open buffer cannot be replaced. Keep long-lived buffers, or those of very different lengths, in a pool of their own."
+                .formatted(Sizes.format(free), Sizes.format(allocator.longestGap()));
+    if (refusal != null) {
+      String message = state + "it cannot grow." + fragmentation + " " + refusal.getMessage();
+      return new PindownException(refusal.reason(), message, refusal);
+    }
+    return new PindownException(
+        Reason.POOL_EXHAUSTED,
+        state
+            + "it may not grow past %s.%s Close buffers sooner, or raise PoolOptions.maxBytes or maxWait."
+                .formatted(Sizes.format(sizes.maxBytes), fragmentation));
   }
 
   private void park(long nanos) {
@@ -221,46 +263,55 @@ public final class SlabPool implements RegionPool, Reclaimable {
 
   @Override
   public Region regionOf(MemorySegment segment) {
-    return Handle.view(bufferOf(segment), segment);
+    return new View(bufferOf(segment), segment);
+  }
+
+  /** Returns the buffer under a region that a domain or a cache is making over its bytes. */
+  private References bufferToRegister(MemorySegment segment, Access access) {
+    if (!zeroed && letsPeersRead(access)) {
+      zeroed = true;
+    }
+    return bufferOf(segment);
   }
 
   private References bufferOf(MemorySegment segment) {
+    References buffer = blockOf(segment).references(null);
+    if (buffer == null) {
+      throw noKeys(Reason.INVALID_ARGUMENT, segment, NOT_IN_A_BUFFER);
+    }
+    return buffer;
+  }
+
+  private Block blockOf(MemorySegment segment) {
     if (allocator.isClosed()) {
       throw allocator.closedFailure("look up a segment in");
     }
     if (!segment.scope().isAlive()) {
-      throw PoolErrors.noKeys(
-          Reason.ARENA_CLOSED, segment, "its arena is closed. Ask while it is open.");
+      throw noKeys(Reason.ARENA_CLOSED, segment, "its arena is closed. Ask while it is open.");
     }
     if (!segment.isNative() || segment.byteSize() == 0) {
-      throw PoolErrors.noKeys(
-          Reason.INVALID_ARGUMENT,
-          segment,
-          "it is empty or on the Java heap. Pass a segment of this pool.");
+      String why = "it is empty or on the Java heap. Pass a segment of this pool.";
+      throw noKeys(Reason.INVALID_ARGUMENT, segment, why);
     }
     Block block = allocator.find(segment.address(), segment.byteSize());
-    References buffer = block == null ? null : block.references(null);
-    if (buffer == null) {
-      throw PoolErrors.noKeys(
-          Reason.INVALID_ARGUMENT,
-          segment,
-          "it is not inside one open buffer of this pool. Keep its buffer open, or register other memory with the domain.");
+    if (block == null) {
+      throw noKeys(Reason.INVALID_ARGUMENT, segment, NOT_IN_A_BUFFER);
     }
-    return buffer;
+    return block;
+  }
+
+  private static PindownException noKeys(Reason reason, MemorySegment segment, String why) {
+    String bytes = "%d bytes at 0x%x".formatted(segment.byteSize(), segment.address());
+    return new PindownException(reason, "Cannot give the keys of " + bytes + ": " + why);
   }
 
   @Override
   public void keepMapped(Region buffer) {
     if (buffer instanceof PooledRegion own && own.block.freeList.allocator == allocator) {
       own.block.keepMapped(own);
-      return;
+    } else {
+      blockOf(buffer.segment()).keepMapped(null);
     }
-    AbstractRegion view = Handle.view(bufferOf(buffer.segment()), buffer.segment());
-    Block block = allocator.find(view.localAddress(), view.length());
-    if (block == null) {
-      throw AbstractRegion.closed();
-    }
-    block.keepMapped(view);
   }
 
   @Override

@@ -1,7 +1,7 @@
 package io.pindown.core.internal.pool;
 
-import java.util.Collection;
 import java.util.Comparator;
+import java.util.List;
 import java.util.Map;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentSkipListMap;
@@ -11,162 +11,147 @@ import org.jspecify.annotations.Nullable;
  * Cuts blocks of any size out of the gaps in the slabs, by best fit, and merges them back. All
  * sizes share the slabs, so that even one slab of a few pages serves every class. The allocator's
  * monitor guards it.
+ *
+ * <p>The slabs and blocks each change in one step. The gaps and totals follow from them, so after
+ * an Error has cut a change short they are worked out again.
  */
 final class SlabSpace {
-  private final TreeSet<Span> gaps =
-      new TreeSet<>(
-          Comparator.<Span>comparingLong(gap -> gap.size).thenComparingLong(gap -> gap.address));
+  /** All the free bytes between two blocks, or between a block and its slab's end. */
+  record Gap(Slab slab, long address, long size) {
+    static Gap all(Slab slab) {
+      return new Gap(slab, slab.address(), slab.size());
+    }
 
-  private final ConcurrentSkipListMap<Long, Block> blocksByAddress = new ConcurrentSkipListMap<>();
-  private long registeredBytes;
-  private long blockBytes;
-  private long blockCount;
+    boolean isWholeSlab() {
+      return size == slab.size();
+    }
 
-  /** Returns the size of all slabs. */
-  long registeredBytes() {
-    return registeredBytes;
+    long end() {
+      return address + size;
+    }
+
+    long startOf(long blockSize) {
+      return SizeClasses.roundUp(address, SizeClasses.alignmentOf(blockSize));
+    }
+
+    boolean fits(long blockSize) {
+      return startOf(blockSize) + blockSize <= end();
+    }
   }
 
-  /** Returns the size of all blocks, held or listed. */
-  long blockBytes() {
-    return blockBytes;
+  /** The blocks, held or listed, by address. */
+  final ConcurrentSkipListMap<Long, Block> blocks = new ConcurrentSkipListMap<>();
+
+  final TreeSet<Gap> gaps =
+      new TreeSet<>(Comparator.comparingLong(Gap::size).thenComparingLong(Gap::address));
+
+  long slabBytes;
+  long blockBytes;
+  long blockCount;
+
+  /** Works out the gaps and totals anew, and merges the blocks that were on their way here. */
+  void rebuild(List<Slab> slabs) {
+    gaps.clear();
+    slabBytes = 0;
+    blockBytes = 0;
+    blockCount = 0;
+    for (Slab slab : slabs) {
+      if (slab.state == Slab.State.IN_USE) {
+        long start = slab.address();
+        for (Block block : blocks.subMap(start, slab.end()).values()) {
+          if (block.state != Block.LOOSE) {
+            addGap(slab, start, block.address);
+            start = block.end();
+            count(block, 1);
+          } else if (blocks.remove(block.address, block)) {
+            block.freeList.blockMerged();
+          }
+        }
+        addGap(slab, start, slab.end());
+        slabBytes += slab.size();
+      }
+    }
   }
 
-  /** Returns the number of blocks, held or listed. */
-  long blockCount() {
-    return blockCount;
+  /** Adds an empty slab. */
+  void add(Slab slab) {
+    slab.state = Slab.State.IN_USE;
+    gaps.add(Gap.all(slab));
+    slabBytes += slab.size();
   }
 
-  long longestGap() {
-    return gaps.isEmpty() ? 0 : gaps.last().size;
-  }
-
-  /** Adds an empty slab, and returns its one gap. */
-  Span add(Slab slab) {
-    Span whole = new Span(slab, slab.address(), slab.size());
-    gaps.add(whole);
-    registeredBytes += slab.size();
-    return whole;
+  boolean isEmpty(Slab slab) {
+    return gaps.contains(Gap.all(slab));
   }
 
   /** Removes an empty slab. */
-  void remove(Slab slab) {
-    gaps.remove(new Span(slab, slab.address(), slab.size()));
-    registeredBytes -= slab.size();
+  void retire(Slab slab) {
+    gaps.remove(Gap.all(slab));
+    slabBytes -= slab.size();
+    slab.state = Slab.State.RETIRED;
   }
 
   /** Returns the gap to cut a block from, or null if none has room. */
-  @Nullable Span bestFit(long size) {
-    Span smallest = smallestGap(size);
-    if (smallest == null || fits(smallest, size)) {
+  @Nullable Gap bestFit(long size) {
+    Gap smallest = smallestGap(size);
+    if (smallest == null || smallest.fits(size)) {
       return smallest;
     }
     // There may be thousands of misaligned gaps, so search them only if no gap is sure to fit.
-    Span roomy = smallestGap(size + SizeClasses.alignmentOf(size) - SizeClasses.LINE);
+    Gap roomy = smallestGap(size + SizeClasses.alignmentOf(size) - SizeClasses.LINE);
     return roomy != null
         ? roomy
-        : gaps.tailSet(smallest).stream().filter(gap -> fits(gap, size)).findFirst().orElse(null);
+        : gaps.tailSet(smallest).stream().filter(gap -> gap.fits(size)).findFirst().orElse(null);
   }
 
-  /** Cuts a block from a gap that has room for it. */
-  Block cut(Span gap, long size, FreeList freeList) {
-    Block block = new Block(gap.slab, startIn(gap, size), size, freeList);
-    Span before = addGap(gap.slab, gap.address, block.address);
-    Span after = addGap(gap.slab, block.end(), gap.end());
+  /** Cuts a block, which is still loose, from a gap that has room for it. */
+  Block cut(Gap gap, long size, FreeList freeList) {
+    Block block = new Block(gap.slab, gap.startOf(size), size, freeList);
     gaps.remove(gap);
-    link(append(gap.previous, before), block);
-    link(append(block, after), gap.next);
-    blockBytes += size;
-    blockCount++;
-    gap.slab.blocks++;
-    blocksByAddress.put(block.address, block);
+    addGap(gap.slab, gap.address, block.address);
+    addGap(gap.slab, block.end(), gap.end());
+    freeList.addBlock();
+    blocks.put(block.address, block);
+    count(block, 1);
     return block;
   }
 
-  /** Turns a free block into a gap, together with the gaps beside it. */
-  void merge(Block block) {
-    blocksByAddress.remove(block.address);
-    Span first = block.previous != null && block.previous.isGap() ? block.previous : block;
-    Span last = block.next != null && block.next.isGap() ? block.next : block;
-    Span merged = addGap(block.slab, first.address, last.end());
-    removeGap(first);
-    removeGap(last);
-    link(append(first.previous, merged), last.next);
-    // A closed handle may keep its block reachable, which must not keep a chain of old spans.
-    block.previous = null;
-    block.next = null;
-    blockBytes -= block.size;
-    blockCount--;
-    if (--block.slab.blocks == 0) {
-      block.slab.emptySince = System.nanoTime();
+  /** Joins a loose block with the gaps beside it. Returns whether that has emptied its slab. */
+  boolean merge(Block block) {
+    if (!blocks.remove(block.address, block)) {
+      return false;
     }
+    block.freeList.blockMerged();
+    count(block, -1);
+    Slab slab = block.slab;
+    Map.Entry<Long, Block> before = blocks.lowerEntry(block.address);
+    Long after = blocks.higherKey(block.address);
+    long start = Math.max(slab.address(), before == null ? 0 : before.getValue().end());
+    long end = Math.min(slab.end(), after == null ? Long.MAX_VALUE : after);
+    gaps.remove(new Gap(slab, start, block.address - start));
+    gaps.remove(new Gap(slab, block.end(), end - block.end()));
+    addGap(slab, start, end);
+    return end - start == slab.size();
   }
 
   /** Returns the block that has the whole range, if one does. This needs no lock. */
   @Nullable Block find(long address, long length) {
-    Map.Entry<Long, Block> floor = blocksByAddress.floorEntry(address);
-    if (floor == null) {
-      return null;
-    }
-    Block block = floor.getValue();
-    return length <= block.end() - address ? block : null;
+    Map.Entry<Long, Block> floor = blocks.floorEntry(address);
+    return floor != null && length <= floor.getValue().end() - address ? floor.getValue() : null;
   }
 
-  Collection<Block> blocks() {
-    return blocksByAddress.values();
+  private void count(Block block, int change) {
+    blockBytes += change * block.size;
+    blockCount += change;
   }
 
-  /** Forgets every slab, with whatever blocks it has. */
-  void clear() {
-    blocksByAddress.clear();
-    gaps.clear();
-    registeredBytes = 0;
-    blockBytes = 0;
-    blockCount = 0;
+  private @Nullable Gap smallestGap(long size) {
+    return gaps.isEmpty() ? null : gaps.ceiling(new Gap(gaps.first().slab, Long.MIN_VALUE, size));
   }
 
-  private @Nullable Span smallestGap(long size) {
-    return gaps.isEmpty() ? null : gaps.ceiling(new Span(gaps.first().slab, Long.MIN_VALUE, size));
-  }
-
-  private static long startIn(Span gap, long size) {
-    return SizeClasses.roundUp(gap.address, SizeClasses.alignmentOf(size));
-  }
-
-  private static boolean fits(Span gap, long size) {
-    return startIn(gap, size) + size <= gap.end();
-  }
-
-  private @Nullable Span addGap(Slab slab, long start, long end) {
-    if (start == end) {
-      return null;
-    }
-    Span gap = new Span(slab, start, end - start);
-    gaps.add(gap);
-    return gap;
-  }
-
-  private void removeGap(Span span) {
-    if (span.isGap()) {
-      gaps.remove(span);
-    }
-  }
-
-  /** Links a span, if there is one, after another. Returns the later of the two. */
-  private static @Nullable Span append(@Nullable Span tail, @Nullable Span span) {
-    if (span == null) {
-      return tail;
-    }
-    link(tail, span);
-    return span;
-  }
-
-  private static void link(@Nullable Span first, @Nullable Span second) {
-    if (first != null) {
-      first.next = second;
-    }
-    if (second != null) {
-      second.previous = first;
+  private void addGap(Slab slab, long start, long end) {
+    if (start < end) {
+      gaps.add(new Gap(slab, start, end - start));
     }
   }
 }

@@ -13,6 +13,7 @@ import io.pindown.core.internal.pool.Slab.State;
 import io.pindown.core.internal.region.DomainRegistrations;
 import io.pindown.core.internal.region.Reclaimers;
 import io.pindown.core.internal.region.References;
+import io.pindown.core.internal.region.Registrar;
 import io.pindown.core.internal.region.Registration;
 import io.pindown.core.internal.telemetry.Telemetry;
 import io.pindown.ffi.internal.os.Hugetlb;
@@ -24,7 +25,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.function.Function;
+import java.util.function.BiFunction;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -47,10 +48,11 @@ final class Slabs {
   private final List<Slab> slabs = new CopyOnWriteArrayList<>();
   private final Sweeper sweeper = new Sweeper(this::sweep);
   private final DomainRegistrations domain;
+  private final Registrar registrar;
   private final Access access;
   private final PoolOptions options;
   private final NumaPlacement placement;
-  private final Function<MemorySegment, References> findBuffer;
+  private final BiFunction<MemorySegment, Access, References> findBuffer;
 
   /** Whether the pages come from {@code mmap}. A device that pins nothing needs no native call. */
   private final boolean mapped;
@@ -86,8 +88,10 @@ final class Slabs {
       Access access,
       PoolOptions options,
       Waiters waiters,
-      Function<MemorySegment, References> findBuffer) {
+      BiFunction<MemorySegment, Access, References> findBuffer) {
     this.domain = domain;
+    this.registrar =
+        new Registrar(domain, options.name().orElseThrow(), options.sharedKeys(), false);
     this.access = access;
     this.options = options;
     this.findBuffer = findBuffer;
@@ -98,12 +102,17 @@ final class Slabs {
             || (device.pinning() == Capabilities.Pinning.KERNEL && Libc.unavailable().isEmpty());
     long pageSize = mapped ? Libc.pageSize() : SizeClasses.PAGE;
     sizes = new SlabSizes(options.maxBytes(), device.maxRegionLength(), pageSize);
-    allocator = new BlockAllocator(sizes, waiters);
+    allocator = new BlockAllocator(slabs, sizes, waiters);
   }
 
   /** Returns whether a refusal may pass once memory is given back. */
   static boolean isLimit(Reason reason) {
     return Reclaimers.isLimit(reason) || dependsOnSize(reason);
+  }
+
+  /** Returns an earlier failure as that of the present call. */
+  static PindownException again(PindownException earlier) {
+    return new PindownException(earlier.reason(), String.valueOf(earlier.getMessage()), earlier);
   }
 
   private static boolean dependsOnSize(Reason reason) {
@@ -130,7 +139,7 @@ final class Slabs {
       long smallest = sizes.smallestSlab(blockSize);
       Refusal known = refusal;
       if (known != null && known.appliesTo(smallest, since)) {
-        throw PoolErrors.again(known.cause);
+        throw again(known.cause);
       }
       long poolSize = makeRoom(blockSize);
       block = allocator.cut(blockSize);
@@ -145,9 +154,8 @@ final class Slabs {
     synchronized (releaseLock) {
       boolean retry = true;
       try {
-        allocator.retireEmpty(slabs, test);
-        long unpinned = disposeRetired();
-        retry = closing ? !slabs.isEmpty() : has(State.RETIRED);
+        long unpinned = retire(test) ? disposeRetired() : 0;
+        retry = slabs.stream().anyMatch(slab -> slab.state == State.RETIRED);
         return unpinned;
       } finally {
         if (retry) {
@@ -190,7 +198,7 @@ final class Slabs {
     long began = System.nanoTime();
     refusal = null;
     long smallest = sizes.smallestSlab(blockSize);
-    long limit = sizes.preferredSlab(blockSize, poolSize, sizeCeiling, domain.budget());
+    long limit = sizes.preferredSlab(blockSize, poolSize, sizeCeiling, domain.budget);
     while (true) {
       long size = sizes.fit(limit, blockSize);
       try {
@@ -248,18 +256,17 @@ final class Slabs {
    * It may evict to get a key or a mapping, as a smaller slab would need those too.
    */
   private Registration register(MemorySegment pages, boolean smallest) {
-    RegionRequest request =
-        domain.validate(pages, access, RegisterOptions.defaults(), options.sharedKeys());
+    RegionRequest request = registrar.validate(pages, access, RegisterOptions.defaults());
     if (!smallest) {
       try {
-        return domain.register(pages, request, options.name().orElse("pool"), false);
+        return registrar.register(pages, request);
       } catch (PindownException e) {
         if (!isLimit(e.reason()) || dependsOnSize(e.reason())) {
           throw e;
         }
       }
     }
-    return domain.registerOrEvict(pages, request, options.name().orElse("pool"), false);
+    return registrar.registerOrEvict(pages, request);
   }
 
   /** Closes the allocator if a slab in use was revoked, as when the device is lost. */
@@ -288,19 +295,26 @@ final class Slabs {
     }
   }
 
+  /** Retires the empty slabs that pass, or all at the close. Returns whether they may go now. */
+  private boolean retire(Predicate<Slab> test) {
+    if (!closing) {
+      allocator.retireEmpty(test);
+      return true;
+    }
+    for (Slab slab : slabs) {
+      slab.state = State.RETIRED;
+      slab.registration.revoke();
+    }
+    unreported += allocator.clear();
+    // An arena's segments do not have their slab's scope, so no slab may go before the arenas.
+    return closeArenas();
+  }
+
   /** Takes the retired slabs as far as they can go now. Returns the bytes that were unpinned. */
   private long disposeRetired() {
-    if (closing) {
-      slabs.forEach(slab -> slab.registration.revoke());
-      unreported += allocator.clear();
-      // An arena's segments do not have their slab's scope, so no slab may go before the arenas.
-      if (!closeArenas()) {
-        return 0;
-      }
-    }
     long unpinned = 0;
     for (Slab slab : slabs) {
-      if (closing || slab.state == State.RETIRED) {
+      if (slab.state == State.RETIRED) {
         unpinned += dispose(slab);
       }
     }
@@ -334,9 +348,5 @@ final class Slabs {
       slab.unmapUnlessHeld();
     }
     return unpinned;
-  }
-
-  private boolean has(State state) {
-    return slabs.stream().anyMatch(slab -> slab.state == state);
   }
 }

@@ -35,10 +35,5 @@
  *
  * No other lock is taken under the monitors of {@code Waiters}, {@code Sweeper} and {@code
  * SlabMemory}.
- *
- * <h2>After an Error</h2>
- *
- * An {@link java.lang.Error} while blocks are cut or merged closes the allocator, and later calls
- * report that cause. Open buffers stay valid, and closing the pool frees all its memory.
  */
 package io.pindown.core.internal.pool;

@@ -69,7 +69,7 @@ public abstract class AbstractRegion implements Region {
   @Override
   public final long address() {
     Registration registration = pooled ? alive() : registration();
-    RemoteKeys keys = registration.remoteKeys();
+    RemoteKeys keys = registration.remoteKeys;
     // A key that is a second registration may have addresses of its own.
     return keys == null || keys.inTable || !isAlive() || registration.isConfined()
         ? registration.remoteAddressOf(localAddress)
@@ -89,12 +89,17 @@ public abstract class AbstractRegion implements Region {
   @Override
   public final long remoteKey() {
     Registration registration = alive();
-    RemoteKeys keys = registration.remoteKeys();
-    return keys == null ? registration.remoteKey() : key(keys).value;
+    RemoteKeys keys = registration.remoteKeys;
+    return keys == null ? registration.remoteKey : key(keys).value;
   }
 
   RemoteKey key(RemoteKeys keys) {
-    return keys.keyOf(references(), localAddress, length, null);
+    return keys.keyOf(references(), view(), localAddress, length);
+  }
+
+  /** Returns the view of a pooled buffer whose key this handle has, if it has no region's. */
+  @Nullable View view() {
+    return null;
   }
 
   @Override
@@ -105,10 +110,10 @@ public abstract class AbstractRegion implements Region {
   @Override
   public final RemoteRegion remote() {
     Registration registration = alive();
-    RemoteKeys keys = registration.remoteKeys();
+    RemoteKeys keys = registration.remoteKeys;
     if (keys == null) {
       return new RemoteRegion(
-          registration.remoteAddressOf(localAddress), length, registration.remoteKey());
+          registration.remoteAddressOf(localAddress), length, registration.remoteKey);
     }
     RemoteKey key = key(keys);
     return new RemoteRegion(key.remoteAddressOf(localAddress), length, key.value);
@@ -133,12 +138,7 @@ public abstract class AbstractRegion implements Region {
 
   @Override
   public AbstractRegion retain() {
-    Registration registration = alive();
-    MemorySegment segment = registration.isDmaBuf() ? null : segment();
-    References shared = references();
-    AbstractRegion second =
-        new Handle(shared, segment, localAddress, length, pooled, Handle.Kind.RETAINED);
-    shared.addHandle();
+    AbstractRegion second = new Handle(this);
     return origin == null ? second : origin.trackAlso(second);
   }
 

@@ -1,5 +1,6 @@
 package io.pindown.core.internal.region;
 
+import io.pindown.Access;
 import io.pindown.core.internal.call.Cleanup;
 import io.pindown.ffi.internal.os.RawMemory;
 import java.lang.foreign.Arena;
@@ -12,8 +13,8 @@ import java.util.TreeMap;
 import java.util.WeakHashMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.function.BiFunction;
 import java.util.function.Consumer;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -47,16 +48,13 @@ public final class ArenaWatch extends WeakReference<Scope> {
   private volatile boolean closed;
 
   /** Finds the buffer that contains a segment, if the arena is a pool's slab. */
-  private volatile @Nullable Function<MemorySegment, References> poolBuffers;
-
-  final boolean confined;
+  private volatile @Nullable BiFunction<MemorySegment, Access, References> poolBuffers;
 
   /** Made early, since the heap may be full at the close. */
   private final Consumer<Registration> throwIfBlocked = this::throwIfBlocked;
 
   private ArenaWatch(Scope scope) {
     super(scope);
-    confined = isConfined(scope);
   }
 
   /** Returns whether this scope runs actions when it ends. */
@@ -75,14 +73,14 @@ public final class ArenaWatch extends WeakReference<Scope> {
    * @return null for memory of unknown lifetime
    * @throws IllegalStateException if the scope is closed
    */
-  static @Nullable ArenaWatch cover(Scope scope, long start, long end) {
+  static @Nullable ArenaWatch cover(Scope scope, long start, long length) {
     if (!isWatchable(scope)) {
       return null;
     }
     ArenaWatch watch = of(scope);
     Range known = watch.lastCovered;
-    if (start < known.start() || end > known.end()) {
-      watch.addAction(scope, start, end);
+    if (start < known.start() || start + length > known.end()) {
+      watch.addAction(scope, start, start + length);
     }
     return watch;
   }
@@ -117,13 +115,15 @@ public final class ArenaWatch extends WeakReference<Scope> {
   }
 
   /**
-   * Adds a registration, and returns false if the arena closed while the driver was at work. This
-   * adds before it reads the flag, and the close sets the flag before it reads the set, so at least
-   * one of the two sees the other.
+   * Adds a registration, and throws if the arena closed while the driver was at work. This adds
+   * before it reads the flag, and the close sets the flag before it reads the set, so at least one
+   * of the two sees the other.
    */
-  boolean add(Registration registration) {
+  void add(Registration registration) {
     registrations.add(registration);
-    return !closed;
+    if (closed) {
+      throw new IllegalStateException("The arena is closed.");
+    }
   }
 
   void remove(Registration registration) {
@@ -131,7 +131,7 @@ public final class ArenaWatch extends WeakReference<Scope> {
   }
 
   /** Says that the arena is a pool's slab, whose buffers change hands while it stays open. */
-  public void setPool(Function<MemorySegment, References> bufferOf) {
+  public void setPool(BiFunction<MemorySegment, Access, References> bufferOf) {
     this.poolBuffers = bufferOf;
   }
 
@@ -141,14 +141,15 @@ public final class ArenaWatch extends WeakReference<Scope> {
   }
 
   /**
-   * Takes a hold on the pool's buffer that contains a segment. Returns null if there is no pool.
+   * Takes a hold on the pool's buffer for a region over it with these rights. Returns null if there
+   * is no pool.
    */
-  public @Nullable References holdPoolBuffer(MemorySegment segment) {
-    Function<MemorySegment, References> known = poolBuffers;
+  public @Nullable References holdPoolBuffer(MemorySegment segment, Access access) {
+    BiFunction<MemorySegment, Access, References> known = poolBuffers;
     if (known == null) {
       return null;
     }
-    References buffer = known.apply(segment);
+    References buffer = known.apply(segment, access);
     buffer.hold();
     return buffer;
   }

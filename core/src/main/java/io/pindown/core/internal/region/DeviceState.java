@@ -1,59 +1,65 @@
 package io.pindown.core.internal.region;
 
 import io.pindown.Capabilities;
+import io.pindown.DeviceInfo;
+import io.pindown.DmaBuf;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
-import io.pindown.core.ForkProtection;
-import io.pindown.core.internal.diagnosis.CreationFailures;
+import io.pindown.core.internal.call.DriverFailures;
+import io.pindown.core.internal.diagnosis.Diagnosis;
 import io.pindown.core.internal.fork.ForkGuard;
 import io.pindown.core.internal.fork.ForkGuard.Protection;
 import io.pindown.core.internal.telemetry.Telemetry;
 import io.pindown.ffi.internal.os.ProcessMemory;
 import io.pindown.ffi.internal.os.VerbsTracker;
 import io.pindown.spi.DriverDevice;
+import io.pindown.spi.DriverDomain;
+import io.pindown.spi.DriverRegion;
+import io.pindown.spi.ErrnoException;
 import io.pindown.spi.HostMemory;
 import io.pindown.spi.RegionRequest;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
-import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** What the domains of one open device share: its limits, its host memory and its totals. */
 public final class DeviceState {
-  /** About what the kernel pins for a device's or a queue's own use. */
-  public static final long OBJECT_BYTES = 64 << 10;
-
   /** The cause and the remedy of every failure on a lost device. */
   static final String LOST =
       "the device was reset or removed. Close it, and open it again once it is back.";
 
-  private final String name;
-  private final boolean hardware;
-  private final Capabilities capabilities;
-  private final ForkProtection forkProtection;
-  private final long pageSize;
+  /** The device's name. */
+  public final String name;
+
+  /** Whether it is a kernel device. */
+  public final boolean hardware;
+
+  /** The device's limits. */
+  public final Capabilities capabilities;
+
+  /** The caches and pools of all its domains. */
+  public final Reclaimers reclaimers;
+
+  final Settings settings;
+  final long pageSize;
 
   /** Both are null for a device that pins nothing, whose keys no fork can make stale. */
   private final @Nullable HostMemory host;
 
   private final @Nullable ForkGuard guard;
 
-  final Reclaimers reclaimers;
-
-  /** These two are read only to explain a failure. */
-  final AtomicLong regions = new AtomicLong();
-
-  final AtomicLong pinnedBytes = new AtomicLong();
+  // These two are read only to explain a failure.
+  private final AtomicLong regions = new AtomicLong();
+  private final AtomicLong pinnedBytes = new AtomicLong();
 
   private volatile boolean lost;
 
   /** Reads what the core needs of a device, once. */
-  public DeviceState(
-      String name, boolean hardware, DriverDevice device, ForkProtection forkProtection) {
-    this.name = name;
-    this.hardware = hardware;
+  public DeviceState(DeviceInfo info, DriverDevice device, Settings settings) {
+    this.name = info.name();
+    this.hardware = info.isHardware();
     this.capabilities = device.capabilities();
-    this.forkProtection = forkProtection;
+    this.settings = settings;
     this.host =
         capabilities.pinning() == Capabilities.Pinning.NONE
             ? null
@@ -61,21 +67,6 @@ public final class DeviceState {
     this.guard = host == null ? null : ForkGuard.of(host);
     this.pageSize = host == null ? ProcessMemory.basePageSize() : host.pageSize();
     this.reclaimers = Reclaimers.ofDevice(name, hardware);
-  }
-
-  /** Returns the device's name. */
-  public String name() {
-    return name;
-  }
-
-  /** Returns whether it is a kernel device. */
-  public boolean isHardware() {
-    return hardware;
-  }
-
-  /** Returns the device's limits. */
-  public Capabilities capabilities() {
-    return capabilities;
   }
 
   /** Returns whether the device was reset or removed, and so reaches no memory any more. */
@@ -94,16 +85,13 @@ public final class DeviceState {
         Reason.DEVICE_ERROR, "Cannot %s on %s: %s".formatted(operation, name, LOST));
   }
 
-  /** Has the driver create a domain, as {@link DomainRegistrations#withReclaim} describes. */
-  public <T> T withReclaim(String operation, Supplier<T> create) {
-    return withReclaim(reclaimers, operation, create);
+  /** Returns a failure as it is, unless the loss of the device is its real cause. */
+  public PindownException explainIfLost(String operation, PindownException failure) {
+    return lost ? (PindownException) lostFailure(operation).initCause(failure) : failure;
   }
 
-  <T> T withReclaim(Reclaimers nearest, String operation, Supplier<T> create) {
-    return nearest.retry(OBJECT_BYTES, () -> create(operation, create), UnaryOperator.identity());
-  }
-
-  private <T> T create(String operation, Supplier<T> create) {
+  /** Has the driver create a domain, a queue or a connection, and explains its failure. */
+  public <T> T create(String operation, Supplier<T> create) {
     if (lost) {
       throw lostFailure(operation);
     }
@@ -111,18 +99,34 @@ public final class DeviceState {
       return create.get();
     } catch (RuntimeException | LinkageError e) {
       throw explainIfLost(
-          operation, CreationFailures.explain(operation + " on " + name, name, hardware, e));
+          operation,
+          Diagnosis.explainCreation(operation + " on " + name, name, hardware, false, e));
     }
   }
 
-  /** Returns a failure as it is, unless the loss of the device is its real cause. */
-  public PindownException explainIfLost(String operation, PindownException failure) {
-    if (!lost) {
-      return failure;
+  /**
+   * Has the driver register, and explains its failure. The driver gets a raw address, because a
+   * native call that held the segment would make the arena's close throw.
+   */
+  DriverRegion register(DriverDomain driver, RegionRequest request, @Nullable DmaBuf buffer) {
+    try {
+      return buffer == null ? driver.register(request) : driver.registerDmaBuf(buffer, request);
+    } catch (RuntimeException | LinkageError thrown) {
+      String operation = "register " + Requests.describe(request, buffer);
+      String onDevice = operation + " on " + name;
+      throw explainIfLost(
+          operation,
+          switch (thrown) {
+            case ErrnoException e when buffer != null -> diagnosis().explain(e, onDevice, buffer);
+            case ErrnoException e -> diagnosis().explain(e, request);
+            case PindownException e -> DriverFailures.inContext(onDevice, e);
+            default -> DriverFailures.wrap(onDevice, thrown);
+          });
     }
-    PindownException explained = lostFailure(operation);
-    explained.initCause(failure);
-    return explained;
+  }
+
+  Diagnosis diagnosis() {
+    return new Diagnosis(name, capabilities, regions.get(), pinnedBytes.get());
   }
 
   /**
@@ -144,28 +148,22 @@ public final class DeviceState {
     regions.addAndGet(registrations);
     pinnedBytes.addAndGet(bytes);
     if (registrations < 0) {
-      reclaimers.countRemoval();
+      reclaimers.removals.incrementAndGet();
     }
-  }
-
-  long pageSize() {
-    return pageSize;
   }
 
   /** Returns the size of the host pages that a request pins. */
   long pinnedBytes(RegionRequest request) {
-    if (request.options().onDemandPaging()) {
-      return 0;
-    }
     long mask = pageSize - 1;
-    return ((request.address() & mask) + request.length() + mask) & ~mask;
+    long pages = ((request.address() & mask) + request.length() + mask) & ~mask;
+    return request.options().onDemandPaging() ? 0 : pages;
   }
 
   /** Makes sure that a fork does not move the pages once they are pinned. */
   Protection protectFromFork(RegionRequest request) {
     return guard == null || request.options().onDemandPaging()
         ? Protection.NONE
-        : guard.protect(request.address(), request.length(), forkProtection);
+        : guard.protect(request.address(), request.length(), settings.fork());
   }
 
   /** Makes sure that a first write does not move the pages once they are pinned. */

@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
  * reachable, and lets later calls try again. It is linked through the registrations, so that adding
  * one works on a full heap.
  */
-final class FailedRevocations {
+public final class FailedRevocations {
   private static volatile @Nullable Registration newest;
 
   private FailedRevocations() {}
@@ -17,6 +17,11 @@ final class FailedRevocations {
   static synchronized void add(Registration registration) {
     registration.olderFailed = newest;
     newest = registration;
+  }
+
+  /** Tries again each one whose cause may have passed. */
+  public static void retryAll() {
+    forEach(Registration::retryRevocation);
   }
 
   /** Runs an action on each, with no lock held, and then drops those that are gone. */

@@ -2,44 +2,43 @@ package io.pindown.core.internal.region;
 
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
+import io.pindown.spi.RegionRequest;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
-/** What {@code register} and {@code retain} return, and a pool's view of a segment. */
-public final class Handle extends AbstractRegion {
-  enum Kind {
-    FIRST,
-    RETAINED,
-    /** Not counted: it is open while another handle is. */
-    VIEW
-  }
-
+/** What {@code register} and {@code retain} return. */
+final class Handle extends AbstractRegion {
   private final Registration registration;
 
   /** Null for a dma-buf. */
   private final @Nullable MemorySegment segment;
 
-  private final Kind kind;
-
+  private final @Nullable View view;
+  private final boolean first;
   private volatile boolean closed;
 
-  Handle(
-      References references,
-      @Nullable MemorySegment segment,
-      long localAddress,
-      long length,
-      boolean pooled,
-      Kind kind) {
-    super(localAddress, length, segment != null && segment.isReadOnly(), pooled);
+  /** Makes the first handle of a region that is a whole registration. */
+  Handle(References references, @Nullable MemorySegment segment, RegionRequest request) {
+    super(request.iova(), request.length(), segment != null && segment.isReadOnly(), false);
     this.registration = references.registration;
-    this.segment = segment;
-    this.kind = kind;
     this.references = references;
+    this.segment = segment;
+    this.view = null;
+    this.first = true;
   }
 
-  /** Returns a view of a segment inside a pool's buffer. Closing it does nothing. */
-  public static AbstractRegion view(References buffer, MemorySegment segment) {
-    return new Handle(buffer, segment, segment.address(), segment.byteSize(), true, Kind.VIEW);
+  /** Retains a region, or throws if that is not alive. */
+  Handle(AbstractRegion of) {
+    super(of.localAddress(), of.length(), of.isReadOnly(), of.isPooled());
+    this.registration = of.alive();
+    this.references = of.references();
+    this.segment = registration.isDmaBuf() ? null : of.segment();
+    this.view = of.view();
+    this.first = false;
+    references().addHandle();
+    if (view != null) {
+      view.countRetained(1);
+    }
   }
 
   @Override
@@ -63,22 +62,29 @@ public final class Handle extends AbstractRegion {
 
   @Override
   public boolean isOpen() {
-    return kind != Kind.VIEW
-        ? !closed
-        : references().hasHandles() && (segment == null || segment.scope().isAlive());
+    return !closed;
+  }
+
+  @Override
+  @Nullable View view() {
+    return view;
   }
 
   /** Synchronized, so that no caller returns while another is still deregistering. */
   @Override
   public synchronized void close() {
-    if (kind != Kind.VIEW && !closed) {
-      closed = true;
-      if (kind == Kind.FIRST) {
-        references().closeFirstHandle();
-      } else {
-        references().closeHandle();
-      }
-      stopTracking();
+    if (closed) {
+      return;
     }
+    closed = true;
+    if (view != null) {
+      view.countRetained(-1);
+    }
+    if (first) {
+      references().closeFirstHandle();
+    } else {
+      references().closeHandle();
+    }
+    stopTracking();
   }
 }

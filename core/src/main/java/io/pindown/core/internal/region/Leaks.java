@@ -25,7 +25,7 @@ public final class Leaks {
   private final Set<Origin> open = ConcurrentHashMap.newKeySet();
 
   /** With tracking, each handle costs a stack trace and is reported as soon as it is collected. */
-  public Leaks(boolean tracking, Consumer<String> listener) {
+  Leaks(boolean tracking, Consumer<String> listener) {
     this.tracking = tracking;
     this.listener = listener;
   }
@@ -58,18 +58,13 @@ public final class Leaks {
     }
   }
 
-  void domainClosed(List<Registration> stillHeld) {
+  void domainClosed(Set<Registration> live) {
     open.forEach(Origin::report);
-    String named =
-        stillHeld.stream()
-            .limit(MAX_NAMED)
-            .map(Registration::toString)
-            .collect(Collectors.joining("; "));
-    reportUntracked(
-        stillHeld.size(),
-        "region(s) of a closed domain: "
-            + named
-            + (stillHeld.size() > MAX_NAMED ? "; and more" : ""));
+    List<String> held =
+        live.stream().filter(Registration::needsClosing).map(Registration::toString).toList();
+    String named = String.join("; ", held.subList(0, Math.min(held.size(), MAX_NAMED)));
+    String more = held.size() > MAX_NAMED ? "; and more" : "";
+    reportUntracked(held.size(), "region(s) of a closed domain: " + named + more);
   }
 
   private void report(String message) {

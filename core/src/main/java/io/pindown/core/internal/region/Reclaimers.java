@@ -24,6 +24,9 @@ public final class Reclaimers {
   /** Each round asks for twice the bytes, so this many outlast any cache. */
   private static final int MAX_ROUNDS = 64;
 
+  /** About what the kernel pins for a device's or a queue's own use. */
+  private static final long OBJECT_BYTES = 64 << 10;
+
   private static final Reclaimers PROCESS = new Reclaimers(Level.PROCESS, null, new AtomicLong());
 
   /** An adapter that is opened twice still has one set of keys and tables. */
@@ -42,7 +45,7 @@ public final class Reclaimers {
   private final LinkedHashSet<Reclaimable> members = new LinkedHashSet<>();
 
   /** How many registrations have ended on the device. */
-  private final AtomicLong removals;
+  final AtomicLong removals;
 
   private Reclaimers(Level level, @Nullable Reclaimers parent, AtomicLong removals) {
     this.level = level;
@@ -96,8 +99,9 @@ public final class Reclaimers {
     Cleanup.forEach("close a cache or pool", all, Reclaimable::close);
   }
 
-  void countRemoval() {
-    removals.incrementAndGet();
+  /** Opens a device, or creates one of its objects, as {@link #retry} does. */
+  public <T> T create(Supplier<T> attempt) {
+    return retry(OBJECT_BYTES, attempt, e -> e);
   }
 
   /**
@@ -106,7 +110,7 @@ public final class Reclaimers {
    * @param bytes about how much memory the attempt needs
    * @param lookCloser finds a more exact cause of a failure, too slowly to do before each eviction
    */
-  public <T> T retry(long bytes, Supplier<T> attempt, UnaryOperator<PindownException> lookCloser) {
+  <T> T retry(long bytes, Supplier<T> attempt, UnaryOperator<PindownException> lookCloser) {
     for (int round = 0; ; round++) {
       long removalsBefore = removals.get();
       try {

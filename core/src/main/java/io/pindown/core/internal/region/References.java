@@ -3,6 +3,7 @@ package io.pindown.core.internal.region;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.util.Map;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -48,8 +49,8 @@ public abstract class References {
   private int timesHeld;
 
   // Written under the monitor of the registration's RemoteKeys.
-  volatile @Nullable RemoteKey latestKey;
-  @Nullable Map<RemoteKeys.Range, RemoteKey> earlierKeys;
+  volatile @Nullable RemoteKey key;
+  volatile @Nullable Map<RemoteKeys.Range, RemoteKey> keysOfViews;
 
   /** Starts with one open handle. The caller publishes this object safely. */
   protected References(Registration registration) {
@@ -155,8 +156,8 @@ public abstract class References {
   }
 
   private boolean revokeKeys() {
-    RemoteKey key = latestKey;
-    return key == null || key.keys.revokeKeysOf(this);
+    return (key == null && keysOfViews == null)
+        || Objects.requireNonNull(registration.remoteKeys).revokeKeysOf(this);
   }
 
   /** Returns the count, or throws if the region is closed or its registration is revoked. */

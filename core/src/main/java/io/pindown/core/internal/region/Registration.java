@@ -18,6 +18,7 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -61,7 +62,10 @@ public final class Registration implements Telemetry.Described {
     }
   }
 
+  private static final Consumer<Registration> FINISH_REVOKING = Registration::finishRevoking;
+
   private final DomainRegistrations domain;
+  private final DeviceState device;
   private final String owner;
 
   /** Random, since a counter would be one more cache line that all threads write. */
@@ -71,11 +75,12 @@ public final class Registration implements Telemetry.Described {
   private final RegionRequest request;
   private final Access access;
   private final @Nullable DmaBuf dmaBuf;
-  private final @Nullable ArenaWatch watch;
-  private final boolean confined;
+
   private final AtomicReference<@Nullable Set<KeyUser>> users = new AtomicReference<>();
 
   // What has been taken. The registering thread sets these before any other thread can see this.
+  private @Nullable ArenaWatch watch;
+  private boolean confined;
   private long reservedBytes;
 
   @SuppressWarnings("UnusedVariable") // It keeps collectable memory from being freed.
@@ -85,12 +90,20 @@ public final class Registration implements Telemetry.Described {
   private Protection protection = Protection.NONE;
   private @Nullable DriverRegion driver;
   private long localKey;
-  private long remoteKey;
+  long remoteKey;
   private long remoteAddress;
-  private @Nullable RemoteKeys remoteKeys;
+
+  /** Null if its regions have no remote rights, or share the registration's own key. */
+  @Nullable RemoteKeys remoteKeys;
 
   /** The handles of a region from {@code register}; null for a slab or a cache entry. */
   private @Nullable References handles;
+
+  /**
+   * Tells a cache to stop its hits, which do not look at the state. It runs before the state
+   * changes and allocates nothing, so that no Error can leave a dead key to be hit.
+   */
+  public volatile Runnable beforeRevocation = () -> {};
 
   // Written under the monitor.
   private volatile State state = State.LIVE;
@@ -102,63 +115,109 @@ public final class Registration implements Telemetry.Described {
   volatile @Nullable Registration olderFailed;
 
   Registration(
-      DomainRegistrations domain,
-      String owner,
-      RegionRequest request,
-      @Nullable DmaBuf dmaBuf,
-      @Nullable ArenaWatch watch) {
+      DomainRegistrations domain, String owner, RegionRequest request, @Nullable DmaBuf dmaBuf) {
     this.domain = domain;
+    this.device = domain.device;
     this.owner = owner;
     this.since = domain.monitor().now();
     this.request = request;
     this.access = request.access().and(request.keyAccess());
     this.dmaBuf = dmaBuf;
-    this.watch = watch;
-    this.confined = watch != null && watch.confined;
+  }
+
+  /**
+   * Registers the bytes, with no lock held, or else undoes all its steps.
+   *
+   * @throws IllegalStateException if the segment's arena has closed
+   */
+  Registration start(@Nullable MemorySegment segment, boolean forCache) {
+    try {
+      Object timer = Telemetry.startRegistration();
+      if (segment != null) {
+        prepare(segment, forCache);
+      }
+      requireDevice();
+      pin();
+      // A loss that was reported during the driver's call has not found this registration.
+      requireDevice();
+      if (watch != null) {
+        watch.add(this);
+      }
+      Telemetry.registered(timer, domain.monitor(), this);
+      return this;
+    } catch (Throwable e) {
+      revoke();
+      throw e;
+    }
   }
 
   /**
    * Takes what host memory needs before it is pinned. For a cache it keeps neither a pool's buffer
    * nor a watched arena alive, so an automatic arena may end and revoke the entry.
    */
-  void prepare(MemorySegment segment, boolean forCache) {
+  private void prepare(MemorySegment segment, boolean forCache) {
+    watch = ArenaWatch.cover(segment.scope(), request.address(), request.length());
+    confined = ArenaWatch.isConfined(segment.scope());
     reservedBytes = domain.reserve(request);
     if (!forCache || watch == null) {
       reachable = segment;
     }
     if (!forCache && watch != null) {
-      poolBuffer = watch.holdPoolBuffer(segment);
+      poolBuffer = watch.holdPoolBuffer(segment, access);
     }
     // Protect first: a fork between the two steps would otherwise share the pages again.
-    protection = device().protectFromFork(request);
-    device().breakCopyOnWrite(request);
+    protection = device.protectFromFork(request);
+    device.breakCopyOnWrite(request);
   }
 
-  /** Has the driver register the bytes, and adds this to the domain. */
-  void pin() {
-    DriverRegion region = domain.registerWithDriver(request, dmaBuf);
+  private void requireDevice() {
+    if (device.isLost()) {
+      throw device.lostFailure("register " + this);
+    }
+  }
+
+  private void pin() {
+    DriverRegion region = device.register(domain.driver, request, dmaBuf);
     driver = region;
-    domain.add(this, reservedBytes);
+    domain.count(1, reservedBytes);
+    domain.live.add(this);
     localKey = region.localKey();
     remoteKey = region.remoteKey();
     remoteAddress = region.remoteAddress().orElse(request.iova());
     remoteKeys = request.keyAccess().isRemote() ? new RemoteKeys(this, domain, region) : null;
   }
 
-  /** Returns the first handle of a region that is the whole registration. */
+  /** Returns the first handle of a region that is the whole registration, or else revokes that. */
   AbstractRegion newHandle(@Nullable MemorySegment segment) {
-    handles =
-        new References(this) {
-          @Override
-          protected void free() {
-            revoke();
-          }
-        };
-    if (dmaBuf != null && remoteKeys != null && !remoteKeys.inTable) {
-      // The key may need the descriptor, which the caller may close before asking for the key.
-      var _ = remoteKeys.keyOf(handles, request.iova(), request.length(), dmaBuf);
+    try {
+      References region =
+          new References(this) {
+            @Override
+            protected void free() {
+              revoke();
+            }
+          };
+      if (dmaBuf != null && remoteKeys != null && !remoteKeys.inTable) {
+        // The key may need the descriptor, which the caller may close before asking for the key.
+        var _ = remoteKeys.keyOf(region, null, request.iova(), request.length());
+      }
+      handles = region;
+      return domain.leaks.track(new Handle(region, segment, request));
+    } catch (Throwable e) {
+      revoke();
+      throw e;
     }
-    return new Handle(handles, segment, request.iova(), request.length(), false, Handle.Kind.FIRST);
+  }
+
+  /** Returns the dma-buf, if it is one, or throws once the user may have closed its descriptor. */
+  @Nullable DmaBuf openDmaBuf() {
+    if (dmaBuf != null && handles != null) {
+      throw new PindownException(
+          Reason.UNSUPPORTED,
+          "Cannot make another remote key for %s: that needs the descriptor. Register it again."
+              .formatted(this));
+    }
+    return dmaBuf;
   }
 
   /** Returns the range and rights. The address of a dma-buf's range is its offset. */
@@ -174,15 +233,6 @@ public final class Registration implements Telemetry.Described {
   /** Returns the local key. */
   public long localKey() {
     return localKey;
-  }
-
-  /** Returns null if its regions have no remote rights, or share the registration's own key. */
-  @Nullable RemoteKeys remoteKeys() {
-    return remoteKeys;
-  }
-
-  long remoteKey() {
-    return remoteKey;
   }
 
   /** Returns the address by which peers know a byte, given that by which the local key does. */
@@ -207,7 +257,7 @@ public final class Registration implements Telemetry.Described {
 
   /** Returns whether fork advice on this range can add two to the process's count of mappings. */
   public boolean splitsMappings() {
-    return !protection.equals(Protection.NONE) || device().libraryTracksForks();
+    return !protection.equals(Protection.NONE) || device.libraryTracksForks();
   }
 
   /** Returns false once revocation has begun. */
@@ -259,28 +309,27 @@ public final class Registration implements Telemetry.Described {
   }
 
   boolean revoke(Death cause) {
+    beforeRevocation.run();
     synchronized (this) {
+      boolean lost = device.isLost();
       if (state == State.LIVE) {
-        death = device().isLost() ? Death.DEVICE_LOST : cause;
+        death = lost ? Death.DEVICE_LOST : cause;
         state = State.DYING;
+      } else if (state == State.REFUSED && (lost || cause != Death.RELEASED)) {
+        state = State.DYING;
+      } else if (state == State.ORPHANED && lost) {
+        state = State.DEREGISTERED;
       }
     }
-    for (int attempt = 1; ; attempt++) {
-      try {
-        finishRevoking(cause);
-        break;
-      } catch (Throwable e) {
-        if (!(e instanceof Error) || attempt == Cleanup.ATTEMPTS) {
-          failed(e);
-          break;
-        }
-      }
+    Throwable thrown = Cleanup.attempt(this, FINISH_REVOKING);
+    if (thrown != null) {
+      failed(thrown);
     }
     return state == State.DEREGISTERED || state == State.GONE;
   }
 
   /** Each step may be repeated, so that a later call finishes what an Error cut short. */
-  private void finishRevoking(Death cause) {
+  private void finishRevoking() {
     try {
       // Outside the monitor: failing a transfer releases regions, which may revoke others.
       Set<KeyUser> known = users.get();
@@ -288,7 +337,7 @@ public final class Registration implements Telemetry.Described {
         known.forEach(KeyUser::keysRevoked);
       }
     } finally {
-      deregister(cause);
+      deregister();
     }
     References buffer = releaseTheRest();
     if (buffer != null) {
@@ -296,26 +345,25 @@ public final class Registration implements Telemetry.Described {
     }
   }
 
-  private synchronized void deregister(Death cause) {
-    boolean lost = device().isLost();
-    if (state == State.DYING || (state == State.REFUSED && (cause != Death.RELEASED || lost))) {
-      try {
-        if (remoteKeys != null) {
-          remoteKeys.revokeAll();
-        }
-        if (driver != null) {
-          driver.deregister();
-        }
-        state = State.DEREGISTERED;
-      } catch (RuntimeException e) {
-        state = device().isLost() ? State.DEREGISTERED : State.REFUSED;
-        if (state == State.REFUSED) {
-          failed(e);
-        }
-      }
-    } else if (state == State.ORPHANED && lost) {
-      state = State.DEREGISTERED;
+  private synchronized void deregister() {
+    if (state != State.DYING) {
+      return;
     }
+    try {
+      if (remoteKeys != null) {
+        remoteKeys.revokeAll();
+      }
+      if (driver != null) {
+        driver.deregister();
+      }
+    } catch (RuntimeException e) {
+      if (!device.isLost()) {
+        state = State.REFUSED;
+        failed(e);
+        return;
+      }
+    }
+    state = State.DEREGISTERED;
   }
 
   /** Returns the pool's buffer, for the caller to release outside the monitor. */
@@ -329,12 +377,13 @@ public final class Registration implements Telemetry.Described {
     }
     if (driver != null) {
       Telemetry.deregistered(domain.monitor(), this);
+      domain.count(-1, -reservedBytes);
+      driver = null;
     }
-    domain.subtract(driver != null, reservedBytes);
-    driver = null;
+    domain.unreserve(reservedBytes);
     reservedBytes = 0;
     // Last, so that a domain's close that no longer finds this need not wait for it.
-    domain.remove(this);
+    domain.live.remove(this);
     reachable = null;
     state = State.GONE;
     return poolBuffer;
@@ -360,7 +409,7 @@ public final class Registration implements Telemetry.Described {
 
   /** Tries a failed revocation again, if its cause may have passed. */
   void retryRevocation() {
-    if (state == State.DYING || state == State.DEREGISTERED || device().isLost()) {
+    if (state == State.DYING || state == State.DEREGISTERED || device.isLost()) {
       revoke();
     }
   }
@@ -368,10 +417,6 @@ public final class Registration implements Telemetry.Described {
   /** Returns the Error, such as a shortage of heap, that keeps it from being deregistered. */
   @Nullable Error blockingError() {
     return state == State.DYING && failure instanceof Error error ? error : null;
-  }
-
-  DeviceState device() {
-    return domain.device();
   }
 
   synchronized Optional<MemorySegment> nativeHandle() {

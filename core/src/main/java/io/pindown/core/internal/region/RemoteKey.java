@@ -4,7 +4,8 @@ import io.pindown.spi.DriverKey;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The key that peers use for exactly one region. The monitor of its {@link RemoteKeys} guards it.
+ * The key that peers use for exactly one region: the driver's window or table entry if it grants
+ * one, and otherwise a second registration. The monitor of its {@link RemoteKeys} guards it.
  */
 final class RemoteKey {
   final RemoteKeys keys;
@@ -22,6 +23,9 @@ final class RemoteKey {
   /** Null before it is granted, and after it is revoked. */
   @Nullable DriverKey driver;
 
+  /** How many views of a pooled buffer have this key. */
+  int views;
+
   @Nullable RemoteKey newer;
   @Nullable RemoteKey older;
 
@@ -31,10 +35,10 @@ final class RemoteKey {
     this.length = length;
   }
 
-  /** Returns whether it is for these bytes and still works. It needs no lock. */
-  boolean opens(long address, long bytes) {
+  /** Returns whether neither we nor a peer have ended it. It needs no lock. */
+  boolean works() {
     DriverKey key = driver;
-    return localAddress == address && length == bytes && key != null && !key.isInvalidated();
+    return key != null && !key.isInvalidated();
   }
 
   long remoteAddressOf(long address) {

@@ -3,7 +3,6 @@ package io.pindown.core.internal.region;
 import io.pindown.Capabilities;
 import io.pindown.DmaBuf;
 import io.pindown.PindownException;
-import io.pindown.PindownException.Reason;
 import io.pindown.RegisterOptions;
 import io.pindown.core.internal.call.DriverFailures;
 import io.pindown.core.internal.region.Registration.Death;
@@ -20,14 +19,13 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The remote keys of the regions inside one registration, which itself has no remote rights. A key
- * is the driver's window or table entry if it grants one, and otherwise a second registration.
+ * The remote keys of the regions inside one registration, which itself has no remote rights.
  *
  * <p>The monitor is held while the driver makes or revokes a key. So once {@link #revokeAll} has
  * returned, no key to the memory exists or is being made.
  */
 final class RemoteKeys {
-  /** The bytes of a key, among the keys of one pooled buffer. */
+  /** The bytes of a key, among those of one pooled buffer's views. */
   record Range(long address, long length) {}
 
   private final Registration registration;
@@ -50,82 +48,68 @@ final class RemoteKeys {
     this.inTable = granting != null && domain.capabilities().keys() == Capabilities.Keys.TABLE;
   }
 
-  /**
-   * Returns the key for some bytes of a region, and makes it if there is none.
-   *
-   * @param dmaBuf the region's dma-buf, while its descriptor is sure to be open
-   */
-  RemoteKey keyOf(References region, long address, long length, @Nullable DmaBuf dmaBuf) {
-    RemoteKey key = region.latestKey;
-    if (key != null && key.opens(address, length)) {
+  /** Returns the key of a region, or of one of its views, and makes it if there is none. */
+  RemoteKey keyOf(References region, @Nullable View view, long address, long length) {
+    RemoteKey key = view == null ? region.key : view.key;
+    if (key != null && key.works()) {
       return key;
     }
     try {
-      return findOrGrant(region, address, length, dmaBuf);
+      return findOrGrant(region, view, address, length);
     } catch (PindownException e) {
       if (!Reclaimers.isLimit(e.reason())) {
         throw e;
       }
-      return grantAtLimit(region, address, length, dmaBuf);
     }
-  }
-
-  private RemoteKey grantAtLimit(
-      References region, long address, long length, @Nullable DmaBuf dmaBuf) {
     try {
-      return domain.evictUntil(length, () -> findOrGrant(region, address, length, dmaBuf));
+      return domain.reclaimers.retry(
+          length, () -> findOrGrant(region, view, address, length), e -> e);
     } catch (PindownException e) {
-      throw new PindownException(
-          e.reason(),
-          "Cannot make a remote key, which takes a second registration of the region's bytes. "
-              + e.getMessage(),
-          e);
+      String what =
+          "Cannot make a remote key, which takes a second registration of the region's bytes. ";
+      throw new PindownException(e.reason(), what + e.getMessage(), e);
     }
   }
 
   private synchronized RemoteKey findOrGrant(
-      References region, long address, long length, @Nullable DmaBuf dmaBuf) {
+      References region, @Nullable View view, long address, long length) {
     region.requireAlive();
     if (registration.isConfined()) {
       throw Requests.confinedKey(request);
     }
-    RemoteKey latest = region.latestKey;
-    RemoteKey key = latest == null ? null : findEarlier(region, latest, address, length);
-    if (key != null) {
-      region.latestKey = key;
-      return key;
-    }
-    key = new RemoteKey(this, address, length);
-    try {
-      grant(key, dmaBuf);
-      // Published before the check, so that either a close finds the key or this sees the close.
-      region.latestKey = key;
-      region.requireAlive();
-      return key;
-    } catch (Throwable e) {
+    RemoteKey key = view == null ? region.key : viewKeysOf(region).get(new Range(address, length));
+    if (key == null || !key.works()) {
       revoke(key);
-      throw e;
+      key = new RemoteKey(this, address, length);
+      try {
+        grant(key);
+        if (view == null) {
+          region.key = key;
+        } else {
+          viewKeysOf(region).put(new Range(address, length), key);
+        }
+        // After the key is published, so that either a close finds it or this sees the close.
+        region.requireAlive();
+      } catch (Throwable e) {
+        revoke(key);
+        throw e;
+      }
     }
-  }
-
-  /** A pooled buffer has a key for each of its views whose key was asked for. */
-  private @Nullable RemoteKey findEarlier(
-      References region, RemoteKey latest, long address, long length) {
-    Map<Range, RemoteKey> earlier = region.earlierKeys;
-    if (earlier == null) {
-      earlier = new HashMap<>();
-      region.earlierKeys = earlier;
-    }
-    earlier.put(new Range(latest.localAddress, latest.length), latest);
-    RemoteKey key = earlier.get(new Range(address, length));
-    if (key != null && !key.opens(address, length)) {
-      revoke(key);
-      return null;
+    if (view != null && !key.equals(view.key)) {
+      key.views++;
+      view.key = key;
     }
     return key;
   }
 
-  private void grant(RemoteKey key, @Nullable DmaBuf dmaBuf) {
+  private static Map<Range, RemoteKey> viewKeysOf(References buffer) {
+    if (buffer.keysOfViews == null) {
+      buffer.keysOfViews = new HashMap<>();
+    }
+    return buffer.keysOfViews;
+  }
+
+  private void grant(RemoteKey key) {
     long offset = key.localAddress - request.iova();
     DriverKey granted;
     try {
@@ -135,27 +119,20 @@ final class RemoteKeys {
               : granting.grant(offset, key.length, request.keyAccess()).orElse(null);
     } catch (RuntimeException | LinkageError e) {
       String operation = "make a remote key for " + registration;
-      throw domain.device().explainIfLost(operation, DriverFailures.wrap(operation, e));
+      throw domain.device.explainIfLost(operation, DriverFailures.wrap(operation, e));
     }
     if (granted != null) {
       link(key, granted);
       key.remoteAddress = registration.remoteAddressOf(key.localAddress);
     } else {
-      register(key, offset, dmaBuf);
+      register(key, request.address() + offset);
     }
     if (!inTable) {
       domain.keysByValue.put(key.value, key);
     }
   }
 
-  private void register(RemoteKey key, long offset, @Nullable DmaBuf dmaBuf) {
-    if (dmaBuf == null && registration.isDmaBuf()) {
-      throw new PindownException(
-          Reason.UNSUPPORTED,
-          "Cannot make another remote key for %s: that needs the descriptor. Register it again."
-              .formatted(registration));
-    }
-    long address = request.address() + offset;
+  private void register(RemoteKey key, long address) {
     RegisterOptions options = request.options();
     Capabilities device = domain.capabilities();
     if (options.iova().isPresent()) {
@@ -163,11 +140,10 @@ final class RemoteKeys {
     } else if (device.reusesKeys() && device.iovas() && !inTable) {
       // The key's value may be that of a closed region, so its addresses must not be.
       options =
-          options.withIova(
-              FreshIovas.PROCESS.next(address, key.length, domain.device().pageSize()));
+          options.withIova(FreshIovas.PROCESS.next(address, key.length, domain.device.pageSize));
     }
     RegionRequest exact = new RegionRequest(address, key.length, request.keyAccess(), options);
-    SecondRegistration second = new SecondRegistration(exact, dmaBuf);
+    SecondRegistration second = new SecondRegistration(exact, registration.openDmaBuf());
     link(key, second);
     key.remoteAddress = second.region.remoteAddress().orElse(exact.iova());
   }
@@ -200,15 +176,31 @@ final class RemoteKeys {
   boolean revokeKeysOf(References region) {
     try {
       synchronized (this) {
-        revoke(Objects.requireNonNull(region.latestKey));
-        if (region.earlierKeys != null) {
-          region.earlierKeys.values().forEach(this::revoke);
+        revoke(region.key);
+        if (region.keysOfViews != null) {
+          region.keysOfViews.values().forEach(this::revoke);
         }
       }
       return true;
     } catch (Throwable _) {
       // This tries each key again, and logs a second failure.
       return registration.revoke(Death.KEY_STUCK);
+    }
+  }
+
+  /** Takes a closed view's key from it, and revokes that if no other has it. It never throws. */
+  void releaseKeyOf(View view) {
+    try {
+      synchronized (this) {
+        RemoteKey key = Objects.requireNonNull(view.key);
+        view.key = null;
+        if (--key.views == 0) {
+          revoke(key);
+          viewKeysOf(view.references()).remove(new Range(key.localAddress, key.length), key);
+        }
+      }
+    } catch (Throwable _) {
+      registration.revoke(Death.KEY_STUCK);
     }
   }
 
@@ -240,15 +232,14 @@ final class RemoteKeys {
     }
   }
 
-  private void revoke(RemoteKey key) {
-    DriverKey granted = key.driver;
-    if (granted == null) {
+  private void revoke(@Nullable RemoteKey key) {
+    if (key == null || key.driver == null) {
       return;
     }
     if (!inTable) {
       domain.keysByValue.remove(key.value, key);
     }
-    granted.revoke();
+    key.driver.revoke();
     key.driver = null;
     if (key.older != null) {
       key.older.newer = key.newer;
@@ -268,9 +259,9 @@ final class RemoteKeys {
     private final long pinnedBytes;
 
     SecondRegistration(RegionRequest exact, @Nullable DmaBuf dmaBuf) {
-      pinnedBytes = dmaBuf == null ? domain.device().pinnedBytes(exact) : 0;
-      region = domain.registerWithDriver(exact, dmaBuf);
-      domain.device().count(1, pinnedBytes);
+      pinnedBytes = dmaBuf == null ? domain.device.pinnedBytes(exact) : 0;
+      region = domain.device.register(domain.driver, exact, dmaBuf);
+      domain.device.count(1, pinnedBytes);
     }
 
     @Override
@@ -281,7 +272,7 @@ final class RemoteKeys {
     @Override
     public void revoke() {
       region.deregister();
-      domain.device().count(-1, -pinnedBytes);
+      domain.device.count(-1, -pinnedBytes);
     }
   }
 }

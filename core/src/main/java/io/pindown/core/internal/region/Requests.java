@@ -21,7 +21,7 @@ public final class Requests {
    *
    * @param sharedKeys whether peers are to get the registration's own key
    */
-  public static RegionRequest validate(
+  static RegionRequest validate(
       DeviceState device,
       MemorySegment segment,
       Access access,
@@ -30,16 +30,12 @@ public final class Requests {
     Objects.requireNonNull(access, "access");
     Objects.requireNonNull(options, "options");
     requireUsable("register", segment);
-    RegionRequest request =
-        new RegionRequest(
-            segment.address(),
-            segment.byteSize(),
-            access,
-            options.freshIova() && device.capabilities().iovas()
-                ? options.withIova(
-                    FreshIovas.PROCESS.next(
-                        segment.address(), segment.byteSize(), device.pageSize()))
-                : options);
+    long address = segment.address();
+    if (options.freshIova() && device.capabilities.iovas()) {
+      options =
+          options.withIova(FreshIovas.PROCESS.next(address, segment.byteSize(), device.pageSize));
+    }
+    RegionRequest request = new RegionRequest(address, segment.byteSize(), access, options);
     if (segment.isReadOnly() && access.includes(Access.LOCAL_WRITE)) {
       throw refusal(
           Reason.READ_ONLY,
@@ -49,25 +45,24 @@ public final class Requests {
     if (sharedKeys && access.isRemote() && ArenaWatch.isConfined(segment.scope())) {
       throw confinedKey(request);
     }
-    checkAddresses(request, device.pageSize());
-    checkDevice(request, request, device.name(), device.capabilities());
+    checkAddresses(request, device.pageSize);
+    checkDevice(request, request, device);
     return sharedKeys ? request : withKeysApart(request);
   }
 
   /** Returns the request for a dma-buf's range, whose address is its offset. */
   static RegionRequest validate(DeviceState device, DmaBuf buffer, Access access) {
     String what = describe(buffer, Objects.requireNonNull(access, "access"));
-    if (!device.capabilities().dmaBuf()) {
+    if (!device.capabilities.dmaBuf()) {
       throw refusal(
           Reason.UNSUPPORTED,
-          "register",
           what,
-          device.name()
+          device.name
               + " cannot register a dma-buf, because its driver or the installed library has no such call. Copy through memory from a pool.");
     }
     RegionRequest request =
         new RegionRequest(buffer.offset(), buffer.length(), access, RegisterOptions.defaults());
-    checkDevice(request, what, device.name(), device.capabilities());
+    checkDevice(request, what, device);
     return withKeysApart(request);
   }
 
@@ -132,8 +127,8 @@ public final class Requests {
   }
 
   /** Returns the failure of a registration; {@code why} gives the cause and the remedy. */
-  public static PindownException refusal(Reason reason, RegionRequest request, String why) {
-    return refusal(reason, "register", request.toString(), why);
+  public static PindownException refusal(Reason reason, Object what, String why) {
+    return refusal(reason, "register", what, why);
   }
 
   private static PindownException refusal(Reason reason, String verb, Object what, String why) {
@@ -177,33 +172,30 @@ public final class Requests {
     }
   }
 
-  private static void checkDevice(
-      RegionRequest request, Object what, String device, Capabilities limits) {
+  private static void checkDevice(RegionRequest request, Object what, DeviceState device) {
+    Capabilities limits = device.capabilities;
     if (!limits.access().includes(request.access())) {
       throw refusal(
           Reason.UNSUPPORTED,
-          "register",
           what,
-          "%s grants at most %s. Ask for fewer rights.".formatted(device, limits.access()));
+          "%s grants at most %s. Ask for fewer rights.".formatted(device.name, limits.access()));
     }
     if (request.length() > limits.maxRegionLength()) {
       throw refusal(
           Reason.TOO_LARGE,
-          "register",
           what,
           "the largest region of %s is %s. Register it in slices."
-              .formatted(device, Sizes.format(limits.maxRegionLength())));
+              .formatted(device.name, Sizes.format(limits.maxRegionLength())));
     }
     if (request.iova() != request.address() && !limits.iovas()) {
       throw refusal(
-          Reason.UNSUPPORTED, "register", what, device + " takes no IOVA. Leave that option off.");
+          Reason.UNSUPPORTED, what, device.name + " takes no IOVA. Leave that option off.");
     }
     if (request.options().onDemandPaging() && !limits.onDemandPaging()) {
       throw refusal(
           Reason.UNSUPPORTED,
-          "register",
           what,
-          device + " has no on-demand paging. Leave that option off.");
+          device.name + " has no on-demand paging. Leave that option off.");
     }
   }
 }

@@ -3,9 +3,9 @@
  *
  * <p>A {@link io.pindown.core.internal.region.Registration} is one pair of keys on the device. An
  * {@link io.pindown.core.internal.region.AbstractRegion} is a handle on some of its bytes; the
- * cache and the pool have their own kinds. {@link
- * io.pindown.core.internal.region.DomainRegistrations} makes the registrations of one domain, and
- * at a limit has idle ones revoked through {@link io.pindown.core.internal.region.Reclaimers}.
+ * cache and the pool have their own kinds. {@link io.pindown.core.internal.region.Registrar} makes
+ * registrations, and at a limit has idle ones revoked through {@link
+ * io.pindown.core.internal.region.Reclaimers}.
  *
  * <h2>States of a registration</h2>
  *

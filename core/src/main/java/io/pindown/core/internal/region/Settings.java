@@ -1,4 +1,4 @@
-package io.pindown.core.internal.dispatch;
+package io.pindown.core.internal.region;
 
 import io.pindown.PindownException;
 import io.pindown.core.ForkProtection;
@@ -17,6 +17,11 @@ import java.util.function.Consumer;
  */
 public record Settings(
     ForkProtection fork, boolean leakTracking, Consumer<String> onLeak, boolean jmx) {
+  /** Returns these settings for a device, whose own {@code fork} option comes first. */
+  public Settings with(DeviceOptions options) {
+    return new Settings(options.choice("fork", fork), leakTracking, onLeak, jmx);
+  }
+
   /** Reads {@code pindown.fork}, {@code pindown.leakTracking} and {@code pindown.jmx}. */
   public static Settings fromSystemProperties() {
     try {
