@@ -1,6 +1,5 @@
 package io.pindown;
 
-import java.util.List;
 import java.util.Optional;
 
 /**
@@ -73,16 +72,5 @@ public final class CacheOptions extends Options<CacheOptions> {
   /** Sets {@link #name()}. */
   public CacheOptions withName(String name) {
     return with(copy -> copy.name = Checks.name(name));
-  }
-
-  @Override
-  List<Object> values() {
-    return List.of(maxEntries, maxBytes, sharedKeys, name);
-  }
-
-  @Override
-  public String toString() {
-    return "CacheOptions[maxEntries=%s, maxBytes=%s, sharedKeys=%s%s]"
-        .formatted(maxEntries, maxBytes, sharedKeys, name.map(", name="::concat).orElse(""));
   }
 }

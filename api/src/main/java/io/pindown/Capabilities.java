@@ -2,11 +2,11 @@ package io.pindown;
 
 import java.util.Collections;
 import java.util.EnumSet;
-import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
+import java.util.function.Consumer;
 
 /** What a device can do, known before anything is registered. Immutable. */
 public final class Capabilities {
@@ -49,7 +49,7 @@ public final class Capabilities {
 
   /** Starts a description that equals this one. */
   public Builder toBuilder() {
-    return new Builder(state.copy());
+    return new Builder(state);
   }
 
   /** Returns every right that a region may have. */
@@ -182,12 +182,12 @@ public final class Capabilities {
 
   @Override
   public boolean equals(Object other) {
-    return other instanceof Capabilities that && state.values().equals(that.state.values());
+    return other instanceof Capabilities that && state.equals(that.state);
   }
 
   @Override
   public int hashCode() {
-    return state.values().hashCode();
+    return state.hashCode();
   }
 
   @Override
@@ -199,16 +199,20 @@ public final class Capabilities {
 
   /** Collects a description, on one thread. */
   public static final class Builder {
-    private final State state;
+    private State state;
 
     private Builder(State state) {
       this.state = state;
     }
 
+    private Builder set(Consumer<State> change) {
+      state = state.with(change);
+      return this;
+    }
+
     /** Sets {@link Capabilities#access()}; by default all. */
     public Builder access(Access access) {
-      state.access = Objects.requireNonNull(access, "access");
-      return this;
+      return set(copy -> copy.access = Objects.requireNonNull(access, "access"));
     }
 
     /** Sets {@link Capabilities#pageSizeMask()}; by default 4 KiB only. */
@@ -216,110 +220,97 @@ public final class Capabilities {
       if (pageSizeMask == 0) {
         throw Checks.invalid("pageSizeMask must have at least one page size.");
       }
-      state.pageSizeMask = pageSizeMask;
-      return this;
+      return set(copy -> copy.pageSizeMask = pageSizeMask);
     }
 
     /** Sets {@link Capabilities#maxRegionLength()}; by default no limit. */
     public Builder maxRegionLength(long maxRegionLength) {
-      state.maxRegionLength = Checks.positive("maxRegionLength", maxRegionLength);
-      return this;
+      return set(
+          copy -> copy.maxRegionLength = Checks.positive("maxRegionLength", maxRegionLength));
     }
 
     /** Sets {@link Capabilities#maxRegions()}; by default no limit. */
     public Builder maxRegions(long maxRegions) {
-      state.maxRegions = Checks.positive("maxRegions", maxRegions);
-      return this;
+      return set(copy -> copy.maxRegions = Checks.positive("maxRegions", maxRegions));
     }
 
     /** Sets {@link Capabilities#maxMessageLength()}; by default 2 GiB. */
     public Builder maxMessageLength(long maxMessageLength) {
-      state.maxMessageLength = Checks.positive("maxMessageLength", maxMessageLength);
-      return this;
+      return set(
+          copy -> copy.maxMessageLength = Checks.positive("maxMessageLength", maxMessageLength));
     }
 
     /** Sets {@link Capabilities#endpoints()}; by default true. */
     public Builder endpoints(boolean endpoints) {
-      state.endpoints = endpoints;
-      return this;
+      return set(copy -> copy.endpoints = endpoints);
     }
 
     /** Sets {@link Capabilities#onDemandPaging()}; by default false. */
     public Builder onDemandPaging(boolean onDemandPaging) {
-      state.onDemandPaging = onDemandPaging;
-      return this;
+      return set(copy -> copy.onDemandPaging = onDemandPaging);
     }
 
     /** Sets {@link Capabilities#numaNode()}; by default unknown. */
     public Builder numaNode(int numaNode) {
-      state.numaNode = OptionalInt.of(Checks.within("numaNode", numaNode, 0, Integer.MAX_VALUE));
-      return this;
+      return set(copy ->
+          copy.numaNode =
+              OptionalInt.of(Checks.within("numaNode", numaNode, 0, Integer.MAX_VALUE)));
     }
 
     /** Sets {@link Capabilities#pinning()}; by default the kernel. */
     public Builder pinning(Pinning pinning) {
-      state.pinning = Objects.requireNonNull(pinning, "pinning");
-      return this;
+      return set(copy -> copy.pinning = Objects.requireNonNull(pinning, "pinning"));
     }
 
     /** Sets {@link Capabilities#realBusAddresses()}; by default true. */
     public Builder realBusAddresses(boolean realBusAddresses) {
-      state.realBusAddresses = realBusAddresses;
-      return this;
+      return set(copy -> copy.realBusAddresses = realBusAddresses);
     }
 
     /** Sets {@link Capabilities#atomics()}; by default false. */
     public Builder atomics(boolean atomics) {
-      state.atomics = atomics;
-      return this;
+      return set(copy -> copy.atomics = atomics);
     }
 
     /** Sets {@link Capabilities#immediateData()}; by default false. */
     public Builder immediateData(boolean immediateData) {
-      state.immediateData = immediateData;
-      return this;
+      return set(copy -> copy.immediateData = immediateData);
     }
 
     /** Sets {@link Capabilities#emptyMessages()}; by default false. */
     public Builder emptyMessages(boolean emptyMessages) {
-      state.emptyMessages = emptyMessages;
-      return this;
+      return set(copy -> copy.emptyMessages = emptyMessages);
     }
 
     /** Sets {@link Capabilities#sharedReceives()}; by default false. */
     public Builder sharedReceives(boolean sharedReceives) {
-      state.sharedReceives = sharedReceives;
-      return this;
+      return set(copy -> copy.sharedReceives = sharedReceives);
     }
 
     /** Sets {@link Capabilities#maxMessageRegions()}; by default 1. */
     public Builder maxMessageRegions(int maxMessageRegions) {
-      state.maxMessageRegions = Checks.within("maxMessageRegions", maxMessageRegions, 1, 1024);
-      return this;
+      return set(copy ->
+          copy.maxMessageRegions = Checks.within("maxMessageRegions", maxMessageRegions, 1, 1024));
     }
 
     /** Sets {@link Capabilities#dmaBuf()}; by default false. */
     public Builder dmaBuf(boolean dmaBuf) {
-      state.dmaBuf = dmaBuf;
-      return this;
+      return set(copy -> copy.dmaBuf = dmaBuf);
     }
 
     /** Sets {@link Capabilities#keys()}; by default a registration. */
     public Builder keys(Keys keys) {
-      state.keys = Objects.requireNonNull(keys, "keys");
-      return this;
+      return set(copy -> copy.keys = Objects.requireNonNull(keys, "keys"));
     }
 
     /** Sets {@link Capabilities#iovas()}; by default true. */
     public Builder iovas(boolean iovas) {
-      state.iovas = iovas;
-      return this;
+      return set(copy -> copy.iovas = iovas);
     }
 
     /** Sets {@link Capabilities#reusesKeys()}; by default false. */
     public Builder reusesKeys(boolean reusesKeys) {
-      state.reusesKeys = reusesKeys;
-      return this;
+      return set(copy -> copy.reusesKeys = reusesKeys);
     }
 
     /**
@@ -327,30 +318,27 @@ public final class Capabilities {
      * copies with the CPU.
      */
     public Builder adapterAccess(Access adapterAccess) {
-      state.adapterAccess = Optional.of(adapterAccess);
-      return this;
+      return set(copy -> copy.adapterAccess = Optional.of(adapterAccess));
     }
 
     /** Sets {@link Capabilities#copiesWithCpu()}; by default false. */
     public Builder copiesWithCpu(boolean copiesWithCpu) {
-      state.copiesWithCpu = copiesWithCpu;
-      return this;
+      return set(copy -> copy.copiesWithCpu = copiesWithCpu);
     }
 
     /** Sets {@link Capabilities#lacks()}, but for atomics and immediate data; by default none. */
     public Builder lacks(Set<Promise> lacks) {
-      state.lacks = Set.copyOf(lacks);
-      return this;
+      return set(copy -> copy.lacks = Set.copyOf(lacks));
     }
 
     /** Returns the description. */
     public Capabilities build() {
-      return new Capabilities(state.copy());
+      return new Capabilities(state);
     }
   }
 
-  /** The fields and their defaults. A builder changes its own copy, and no other. */
-  private static final class State implements Cloneable {
+  /** The fields and their defaults. */
+  private static final class State extends Options<State> {
     Access access = Access.REMOTE_READ.and(Access.REMOTE_WRITE).and(Access.REMOTE_ATOMIC);
     long pageSizeMask = 4096;
     long maxRegionLength = Long.MAX_VALUE;
@@ -373,39 +361,5 @@ public final class Capabilities {
     Keys keys = Keys.REGISTRATION;
     boolean iovas = true;
     Set<Promise> lacks = Set.of();
-
-    List<Object> values() {
-      return List.of(
-          access,
-          pageSizeMask,
-          maxRegionLength,
-          maxRegions,
-          maxMessageLength,
-          endpoints,
-          onDemandPaging,
-          numaNode,
-          pinning,
-          realBusAddresses,
-          atomics,
-          immediateData,
-          emptyMessages,
-          sharedReceives,
-          maxMessageRegions,
-          reusesKeys,
-          keys,
-          iovas,
-          lacks,
-          copiesWithCpu,
-          adapterAccess,
-          dmaBuf);
-    }
-
-    State copy() {
-      try {
-        return (State) clone();
-      } catch (CloneNotSupportedException e) {
-        throw new AssertionError(e);
-      }
-    }
   }
 }

@@ -1,6 +1,5 @@
 package io.pindown;
 
-import java.util.List;
 import java.util.Optional;
 
 /** Options for {@link Device#newDomain}. Immutable: each {@code with} method returns a copy. */
@@ -38,16 +37,5 @@ public final class DomainOptions extends Options<DomainOptions> {
   /** Sets {@link #name()}. */
   public DomainOptions withName(String name) {
     return with(copy -> copy.name = Checks.name(name));
-  }
-
-  @Override
-  List<Object> values() {
-    return List.of(maxPinnedBytes, name);
-  }
-
-  @Override
-  public String toString() {
-    return "DomainOptions[maxPinnedBytes=%s%s]"
-        .formatted(maxPinnedBytes, name.map(", name="::concat).orElse(""));
   }
 }

@@ -1,7 +1,6 @@
 package io.pindown;
 
 import java.time.Duration;
-import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
 
@@ -113,16 +112,5 @@ public final class EndpointOptions extends Options<EndpointOptions> {
    */
   public EndpointOptions withOrdered(boolean ordered) {
     return with(copy -> copy.ordered = ordered);
-  }
-
-  @Override
-  List<Object> values() {
-    return List.of(sendQueueDepth, receiveQueueDepth, port, gidIndex, maxWait, heartbeat, ordered);
-  }
-
-  @Override
-  public String toString() {
-    return "EndpointOptions[sendQueueDepth=%s, receiveQueueDepth=%s, port=%s, gidIndex=%s, maxWait=%s, heartbeat=%s, ordered=%s]"
-        .formatted(values().toArray());
   }
 }

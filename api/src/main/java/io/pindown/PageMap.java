@@ -19,18 +19,9 @@ public final class PageMap {
 
   private final Extents extents;
 
-  /**
-   * Two plain arrays, so that the compiler can vectorize a planner's walk over millions of extents.
-   */
-  private static final class Extents {
-    final long[] addresses;
-    final long[] lengths;
-
-    Extents(int count) {
-      addresses = new long[count];
-      lengths = new long[count];
-    }
-  }
+  /** Two plain arrays, so that the compiler can vectorize a walk over millions of extents. */
+  @SuppressWarnings("ArrayRecordComponent") // It is never compared as a whole.
+  private record Extents(long[] addresses, long[] lengths) {}
 
   private PageMap(
       long address,
@@ -65,7 +56,7 @@ public final class PageMap {
       throw Checks.invalid(
           "A host page is a power of two of at least 4096 bytes, not " + hostPageSize + ".");
     }
-    Extents packed = new Extents(extents.size());
+    Extents packed = new Extents(new long[extents.size()], new long[extents.size()]);
     long pages = 0;
     int next = 0;
     for (Extent extent : extents) {
@@ -145,7 +136,7 @@ public final class PageMap {
     return new AbstractList<>() {
       @Override
       public Extent get(int index) {
-        Objects.checkIndex(index, extentCount());
+
         return new Extent(extentBusAddress(index), extentByteCount(index));
       }
 

@@ -1,7 +1,6 @@
 package io.pindown;
 
 import java.time.Duration;
-import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
 
@@ -136,37 +135,5 @@ public final class PoolOptions extends Options<PoolOptions> {
   /** Sets {@link #name()}. */
   public PoolOptions withName(String name) {
     return with(copy -> copy.name = Checks.name(name));
-  }
-
-  @Override
-  List<Object> values() {
-    return List.of(
-        maxBytes,
-        maxWait,
-        idleTimeout,
-        zeroed,
-        sharedKeys,
-        hugePages,
-        numaNode,
-        deviceNumaNode,
-        name);
-  }
-
-  @Override
-  public String toString() {
-    String node =
-        numaNode.isPresent()
-            ? ", numaNode=" + numaNode.getAsInt()
-            : deviceNumaNode ? ", numaNode=device" : "";
-    return "PoolOptions[maxBytes=%s, maxWait=%s, idleTimeout=%s, zeroed=%s, sharedKeys=%s, hugePages=%s%s%s]"
-        .formatted(
-            maxBytes,
-            maxWait,
-            idleTimeout,
-            zeroed,
-            sharedKeys,
-            hugePages,
-            node,
-            name.map(", name="::concat).orElse(""));
   }
 }

@@ -34,15 +34,7 @@ public interface RegionCache extends AutoCloseable {
    *
    * @throws PindownException with {@link Reason#OUT_OF_BOUNDS} if the bytes are not in the segment
    */
-  default Region acquire(MemorySegment segment, long offset, long length, Access access) {
-    MemorySegment slice;
-    try {
-      slice = segment.asSlice(offset, length);
-    } catch (IndexOutOfBoundsException e) {
-      throw new PindownException(Reason.OUT_OF_BOUNDS, "Cannot acquire: " + e.getMessage(), e);
-    }
-    return acquire(slice, access);
-  }
+  Region acquire(MemorySegment segment, long offset, long length, Access access);
 
   /** Acquires a direct buffer from its position to its limit. */
   default Region acquire(ByteBuffer buffer, Access access) {

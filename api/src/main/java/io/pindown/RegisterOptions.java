@@ -1,6 +1,5 @@
 package io.pindown;
 
-import java.util.List;
 import java.util.OptionalLong;
 
 /** Options for {@link Domain#register}. Immutable: each {@code with} method returns a copy. */
@@ -73,16 +72,5 @@ public final class RegisterOptions extends Options<RegisterOptions> {
   /** Sets {@link #onDemandPaging()}. */
   public RegisterOptions withOnDemandPaging(boolean onDemandPaging) {
     return with(copy -> copy.onDemandPaging = onDemandPaging);
-  }
-
-  @Override
-  List<Object> values() {
-    return List.of(iova, freshIova, relaxedOrdering, onDemandPaging);
-  }
-
-  @Override
-  public String toString() {
-    return "RegisterOptions[iova=%s, freshIova=%s, relaxedOrdering=%s, onDemandPaging=%s]"
-        .formatted(iova, freshIova, relaxedOrdering, onDemandPaging);
   }
 }

@@ -1,6 +1,5 @@
 package io.pindown;
 
-import java.util.List;
 import java.util.Optional;
 
 /** Options for {@link Domain#newWorkQueue}. Immutable: each {@code with} method returns a copy. */
@@ -44,16 +43,5 @@ public final class WorkQueueOptions extends Options<WorkQueueOptions> {
   /** Sets {@link #name()}. */
   public WorkQueueOptions withName(String name) {
     return with(copy -> copy.name = Checks.name(name));
-  }
-
-  @Override
-  List<Object> values() {
-    return List.of(sharedReceiveDepth, name);
-  }
-
-  @Override
-  public String toString() {
-    return "WorkQueueOptions[sharedReceiveDepth=%d%s]"
-        .formatted(sharedReceiveDepth, name.map(", name="::concat).orElse(""));
   }
 }

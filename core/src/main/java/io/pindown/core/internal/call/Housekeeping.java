@@ -10,20 +10,19 @@ import java.util.concurrent.TimeUnit;
  * every carrier of virtual threads busy.
  */
 public final class Housekeeping {
-  private static final Executor TASKS =
-      new ThreadPoolExecutor(
-          0,
-          1,
-          1,
-          TimeUnit.SECONDS,
-          new LinkedBlockingQueue<>(),
-          threads("pindown-housekeeping").factory());
+  private static final Executor TASKS = newSerialExecutor("pindown-housekeeping");
 
   private Housekeeping() {}
 
   /** Runs short tasks one after the other, on a thread that ends after a second without any. */
   public static void execute(Runnable task) {
     TASKS.execute(task);
+  }
+
+  /** Returns an executor like that of {@link #execute}, with a thread of its own. */
+  public static Executor newSerialExecutor(String name) {
+    return new ThreadPoolExecutor(
+        0, 1, 1, TimeUnit.SECONDS, new LinkedBlockingQueue<>(), threads(name).factory());
   }
 
   /** Returns a builder of daemon threads with this name. */

@@ -7,11 +7,10 @@ import io.pindown.core.internal.call.Housekeeping;
 import io.pindown.core.internal.region.DeviceState;
 import io.pindown.core.internal.telemetry.Telemetry;
 import io.pindown.spi.DeviceEventSink;
-import java.util.ArrayDeque;
 import java.util.LinkedHashSet;
 import java.util.OptionalInt;
-import java.util.Queue;
 import java.util.Set;
+import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -84,51 +83,41 @@ final class DeviceEvents implements DeviceEventSink {
 
   /** Ends every subscription. It does not wait for a listener that is running. */
   synchronized void close() {
-    subscribers.forEach(subscriber -> subscriber.pending.clear());
+    subscribers.forEach(subscriber -> subscriber.closed = true);
     subscribers.clear();
   }
 
   private final class Subscriber implements DeviceEvent.Subscription {
     private final Consumer<DeviceEvent> listener;
-    private final Queue<DeviceEvent> pending = new ArrayDeque<>(2);
-    private boolean delivering;
+    private final Executor thread = Housekeeping.newSerialExecutor("pindown-device-events");
+    private volatile boolean closed;
 
     Subscriber(Consumer<DeviceEvent> listener) {
       this.listener = listener;
     }
 
     void offer(DeviceEvent event) {
-      pending.add(event);
-      if (!delivering) {
-        delivering = Cleanup.run("deliver a device's event", this, Subscriber::startDelivering);
+      try {
+        thread.execute(() -> deliver(event));
+      } catch (Error e) {
+        Telemetry.cannot("deliver an event", device.name, e);
       }
     }
 
-    private void startDelivering() {
-      Housekeeping.threads("pindown-device-events").start(this::deliver);
-    }
-
-    private void deliver() {
-      for (DeviceEvent event = next(); event != null; event = next()) {
-        try {
+    private void deliver(DeviceEvent event) {
+      try {
+        if (!closed) {
           listener.accept(event);
-        } catch (Throwable e) {
-          Telemetry.cannot("run a listener for events", device.name, e);
         }
-      }
-    }
-
-    private @Nullable DeviceEvent next() {
-      synchronized (DeviceEvents.this) {
-        delivering = !pending.isEmpty();
-        return pending.poll();
+      } catch (Throwable e) {
+        Telemetry.cannot("run a listener for events", device.name, e);
       }
     }
 
     @Override
     public void close() {
       synchronized (DeviceEvents.this) {
-        pending.clear();
+        closed = true;
         subscribers.remove(this);
       }
     }

@@ -10,10 +10,10 @@ import io.pindown.ffi.internal.os.ProcessMemory;
 import io.pindown.ffi.internal.os.VerbsTracker;
 import io.pindown.spi.ErrnoException;
 import io.pindown.spi.HostMemory;
-import java.lang.ref.WeakReference;
 import java.util.ArrayDeque;
+import java.util.Collections;
 import java.util.Deque;
-import java.util.Map;
+import java.util.Set;
 import java.util.WeakHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 
@@ -39,11 +39,7 @@ public final class ForkGuard {
   private static final long ADDRESS_LIMIT = 1L << 62;
 
   /** Every live hold refers to its guard, so a guard that is collected had nothing to remember. */
-  private static final Map<Identity, WeakReference<ForkGuard>> GUARDS = new WeakHashMap<>();
-
-  /** Keeps this guard's entry in {@link #GUARDS}. */
-  @SuppressWarnings("UnusedVariable")
-  private final Identity identity;
+  private static final Set<ForkGuard> GUARDS = Collections.newSetFromMap(new WeakHashMap<>());
 
   private final HostMemory memory;
   private final RangeCounts counts = new RangeCounts();
@@ -51,24 +47,21 @@ public final class ForkGuard {
   /** Ranges that kept their flag because clearing it needed a mapping too many. */
   private final Deque<Range> uncleared = new ArrayDeque<>();
 
-  private ForkGuard(Identity identity) {
-    this.identity = identity;
-    this.memory = identity.memory();
+  private ForkGuard(HostMemory memory) {
+    this.memory = memory;
   }
 
   /** Returns the one guard of a memory. */
-  public static ForkGuard of(HostMemory memory) {
-    Identity identity = new Identity(memory);
-    synchronized (GUARDS) {
-      WeakReference<ForkGuard> known = GUARDS.get(identity);
-      ForkGuard guard = known == null ? null : known.get();
-      if (guard == null) {
-        guard = new ForkGuard(identity);
-        GUARDS.remove(identity);
-        GUARDS.put(identity, new WeakReference<>(guard));
+  @SuppressWarnings("ReferenceEquality") // two memories that are equal still have their own flags
+  public static synchronized ForkGuard of(HostMemory memory) {
+    for (ForkGuard guard : GUARDS) {
+      if (guard.memory == memory) {
+        return guard;
       }
-      return guard;
     }
+    ForkGuard guard = new ForkGuard(memory);
+    GUARDS.add(guard);
+    return guard;
   }
 
   /**
@@ -196,20 +189,6 @@ public final class ForkGuard {
 
   private PindownException refusal(int errno, long address, long length) {
     return Diagnosis.explainAdvice(errno, address, length, memory instanceof ProcessMemory);
-  }
-
-  /** Compares memories by identity: two that are equal still have flags of their own. */
-  private record Identity(HostMemory memory) {
-    @Override
-    @SuppressWarnings("ReferenceEquality")
-    public boolean equals(Object other) {
-      return other instanceof Identity that && memory == that.memory;
-    }
-
-    @Override
-    public int hashCode() {
-      return System.identityHashCode(memory);
-    }
   }
 
   /** One range's hold on its pages' MADV_DONTFORK flags. */

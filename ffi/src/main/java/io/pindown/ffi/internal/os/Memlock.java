@@ -2,6 +2,7 @@ package io.pindown.ffi.internal.os;
 
 import io.pindown.spi.Sizes;
 import java.util.List;
+import java.util.stream.Collectors;
 
 /**
  * The process's locked-memory limit, against which the kernel charges pins.
@@ -67,22 +68,16 @@ public record Memlock(long soft, long hard, boolean exempt, long pinned) {
 
   /** Returns all remedies as text for an error message. */
   public String advice() {
-    StringBuilder text = new StringBuilder("Register less at a time, or raise the limit");
-    if (hard > soft) {
-      text.append(" (the hard limit is ")
-          .append(hard == Long.MAX_VALUE ? "unlimited" : Sizes.format(hard))
-          .append(')');
-    }
-    return text.append('.').append(remedyLines()).toString();
+    String most = hard == Long.MAX_VALUE ? "unlimited" : Sizes.format(hard);
+    String room = hard > soft ? " (the hard limit is " + most + ")" : "";
+    return "Register less at a time, or raise the limit" + room + "." + remedyLines();
   }
 
   /** Returns the remedies for the end of a message, each on a new line. */
   public static String remedyLines() {
-    StringBuilder text = new StringBuilder();
-    for (Remedy remedy : REMEDIES) {
-      text.append("\n  ").append(remedy.where()).append(": ").append(remedy.how());
-    }
-    return text.toString();
+    return REMEDIES.stream()
+        .map(it -> "\n  " + it.where + ": " + it.how)
+        .collect(Collectors.joining());
   }
 
   /**

@@ -36,12 +36,6 @@ final class PageSizes {
   /** Pages of one size, from start to before end. */
   record Span(long start, long end, long pageSize) {}
 
-  /** Returns the hugetlb page size at an address, else the base size. */
-  static long at(long address) {
-    List<Span> spans = hugetlb(address, 1);
-    return spans.isEmpty() ? BASE : spans.getFirst().pageSize();
-  }
-
   /** Returns the hugetlb mappings that a range touches, in address order. */
   static List<Span> hugetlb(long address, long length) {
     return Query.MAPS >= 0 ? Query.hugetlb(address, length) : hugetlbFromText(address, length);
@@ -123,13 +117,6 @@ final class PageSizes {
             JAVA_LONG.withName("vma_flags"),
             JAVA_LONG.withName("vma_page_size"));
 
-    private static final long SIZE = offset("size");
-    private static final long FLAGS = offset("query_flags");
-    private static final long ADDRESS = offset("query_addr");
-    private static final long START = offset("vma_start");
-    private static final long END = offset("vma_end");
-    private static final long PAGE_SIZE = offset("vma_page_size");
-
     /** Open for the life of the process, or -1. */
     static final int MAPS = open();
 
@@ -140,11 +127,11 @@ final class PageSizes {
         long next = address;
         while (next - address < length
             && ask(MAPS, query, next)
-            && query.get(JAVA_LONG, START) - address < length) {
-          next = query.get(JAVA_LONG, END);
-          long pageSize = query.get(JAVA_LONG, PAGE_SIZE);
+            && query.get(JAVA_LONG, offset("vma_start")) - address < length) {
+          next = query.get(JAVA_LONG, offset("vma_end"));
+          long pageSize = query.get(JAVA_LONG, offset("vma_page_size"));
           if (pageSize > BASE) {
-            spans.add(new Span(query.get(JAVA_LONG, START), next, pageSize));
+            spans.add(new Span(query.get(JAVA_LONG, offset("vma_start")), next, pageSize));
           }
         }
       }
@@ -152,9 +139,9 @@ final class PageSizes {
     }
 
     private static boolean ask(int maps, MemorySegment query, long address) {
-      query.set(JAVA_LONG, SIZE, LAYOUT.byteSize());
-      query.set(JAVA_LONG, FLAGS, COVERING_OR_NEXT);
-      query.set(JAVA_LONG, ADDRESS, address);
+      query.set(JAVA_LONG, offset("size"), LAYOUT.byteSize());
+      query.set(JAVA_LONG, offset("query_flags"), COVERING_OR_NEXT);
+      query.set(JAVA_LONG, offset("query_addr"), address);
       return Libc.ioctl(maps, PROCMAP_QUERY, query) == 0;
     }
 

@@ -2,6 +2,7 @@ package io.pindown.ffi.internal.os;
 
 import io.pindown.spi.ErrnoException;
 import io.pindown.spi.HostMemory;
+import java.util.List;
 
 /** The process's own memory. Only {@link #basePageSize()} is sure to call no native function. */
 public final class ProcessMemory implements HostMemory {
@@ -31,7 +32,8 @@ public final class ProcessMemory implements HostMemory {
 
   @Override
   public long pageSizeAt(long address) {
-    return PageSizes.at(address);
+    List<PageSizes.Span> huge = PageSizes.hugetlb(address, 1);
+    return huge.isEmpty() ? PageSizes.BASE : huge.getFirst().pageSize();
   }
 
   @Override

@@ -10,10 +10,11 @@ import io.pindown.Region;
 import io.pindown.core.ForkProtection;
 import io.pindown.core.internal.fork.ForkGuard;
 import io.pindown.core.internal.fork.ForkGuard.Protection;
+import io.pindown.ffi.internal.os.Downcalls;
 import io.pindown.ffi.internal.os.Libc;
 import io.pindown.ffi.internal.os.ProcessMemory;
 import io.pindown.ffi.internal.os.RawMemory;
-import io.pindown.ffi.internal.os.VerbsFork;
+import io.pindown.ffi.internal.os.VerbsLibrary;
 import io.pindown.ffi.internal.os.VerbsTracker;
 import io.pindown.testsupport.CFixtures;
 import io.pindown.testsupport.ChildJvm;
@@ -40,7 +41,7 @@ class LibibverbsTrackerTest {
 
   @BeforeEach
   void requireLibibverbs() {
-    Facilities.require(VerbsFork.load().isEmpty(), "libibverbs");
+    Facilities.require(VerbsLibrary.unavailable().isEmpty(), "libibverbs");
   }
 
   @Test
@@ -96,9 +97,9 @@ class LibibverbsTrackerTest {
       MemorySegment page = Pages.map(arena, P);
       Protection hold =
           ForkGuard.of(ProcessMemory.get()).protect(page.address(), P, ForkProtection.LEGACY);
-      VerbsFork.forkInit();
-      VerbsFork.dontForkRange(page.address(), P);
-      VerbsFork.doForkRange(page.address(), P);
+      forkInit();
+      VerbsTracker.protect(page.address(), P);
+      VerbsTracker.release(page.address(), P);
       assertThat(flags(page)).isEqualTo("#");
       hold.release();
     }
@@ -128,21 +129,21 @@ class LibibverbsTrackerTest {
   static final class BesideLibibverbs {
     public static void main(String[] arguments) {
       if (arguments.length > 0) {
-        assertThat(VerbsFork.load()).isEmpty();
-        assertThat(VerbsFork.forkInit()).isZero();
+        assertThat(VerbsLibrary.unavailable()).isEmpty();
+        assertThat(forkInit()).isZero();
       }
       try (Loopback loop = new Loopback("sim", "fork=legacy");
           Arena arena = Arena.ofShared()) {
         MemorySegment pages = Pages.map(arena, 3 * P);
         long theirs = pages.address() + P;
         Region ours = loop.register(pages.asSlice(0, 2 * P), Access.REMOTE_READ);
-        VerbsFork.dontForkRange(theirs, 2 * P);
-        VerbsFork.doForkRange(theirs, 2 * P);
+        VerbsTracker.protect(theirs, 2 * P);
+        VerbsTracker.release(theirs, 2 * P);
         assertThat(flags(pages)).as("after their release").isEqualTo("##.");
-        VerbsFork.dontForkRange(theirs, 2 * P);
+        VerbsTracker.protect(theirs, 2 * P);
         ours.close();
         assertThat(flags(pages)).as("after ours").isEqualTo(".##");
-        VerbsFork.doForkRange(theirs, 2 * P);
+        VerbsTracker.release(theirs, 2 * P);
 
         Pages.unmap(pages.asSlice(P, P));
         Loopback.refused(Reason.UNMAPPED, () -> loop.register(pages, Access.REMOTE_READ));
@@ -150,5 +151,9 @@ class LibibverbsTrackerTest {
         Pages.remap(pages, 0);
       }
     }
+  }
+
+  private static int forkInit() {
+    return Downcalls.callInt(Libc.findLoaded(VerbsLibrary.NAME, "ibv_fork_init").orElseThrow());
   }
 }
