@@ -2,7 +2,6 @@ package io.pindown.testkit;
 
 import io.pindown.Pindown;
 import io.pindown.testkit.internal.Rules;
-import io.pindown.testkit.internal.Trial;
 import io.pindown.testkit.runner.Conformance;
 import io.pindown.testkit.runner.Note;
 import io.pindown.testkit.runner.Result;
@@ -53,7 +52,7 @@ public abstract class DriverConformance {
   }
 
   private void check(int rule) {
-    Result result = Trial.run(pindown(), device(), seed(), rule);
+    Result result = Rules.check(pindown(), device(), seed(), rule);
     switch (result.outcome()) {
       case PASSED, REFUSED -> {
         for (Note note : result.notes()) {

@@ -3,15 +3,22 @@ package io.pindown.testkit;
 import io.pindown.Device;
 import io.pindown.Domain;
 import io.pindown.Pindown;
-import io.pindown.testkit.internal.TestPindown;
+import io.pindown.core.PindownBuilder;
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.Method;
+import java.lang.reflect.Proxy;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
 import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
 import org.junit.jupiter.api.extension.ExtensionContext.Namespace;
 import org.junit.jupiter.api.extension.ParameterContext;
 import org.junit.jupiter.api.extension.ParameterResolutionException;
 import org.junit.jupiter.api.extension.ParameterResolver;
+import org.junit.platform.commons.support.ReflectionSupport;
 
 /**
  * Gives each test a simulated device of its own, and fails a test that leaves a region open.
@@ -64,26 +71,64 @@ public final class PindownExtension implements ParameterResolver, AfterEachCallb
           "Each test has its own device, so take it in the test or in a @BeforeEach method, not in "
               + parameter.getDeclaringExecutable());
     }
-    TestPindown pindown =
-        store(context).getOrComputeIfAbsent(this, _ -> new TestPindown(device), TestPindown.class);
+    Fixture fixture = store(context).getOrComputeIfAbsent(this, _ -> new Fixture(), Fixture.class);
     Class<?> type = parameter.getParameter().getType();
     if (type == Domain.class) {
-      return pindown.domain(
-          parameter.findAnnotation(NamedDomain.class).map(NamedDomain::value).orElse(""));
+      String name = parameter.findAnnotation(NamedDomain.class).map(NamedDomain::value).orElse("");
+      return fixture.domains.computeIfAbsent(name, _ -> fixture.device(device).newDomain());
     }
-    return type == Device.class ? pindown.device() : pindown;
+    return type == Device.class ? fixture.device(device) : fixture.pindown;
   }
 
   @Override
   public void afterEach(ExtensionContext context) {
-    TestPindown pindown = store(context).remove(this, TestPindown.class);
-    List<String> leaks = pindown == null ? List.of() : pindown.end();
-    if (!leaks.isEmpty()) {
-      throw new AssertionError("The test leaks registered memory.\n" + String.join("\n", leaks));
+    Fixture fixture = store(context).remove(this, Fixture.class);
+    if (fixture != null) {
+      fixture.end();
     }
   }
 
   private static ExtensionContext.Store store(ExtensionContext context) {
     return context.getStore(Namespace.create(PindownExtension.class));
+  }
+
+  /** One test's Pindown. It remembers what was opened, since only closing that shows the leaks. */
+  private static final class Fixture implements InvocationHandler {
+    private final List<String> leaks = new CopyOnWriteArrayList<>();
+    private final List<Runnable> closers = new CopyOnWriteArrayList<>();
+    private final Pindown real =
+        PindownBuilder.create().leakTracking(true).onLeak(leaks::add).build();
+    private final Map<String, Device> devices = new ConcurrentHashMap<>();
+    final Map<String, Domain> domains = new ConcurrentHashMap<>();
+    final Pindown pindown =
+        (Pindown)
+            Proxy.newProxyInstance(
+                Pindown.class.getClassLoader(), new Class<?>[] {Pindown.class}, this);
+
+    Device device(String name) {
+      return devices.computeIfAbsent(name, pindown::open);
+    }
+
+    @Override
+    @SuppressWarnings("ReferenceEquality")
+    public Object invoke(Object proxy, Method method, Object[] arguments) throws Throwable {
+      if (method.getName().equals("equals")) {
+        return proxy == arguments[0];
+      }
+      Object result = ReflectionSupport.invokeMethod(method, real, arguments);
+      switch (result) {
+        case Device opened -> closers.add(opened::close);
+        case Domain adopted -> closers.add(adopted::close);
+        default -> {}
+      }
+      return result;
+    }
+
+    void end() {
+      closers.forEach(Runnable::run);
+      if (!leaks.isEmpty()) {
+        throw new AssertionError("The test leaks registered memory.\n" + String.join("\n", leaks));
+      }
+    }
   }
 }

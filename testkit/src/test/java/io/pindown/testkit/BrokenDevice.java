@@ -92,6 +92,7 @@ record BrokenDevice(Defect defect, DriverDevice real) implements DriverDevice {
             WINDOW_ALWAYS_READABLE,
             WINDOW_LASTS_UNTIL_DEREGISTERED,
             REVOKING_ENDS_EVERY_WINDOW,
+            OLD_BYTES_COPIED_BACK,
             WINDOW_LIMIT_NOT_NAMED -> {
           return new BrokenKeys(defect, domain, request);
         }

@@ -12,6 +12,7 @@ import io.pindown.spi.DriverQueue;
 import io.pindown.spi.Work;
 import io.pindown.spi.Work.Opcode;
 import io.pindown.testkit.MutableWork.Buffer;
+import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
@@ -141,6 +142,7 @@ final class BrokenQueue implements DriverQueue {
     private final DriverConnection real;
     private final int revokedBefore = revocations.count();
     private boolean connected;
+    private Runnable lateCopy = () -> {};
 
     BrokenConnection(int number, DriverConnection real) {
       this.number = number;
@@ -184,15 +186,31 @@ final class BrokenQueue implements DriverQueue {
           && revocations.count() != revokedBefore) {
         throw new PindownException(Reason.CONNECTION_LOST, "It was closed to revoke a key.");
       }
+      lateCopy.run();
+      lateCopy = () -> {};
       MutableWork work = MutableWork.copyOf(posted);
       if (work.opcode == Opcode.RECEIVE) {
         postReceive(work, posted.mayInline());
       } else if (defect == Defect.EMPTY_SEND_SKIPPED && work.local.isEmpty()) {
         ownReports.add(sink -> sink.succeeded(work.id));
+      } else if (reportsAtPost(work.opcode)) {
+        ownReports.add(sink -> sink.succeeded(work.id));
+        MemorySegment local = RawMemory.view(work.address(0), work.length());
+        MemorySegment remote = RawMemory.view(work.remoteAddress, work.length());
+        lateCopy =
+            work.opcode == Opcode.READ
+                ? () -> local.copyFrom(remote)
+                : () -> remote.copyFrom(local);
       } else {
         alter(work);
         gathered.add(new Gathered(this, work));
       }
+    }
+
+    /** Returns whether work is reported at once, and done by the CPU only at the next post. */
+    private boolean reportsAtPost(Opcode opcode) {
+      return (opcode == Opcode.READ && defect == Defect.READ_REPORTED_AT_ITS_POST)
+          || (opcode == Opcode.WRITE && defect == Defect.WRITE_REPORTED_AT_ITS_POST);
     }
 
     private void postReceive(MutableWork work, boolean isPointer) {

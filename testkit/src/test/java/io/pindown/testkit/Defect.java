@@ -40,28 +40,29 @@ enum Defect {
   WINDOW_ALWAYS_READABLE(40, "A read without the right"),
   WINDOW_LASTS_UNTIL_DEREGISTERED(41, "has a receive posted must fail"),
   REVOKING_ENDS_EVERY_WINDOW(41, "the neighbour of a pooled buffer"),
+  OLD_BYTES_COPIED_BACK(42, "A new buffer, as a peer reads it"),
   WINDOW_LIMIT_NOT_NAMED(43, "must name its limit"),
 
   // Of a queue and the device around it: see BrokenQueue and BrokenQueueDevice.
-  RECEIVE_REPORTS_ITS_BUFFER(15, "received as 64"),
+  RECEIVE_REPORTS_ITS_BUFFER(15, "receive 1 is 64"),
   FAILURE_REPORTED_AS_SUCCESS(16, "must fail, but succeeded"),
-  WORK_VIEW_KEPT(21, "has not come"),
+  WORK_VIEW_KEPT(21, "has not come|does not fit its receive"),
   INLINE_DATA_CUT_SHORT(21, "The target of operation"),
   RECEIVE_BEFORE_CONNECT_LOST(21, "operation 1, of|does not fit its receive"),
   WRITE_OVERTAKES_READ(22, "posted before a write"),
   SEND_OVERTAKES_WRITE(22, "once the send after it has arrived"),
   SERVES_ZERO_READS(23, "has not come"),
   READS_BEYOND_SIXTEEN_LOST(23, "has not come"),
-  FAILURE_THROWN_FROM_POLL(24, "This failed|DISCONNECTED has come"),
+  FAILURE_THROWN_FROM_POLL(24, "The work of .* failed|DISCONNECTED has come"),
   CLOSED_CONNECTION_STILL_REPORTED(24, "work was flushed"),
   NEVER_SIGNALS(25, "Message 1 did not wake"),
   SIGNALS_ONCE(25, "did not wake"),
   OPERAND_BYTES_SWAPPED(26, "After adding"),
   COMPARE_AND_SWAP_EXCHANGED(26, "a compare-and-swap that expects it"),
   ATOMIC_RIGHT_UNCHECKED(26, "without REMOTE_ATOMIC"),
-  IMMEDIATE_BYTES_SWAPPED(27, "A send should end its receive"),
-  IMMEDIATE_ZERO_DROPPED(27, "OptionalInt\\[0], but"),
-  WRITE_TAKEN_FOR_A_MESSAGE(27, "A write should end its receive with 0 bytes"),
+  IMMEDIATE_BYTES_SWAPPED(27, "The immediate data of a send"),
+  IMMEDIATE_ZERO_DROPPED(27, "should be OptionalInt\\[0]"),
+  WRITE_TAKEN_FOR_A_MESSAGE(27, "that a write ended is 16, and should be 0"),
   BUFFERS_REVERSED(28, "A message of 4 regions"),
   EMPTY_SEND_SKIPPED(28, "TIMEOUT"),
   SHARED_RECEIVE_NAMES_ONE_CONNECTION(29, "that a shared receive names"),
@@ -78,7 +79,9 @@ enum Defect {
   PORT_EVENTS_DROPPED(36, "PORT_DOWN has not come"),
   LOSS_NOT_REPORTED(37, "DEVICE_LOST has not come"),
   DMA_BUF_OFFSET_DROPPED(38, "ACCESS_DENIED"),
-  SHORT_SOURCE_COPIED_AT_POST(39, "behind a read into its buffer");
+  SHORT_SOURCE_COPIED_AT_POST(39, "behind a read into its buffer"),
+  READ_REPORTED_AT_ITS_POST(44, "A read into a confined arena, when its post returned"),
+  WRITE_REPORTED_AT_ITS_POST(44, "A write from a confined arena, after that closed");
 
   final int rule;
 

@@ -1,10 +1,10 @@
 package io.pindown.testkit.internal;
 
-import static io.pindown.testkit.internal.Probe.await;
-import static io.pindown.testkit.internal.Probe.bytes;
 import static io.pindown.testkit.internal.Violation.require;
+import static io.pindown.testkit.internal.Violation.requireEqual;
 import static io.pindown.testkit.internal.Violation.requireRefusal;
 import static io.pindown.testkit.internal.Violation.requireSame;
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import io.pindown.Access;
 import io.pindown.ConnectOptions;
@@ -18,7 +18,7 @@ import io.pindown.Listener;
 import io.pindown.PindownException.Reason;
 import io.pindown.Region;
 import io.pindown.Transfer;
-import io.pindown.testkit.internal.Probe.Endpoints;
+import java.lang.foreign.MemorySegment;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -26,153 +26,123 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** The rules on connections. */
-final class EndpointRules {
+final class EndpointRules extends Trial {
   private static final int MESSAGES = 32;
-  private static final int SLOT = 64;
+  private static final long SLOT = 64;
   private static final Duration HEARTBEAT = Duration.ofMillis(20);
 
   /** A length that no driver's address is likely to have. */
   private static final int FOREIGN_ADDRESS_BYTES = 251;
 
-  private EndpointRules() {}
-
-  static void order(Trial trial) {
-    trial.onDevice(probe -> {
-      Endpoints link = probe.link();
-      Region source = probe.buffer(MESSAGES * SLOT);
-      Region target = probe.buffer(MESSAGES * SLOT);
-      byte[] expected = bytes(target.segment());
+  @Checks(rule = 15, title = "Transfers keep their order and length")
+  void order() {
+    part(() -> {
+      Region source = buffer(MESSAGES * SLOT);
+      Region target = buffer(MESSAGES * SLOT);
+      MemorySegment expected = copy(target.segment());
       List<Transfer> sends = new ArrayList<>();
       List<Transfer> receives = new ArrayList<>();
       // All sends come first, so that they have to wait for their receives.
       for (int i = 0; i < MESSAGES; i++) {
-        sends.add(link.near().send(source.slice((long) i * SLOT, i + 1)));
-        System.arraycopy(bytes(source.segment()), i * SLOT, expected, i * SLOT, i + 1);
+        Region message = source.slice(i * SLOT, i + 1);
+        sends.add(near().send(message));
+        expected.asSlice(i * SLOT).copyFrom(message.segment());
       }
       for (int i = 0; i < MESSAGES; i++) {
-        receives.add(link.far().receive(target.slice((long) i * SLOT, SLOT)));
+        receives.add(far().receive(target.slice(i * SLOT, SLOT)));
       }
       for (int i = 0; i < MESSAGES; i++) {
-        long sent = await(sends.get(i));
-        long received = await(receives.get(i));
-        require(
-            sent == i + 1 && received == sent,
-            "Message %d of as many bytes was sent as %d and received as %d.",
-            i + 1,
-            sent,
-            received);
+        requireEqual(i + 1L, await(sends.get(i)), "The length of send " + (i + 1));
+        requireEqual(i + 1L, await(receives.get(i)), "The length of receive " + (i + 1));
       }
-      requireSame(expected, bytes(target.segment()), "The receives");
+      requireSame(expected, target.segment(), "The receives");
     });
-    trial.onDevice(probe -> {
-      probe.needRights(Access.REMOTE_WRITE);
-      Endpoints link = probe.link();
-      Region source = probe.buffer(2 * SLOT);
-      Region shared = probe.register(probe.allocate(SLOT), Access.REMOTE_WRITE);
-      link.near().write(source.slice(0, SLOT), shared.remote());
-      await(link.near().write(source.slice(SLOT, SLOT), shared.remote()));
-      requireSame(
-          bytes(source.segment().asSlice(SLOT, SLOT)),
-          bytes(shared.segment()),
-          "The later of two writes");
+    part(() -> {
+      needRights(Access.REMOTE_WRITE);
+      Region earlier = buffer(SLOT);
+      Region later = buffer(SLOT);
+      Region shared = register(allocate(SLOT), Access.REMOTE_WRITE);
+      near().write(earlier, shared.remote());
+      await(near().write(later, shared.remote()));
+      requireSame(later, shared, "The later of two writes");
     });
   }
 
-  static void breakage(Trial trial) {
-    trial.onDevice(probe -> {
-      Endpoints link = probe.link();
-      Region target = probe.buffer(SLOT);
-      byte[] beyond = bytes(target.segment().asSlice(SLOT / 2));
-      Transfer receive = link.far().receive(target.slice(0, SLOT / 2));
-      Transfer send = link.near().send(probe.buffer(SLOT));
-      requireRefusal("A receive of too long a message", () -> await(receive), Reason.TOO_LARGE);
-      requireRefusal(
-          "A send above its receive", () -> await(send), Reason.TOO_LARGE, Reason.CONNECTION_LOST);
-      requireSame(beyond, bytes(target.segment().asSlice(SLOT / 2)), "What follows the receive");
-      requireRefusal(
-          "A send on a broken connection",
-          () -> await(link.near().send(target)),
-          Reason.CONNECTION_LOST);
+  @Checks(rule = 16, title = "A broken connection fails its transfers")
+  void breakage() {
+    Reason lost = Reason.CONNECTION_LOST;
+    part(() -> {
+      Region target = buffer(2 * SHORT);
+      MemorySegment beyond = copy(target.segment().asSlice(SHORT));
+      Transfer receive = far().receive(target.slice(0, SHORT));
+      Transfer send = near().send(buffer(2 * SHORT));
+      requireFails("A receive of too long a message", receive, Reason.TOO_LARGE);
+      requireFails("A send above its receive", send, Reason.TOO_LARGE, lost);
+      requireSame(beyond, target.segment().asSlice(SHORT), "What follows the receive");
+      requireRefusal("A send on a broken connection", () -> await(near().send(target)), lost);
     });
-    trial.onDevice(probe -> {
-      Endpoints link = probe.link();
-      Region buffer = probe.buffer(SLOT);
-      Transfer receive = link.far().receive(buffer);
-      link.far().close();
-      requireRefusal(
-          "A receive of a closed endpoint",
-          () -> await(receive),
-          Reason.CLOSED,
-          Reason.CONNECTION_LOST);
-      requireRefusal(
-          "A send to a closed peer", () -> await(link.near().send(buffer)), Reason.CONNECTION_LOST);
+    part(() -> {
+      Region buffer = buffer(SLOT);
+      Transfer receive = far().receive(buffer);
+      far().close();
+      requireFails("A receive of a closed endpoint", receive, Reason.CLOSED, lost);
+      requireRefusal("A send to a closed peer", () -> await(near().send(buffer)), lost);
     });
   }
 
-  static void heartbeat(Trial trial) {
-    trial.onDevice(probe -> {
-      EndpointOptions eager = EndpointOptions.defaults().withHeartbeat(HEARTBEAT);
-      Endpoints link = probe.connect(probe.domain, eager);
-      // A peer that has never answered is not probed at first.
-      probe.requireDelivers(link.near(), link.far(), "A message before the heartbeats");
-      probe.requireDelivers(link.far(), link.near(), "An answer before the heartbeats");
-      // Only an end that waits for a message probes its peer.
-      Region source = probe.buffer(SLOT);
-      Region target = probe.buffer(SLOT);
-      Transfer receive = link.far().receive(target);
-      Transfer answer = link.near().receive(probe.buffer(SLOT));
-      Probe.pause(6 * HEARTBEAT.toMillis());
-      require(
-          !receive.isDone() && !answer.isDone(),
-          "A receive ended although nothing but heartbeats was sent.");
-      await(link.near().send(source));
-      await(receive);
-      requireSame(bytes(source.segment()), bytes(target.segment()), "A message after heartbeats");
-    });
+  @Checks(rule = 30, title = "A heartbeat is never seen")
+  void heartbeat() {
+    Link link = connect(domain, EndpointOptions.defaults().withHeartbeat(HEARTBEAT));
+    // A peer that has never answered is not probed at first.
+    requireDelivers(link.near(), link.far(), "A message before the heartbeats");
+    requireDelivers(link.far(), link.near(), "An answer before the heartbeats");
+    // Only an end that waits for a message probes its peer.
+    Region source = buffer(SLOT);
+    Region target = buffer(SLOT);
+    Transfer receive = link.far().receive(target);
+    Transfer answer = link.near().receive(buffer(SLOT));
+    pause(6 * HEARTBEAT.toMillis());
+    require(!receive.isDone() && !answer.isDone(), "A receive ended with nothing but heartbeats.");
+    await(link.near().send(source));
+    await(receive);
+    requireSame(source, target, "A message after heartbeats");
   }
 
-  static void connecting(Trial trial) {
-    trial.onDevice(probe -> {
-      Endpoint near = probe.endpoint(probe.domain, EndpointOptions.defaults());
-      Endpoint far = probe.endpoint(probe.domain, EndpointOptions.defaults());
-      EndpointAddress foreign = EndpointAddress.ofPayload(new byte[FOREIGN_ADDRESS_BYTES]);
-      requireRefusal(
-          "Connecting to another driver's address",
-          () -> near.connect(foreign),
-          Reason.INVALID_ARGUMENT);
+  @Checks(rule = 31, title = "Peers connect by address and through a listener")
+  void connecting() {
+    needEndpoints();
+    part(() -> {
+      Endpoint near = own(domain.newEndpoint());
+      Endpoint far = own(domain.newEndpoint());
+      Runnable misdial =
+          () -> near.connect(EndpointAddress.ofPayload(new byte[FOREIGN_ADDRESS_BYTES]));
+      requireRefusal("Connecting to another driver's address", misdial, Reason.INVALID_ARGUMENT);
       near.connect(EndpointAddress.fromBytes(far.address().toBytes()));
       far.connect(EndpointAddress.fromBytes(near.address().toBytes()));
-      probe.requireDelivers(near, far, "A message, after an address was refused");
+      requireDelivers(near, far, "A message, after an address was refused");
     });
-    trial.onDevice(probe -> {
-      probe.needEndpoints();
-      byte[] greeting = bytes(probe.allocate(SLOT));
+    part(() -> {
+      Domain servers = newDomain(device);
       InetSocketAddress loopback = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
-      ConnectOptions options = ConnectOptions.defaults().withGreeting(greeting);
-      try (Domain servers = trial.device().newDomain();
-          Listener listener =
-              servers.listen(
-                  loopback, ListenOptions.defaults().withHandshakeTimeout(Probe.timeout()));
-          Probe server = new Probe(servers, 1)) {
-        Endpoint client = probe.domain.connect(listener.address(), Probe.timeout(), options);
-        Region request = probe.buffer(SLOT);
-        // Both sides are connected by now, so the client need not wait for the accept.
-        Transfer send = client.send(request);
-        Endpoint accepted = listener.accept(Probe.timeout());
-        requireSame(greeting, accepted.peer().orElseThrow().greeting(), "The greeting");
-        Region inbox = server.buffer(SLOT);
-        await(accepted.receive(inbox));
-        await(send);
-        requireSame(bytes(request.segment()), bytes(inbox.segment()), "The first message");
-        client.close();
-        Disconnect end =
-            await(accepted.closed().toCompletableFuture(), "News of the client's close");
-        require(
-            end.cause() == Disconnect.Cause.PEER_CLOSED,
-            "A client closed in good order, and the server sees %s: %s",
-            end.cause(),
-            end.message());
-      }
+      ListenOptions patient = ListenOptions.defaults().withHandshakeTimeout(timeout());
+      Listener listener = own(servers.listen(loopback, patient));
+      MemorySegment greeting = allocate(SLOT);
+      ConnectOptions options = ConnectOptions.defaults().withGreeting(greeting.toArray(JAVA_BYTE));
+      Endpoint client = own(domain.connect(listener.address(), timeout(), options));
+      Region request = buffer(SLOT);
+      // Both sides are connected by now, so the client need not wait for the accept.
+      Transfer send = client.send(request);
+      Endpoint server = own(listener.accept(timeout()));
+      byte[] heard = server.peer().orElseThrow().greeting();
+      requireSame(greeting, MemorySegment.ofArray(heard), "The greeting");
+      Region inbox = own(servers.register(allocate(SLOT), Access.LOCAL_WRITE));
+      await(server.receive(inbox));
+      await(send);
+      requireSame(request, inbox, "The first message");
+      client.close();
+      Disconnect end = await(server.closed().toCompletableFuture(), "News of the client's close");
+      String what = "The cause of a client's orderly close (%s)".formatted(end.message());
+      requireEqual(Disconnect.Cause.PEER_CLOSED, end.cause(), what);
     });
   }
 }

@@ -48,6 +48,11 @@ record Layout(int skip, int head, int tail, List<Extent> extents) {
     return new Layout(skip, edge(random), edge(random), extents);
   }
 
+  /** Returns all but the first and the last byte of two aligned runs of this size. */
+  static Layout ofTwo(long size) {
+    return new Layout(0, 1, 1, List.of(new Extent(9 * size, size), new Extent(size, size)));
+  }
+
   private static int slip(Random random) {
     return random.nextInt(5) == 0 ? 1 : 0;
   }
@@ -103,19 +108,16 @@ record Layout(int skip, int head, int tail, List<Extent> extents) {
     if (!onBus) {
       return "%d bytes of real memory, from offset 0x%x of a page".formatted(length(), head);
     }
-    return "--address 0x%x --length %d --extents %s"
-        .formatted(
-            pageMap().address(),
-            length(),
-            extents.stream().map(Extent::toString).collect(Collectors.joining(",")));
+    String list = extents.stream().map(Extent::toString).collect(Collectors.joining(","));
+    return "--address 0x%x --length %d --extents %s".formatted(pageMap().address(), length(), list);
   }
 
   private @Nullable Throwable failure(Consumer<Layout> check) {
     try {
       check.accept(this);
       return null;
-    } catch (Unsupported refusal) {
-      throw refusal;
+    } catch (Skip skip) {
+      throw skip;
     } catch (RuntimeException | AssertionError e) {
       return e;
     }

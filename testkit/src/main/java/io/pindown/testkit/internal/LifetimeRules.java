@@ -1,204 +1,172 @@
 package io.pindown.testkit.internal;
 
-import static io.pindown.testkit.internal.Probe.SHORT;
-import static io.pindown.testkit.internal.Probe.await;
-import static io.pindown.testkit.internal.Probe.bytes;
-import static io.pindown.testkit.internal.Violation.require;
+import static io.pindown.testkit.internal.Violation.requireRefusal;
 import static io.pindown.testkit.internal.Violation.requireSame;
 
 import io.pindown.Access;
-import io.pindown.PindownException;
+import io.pindown.Endpoint;
 import io.pindown.PindownException.Reason;
 import io.pindown.Promise;
 import io.pindown.Region;
 import io.pindown.RemoteRegion;
 import io.pindown.Transfer;
-import io.pindown.ffi.internal.os.RawMemory;
-import io.pindown.testkit.internal.Probe.Endpoints;
-import io.pindown.testkit.internal.QueueProbe.Served;
+import io.pindown.testkit.runner.Note;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
-import java.util.Arrays;
-import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
-import java.util.function.Supplier;
-import java.util.function.ToLongFunction;
+import java.util.function.Function;
+import java.util.function.ToLongBiFunction;
 
-/**
- * The rules on memory whose arena closes under a transfer. The arena holds only a view, so the
- * memory is still the kit's afterwards, and a late access shows instead of crashing the JVM.
- */
-final class LifetimeRules {
+/** The rules on memory whose arena closes under a transfer, or right after one. */
+final class LifetimeRules extends Trial {
   /** Two of these fit the usual memlock limit. */
   private static final int LONG = 2 << 20;
 
   private static final int ROUNDS = 3;
   private static final int RACES = 6;
-  private static final byte BEFORE_CLOSE = 0x11;
-  private static final byte AFTER_CLOSE = 0x77;
 
-  private LifetimeRules() {}
-
-  static void lateCopies(Trial trial) {
-    trial.onDevice(probe -> {
-      Region source = probe.buffer(SHORT);
-      QueueProbe queue = new QueueProbe(probe);
+  @Checks(rule = 32, title = "No late copy reaches a closed arena")
+  void lateCopies() {
+    part(() -> {
+      Region source = buffer(SHORT);
+      TestQueue queue = new TestQueue(this);
       for (int round = 0; round <= RACES; round++) {
         // In the last round the message comes too late, and the receive is sure to be pending.
         boolean inTime = round < RACES;
-        Served served = queue.serve();
         closeBeforePolling(
-            probe,
             queue,
             "receive",
-            target -> {
-              long receive =
-                  queue.post(token -> served.connection().receive(target, 0, SHORT, token));
-              queue.queue.flush();
+            (served, target) -> {
+              long receive = queue.receive(served.connection(), target);
+              queue.real.flush();
               if (inTime) {
                 served.peer().send(source);
               }
               return receive;
             });
-        served.peer().close();
       }
     });
-    trial.onDevice(probe -> {
-      probe.needRights(Access.REMOTE_READ);
-      RemoteRegion source = probe.exposed(SHORT).remote();
-      QueueProbe queue = new QueueProbe(probe);
+    part(() -> {
+      needRights(Access.REMOTE_READ);
+      RemoteRegion source = exposed(SHORT).remote();
+      TestQueue queue = new TestQueue(this);
       for (int round = 0; round < RACES; round++) {
-        Served served = queue.serve();
-        closeBeforePolling(
-            probe,
-            queue,
-            "read",
-            target ->
-                queue.post(token -> served.connection().read(source, 0, target, 0, SHORT, token)));
-        served.peer().close();
+        closeBeforePolling(queue, "read", (on, to) -> queue.read(on.connection(), source, to));
       }
     });
   }
 
-  /** Starts an operation, closes its arena at once, and only then polls. */
-  private static void closeBeforePolling(
-      Probe probe, QueueProbe queue, String what, ToLongFunction<Region> start) {
-    MemorySegment memory = probe.allocate(SHORT);
+  /** Starts an operation on a new connection, closes its arena at once, and only then polls. */
+  private void closeBeforePolling(
+      TestQueue queue, String kind, ToLongBiFunction<TestQueue.Served, Region> start) {
+    TestQueue.Served served = queue.serve();
+    MemorySegment memory = allocate(SHORT);
     long token;
     try (Arena brief = Arena.ofShared()) {
-      Region target =
-          probe.register(RawMemory.view(memory.address(), SHORT, brief), Access.LOCAL_WRITE);
+      Region target = register(view(memory, brief), Access.LOCAL_WRITE);
       // The progress thread leaves a queue alone for a moment after a caller has polled it.
       queue.poll(Duration.ZERO);
-      token = start.applyAsLong(target);
-      queue.queue.flush();
+      token = start.applyAsLong(served, target);
+      queue.real.flush();
     }
-    byte[] nextUse = probe.fill(memory);
-    var _ = queue.await(token, "a %s whose arena closed".formatted(what));
+    MemorySegment nextUse = fill(memory);
+    String what = "a short %s, after its arena closed and the queue was polled".formatted(kind);
+    queue.await(token, what);
     queue.poll(Duration.ofMillis(1));
-    requireSame(
-        nextUse,
-        bytes(memory),
-        "The memory of a short %s, after its arena closed and the queue was polled"
-            .formatted(what));
+    requireSame(nextUse, memory, "The memory of " + what);
+    served.peer().close();
   }
 
-  static void transfersUnderWay(Trial trial) {
-    for (Access right : List.of(Access.REMOTE_WRITE, Access.REMOTE_READ)) {
-      trial.onDevice(probe -> {
-        probe.needRights(right);
-        if (right.equals(Access.REMOTE_READ)
-            && probe.capabilities.lacks().contains(Promise.CLOSE_STOPS_READS)) {
-          trial.shortfall("a read that has begun goes on after its region has closed");
-          return;
-        }
-        Endpoints bystander = probe.link();
-        long length = Math.min(LONG, probe.capabilities.maxRegionLength());
-        MemorySegment memory = probe.allocate(length);
-        Region peers = probe.buffer(length);
-        for (int round = 0; round < ROUNDS; round++) {
-          memory.fill(BEFORE_CLOSE);
-          peers.segment().fill(BEFORE_CLOSE);
-          closeUnderPeer(probe, right, memory, peers, trial.random().nextDouble());
-          if (right.equals(Access.REMOTE_WRITE)) {
-            requireOnly(AFTER_CLOSE, memory, "A peer's write landed after the arena had closed");
-          } else {
-            requireOnly(
-                BEFORE_CLOSE,
-                peers.segment(),
-                "A peer read what was stored after the arena had closed");
-          }
-          probe.requireDelivers(
-              bystander.near(),
-              bystander.far(),
-              "A message on another connection, after the arena closed,");
-        }
-      });
+  @Checks(rule = 33, title = "Closing an arena stops the transfers of peers")
+  void transfersUnderWay() {
+    part(() -> closeUnderPeers(Access.REMOTE_WRITE));
+    part(() -> closeUnderPeers(Access.REMOTE_READ));
+  }
+
+  private void closeUnderPeers(Access right) {
+    needRights(right);
+    boolean writes = right.equals(Access.REMOTE_WRITE);
+    if (!writes && capabilities.lacks().contains(Promise.CLOSE_STOPS_READS)) {
+      note(Note.Kind.SHORTFALL, "a read that has begun goes on after its region has closed");
+      return;
     }
-  }
-
-  /**
-   * Has a peer transfer again and again, closes the arena, overwrites the memory, and waits for the
-   * peer to fail.
-   *
-   * @param progress how far into a transfer to close, from 0 to 1
-   */
-  private static void closeUnderPeer(
-      Probe probe, Access right, MemorySegment memory, Region peers, double progress) {
-    try (Endpoints link = probe.connect(probe.domain)) {
-      AtomicBoolean closed = new AtomicBoolean();
-      Future<Reason> peer;
-      try (Arena brief = Arena.ofShared()) {
-        MemorySegment view = RawMemory.view(memory.address(), memory.byteSize(), brief);
-        RemoteRegion remote = probe.register(view, right).remote();
-        Supplier<Transfer> transfer =
-            () ->
-                right.equals(Access.REMOTE_WRITE)
-                    ? link.near().write(peers, remote)
-                    : link.near().read(remote, peers);
-        long start = System.nanoTime();
-        await(transfer.get());
-        long nanos = System.nanoTime() - start;
-        CompletableFuture<Boolean> started = new CompletableFuture<>();
-        peer =
-            Probe.inBackground(() -> {
-              started.complete(true);
-              return repeatUntilFailure(transfer, closed);
-            });
-        await(started, "The peer's start");
-        LockSupport.parkNanos((long) (progress * nanos));
-      } finally {
-        closed.set(true);
+    Link bystander = link();
+    MemorySegment memory = allocate(Math.min(LONG, capabilities.maxRegionLength()));
+    Region peers = buffer(memory.byteSize());
+    MemorySegment before = copy(peers.segment());
+    MemorySegment after = fill(memory);
+    for (int round = 0; round < ROUNDS; round++) {
+      try (Link link = connect()) {
+        Endpoint end = link.near();
+        Future<?> peer =
+            closeUnder(
+                memory.copyFrom(before),
+                right,
+                key -> writes ? end.write(peers, key) : end.read(key, peers));
+        memory.copyFrom(after);
+        await(peer, "The end of a peer's transfers");
       }
-      memory.fill(AFTER_CLOSE);
-      Reason reason = await(peer, "The end of a peer's transfers");
-      require(
-          reason == Reason.ACCESS_DENIED || reason == Reason.CONNECTION_LOST,
-          "A transfer whose memory was revoked must fail with ACCESS_DENIED or CONNECTION_LOST, not %s.",
-          reason);
+      requireSame(after, memory, "A peer's write landed after the arena had closed");
+      requireSame(
+          before, peers.segment(), "A peer read what was stored after the arena had closed");
+      requireDelivers(bystander.near(), bystander.far(), "A later message on another connection");
     }
   }
 
-  private static Reason repeatUntilFailure(Supplier<Transfer> transfer, AtomicBoolean closed) {
-    try {
-      boolean last;
-      do {
-        last = closed.get();
-        await(transfer.get());
-      } while (!last);
-    } catch (PindownException e) {
-      return e.reason();
+  /** Closes the memory's arena in the midst of a transfer that a peer repeats until it fails. */
+  private Future<?> closeUnder(
+      MemorySegment memory, Access right, Function<RemoteRegion, Transfer> post) {
+    AtomicBoolean closed = new AtomicBoolean();
+    CompletableFuture<Boolean> started = new CompletableFuture<>();
+    try (Arena brief = Arena.ofShared()) {
+      RemoteRegion key = register(view(memory, brief), right).remote();
+      long start = System.nanoTime();
+      await(post.apply(key));
+      long nanos = System.nanoTime() - start;
+      Runnable repeat =
+          () -> {
+            started.complete(true);
+            for (boolean last = false; !last; await(post.apply(key))) {
+              last = closed.get();
+            }
+          };
+      Reason[] revoked = {Reason.ACCESS_DENIED, Reason.CONNECTION_LOST};
+      Future<?> peer = inBackground(() -> requireRefusal("A later transfer", repeat, revoked));
+      await(started, "The peer's start");
+      LockSupport.parkNanos((long) (random.nextDouble() * nanos));
+      return peer;
+    } finally {
+      closed.set(true);
     }
-    throw new Violation("A transfer that began after the arena had closed succeeded.");
   }
 
-  private static void requireOnly(byte value, MemorySegment memory, String what) {
-    byte[] expected = new byte[(int) memory.byteSize()];
-    Arrays.fill(expected, value);
-    requireSame(expected, bytes(memory), what);
+  /** Nothing can stop a transfer on a confined arena, so its post waits for the completion. */
+  @Checks(rule = 44, title = "No byte moves after its completion")
+  void confinedArenas() {
+    part(() -> postConfined(Access.REMOTE_READ));
+    part(() -> postConfined(Access.REMOTE_WRITE));
+  }
+
+  private void postConfined(Access right) {
+    needRights(right);
+    boolean writes = right.equals(Access.REMOTE_WRITE);
+    String what = (writes ? "A write from" : "A read into") + " a confined arena";
+    Region far = exposed(LONG / 8);
+    MemorySegment memory = allocate(far.length());
+    MemorySegment moved = copy(writes ? memory : far.segment());
+    try (Arena brief = Arena.ofConfined()) {
+      Region local = register(view(memory, brief), Access.LOCAL_WRITE);
+      var _ = writes ? near().write(local, far.remote()) : near().read(far.remote(), local);
+    }
+    requireSame(moved, memory, what + ", when its post returned");
+    MemorySegment nextUse = fill(memory);
+    // Work keeps its order, so whatever the device had left to do is over after this.
+    requireDelivers(near(), far(), "A later message");
+    requireSame(moved, far.segment(), what + ", after that closed: the peer's memory");
+    requireSame(nextUse, memory, what + ", after that closed: its memory");
   }
 }

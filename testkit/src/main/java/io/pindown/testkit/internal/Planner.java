@@ -1,6 +1,7 @@
 package io.pindown.testkit.internal;
 
 import static io.pindown.testkit.internal.Violation.require;
+import static io.pindown.testkit.internal.Violation.requireEqual;
 
 import io.pindown.Access;
 import io.pindown.Device;
@@ -32,13 +33,9 @@ record Planner(Pindown pindown, String model, long declaredSizes) {
         .noneMatch(each -> each.name().equals(driver) && each.hasModel())) {
       return Optional.empty();
     }
-    return Optional.of(
-        simulated
-            ? new Planner(
-                pindown,
-                withModelOptions(pindown, driver, name.pairs()),
-                device.capabilities().pageSizeMask())
-            : new Planner(pindown, driver, -1));
+    String model = simulated ? withModelOptions(pindown, driver, name.pairs()) : driver;
+    long declaredSizes = simulated ? device.capabilities().pageSizeMask() : -1;
+    return Optional.of(new Planner(pindown, model, declaredSizes));
   }
 
   /**
@@ -67,21 +64,15 @@ record Planner(Pindown pindown, String model, long declaredSizes) {
     }
   }
 
-  void requireExact(PageMap pages) {
+  TablePlan requireExact(PageMap pages) {
     TablePlan plan = pindown.plan(model, pages, Access.LOCAL_WRITE);
     long size = plan.pageSize();
-    require(
-        Long.bitCount(size) == 1 && (size & declaredSizes) != 0,
-        "The plan uses pages of %d bytes, which the device does not declare.",
-        size);
+    boolean declared = Long.bitCount(size) == 1 && (size & declaredSizes) != 0;
+    require(declared, "The plan uses pages of %d bytes, which the device does not declare.", size);
     long firstEntry = Long.divideUnsigned(pages.iova(), size);
     long needed = Long.divideUnsigned(pages.iova() + pages.length() - 1, size) - firstEntry + 1;
-    require(
-        plan.entryCount() == needed,
-        "The plan has %d entries for pages of %d bytes, and the region touches %d.",
-        plan.entryCount(),
-        size,
-        needed);
+    requireEqual(needed, plan.entryCount(), "For pages of " + size + " bytes, the entry count");
+
     // Within one device page and one extent both sides are linear, so one byte of each is enough.
     long offset = 0;
     long extentStart = -(pages.address() & (pages.hostPageSize() - 1));
@@ -95,11 +86,13 @@ record Planner(Pindown pindown, String model, long declaredSizes) {
         if (actual != expected) {
           throw new Violation(
               "With pages of %d bytes, entry %d puts byte %d at bus address 0x%x, and it lies at 0x%x."
-                  .formatted(size, entry, offset, actual, expected));
+                  .formatted(size, entry, offset, actual, expected),
+              null);
         }
         offset = Math.min(offset + size - (iova & (size - 1)), extentEnd);
       }
       extentStart = extentEnd;
     }
+    return plan;
   }
 }

@@ -1,8 +1,9 @@
 package io.pindown.testkit.internal;
 
-import static io.pindown.testkit.internal.Violation.require;
+import static io.pindown.testkit.internal.Violation.requireEqual;
 import static io.pindown.testkit.internal.Violation.requireRefusal;
 import static io.pindown.testkit.internal.Violation.requireSame;
+import static io.pindown.testkit.internal.Violation.requireSuccess;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import io.pindown.Access;
@@ -15,52 +16,47 @@ import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.Promise;
 import io.pindown.Region;
-import io.pindown.RegisterOptions;
 import io.pindown.RemoteRegion;
 import io.pindown.Transfer;
 import io.pindown.ffi.internal.os.Libc;
 import io.pindown.ffi.internal.os.RawMemory;
+import io.pindown.testkit.runner.Note;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
-import java.util.ArrayDeque;
-import java.util.Deque;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
 import java.util.Random;
-import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
-import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.locks.LockSupport;
-import java.util.function.Consumer;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** A domain, memory and endpoints with which a check sees what a device sees. For one thread. */
-final class Probe implements AutoCloseable {
+/** Memory and endpoints in a domain, through which a check sees what a device sees. One thread. */
+@SuppressWarnings("NullAway.Init") // run sets the fields
+class Probe {
   /** The smallest host page, and that of scripted memory. */
   static final int PAGE = 4096;
 
   /** The host's page, by which real memory is mapped and protected. */
-  static final int HOST_PAGE = Libc.unavailable().isPresent() ? PAGE : (int) Libc.pageSize();
+  static final long HOST_PAGE = Libc.unavailable().isPresent() ? PAGE : Libc.pageSize();
+
+  static final long HUGE_PAGE = 2L << 20;
 
   /** The length of a short message. Adapters carry such a one inside a request or a completion. */
   static final int SHORT = 32;
 
+  static final Access READ_AND_WRITE = Access.REMOTE_READ.and(Access.REMOTE_WRITE);
   static final String NO_ENDPOINTS = "no endpoints, so no bytes were moved";
 
-  final Capabilities capabilities;
-  final Domain domain;
-
-  /** Shared, since a provider that pins nothing cannot let a peer reach a confined arena. */
-  final Arena arena = Arena.ofShared();
-
-  private final Random random;
-  private final Deque<Runnable> cleanup = new ArrayDeque<>();
-  private @Nullable Endpoints link;
-
   /** Two connected endpoints. The near one posts, and the far one is the peer. */
-  record Endpoints(Endpoint near, Endpoint far) implements AutoCloseable {
+  record Link(Endpoint near, Endpoint far) implements AutoCloseable {
     @Override
     public void close() {
       near.close();
@@ -68,22 +64,46 @@ final class Probe implements AutoCloseable {
     }
   }
 
-  /** Works in a domain that the caller closes. */
-  Probe(Domain domain, long seed) {
-    this.domain = domain;
-    capabilities = domain.device().capabilities();
-    random = new Random(seed);
+  final Random random = new Random();
+  Device device;
+  Capabilities capabilities;
+  Domain domain;
+  Arena arena;
+  private final List<AutoCloseable> owned = new ArrayList<>();
+  private @Nullable Link link;
+
+  /** Runs a check with a new arena, and then closes all that it has made, the newest first. */
+  final void run(Supplier<Domain> in, Runnable check) {
+    int older = owned.size();
+    try (Arena fresh = Arena.ofShared();
+        AutoCloseable _ = () -> closeAllBut(older)) {
+      moveTo(in.get());
+      arena = fresh;
+      check.run();
+    } catch (RuntimeException e) {
+      throw e;
+    } catch (Exception e) {
+      throw Violation.failed("Closing", e);
+    }
   }
 
-  /** Runs a check in a new domain, and requires that all its registrations can be undone. */
-  static void use(Device device, long seed, Consumer<Probe> check) {
-    Domain domain = device.newDomain();
-    try (domain;
-        Probe probe = new Probe(domain, seed)) {
-      check.accept(probe);
+  private void closeAllBut(int oldest) throws Exception {
+    while (owned.size() > oldest) {
+      owned.removeLast().close();
     }
-    long left = domain.stats().registrations();
-    require(left == 0, "%d closed regions are still registered.", left);
+  }
+
+  final void moveTo(Domain next) {
+    domain = next;
+    device = next.device();
+    capabilities = device.capabilities();
+    link = null;
+  }
+
+  /** Closes something at the end of the running check, at the latest. */
+  final <T extends AutoCloseable> T own(T resource) {
+    owned.add(resource);
+    return resource;
   }
 
   /** Returns how long the kit waits for anything before it calls that a hang. */
@@ -100,8 +120,7 @@ final class Probe implements AutoCloseable {
     try {
       return future.get(timeout().toNanos(), TimeUnit.NANOSECONDS);
     } catch (ExecutionException e) {
-      Throwable cause = e.getCause() == null ? e : e.getCause();
-      throw new Violation(what + " failed: " + Violation.describe(cause), cause);
+      throw Violation.failed(what, Objects.requireNonNullElse(e.getCause(), e));
     } catch (TimeoutException e) {
       throw new Violation("%s has not come in %d s.".formatted(what, timeout().toSeconds()), e);
     } catch (InterruptedException e) {
@@ -111,10 +130,9 @@ final class Probe implements AutoCloseable {
   }
 
   /** Runs a peer's side on a thread of its own. */
-  static <T> Future<T> inBackground(Callable<T> work) {
-    FutureTask<T> task = new FutureTask<>(work);
-    Thread.ofPlatform().daemon().name("pindown-rule-peer").start(task);
-    return task;
+  static Future<?> inBackground(Runnable work) {
+    return CompletableFuture.runAsync(
+        work, Thread.ofPlatform().daemon().name("pindown-rule-peer")::start);
   }
 
   /** Gives what must not happen the time to happen. */
@@ -127,239 +145,216 @@ final class Probe implements AutoCloseable {
 
   /** Names any bytes under a region's key, as a careless peer can. */
   static RemoteRegion range(Region region, long offset, long length) {
-    RemoteRegion whole =
-        region.access().isRemote()
-            ? region.remote()
-            : new RemoteRegion(region.address(), region.length(), region.remoteKey());
-    return new RemoteRegion(whole.address() + offset, length, whole.key());
+    long start = region.access().isRemote() ? region.remote().address() : region.address();
+    return new RemoteRegion(start + offset, length, region.remoteKey());
   }
 
-  static byte[] bytes(MemorySegment segment) {
-    return segment.toArray(JAVA_BYTE);
+  static RemoteRegion whole(Region region) {
+    return range(region, 0, region.length());
   }
 
-  boolean grants(Access access) {
+  static MemorySegment copy(MemorySegment bytes) {
+    return MemorySegment.ofArray(bytes.toArray(JAVA_BYTE));
+  }
+
+  final boolean grants(Access access) {
     return capabilities.access().includes(access);
   }
 
-  /** Returns how an operation must fail that the peer refuses for this reason. */
-  Reason refusal(Reason cause) {
-    return capabilities.lacks().contains(Promise.FAILURE_NAMES_CAUSE)
-        ? Reason.CONNECTION_LOST
-        : cause;
-  }
-
   /** Returns all of the rights to read and write that the device has. */
-  Access widest() {
-    Access access = Access.LOCAL_WRITE;
-    access = grants(Access.REMOTE_READ) ? access.and(Access.REMOTE_READ) : access;
-    return grants(Access.REMOTE_WRITE) ? access.and(Access.REMOTE_WRITE) : access;
+  final Access widest() {
+    return Stream.of(Access.REMOTE_READ, Access.REMOTE_WRITE)
+        .filter(this::grants)
+        .reduce(Access.LOCAL_WRITE, Access::and);
   }
 
   /** Returns the least right with which {@link #fetch} uses the remote key, if it can. */
-  Access readable() {
+  final Access readable() {
     return grants(Access.REMOTE_READ) ? Access.REMOTE_READ : Access.LOCAL_READ;
   }
 
-  /** Allocates whole pages of random bytes. */
-  MemorySegment allocate(long length) {
-    MemorySegment segment = arena.allocate(length, HOST_PAGE);
-    fill(segment);
-    return segment;
+  /** Allocates random bytes at the start of a page. */
+  final MemorySegment allocate(long length) {
+    MemorySegment memory = arena.allocate(length, HOST_PAGE);
+    fill(memory);
+    return memory;
   }
 
-  /** Maps untouched anonymous memory until the probe closes. It needs native calls. */
-  MemorySegment map(long length, int protection, int extraFlags) {
-    int flags = Libc.MAP_PRIVATE | Libc.MAP_ANONYMOUS | extraFlags;
+  /** Maps untouched pages, which take memory only once they are touched. It needs native calls. */
+  final MemorySegment map(long length) {
+    return map(length, Libc.PROT_READ | Libc.PROT_WRITE);
+  }
+
+  final MemorySegment map(long length, int protection) {
+    int flags = Libc.MAP_PRIVATE | Libc.MAP_ANONYMOUS | Libc.MAP_NORESERVE;
     long address = Libc.mmap(0, length, protection, flags, -1, 0);
     RawMemory.onClose(arena.scope(), () -> Libc.munmap(address, length));
     return RawMemory.view(address, length, arena);
   }
 
-  /** Writes new random bytes, and returns them. */
-  byte[] fill(MemorySegment segment) {
-    byte[] bytes = new byte[(int) segment.byteSize()];
+  /** Writes new random bytes, and returns a copy of them. */
+  final MemorySegment fill(MemorySegment memory) {
+    byte[] bytes = new byte[(int) memory.byteSize()];
     random.nextBytes(bytes);
-    segment.copyFrom(MemorySegment.ofArray(bytes));
-    return bytes;
+    return copy(memory.copyFrom(MemorySegment.ofArray(bytes)));
   }
 
-  Region register(MemorySegment segment, Access access) {
-    return register(segment, access, RegisterOptions.defaults());
+  /** Returns memory that outlives its arena, so that a late access shows instead of crashing. */
+  static MemorySegment view(MemorySegment memory, Arena brief) {
+    return RawMemory.view(memory.address(), memory.byteSize(), brief);
   }
 
-  /** Registers a region that the probe closes at the latest. */
-  Region register(MemorySegment segment, Access access, RegisterOptions options) {
-    Region region = domain.register(segment, access, options);
-    cleanup.push(region::close);
-    return region;
+  final Region register(MemorySegment memory, Access access) {
+    return own(domain.register(memory, access));
   }
 
   /** Registers random bytes for local use. */
-  Region buffer(long length) {
+  final Region buffer(long length) {
     return register(allocate(length), Access.LOCAL_WRITE);
   }
 
-  /** Registers random bytes with all of the rights to read and write that the device has. */
-  Region exposed(long length) {
-    return register(allocate(length), widest());
+  /** Registers random bytes with the {@link #widest} rights. */
+  final Region exposed(long length) {
+    return expose(allocate(length));
   }
 
-  /** Has the probe close something at the latest, before what it made earlier. */
-  void onClose(Runnable close) {
-    cleanup.push(close);
-  }
-
-  /** Ends the part, after a clean refusal, if the device has no endpoints. */
-  void needEndpoints() {
-    if (!capabilities.endpoints()) {
-      requireRefusal("A new endpoint", domain::newEndpoint, Reason.UNSUPPORTED);
-      throw new Unsupported(NO_ENDPOINTS);
-    }
-  }
-
-  /** Ends the part, after a clean refusal, if the device lacks these rights. */
-  void needRights(Access access) {
-    if (!grants(access)) {
-      requireRefusal(
-          "Registering for " + access + ", which is not declared,",
-          () -> register(allocate(1), access),
-          Reason.UNSUPPORTED);
-      throw new Unsupported("no " + access);
-    }
+  final Region expose(MemorySegment memory) {
+    return register(memory, widest());
   }
 
   /** Ends the part if the device does not declare a feature, which the attempt must then refuse. */
-  static void need(boolean declared, String feature, Runnable attempt) {
+  static void need(boolean declared, String lack, Runnable attempt) {
     if (!declared) {
-      requireRefusal("Undeclared, " + feature, attempt, Reason.UNSUPPORTED);
-      throw new Unsupported("no " + feature);
+      requireRefusal("With " + lack + ", an attempt", attempt, Reason.UNSUPPORTED);
+      throw new Skip(Note.Kind.REFUSED, lack);
     }
   }
 
-  Endpoint endpoint(Domain of, EndpointOptions options) {
+  final void needEndpoints() {
+    need(capabilities.endpoints(), NO_ENDPOINTS, domain::newEndpoint);
+  }
+
+  final void needRights(Access access) {
+    need(grants(access), "no " + access, () -> register(allocate(1), access));
+  }
+
+  /** Ends the part if the device refuses what it has no way to declare. */
+  static <T> T unlessUnsupported(String lack, Supplier<T> attempt) {
+    try {
+      return attempt.get();
+    } catch (PindownException e) {
+      throw e.reason() == Reason.UNSUPPORTED ? new Skip(Note.Kind.REFUSED, lack) : e;
+    }
+  }
+
+  final Link connect(Domain farDomain, EndpointOptions options) {
     needEndpoints();
-    Endpoint endpoint = of.newEndpoint(options);
-    cleanup.push(endpoint::close);
-    return endpoint;
-  }
-
-  Endpoints connect(Domain farDomain) {
-    return connect(farDomain, EndpointOptions.defaults());
-  }
-
-  /** Connects new endpoints. A device without any must refuse cleanly, which ends the part. */
-  Endpoints connect(Domain farDomain, EndpointOptions options) {
-    Endpoint near = endpoint(domain, options);
-    Endpoint far = endpoint(farDomain, options);
+    Endpoint near = own(domain.newEndpoint(options));
+    Endpoint far = own(farDomain.newEndpoint(options));
     near.connect(far.address());
     far.connect(near.address());
-    return new Endpoints(near, far);
+    return new Link(near, far);
   }
 
-  /** Requires that a message gets from one endpoint to another. */
-  void requireDelivers(Endpoint from, Endpoint to, String what) {
-    try (Region source = buffer(SHORT);
-        Region target = buffer(SHORT)) {
-      Transfer receive = to.receive(target);
-      await(from.send(source));
-      await(receive);
-      requireSame(bytes(source.segment()), bytes(target.segment()), what);
-    } catch (PindownException e) {
-      throw new Violation(what + " failed: " + Violation.describe(e), e);
-    }
+  final Link connect() {
+    return connect(domain, EndpointOptions.defaults());
   }
 
-  /** Returns the connection for transfers that should succeed. */
-  Endpoints link() {
+  /** Returns the check's usual connection, which is made on first use. */
+  final Link link() {
     if (link == null) {
-      link = connect(domain);
+      link = connect();
     }
     return link;
   }
 
-  /** Moves a region's bytes into another by its local key. */
-  void send(Region source, Region target) {
-    long most = capabilities.maxMessageLength();
+  final Endpoint near() {
+    return link().near;
+  }
+
+  final Endpoint far() {
+    return link().far;
+  }
+
+  /** Requires that a message gets from one endpoint to another. */
+  final void requireDelivers(Endpoint from, Endpoint to, String what) {
+    Region source = buffer(SHORT);
+    Region target = buffer(SHORT);
+    requireSuccess(what, () -> send(from, source, to, target));
+    requireSame(source, target, what);
+  }
+
+  /** Moves a region's bytes into another by their local keys. */
+  final void send(Region source, Region target) {
+    send(near(), source, far(), target);
+  }
+
+  private void send(Endpoint from, Region source, Endpoint to, Region target) {
     for (long done = 0, count; done < source.length(); done += count) {
-      count = Math.min(most, source.length() - done);
-      Transfer receive = link().far.receive(target.slice(done, count));
-      await(link().near.send(source.slice(done, count)));
-      long received = await(receive);
-      require(received == count, "A send of %d bytes was received as %d.", count, received);
+      count = Math.min(capabilities.maxMessageLength(), source.length() - done);
+      Transfer receive = to.receive(target.slice(done, count));
+      await(from.send(source.slice(done, count)));
+      requireEqual(count, await(receive), "The length of a received message");
     }
   }
 
   /** Returns the bytes that the device finds in a region, by the remote key if that may read. */
-  byte[] fetch(Region region) {
-    try (Region copy = buffer(region.length())) {
+  final MemorySegment fetch(Region region) {
+    try (Region target = buffer(region.length())) {
       if (region.access().includes(Access.REMOTE_READ)) {
-        await(link().near.read(region.remote(), copy));
+        await(near().read(region.remote(), target));
       } else {
-        send(region, copy);
+        send(region, target);
       }
-      return bytes(copy.segment());
+      return copy(target.segment());
     }
-  }
-
-  /** Requires that the device reads what the program sees. */
-  void requireReads(Region region, String what) {
-    requireSame(bytes(region.segment()), fetch(region), what + ", as the device reads it");
   }
 
   /** Requires that each side sees what the other writes, as far as the region's rights go. */
-  void requireTrue(Region region, String what) {
-    fill(region.segment());
-    requireReads(region, what);
+  final void requireTrue(Region region, String what) {
+    requireSame(fill(region.segment()), fetch(region), what + ", as the device reads it");
     if (region.access().includes(Access.LOCAL_WRITE)) {
       try (Region source = buffer(region.length())) {
         if (region.access().includes(Access.REMOTE_WRITE)) {
-          await(link().near.write(source, region.remote()));
+          await(near().write(source, region.remote()));
         } else {
           send(source, region);
         }
-        requireSame(
-            bytes(source.segment()), bytes(region.segment()), what + ", as the device wrote it");
+        requireSame(source, region, what + ", as the device wrote it");
       }
     }
   }
 
-  /**
-   * Requires that a peer in the far domain can use neither of these rights on a range, and that
-   * trying changes no byte on either side.
-   */
-  void requireDenied(Domain far, RemoteRegion range, Access uses, MemorySegment near, String what) {
-    if (!uses.includes(Access.REMOTE_READ) && !uses.includes(Access.REMOTE_WRITE)) {
-      requireRefusal(
-          "A right that is not declared",
-          () -> register(near, Access.REMOTE_READ.and(Access.REMOTE_WRITE)),
-          Reason.UNSUPPORTED);
-      throw new Unsupported("no remote rights");
-    }
-    byte[] before = bytes(near);
+  static void requireFails(String what, Transfer transfer, Reason... reasons) {
+    requireRefusal(what, () -> await(transfer), reasons);
+  }
+
+  /** Requires that a peer can neither read nor write a range, behind which this memory lies. */
+  final void requireDenied(RemoteRegion range, MemorySegment memory, String how) {
+    requireDenied(domain, widest(), range, memory, how);
+  }
+
+  /** Requires that these uses of a range fail through a domain, and change neither side's bytes. */
+  final void requireDenied(
+      Domain far, Access uses, RemoteRegion range, MemorySegment memory, String how) {
+    need(uses.isRemote(), "no remote rights", () -> register(memory, READ_AND_WRITE));
+    boolean named = !capabilities.lacks().contains(Promise.FAILURE_NAMES_CAUSE);
+    Reason denied = named ? Reason.ACCESS_DENIED : Reason.CONNECTION_LOST;
     try (Region local = buffer(range.length())) {
-      byte[] localBefore = bytes(local.segment());
       if (uses.includes(Access.REMOTE_READ)) {
-        try (Endpoints doomed = connect(far)) {
-          Transfer read = doomed.near.read(range, local);
-          requireRefusal("A read " + what, () -> await(read), refusal(Reason.ACCESS_DENIED));
+        MemorySegment before = copy(local.segment());
+        try (Link doomed = connect(far, EndpointOptions.defaults())) {
+          requireFails("A read " + how, doomed.near.read(range, local), denied);
         }
-        requireSame(localBefore, bytes(local.segment()), "The target of a refused read " + what);
+        requireSame(before, local.segment(), "The target of a refused read " + how);
       }
       if (uses.includes(Access.REMOTE_WRITE)) {
-        try (Endpoints doomed = connect(far)) {
-          Transfer write = doomed.near.write(local, range);
-          requireRefusal("A write " + what, () -> await(write), refusal(Reason.ACCESS_DENIED));
+        MemorySegment before = copy(memory);
+        try (Link doomed = connect(far, EndpointOptions.defaults())) {
+          requireFails("A write " + how, doomed.near.write(local, range), denied);
         }
-        requireSame(before, bytes(near), "The memory under a refused write " + what);
+        requireSame(before, memory, "The memory under a refused write " + how);
       }
-    }
-  }
-
-  @Override
-  public void close() {
-    try (arena) {
-      cleanup.forEach(Runnable::run);
     }
   }
 }

@@ -1,166 +1,120 @@
 package io.pindown.testkit.internal;
 
-import static io.pindown.testkit.internal.Probe.HOST_PAGE;
 import static io.pindown.testkit.internal.Violation.require;
 import static io.pindown.testkit.internal.Violation.requireRefusal;
 
 import io.pindown.Access;
-import io.pindown.Device;
-import io.pindown.Domain;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
+import io.pindown.PoolOptions;
 import io.pindown.Region;
+import io.pindown.RegionCache;
+import io.pindown.RegionPool;
 import io.pindown.RegisterOptions;
 import io.pindown.driver.sim.ScriptedMemory;
 import io.pindown.ffi.internal.os.Libc;
 import io.pindown.ffi.internal.os.Memlock;
 import io.pindown.ffi.internal.os.RawMemory;
+import io.pindown.testkit.runner.Note;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
 import java.util.concurrent.Phaser;
-import java.util.function.Consumer;
 import java.util.function.Supplier;
 
 /** The rules on what a device holds: its limits, its failures and its callers' threads. */
-final class ResourceRules {
+final class ResourceRules extends Trial {
   private static final int MOST_REGIONS = 128;
-  private static final String FEW_KEYS = "maxRegions=64";
+  private static final Set<Reason> LIMITS =
+      Set.of(Reason.KEY_LIMIT, Reason.TABLE_LIMIT, Reason.MEMLOCK_LIMIT);
   private static final int FAILURES = 8;
   private static final int THREADS = 4;
   private static final int ROUNDS = 12;
 
-  private ResourceRules() {}
-
-  static void limits(Trial trial) {
-    long longest = trial.capabilities().maxRegionLength();
-    if (longest < Long.MAX_VALUE) {
-      trial.onDevice(probe ->
-          requireRefusal(
-              "Registering one byte more than the longest region",
-              () -> probe.register(RawMemory.view(HOST_PAGE, longest + 1), Access.LOCAL_READ),
-              Reason.TOO_LARGE));
+  @Checks(rule = 11, title = "Limits are refused, and room comes back")
+  void limits() {
+    if (capabilities.maxRegionLength() < Long.MAX_VALUE) {
+      MemorySegment tooLong = RawMemory.view(HOST_PAGE, capabilities.maxRegionLength() + 1);
+      String what = "Registering one byte more than the longest region";
+      requireRefusal(what, () -> register(tooLong, Access.LOCAL_READ), Reason.TOO_LARGE);
     }
-    withFewKeys(
-        trial,
-        probe -> {
-          MemorySegment page = probe.allocate(HOST_PAGE);
-          int room = room(probe, page);
-          require(room > 0, "An idle device has no room for one page.");
-          int again = room(probe, page);
-          require(again >= room, "Of room for %d regions, only %d came back.", room, again);
-          if (trial.hasEndpoints()) {
-            probe.requireTrue(probe.register(page, probe.widest()), "A region after the limit");
+    preferFewKeys();
+    MemorySegment page = allocate(HOST_PAGE);
+    int room = room(page);
+    require(room > 0, "An idle device has no room for one page.");
+    int again = room(page);
+    require(again >= room, "Of room for %d regions, only %d came back.", room, again);
+    if (hasEndpoints()) {
+      requireTrue(expose(page), "A region after the limit");
+    }
+  }
+
+  @Checks(rule = 43, title = "Running out of keys is a named limit")
+  void keyLimits() {
+    preferFewKeys();
+    needRights(Access.REMOTE_READ);
+    var small = PoolOptions.defaults().withMaxBytes(64 << 10);
+    RegionPool pool = own(domain.newPool(Access.REMOTE_READ, small));
+    RegionCache cache = own(domain.newCache());
+    Supplier<Region> keyed =
+        () -> {
+          try (Region buffer = pool.allocate(64)) {
+            var _ = buffer.remoteKey();
+            return buffer.retain();
           }
-        });
-  }
-
-  static void failures(Trial trial) {
-    if (!trial.hasNativeCalls()) {
-      return;
+        };
+    int room = room(keyed);
+    require(room > 0, "An idle device has no key for one buffer.");
+    for (int entry = 0; entry < room / 2; entry++) {
+      cache.acquire(allocate(1), Access.LOCAL_READ).close();
     }
-    withFewKeys(
-        trial,
-        probe -> {
-          MemorySegment page = probe.allocate(HOST_PAGE);
-          int room = room(probe, page);
-          long pinned = Memlock.current().pinned();
-          fail(probe);
-          long more = Memlock.current().pinned() - pinned;
-          require(more <= 0, "Failed registrations left %d bytes pinned.", more);
-          int after = room(probe, page);
-          require(after >= room, "Failed registrations used up %d keys.", room - after);
-        });
-    trial.onScripted(
-        ScriptedMemory.oldKernel(),
-        (probe, memory) -> {
-          fail(probe);
-          require(
-              memory.pinnedPages() == 0 && memory.dontForkPages() == 0,
-              "Failed registrations left %d pages pinned and %d kept from a fork.",
-              memory.pinnedPages(),
-              memory.dontForkPages());
-        });
+    int again = room(keyed);
+    require(again >= room, "Of %d keys, only %d came back.", room, again);
   }
 
-  static void concurrency(Trial trial) {
-    long seed = trial.random().nextLong();
-    boolean transfers = trial.hasEndpoints();
-    trial.onDevice(probe -> {
-      Set<Long> liveKeys = ConcurrentHashMap.newKeySet();
-      Phaser together = new Phaser(THREADS);
-      List<CompletableFuture<Void>> workers = new ArrayList<>();
-      try (ExecutorService platform =
-              Executors.newCachedThreadPool(Thread.ofPlatform().daemon().factory());
-          ExecutorService virtual = Executors.newVirtualThreadPerTaskExecutor()) {
-        for (int i = 0; i < THREADS; i++) {
-          long own = seed + i;
-          workers.add(
-              CompletableFuture.runAsync(
-                  () -> churn(probe.domain, own, transfers, liveKeys, together),
-                  i % 2 == 0 ? platform : virtual));
-        }
-      }
-      try {
-        workers.forEach(CompletableFuture::join);
-      } catch (CompletionException e) {
-        Throwable cause = e.getCause() == null ? e : e.getCause();
-        throw new Violation(
-            "With %d threads: ".formatted(THREADS) + Violation.describe(cause), cause);
-      }
+  @Checks(rule = 12, title = "A failure changes nothing")
+  void failures() {
+    needLinux();
+    part(() -> {
+      preferFewKeys();
+      MemorySegment page = allocate(HOST_PAGE);
+      int room = room(page);
+      long pinned = Memlock.current().pinned();
+      failHalfWay();
+      long more = Memlock.current().pinned() - pinned;
+      require(more <= 0, "Failed registrations left %d bytes pinned.", more);
+      int lost = room - room(page);
+      require(lost <= 0, "Failed registrations used up %d keys.", lost);
+    });
+    part(() -> {
+      ScriptedMemory memory = needScripted(ScriptedMemory.oldKernel());
+      failHalfWay();
+      require(memory.pinnedPages() == 0, "Failed registrations left pages pinned.");
+      require(memory.dontForkPages() == 0, "Failed registrations left pages kept from a fork.");
     });
   }
 
-  static void options(Trial trial) {
-    trial.onDevice(probe -> {
-      RegisterOptions relaxed = RegisterOptions.defaults().withRelaxedOrdering(true);
-      Region region = probe.register(probe.allocate(HOST_PAGE), probe.widest(), relaxed);
-      probe.requireTrue(region, "A region with relaxed ordering");
-    });
-    trial.onDevice(probe -> {
-      MemorySegment memory = probe.allocate(3L * HOST_PAGE);
-      RegisterOptions onDemand = RegisterOptions.defaults().withOnDemandPaging(true);
-      Probe.need(
-          probe.capabilities.onDemandPaging(),
-          "on-demand paging",
-          () -> probe.register(memory, probe.widest(), onDemand));
-      probe.requireTrue(probe.register(memory, probe.widest(), onDemand), "A paged region");
-    });
-  }
-
-  /** Runs a part on a device whose keys can be used up, or as near to that as there is. */
-  static void withFewKeys(Trial trial, Consumer<Probe> part) {
-    Optional<Device> smaller =
-        trial.capabilities().maxRegions() < MOST_REGIONS
-            ? Optional.empty()
-            : trial.reopenWith(FEW_KEYS);
-    if (smaller.isPresent()) {
-      trial.onOther(smaller.get(), part);
-    } else {
-      if (trial.capabilities().maxRegions() >= MOST_REGIONS) {
-        trial.notExercised("the keys are too many to use up, so " + MOST_REGIONS + " were tried");
-      }
-      trial.onDevice(part);
+  /** Moves the part to a device whose keys can be used up, if there is one. */
+  private void preferFewKeys() {
+    if (capabilities.maxRegions() >= MOST_REGIONS && !reopenWith("maxRegions=64")) {
+      String why = "the keys are too many to use up, so " + MOST_REGIONS + " were tried";
+      note(Note.Kind.NOT_EXERCISED, why);
     }
   }
 
-  /** Registers until the device is full, closes all, and returns how many there were. */
-  private static int room(Probe probe, MemorySegment page) {
-    int room = room(() -> probe.register(page, Access.LOCAL_WRITE));
-    long declared = probe.capabilities.maxRegions();
+  private int room(MemorySegment page) {
+    int room = room(() -> register(page, Access.LOCAL_WRITE));
+    long declared = capabilities.maxRegions();
     require(room <= declared, "The device holds %d regions and declares %d.", room, declared);
     return room;
   }
 
   /** Takes regions until a limit refuses one, closes them, and returns their number. */
-  static int room(Supplier<Region> next) {
+  private static int room(Supplier<Region> next) {
     List<Region> regions = new ArrayList<>();
     try {
       while (regions.size() < MOST_REGIONS) {
@@ -168,10 +122,9 @@ final class ResourceRules {
       }
     } catch (PindownException e) {
       if (regions.isEmpty() && e.reason() == Reason.MEMLOCK_LIMIT) {
-        throw e; // it may be the machine that has no room, which the trial decides
+        throw e; // it may be the machine that has no room, which Rules decides
       }
-      if (!Set.of(Reason.KEY_LIMIT, Reason.TABLE_LIMIT, Reason.MEMLOCK_LIMIT)
-          .contains(e.reason())) {
+      if (!LIMITS.contains(e.reason())) {
         throw new Violation("A full device must name its limit, but: " + Violation.describe(e), e);
       }
     }
@@ -180,26 +133,41 @@ final class ResourceRules {
   }
 
   /** Fails registrations after their first pages, which a driver may have pinned by then. */
-  private static void fail(Probe probe) {
-    MemorySegment memory = probe.map(4L * HOST_PAGE, Libc.PROT_READ | Libc.PROT_WRITE, 0);
-    Libc.mprotect(memory.address() + 2L * HOST_PAGE, HOST_PAGE, Libc.PROT_NONE);
+  private void failHalfWay() {
+    MemorySegment memory = map(4 * HOST_PAGE);
+    Libc.mprotect(memory.address() + 2 * HOST_PAGE, HOST_PAGE, Libc.PROT_NONE);
     for (int i = 0; i < FAILURES; i++) {
-      Access access = i % 2 == 0 ? probe.widest() : probe.readable();
-      requireRefusal(
-          "Registering a range with an inaccessible page for " + access,
-          () -> probe.register(memory, access),
-          Reason.UNMAPPED,
-          Reason.READ_ONLY);
+      Access access = i % 2 == 0 ? widest() : readable();
+      String what = "Registering a range with an inaccessible page for " + access;
+      requireRefusal(what, () -> register(memory, access), Reason.UNMAPPED, Reason.READ_ONLY);
     }
   }
 
-  private static void churn(
-      Domain domain, long seed, boolean transfers, Set<Long> liveKeys, Phaser together) {
-    try (Probe probe = new Probe(domain, seed)) {
-      MemorySegment memory = probe.allocate(2L * HOST_PAGE);
+  @Checks(rule = 13, title = "Any thread may call at any time")
+  void concurrency() {
+    boolean transfers = hasEndpoints();
+    Set<Long> liveKeys = ConcurrentHashMap.newKeySet();
+    Phaser together = new Phaser(THREADS);
+    List<Future<?>> workers = new ArrayList<>();
+    try (var platform = Executors.newCachedThreadPool(Thread.ofPlatform().daemon().factory());
+        var virtual = Executors.newVirtualThreadPerTaskExecutor()) {
+      for (int i = 0; i < THREADS; i++) {
+        Probe own = new Probe();
+        own.random.setSeed(random.nextLong());
+        Runnable work =
+            () -> own.run(() -> domain, () -> churn(own, transfers, liveKeys, together));
+        workers.add((i % 2 == 0 ? platform : virtual).submit(work));
+      }
+    }
+    workers.forEach(worker -> await(worker, "With %d threads, one".formatted(THREADS)));
+  }
+
+  private static void churn(Probe probe, boolean transfers, Set<Long> liveKeys, Phaser together) {
+    try {
+      MemorySegment memory = probe.allocate(2 * HOST_PAGE);
       for (int round = 0; round < ROUNDS; round++) {
         together.arriveAndAwaitAdvance();
-        try (Region region = probe.register(memory.asSlice(round), probe.widest())) {
+        try (Region region = probe.expose(memory.asSlice(round))) {
           require(liveKeys.add(region.remoteKey()), "Two live regions have one key.");
           if (transfers) {
             probe.requireTrue(region, "A thread's own region");
@@ -210,5 +178,22 @@ final class ResourceRules {
     } finally {
       together.arriveAndDeregister();
     }
+  }
+
+  @Checks(rule = 14, title = "Options work or are refused")
+  void options() {
+    part(() -> {
+      Region relaxed = exposedWith(RegisterOptions.defaults().withRelaxedOrdering(true));
+      requireTrue(relaxed, "A region with relaxed ordering");
+    });
+    part(() -> {
+      RegisterOptions onDemand = RegisterOptions.defaults().withOnDemandPaging(true);
+      need(capabilities.onDemandPaging(), "no on-demand paging", () -> exposedWith(onDemand));
+      requireTrue(exposedWith(onDemand), "A paged region");
+    });
+  }
+
+  private Region exposedWith(RegisterOptions options) {
+    return own(domain.register(allocate(3 * HOST_PAGE), widest(), options));
   }
 }

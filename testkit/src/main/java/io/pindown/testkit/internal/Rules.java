@@ -1,64 +1,71 @@
 package io.pindown.testkit.internal;
 
+import io.pindown.Pindown;
+import io.pindown.PindownException;
+import io.pindown.PindownException.Reason;
+import io.pindown.ffi.internal.os.Memlock;
+import io.pindown.spi.Sizes;
+import io.pindown.testkit.runner.Outcome;
+import io.pindown.testkit.runner.Result;
 import io.pindown.testkit.runner.Rule;
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandleProxies;
+import java.lang.invoke.MethodHandles;
+import java.lang.reflect.Method;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
 import java.util.TreeMap;
-import java.util.function.Consumer;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 
-/** The rules of docs/vendor/driver-rules.md, each with its check. A number never changes. */
+/** Finds the checks of the rules, runs them, and reports their failures. */
 public final class Rules {
-  private record Entry(Rule rule, Consumer<Trial> check) {}
+  private static final long LIMIT_SECONDS = 240;
+
+  /** The memlock limit under which a sound driver passes. */
+  private static final long MEMLOCK_NEEDED = 8 << 20;
+
+  /** Ends the search through the causes of an exception if they form a cycle. */
+  private static final int MOST_CAUSES = 32;
+
+  private record Entry(Rule rule, Supplier<Trial> newTrial, Method check) {}
 
   private static final Map<Integer, Entry> ENTRIES = new TreeMap<>();
 
   static {
-    add(1, "Every byte reaches its own page", TranslationRules::everyByte);
-    add(2, "A chosen IOVA replaces the address", TranslationRules::iova);
-    add(3, "Page sizes are declared and legal", TranslationRules::pageSizes);
-    add(4, "Lengths and offsets have 64 bits", SizeRules::beyondFourGibibytes);
-    add(5, "Rights are granted exactly", ProtectionRules::rights);
-    add(6, "Bounds are exact to the byte", ProtectionRules::bounds);
-    add(7, "A key dies with its region", ProtectionRules::keysAfterClose);
-    add(8, "A key works only in its domain", ProtectionRules::domains);
-    add(9, "Registrations are independent", ProtectionRules::overlaps);
-    add(10, "Read-only memory is never writable", ProtectionRules::readOnlyMemory);
-    add(11, "Limits are refused, and room comes back", ResourceRules::limits);
-    add(12, "A failure changes nothing", ResourceRules::failures);
-    add(13, "Any thread may call at any time", ResourceRules::concurrency);
-    add(14, "Options work or are refused", ResourceRules::options);
-    add(15, "Transfers keep their order and length", EndpointRules::order);
-    add(16, "A broken connection fails its transfers", EndpointRules::breakage);
-    add(17, "Keys stay true across a fork", HostRules::fork);
-    add(18, "Untouched memory does not move", HostRules::copyOnWrite);
-    add(19, "A pin in pieces repeats no page", SizeRules::segmentedPin);
-    add(20, "No device page covers foreign memory", TranslationRules::foreignMemory);
-    add(21, "A queue completes each operation once", QueueRules::completions);
-    add(22, "Work takes effect in the order posted", QueueRules::order);
-    add(23, "Every read ends", QueueRules::manyReads);
-    add(24, "A connection fails alone", QueueRules::isolation);
-    add(25, "A sleeping poll wakes", QueueRules::wakeUps);
-    add(26, "Atomic operations are exact", OperationRules::atomics);
-    add(27, "Immediate data is never taken for a message", OperationRules::immediateData);
-    add(28, "Messages gather, scatter and may be empty", OperationRules::gatherAndScatter);
-    add(29, "Shared receives serve every connection", SharedReceiveRules::sharedReceives);
-    add(30, "A heartbeat is never seen", EndpointRules::heartbeat);
-    add(31, "Peers connect by address and through a listener", EndpointRules::connecting);
-    add(32, "No late copy reaches a closed arena", LifetimeRules::lateCopies);
-    add(33, "Closing an arena stops the transfers of peers", LifetimeRules::transfersUnderWay);
-    add(34, "An IOVA is never taken for a pointer", TranslationRules::iovaOfShortMessages);
-    add(35, "The longest receive takes a message", SizeRules::longestReceive);
-    add(36, "Ports and their events are true", DeviceRules::ports);
-    add(37, "A lost device can be closed", DeviceRules::loss);
-    add(38, "A dma-buf moves exact bytes", DeviceRules::dmaBuf);
-    add(39, "Work sends what an earlier read has brought", QueueRules::forwarding);
-    add(40, "A key opens only its own region", KeyRules::bounds);
-    add(41, "A key dies with its last handle", KeyRules::lastHandle);
-    add(42, "A closed key stays dead", KeyRules::laterUsers);
-    add(43, "Running out of keys is a named limit", KeyRules::limits);
+    add(DeviceRules::new);
+    add(EndpointRules::new);
+    add(HostRules::new);
+    add(KeyRules::new);
+    add(LifetimeRules::new);
+    add(OperationRules::new);
+    add(ProtectionRules::new);
+    add(QueueRules::new);
+    add(ResourceRules::new);
+    add(SizeRules::new);
+    add(TranslationRules::new);
   }
 
   private Rules() {}
+
+  private static void add(Supplier<Trial> newTrial) {
+    for (Method method : newTrial.get().getClass().getDeclaredMethods()) {
+      Checks checks = method.getAnnotation(Checks.class);
+      if (checks != null) {
+        Rule rule = new Rule(checks.rule(), checks.title());
+        if (ENTRIES.put(rule.number(), new Entry(rule, newTrial, method)) != null) {
+          throw new IllegalStateException("Two rules have the number " + rule.number() + ".");
+        }
+      }
+    }
+  }
 
   /** Returns the rules in order. */
   public static List<Rule> all() {
@@ -70,21 +77,75 @@ public final class Rules {
     return entry(number).rule;
   }
 
-  static Consumer<Trial> check(int number) {
-    return entry(number).check;
-  }
-
   private static Entry entry(int number) {
-    Entry entry = ENTRIES.get(number);
-    if (entry == null) {
-      throw new IllegalArgumentException("There is no rule " + number + ".");
-    }
-    return entry;
+    return Optional.ofNullable(ENTRIES.get(number))
+        .orElseThrow(() -> new IllegalArgumentException("There is no rule " + number + "."));
   }
 
-  private static void add(int number, String title, Consumer<Trial> check) {
-    if (ENTRIES.put(number, new Entry(new Rule(number, title), check)) != null) {
-      throw new IllegalStateException("Two rules have the number " + number + ".");
+  /**
+   * Checks one rule, on a thread of its own so that a driver that hangs fails.
+   *
+   * @throws PindownException if the machine's memlock limit is too small for the check
+   */
+  public static Result check(Pindown pindown, String device, long seed, int number) {
+    Entry entry = entry(number);
+    Trial trial = entry.newTrial.get();
+    trial.random.setSeed(31 * seed + number);
+    long start = System.nanoTime();
+    FutureTask<Result> task =
+        new FutureTask<>(() -> trial.start(pindown, device, entry.rule, bind(entry.check, trial)));
+    Thread thread = Thread.ofPlatform().daemon().name("pindown-rule-" + number).start(task);
+    Throwable failure;
+    try {
+      return task.get(LIMIT_SECONDS, TimeUnit.SECONDS);
+    } catch (ExecutionException e) {
+      failure = Objects.requireNonNullElse(e.getCause(), e);
+    } catch (TimeoutException _) {
+      failure =
+          new Violation("The check hangs: it has not ended in " + LIMIT_SECONDS + " s.", null);
+      failure.setStackTrace(thread.getStackTrace());
+      thread.interrupt();
+    } catch (InterruptedException e) {
+      thread.interrupt();
+      Thread.currentThread().interrupt();
+      throw new PindownException(Reason.INTERRUPTED, "The conformance run was interrupted.", e);
     }
+    Duration duration = Duration.ofNanos(System.nanoTime() - start);
+    String report =
+        "Rule %d is broken on %s: %s.\n%s\nSeed: %d"
+            .formatted(number, device, entry.rule.title(), symptom(number, device, failure), seed);
+    return new Result(
+        entry.rule, Outcome.FAILED, report, duration, List.of(), Optional.of(failure));
+  }
+
+  private static Runnable bind(Method check, Trial trial) throws IllegalAccessException {
+    MethodHandle bound = MethodHandles.lookup().unreflect(check).bindTo(trial);
+    return MethodHandleProxies.asInterfaceInstance(Runnable.class, bound);
+  }
+
+  /** Describes a failure, or throws if it is the machine's. */
+  private static String symptom(int rule, String device, Throwable failure) {
+    Memlock memlock = Memlock.current();
+    if (!memlock.applies() || !isMemlockLimit(failure)) {
+      return Violation.describe(failure);
+    }
+    if (memlock.soft() >= MEMLOCK_NEEDED) {
+      return Violation.describe(failure)
+          + "\nThe memlock limit is enough for the kit alone: either the driver leaks pins, or"
+          + " something else of this user holds some.";
+    }
+    String limit = Sizes.format(memlock.soft());
+    throw new PindownException(
+        Reason.MEMLOCK_LIMIT,
+        ("Rule %d cannot be checked on %s: this machine's memlock limit is %s, which is too small."
+                + " That is no fault of the driver. Raise it to %s or more.%s")
+            .formatted(rule, device, limit, Sizes.format(MEMLOCK_NEEDED), Memlock.remedyLines()),
+        failure);
+  }
+
+  private static boolean isMemlockLimit(Throwable failure) {
+    return Stream.iterate(failure, Objects::nonNull, Throwable::getCause)
+        .limit(MOST_CAUSES)
+        .anyMatch(each -> each instanceof PindownException e && e.reason() == Reason.MEMLOCK_LIMIT);
   }
 }

@@ -1,37 +1,48 @@
 package io.pindown.testkit.internal;
 
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
-import java.util.Arrays;
+import io.pindown.Region;
+import java.lang.foreign.MemorySegment;
 import java.util.List;
-import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** A driver did what a rule forbids. The kit's assertions are its static methods. */
 final class Violation extends AssertionError {
   private static final long serialVersionUID = 1L;
 
-  Violation(String message) {
-    super(message);
-  }
-
-  Violation(String message, Throwable cause) {
+  Violation(String message, @Nullable Throwable cause) {
     super(message, cause);
   }
 
   @SuppressWarnings("AnnotateFormatMethod") // the annotation is not on the class path
   static void require(boolean condition, String format, Object... arguments) {
     if (!condition) {
-      throw new Violation(format.formatted(arguments));
+      throw new Violation(format.formatted(arguments), null);
     }
   }
 
-  static void requireSame(byte[] expected, byte[] actual, String what) {
-    int at = Arrays.mismatch(expected, actual);
+  static void requireEqual(Object expected, Object actual, String what) {
+    require(expected.equals(actual), "%s is %s, and should be %s.", what, actual, expected);
+  }
+
+  static void requireSame(Region expected, Region actual, String what) {
+    requireSame(expected.segment(), actual.segment(), what);
+  }
+
+  static void requireSame(MemorySegment expected, MemorySegment actual, String what) {
+    long at = expected.mismatch(actual);
     if (at >= 0) {
-      throw new Violation(
-          "%s: byte %d of %d is 0x%02x and should be 0x%02x."
-              .formatted(what, at, expected.length, actual[at], expected[at]));
+      requireEqual(expected.byteSize(), actual.byteSize(), what + ": its length");
+      String place = "%s: byte %d of %d".formatted(what, at, expected.byteSize());
+      requireEqual(hex(expected, at), hex(actual, at), place);
     }
+  }
+
+  private static String hex(MemorySegment bytes, long at) {
+    return "0x%02x".formatted(bytes.get(JAVA_BYTE, at));
   }
 
   /** Requires a {@link PindownException} with one of these reasons, or any if none is given. */
@@ -45,16 +56,20 @@ final class Violation extends AssertionError {
       }
       return;
     }
-    throw new Violation(what + " must fail, but succeeded.");
+    throw new Violation(what + " must fail, but succeeded.", null);
   }
 
-  /** Returns the result of an attempt, and says what was tried if it fails. */
-  static <T> T requireSuccess(String what, Supplier<T> attempt) {
+  /** Says what was tried, if the attempt fails. */
+  static void requireSuccess(String what, Runnable attempt) {
     try {
-      return attempt.get();
+      attempt.run();
     } catch (PindownException e) {
-      throw new Violation(what + " failed: " + describe(e), e);
+      throw failed(what, e);
     }
+  }
+
+  static Violation failed(String what, Throwable cause) {
+    return new Violation(what + " failed: " + describe(cause), cause);
   }
 
   static String describe(Throwable failure) {

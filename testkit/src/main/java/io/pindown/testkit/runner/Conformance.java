@@ -2,7 +2,6 @@ package io.pindown.testkit.runner;
 
 import io.pindown.Pindown;
 import io.pindown.testkit.internal.Rules;
-import io.pindown.testkit.internal.Trial;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
@@ -31,7 +30,7 @@ public final class Conformance {
     List<Result> results = new ArrayList<>();
     for (Rule rule : rules()) {
       onStart.accept(rule);
-      results.add(Trial.run(pindown, device, seed, rule.number()));
+      results.add(Rules.check(pindown, device, seed, rule.number()));
     }
     return List.copyOf(results);
   }

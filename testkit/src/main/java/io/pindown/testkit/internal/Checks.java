@@ -1,0 +1,12 @@
+package io.pindown.testkit.internal;
+
+import java.lang.annotation.Retention;
+import java.lang.annotation.RetentionPolicy;
+
+/** Marks the method of a {@link Trial} that checks a rule of docs/vendor/driver-rules.md. */
+@Retention(RetentionPolicy.RUNTIME)
+@interface Checks {
+  int rule();
+
+  String title();
+}
