@@ -64,7 +64,7 @@ class NvmeTest {
 
   @AfterEach
   void removeTarget() throws IOException {
-    target.close();
+    target.goAway();
   }
 
   private Path seeded(String name) throws IOException {
