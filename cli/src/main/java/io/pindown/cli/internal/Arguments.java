@@ -16,46 +16,24 @@ final class Arguments {
 
   private Arguments() {}
 
-  /**
-   * Takes {@code help plan} for {@code plan --help}, a repeated flag for one, and {@code --size 64
-   * MiB} for {@code --size '64 MiB'}.
-   */
+  /** Takes a repeated flag for one, and {@code --size 64 MiB} for {@code --size '64 MiB'}. */
   static String[] tidy(CommandLine command, String[] arguments) {
-    List<String> given = new ArrayList<>(List.of(arguments));
-    if (!given.isEmpty() && given.getFirst().equals("help")) {
-      given.removeFirst();
-      given.add("--help");
+    Map<String, OptionSpec> options = new HashMap<>();
+    for (CommandLine each : command.getSubcommands().values()) {
+      options.putAll(each.getCommandSpec().optionsMap());
     }
-    Map<String, OptionSpec> options = new HashMap<>(command.getCommandSpec().optionsMap());
-    command
-        .getSubcommands()
-        .values()
-        .forEach(each -> options.putAll(each.getCommandSpec().optionsMap()));
     Set<String> flags = new HashSet<>();
     List<String> tidy = new ArrayList<>();
-    for (String argument : given) {
-      OptionSpec option = options.get(argument);
-      if (UNIT.matcher(argument).matches() && endsWithNumber(tidy, options)) {
+    boolean afterSize = false;
+    for (String argument : arguments) {
+      OptionSpec option = options.get(argument.split("=", 2)[0]);
+      if (afterSize && UNIT.matcher(argument).matches()) {
         tidy.add(tidy.removeLast() + " " + argument);
       } else if (option == null || option.arity().max() > 0 || flags.add(option.longestName())) {
         tidy.add(argument);
       }
+      afterSize = option == null ? afterSize : option.paramLabel().matches("SIZE.*|ADDRESS");
     }
     return tidy.toArray(String[]::new);
-  }
-
-  /** Returns whether the last argument is the value of an option that takes a number. */
-  private static boolean endsWithNumber(List<String> arguments, Map<String, OptionSpec> options) {
-    if (arguments.size() < 2) {
-      return false;
-    }
-    String last = arguments.getLast();
-    int equals = last.indexOf('=');
-    OptionSpec option =
-        options.get(equals < 0 ? arguments.get(arguments.size() - 2) : last.substring(0, equals));
-    return option != null
-        && (option.type() == long.class
-            || option.type() == Long.class
-            || option.longestName().equals("--sizes"));
   }
 }

@@ -68,7 +68,7 @@ class EveryCommandTest {
           plan --extents 0x1000+4K --length 8K    | 2 | the extents hold 1
           plan --extents 0x1000+4K --driver nope  | 2 | efa
           plan --extents 0+4E,0+4E                | 2 | 8 EiB
-          plan --extents missing.csv              | 2 | no such file
+          plan --extents missing.csv              | 2 | No such file
           ping                                    | 2 | on one machine
           ping --listen :1 localhost:2            | 2 | not both
           ping --listen :0 --sizes 8              | 2 | without --listen

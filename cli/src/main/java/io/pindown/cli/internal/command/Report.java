@@ -7,11 +7,13 @@ public interface Report {
   /** Prints it for people. */
   void print(Terminal terminal);
 
-  /** Returns a record whose components are the JSON fields, and so are API. */
+  /** Returns the JSON, whose fields are API. A record's components are its fields. */
   default Object json() {
     return this;
   }
 
   /** Returns false if a check failed. */
-  boolean succeeded();
+  default boolean passed() {
+    return true;
+  }
 }

@@ -1,33 +1,28 @@
 package io.pindown.cli.internal.command;
 
-import io.pindown.DriverInfo;
-import io.pindown.Pindown;
+import com.google.inject.Binder;
+import com.google.inject.Module;
 import io.pindown.cli.internal.output.Terminal;
-import io.pindown.cli.internal.output.Words;
 import io.pindown.core.PindownBuilder;
-import jakarta.inject.Inject;
-import jakarta.inject.Singleton;
+import io.pindown.guice.PindownModule;
 import java.nio.file.Path;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Objects;
 import java.util.Set;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.IVersionProvider;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ScopeType;
 
-/** The options that every command has, and the printing of a result as they ask. */
-@Singleton
+/** The options that every command has, and the bindings that depend on them. */
 @Command(
     name = "pindown",
     description = "Checks, explains and diagnoses RDMA devices and memory registration.",
     scope = ScopeType.INHERIT,
+    mixinStandardHelpOptions = true,
     sortOptions = false,
     sortSynopsis = false,
     abbreviateSynopsis = true,
     usageHelpWidth = 90,
-    versionProvider = RootCommand.Version.class,
     exitCodeListHeading = "%nExit codes:%n",
     exitCodeList = {
       "0:success",
@@ -38,88 +33,40 @@ import picocli.CommandLine.ScopeType;
     },
     footerHeading = "%nExamples:%n",
     footer = {"  pindown verify", "  pindown ping --help", "  pindown plan --help"})
-public final class RootCommand {
-  @Option(
-      names = "--json",
-      scope = ScopeType.INHERIT,
-      order = 100,
-      description = "Print one JSON object instead of text.")
-  boolean json;
+public final class RootCommand implements Module {
+  @Option(names = "--json", scope = ScopeType.INHERIT, description = "Print one JSON object.")
+  public boolean json;
+
+  public final Set<Path> plugins = new LinkedHashSet<>();
+  private final Terminal terminal;
+
+  public RootCommand(Terminal terminal) {
+    this.terminal = terminal;
+  }
 
   @Option(
       names = "--plugins",
       paramLabel = "DIR",
       scope = ScopeType.INHERIT,
-      order = 101,
       description = "Also load the drivers in this folder's jars. May be repeated.")
   void addPlugins(List<Path> folders) {
     // With a field, picocli would let folders after the command's name replace those before it.
     plugins.addAll(folders);
   }
 
-  @Option(
-      names = {"-h", "--help"},
-      usageHelp = true,
-      scope = ScopeType.INHERIT,
-      order = 102,
-      description = "Show this help.")
-  boolean help;
-
-  @Option(
-      names = {"-V", "--version"},
-      versionHelp = true,
-      order = 103,
-      description = "Show the version.")
-  boolean version;
-
-  private final Set<Path> plugins = new LinkedHashSet<>();
-  private final Terminal terminal;
-
-  @Inject
-  RootCommand(Terminal terminal) {
-    this.terminal = terminal;
+  @Override
+  public void configure(Binder binder) {
+    binder.install(PindownModule.withoutDevice());
+    binder.bind(RootCommand.class).toInstance(this);
+    binder.bind(Terminal.class).toInstance(terminal);
+    PindownModule.builder(binder).toProvider(this::newBuilder);
   }
 
-  public PindownBuilder newBuilder() {
+  private PindownBuilder newBuilder() {
     PindownBuilder builder = PindownBuilder.create();
     for (Path folder : plugins) {
       builder = builder.plugins(folder);
     }
     return builder;
-  }
-
-  public boolean wantsJson() {
-    return json;
-  }
-
-  public boolean hasPlugins() {
-    return !plugins.isEmpty();
-  }
-
-  /** Warns of drivers that failed to load, since a user may think that the result covers them. */
-  public void warnOfUnloadedDrivers(Pindown pindown) {
-    for (DriverInfo driver : pindown.drivers()) {
-      if (!driver.isLoaded()) {
-        terminal.error("warning: " + Words.notLoaded(driver));
-      }
-    }
-  }
-
-  /** Prints a command's result in the form that was asked for, and returns its exit code. */
-  public int show(Report report) {
-    if (json) {
-      terminal.json(report.json());
-    } else {
-      report.print(terminal);
-    }
-    return report.succeeded() ? ExitCode.SUCCESS : ExitCode.CHECK_FAILED;
-  }
-
-  static final class Version implements IVersionProvider {
-    @Override
-    public String[] getVersion() {
-      String version = RootCommand.class.getPackage().getImplementationVersion();
-      return new String[] {"pindown " + Objects.requireNonNullElse(version, "(not packaged)")};
-    }
   }
 }

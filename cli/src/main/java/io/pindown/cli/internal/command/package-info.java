@@ -1,6 +1,4 @@
-/**
- * What all commands share: the common options, the choice of device, exit codes and error reports.
- */
+/** What all commands share: the common options, exit codes and error reports. */
 @NullMarked
 package io.pindown.cli.internal.command;
 

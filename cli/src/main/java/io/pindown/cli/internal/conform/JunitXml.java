@@ -1,9 +1,8 @@
 package io.pindown.cli.internal.conform;
 
-import io.pindown.cli.internal.conform.ConformReport.DeviceRun;
-import io.pindown.cli.internal.conform.ConformReport.RuleRun;
 import io.pindown.cli.internal.output.Xml;
 import io.pindown.testkit.runner.Outcome;
+import io.pindown.testkit.runner.Result;
 
 /** Writes the results of {@code conform} as CI servers read them: a suite for each device. */
 final class JunitXml {
@@ -21,7 +20,7 @@ final class JunitXml {
           run.count(Outcome.FAILED),
           errors,
           run.count(Outcome.NOT_APPLICABLE),
-          run.results().stream().mapToDouble(RuleRun::seconds).sum());
+          run.results().stream().mapToDouble(DeviceRun::seconds).sum());
       xml.add("<properties><property name='seed' value='%s'/></properties>", report.seed());
       if (run.error() != null) {
         xml.add("<testcase classname='%s' name='Opens'>", run.device());
@@ -34,9 +33,10 @@ final class JunitXml {
     return xml.toString();
   }
 
-  private static void testCase(Xml xml, String device, RuleRun result) {
-    String name = "Rule " + result.rule() + ": " + result.title();
-    xml.add("<testcase classname='%s' name='%s' time='%.3f'>", device, name, result.seconds());
+  private static void testCase(Xml xml, String device, Result result) {
+    String name = "Rule " + result.rule().number() + ": " + result.rule().title();
+    double seconds = DeviceRun.seconds(result);
+    xml.add("<testcase classname='%s' name='%s' time='%.3f'>", device, name, seconds);
     String message = result.message();
     switch (result.outcome()) {
       case FAILED ->

@@ -1,6 +1,7 @@
 package io.pindown.cli.internal.doctor;
 
 import io.pindown.Pindown;
+import io.pindown.cli.internal.command.Report;
 import io.pindown.cli.internal.command.Subcommand;
 import picocli.CommandLine.Command;
 
@@ -15,8 +16,7 @@ import picocli.CommandLine.Command;
 public final class DoctorCommand extends Subcommand {
 
   @Override
-  public Integer call() {
-    Pindown pindown = pindowns.get();
-    return root.show(DoctorReport.of(Machine.inspect(pindown), pindown.drivers()));
+  protected Report run(Pindown pindown) {
+    return DoctorReport.of(Machine.inspect(pindown), pindown.drivers());
   }
 }

@@ -3,6 +3,7 @@ package io.pindown.cli.internal.doctor;
 import io.pindown.DriverInfo;
 import io.pindown.cli.internal.command.Report;
 import io.pindown.cli.internal.doctor.Finding.Status;
+import io.pindown.cli.internal.output.Json;
 import io.pindown.cli.internal.output.Table;
 import io.pindown.cli.internal.output.Table.Cell;
 import io.pindown.cli.internal.output.Terminal;
@@ -11,16 +12,41 @@ import io.pindown.cli.internal.output.Words;
 import java.util.ArrayList;
 import java.util.List;
 
-/** The result of {@code doctor}. */
-record DoctorReport(List<Finding> findings, long problems, long warnings) implements Report {
+/** The result of {@code doctor}, to which the checks add their findings. */
+@SuppressWarnings("AnnotateFormatMethod") // the annotation is not a dependency
+record DoctorReport(List<Finding> findings) implements Report {
   static DoctorReport of(Machine machine, List<DriverInfo> drivers) {
-    List<Finding> findings = new ArrayList<>(DeviceFindings.of(machine, drivers));
-    findings.addAll(MemoryFindings.of(machine));
-    findings.addAll(PlacementFindings.of(machine.nodes()));
-    return new DoctorReport(
-        findings,
-        findings.stream().filter(finding -> finding.status() == Status.PROBLEM).count(),
-        findings.stream().filter(finding -> finding.status() == Status.WARNING).count());
+    DoctorReport report = new DoctorReport(new ArrayList<>());
+    new DeviceChecks(machine, report).run(drivers);
+    new MemoryChecks(machine, report).run();
+    return report;
+  }
+
+  /** Adds a finding, and returns it for its remedies. */
+  Finding add(Status status, String check, String summary, Object... values) {
+    findings.add(new Finding(check, status, summary.formatted(values), new ArrayList<>()));
+    return findings.getLast();
+  }
+
+  void ok(String check, String summary, Object... values) {
+    add(Status.OK, check, summary, values);
+  }
+
+  Finding warn(String check, String summary, Object... values) {
+    return add(Status.WARNING, check, summary, values);
+  }
+
+  @Override
+  public boolean passed() {
+    return count(Status.PROBLEM) == 0;
+  }
+
+  @Override
+  public Json json() {
+    return new Json()
+        .with("findings", findings)
+        .with("problems", count(Status.PROBLEM))
+        .with("warnings", count(Status.WARNING));
   }
 
   @Override
@@ -34,19 +60,15 @@ record DoctorReport(List<Finding> findings, long problems, long warnings) implem
             case PROBLEM -> new Cell(Style.BAD, "PROBLEM");
           };
       table.row(status, new Cell(Style.HEADING, finding.check()), finding.summary());
-      finding
-          .remedies()
-          .forEach(remedy -> table.row("", "  " + remedy.where() + ":", remedy.how()));
+      finding.remedies().forEach(it -> table.row("", "  " + it.where() + ":", it.how()));
     }
-    table.print(terminal);
-    terminal.line("");
-    terminal.line(
-        problems > 0 ? Style.BAD : Style.PLAIN,
-        Words.count(problems, "problem") + ", " + Words.count(warnings, "warning") + ".");
+    terminal.print(table);
+    String problems = Words.count(count(Status.PROBLEM), "problem");
+    String warnings = Words.count(count(Status.WARNING), "warning");
+    terminal.section().print(passed() ? Style.PLAIN : Style.BAD, "%s, %s.", problems, warnings);
   }
 
-  @Override
-  public boolean succeeded() {
-    return problems == 0;
+  private long count(Status status) {
+    return findings.stream().filter(finding -> finding.status() == status).count();
   }
 }

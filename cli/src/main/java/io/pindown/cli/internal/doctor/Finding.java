@@ -1,6 +1,5 @@
 package io.pindown.cli.internal.doctor;
 
-import io.pindown.ffi.internal.os.Memlock;
 import java.util.List;
 
 /**
@@ -14,44 +13,38 @@ record Finding(String check, Status status, String summary, List<Remedy> remedie
     /** Registration works, but may be slow, may hit a limit, or is only simulated. */
     WARNING,
     /** Registration or transfers will fail. */
-    PROBLEM
-  }
+    PROBLEM;
 
-  record Remedy(String where, String how) {
-    Remedy(Memlock.Remedy remedy) {
-      this(remedy.where(), remedy.how());
-    }
-
-    static Remedy shell(String how) {
-      return new Remedy("shell", how);
-    }
-
-    static Remedy systemd(String how) {
-      return new Remedy("systemd", how);
-    }
-
-    static Remedy docker(String how) {
-      return new Remedy("Docker", how);
-    }
-
-    static Remedy kubernetes(String how) {
-      return new Remedy("Kubernetes", how);
-    }
-
-    static Remedy anywhere(String how) {
-      return new Remedy("anywhere", how);
+    static Status problemIf(boolean fails) {
+      return fails ? PROBLEM : WARNING;
     }
   }
 
-  static Finding ok(String check, String summary) {
-    return new Finding(check, Status.OK, summary, List.of());
+  record Remedy(String where, String how) {}
+
+  /** Adds a remedy. */
+  Finding in(String where, String how) {
+    remedies.add(new Remedy(where, how));
+    return this;
   }
 
-  static Finding warning(String check, String summary, Remedy... remedies) {
-    return new Finding(check, Status.WARNING, summary, List.of(remedies));
+  Finding shell(String how) {
+    return in("shell", how);
   }
 
-  static Finding problem(String check, String summary, Remedy... remedies) {
-    return new Finding(check, Status.PROBLEM, summary, List.of(remedies));
+  Finding systemd(String how) {
+    return in("systemd", how);
+  }
+
+  Finding docker(String how) {
+    return in("Docker", how);
+  }
+
+  Finding kubernetes(String how) {
+    return in("Kubernetes", how);
+  }
+
+  Finding anywhere(String how) {
+    return in("anywhere", how);
   }
 }

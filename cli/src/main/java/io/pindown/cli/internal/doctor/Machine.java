@@ -26,7 +26,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 
-/** What {@code doctor} reads of the machine. The {@code Findings} classes judge it. */
+/** What {@code doctor} reads of the machine. */
 record Machine(
     Optional<String> nativeProblem,
     VerbsReport verbs,
@@ -40,15 +40,10 @@ record Machine(
     Nodes nodes,
     Map<String, Capabilities> adapters) {
 
-  /**
-   * What happens to pinned pages at fork. {@code kernel} is Linux's release, or empty elsewhere.
-   */
+  /** What happens to pinned pages at fork. The kernel is Linux's release, or else empty. */
   record Fork(String kernel, boolean copiesPinnedPages, boolean verbsTracks) {}
 
-  /**
-   * The counts are of hugetlb pages of the pool's size. {@code offered} is whether there is that
-   * size.
-   */
+  /** The hugetlb pages of the pool's size, if that size is offered. */
   record HugePages(String thpMode, boolean offered, long total, long free, List<Limit> limits) {
     static HugePages inspect() {
       OptionalLong total = Proc.number(Hugetlb.SYSFS_FOLDER + "/nr_hugepages");
@@ -64,7 +59,11 @@ record Machine(
 
   /** The machine's NUMA nodes, those that this process may use, and that of each adapter. */
   record Nodes(
-      Set<Integer> all, Set<Integer> cpus, Set<Integer> memory, Map<String, Integer> ofDevices) {}
+      Set<Integer> all, Set<Integer> cpus, Set<Integer> memory, Map<String, Integer> ofDevices) {
+    boolean isNear(int node) {
+      return cpus.contains(node) && memory.contains(node);
+    }
+  }
 
   static Machine inspect(Pindown pindown) {
 

@@ -1,7 +1,4 @@
-/**
- * {@code pindown doctor}: {@code Machine} collects the facts, and the {@code Findings} classes
- * judge them.
- */
+/** {@code pindown doctor}: {@code Machine} collects the facts, and the checks judge them. */
 @NullMarked
 package io.pindown.cli.internal.doctor;
 

@@ -1,10 +1,8 @@
 package io.pindown.cli.internal.extents;
 
-import io.pindown.PindownException;
 import io.pindown.cli.internal.command.Failures;
 import io.pindown.spi.Sizes;
 import java.math.BigDecimal;
-import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
@@ -14,70 +12,52 @@ import java.util.regex.Pattern;
  * @param notation what is known of its numbers: a unit, "hex", or nothing
  */
 record Column(int index, String name, String notation) {
-  private static final Pattern AS_TEXT = Pattern.compile("'(.*)|=\"(.*)\"");
   private static final Pattern GROUPED =
       Pattern.compile(
           "\\d{1,3}(?:(?:\\.\\d{3}){2,6}|(?:['\u2019]\\d{3}){1,6}|(?:,\\d\\d){1,8},\\d{3})");
-  private static final Pattern ZERO_DECIMALS = Pattern.compile("[.,]00?$");
-  private static final Pattern SCIENTIFIC = Pattern.compile("\\d([.,]\\d{1,20})?[eE]\\+\\d\\d?");
-  private static final Pattern ONE_POINT = Pattern.compile("[1-9]\\d{0,2}\\.\\d{3}");
-
-  Column asHex() {
-    return new Column(index, name, "hex");
-  }
 
   /** Returns a row's cell, without the marks by which a spreadsheet keeps a number as text. */
   String text(Row row) {
-    Matcher asText = AS_TEXT.matcher(row.cell(index));
-    return asText.matches() ? asText.group(asText.start(1) >= 0 ? 1 : 2) : row.cell(index);
+    return row.cell(index).replaceFirst("^(?:'(.*)|=\"(.*)\")$", "$1$2");
   }
 
   long read(Row row) {
-    try {
-      return parse(text(row));
-    } catch (PindownException e) {
-      throw row.mistake(Failures.message(e));
-    }
-  }
-
-  private long parse(String cell) {
+    String cell = text(row);
     if (cell.isEmpty()) {
-      throw Failures.mistake("The " + name + " is missing.");
+      throw Failures.mistake("The %s is missing.", name);
     }
     boolean hex = cell.regionMatches(true, 0, "0x", 0, 2);
     if (notation.equals("hex")) {
       return Sizes.parse(hex ? cell : "0x" + cell);
     }
     boolean bytes = !notation.matches("[kmgt]i?b?");
-    String text = SCIENTIFIC.matcher(cell).matches() ? withoutExponent(cell, bytes) : cell;
-    // Two decimals after grouped digits, as a number format adds them.
-    text = ZERO_DECIMALS.matcher(text).replaceFirst("");
+    if (hex && !bytes) {
+      throw Failures.mistake(
+          "The %s '%s' is hexadecimal, under a header with a unit. Write it in decimal.",
+          name, cell);
+    }
+    // A number format may add two decimals.
+    String text = withoutExponent(cell, bytes).replaceFirst("[.,]00?$", "");
     // There are no fractions of a byte, so there a point can only group thousands.
-    if (GROUPED.matcher(text).matches() || (bytes && ONE_POINT.matcher(text).matches())) {
+    if (GROUPED.matcher(text).matches() || (bytes && text.matches("[1-9]\\d{0,2}\\.\\d{3}"))) {
       text = text.replaceAll("\\D", "");
     }
     text = text.replaceFirst("^(\\d+),(\\d\\d?)(?!\\d|,)", "$1.$2");
-    if (bytes) {
-      return Sizes.parse(text);
-    }
-    if (hex) {
-      throw Failures.mistake(
-          "The %s '%s' is hexadecimal, under a header with a unit. Write it in decimal."
-              .formatted(name, text));
-    }
-    return Sizes.parse(text.matches("[^a-zA-Z]*") ? text + " " + notation : text);
+    return Sizes.parse(!bytes && text.matches("[^a-zA-Z]*") ? text + " " + notation : text);
   }
 
   /**
    * Spells out a number with an exponent. The last three digits of a byte count may be missing: if
    * they were not zeros, the result is not whole pages, and the layout is refused later.
    */
-  private String withoutExponent(String scientific, boolean bytes) {
-    BigDecimal number = new BigDecimal(scientific.replace(',', '.'));
+  private String withoutExponent(String cell, boolean bytes) {
+    if (!cell.matches("\\d([.,]\\d{1,20})?[eE]\\+\\d\\d?")) {
+      return cell;
+    }
+    BigDecimal number = new BigDecimal(cell.replace(',', '.'));
     if (number.scale() < (bytes ? -3 : 0)) {
-      throw Failures.mistake(
-          "The spreadsheet has rounded the %s to '%s'. Format the column as text, and enter it again."
-              .formatted(name, scientific));
+      String remedy = "Format the column as text, and enter it again.";
+      throw Failures.mistake("The spreadsheet has rounded the %s to '%s'. %s", name, cell, remedy);
     }
     return number.stripTrailingZeros().toPlainString();
   }

@@ -8,7 +8,6 @@ import io.pindown.spi.Sizes;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.regex.Pattern;
 
@@ -26,45 +25,31 @@ record ExtentTable(Columns columns, List<Row> rows, int otherLines) {
   private record Entry(Row row, Extent extent, long virtual) {}
 
   Extents read(long pageSize) {
-    List<Row> data =
-        rows.stream()
-            .filter(row -> !isTotal(row) && !row.cells().equals(columns.header()) && !isUnits(row))
-            .toList();
+    List<Row> data = rows.stream().filter(this::isData).toList();
     if (data.isEmpty()) {
       throw Failures.mistake("There is a header, but no extent under it.");
     }
     List<String> notes = new ArrayList<>();
     Column address = hexIf(hasBareHex(columns.address(), data), columns.address(), notes);
-    boolean bareHex = !address.equals(columns.address());
-    Optional<Column> length =
-        columns
-            .length()
-            .map(column -> hexIf(bareHex && arePagesOnlyInHex(column, data), column, notes));
-    Optional<Column> virtual =
-        columns.virtual().map(column -> hexIf(hasBareHex(column, data), column, notes));
+    boolean bare = !address.equals(columns.address());
+    var length = columns.length().map(it -> hexIf(bare && arePagesOnlyInHex(it, data), it, notes));
+    var virtual = columns.virtual().map(it -> hexIf(hasBareHex(it, data), it, notes));
     List<Entry> entries = new ArrayList<>();
     for (Row row : data) {
       checkWidth(row);
-      Extent extent =
-          extent(row, address.read(row), length.map(column -> column.read(row)).orElse(pageSize));
-      entries.add(new Entry(row, extent, virtual.map(column -> column.read(row)).orElse(0L)));
+      try {
+        Extent extent =
+            new Extent(address.read(row), length.map(it -> it.read(row)).orElse(pageSize));
+        entries.add(new Entry(row, extent, virtual.map(it -> it.read(row)).orElse(0L)));
+      } catch (PindownException e) {
+        throw row.mistake(Failures.message(e));
+      }
     }
-    if (virtual.isPresent()) {
-      entries.sort(Comparator.comparing(Entry::virtual, Long::compareUnsigned));
-      checkContiguous(entries, pageSize);
-    }
-    addAssumptions(pageSize, notes);
-    return new Extents(
-        entries.stream().map(Entry::extent).toList(),
-        virtual.isPresent() ? OptionalLong.of(entries.getFirst().virtual()) : OptionalLong.empty(),
-        notes);
-  }
-
-  private void addAssumptions(long pageSize, List<String> notes) {
-    if (columns.length().isEmpty()) {
-      notes.add(
-          "There are no lengths, so each address is taken as one page of %s. --host-page-size changes that."
-              .formatted(Sizes.format(pageSize)));
+    OptionalLong start =
+        virtual.isEmpty() ? OptionalLong.empty() : sortByVirtual(entries, pageSize);
+    if (length.isEmpty()) {
+      String page = "one page of " + Sizes.format(pageSize) + ". --host-page-size changes that.";
+      notes.add("There are no lengths, so each address is taken as " + page);
     }
     if (!columns.unused().isEmpty()) {
       notes.add("Not used: '" + String.join("', '", columns.unused()) + "'.");
@@ -72,56 +57,49 @@ record ExtentTable(Columns columns, List<Row> rows, int otherLines) {
     if (otherLines > 0) {
       notes.add("Not used: " + Words.count(otherLines, "line") + " without an address.");
     }
+    return new Extents(entries.stream().map(Entry::extent).toList(), start, notes);
   }
 
-  private static Extent extent(Row row, long address, long length) {
-    try {
-      return new Extent(address, length);
-    } catch (PindownException e) {
-      throw row.mistake(Failures.message(e));
-    }
-  }
-
-  /** A row of units under the header. One with a unit above a byte is refused, not passed over. */
-  private boolean isUnits(Row row) {
-    return !columns.header().isEmpty()
-        && row.equals(rows.getFirst())
-        && row.cells().stream().allMatch(cell -> cell.matches("(?i)[(\\[]?(|-|b|bytes?)[)\\]]?"));
-  }
-
-  private boolean isTotal(Row row) {
+  /**
+   * Passes over totals, repeated headers, and units under the header unless one is above a byte.
+   */
+  private boolean isData(Row row) {
     String address = row.cell(columns.address().index());
-    return address.isEmpty()
-        ? row.cells().stream().anyMatch(TOTAL.asMatchPredicate())
-        : TOTAL.matcher(address).matches();
+    List<String> labels = address.isEmpty() ? row.cells() : List.of(address);
+    boolean units =
+        !columns.header().isEmpty()
+            && row.equals(rows.getFirst())
+            && row.cells().stream()
+                .allMatch(cell -> cell.matches("(?i)[(\\[]?(|-|b|bytes?)[)\\]]?"));
+    return !units
+        && labels.stream().noneMatch(TOTAL.asMatchPredicate())
+        && !row.cells().equals(columns.header());
   }
 
   /** An unquoted 12,288 is two cells, and must not be read as 12. */
   private void checkWidth(Row row) {
     for (int index = columns.width(); index < row.cells().size(); index++) {
       if (!row.cell(index).isEmpty()) {
-        throw row.mistake(
-            "'%s' is beyond the last column. Give every row the same columns, and quote numbers that have commas in them."
-                .formatted(row.cell(index)));
+        String remedy =
+            "Give every row the same columns, and quote numbers that have commas in them.";
+        throw row.mistake("'" + row.cell(index) + "' is beyond the last column. " + remedy);
       }
     }
   }
 
-  /**
-   * Only the first byte may lie inside its page. Every other extent starts where the last ended.
-   */
-  private static void checkContiguous(List<Entry> entries, long pageSize) {
-    long next = entries.getFirst().virtual() & -pageSize;
+  /** Returns the first byte's address. Only that may lie inside its page. */
+  private static OptionalLong sortByVirtual(List<Entry> entries, long pageSize) {
+    entries.sort(Comparator.comparing(Entry::virtual, Long::compareUnsigned));
+    long next = entries.getFirst().virtual & -pageSize;
     for (Entry entry : entries) {
-      if (!entry.equals(entries.getFirst()) && entry.virtual() != next) {
-        throw entry
-            .row()
-            .mistake(
-                "The virtual address is %s, but the extent before it ends at %s. A region has no gaps or overlaps: list one buffer."
-                    .formatted(Words.hex(entry.virtual()), Words.hex(next)));
+      if (!entry.equals(entries.getFirst()) && entry.virtual != next) {
+        throw entry.row.mistake(
+            "The virtual address is 0x%x, but the extent before it ends at 0x%x. A region has no gaps or overlaps: list one buffer."
+                .formatted(entry.virtual, next));
       }
-      next += entry.extent().byteCount();
+      next += entry.extent.byteCount();
     }
+    return OptionalLong.of(entries.getFirst().virtual);
   }
 
   private static boolean hasBareHex(Column column, List<Row> rows) {
@@ -141,6 +119,6 @@ record ExtentTable(Columns columns, List<Row> rows, int otherLines) {
       return column;
     }
     notes.add("Each " + column.name() + " is read as hexadecimal.");
-    return column.asHex();
+    return new Column(column.index(), column.name(), "hex");
   }
 }

@@ -11,8 +11,4 @@ import java.util.OptionalLong;
  * @param virtualAddress that of the first byte, if the input has virtual addresses
  * @param notes what was assumed or left out, for the user to check
  */
-public record Extents(List<Extent> list, OptionalLong virtualAddress, List<String> notes) {
-  static Extents of(List<Extent> list) {
-    return new Extents(list, OptionalLong.empty(), List.of());
-  }
-}
+public record Extents(List<Extent> list, OptionalLong virtualAddress, List<String> notes) {}

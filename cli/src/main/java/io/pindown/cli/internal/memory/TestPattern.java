@@ -15,48 +15,38 @@ public record TestPattern(long seed) {
   private static final int CHUNK = 64 << 10;
 
   public void fill(MemorySegment memory) {
-    fill(memory, false);
+    fill(memory, 0);
   }
 
   /** Fills memory so that every byte differs from the pattern, and none matches by luck. */
   public void fillWithOpposite(MemorySegment memory) {
-    fill(memory, true);
+    fill(memory, ~0L);
   }
 
   /** Describes the first byte that is not the pattern's. */
   public Optional<String> difference(MemorySegment memory) {
     SplittableRandom random = new SplittableRandom(seed);
-    long[] words = new long[CHUNK / Long.BYTES];
-    MemorySegment expected = MemorySegment.ofArray(words);
     for (long offset = 0; offset < memory.byteSize(); offset += CHUNK) {
-      next(random, words, false);
-      long length = Math.min(CHUNK, memory.byteSize() - offset);
-      long at = MemorySegment.mismatch(memory, offset, offset + length, expected, 0, length);
+      MemorySegment expected = next(random, memory.byteSize() - offset, 0);
+      long at = memory.asSlice(offset, expected.byteSize()).mismatch(expected);
       if (at >= 0) {
-        return Optional.of(
-            "byte %s is 0x%02x instead of 0x%02x"
-                .formatted(
-                    Words.number(offset + at),
-                    memory.get(JAVA_BYTE, offset + at),
-                    expected.get(JAVA_BYTE, at)));
+        byte found = memory.get(JAVA_BYTE, offset + at);
+        String bytes = "0x%02x instead of 0x%02x".formatted(found, expected.get(JAVA_BYTE, at));
+        return Optional.of("byte " + Words.number(offset + at) + " is " + bytes);
       }
     }
     return Optional.empty();
   }
 
-  private void fill(MemorySegment memory, boolean opposite) {
+  private void fill(MemorySegment memory, long flippedBits) {
     SplittableRandom random = new SplittableRandom(seed);
-    long[] words = new long[CHUNK / Long.BYTES];
     for (long offset = 0; offset < memory.byteSize(); offset += CHUNK) {
-      next(random, words, opposite);
-      long length = Math.min(CHUNK, memory.byteSize() - offset);
-      MemorySegment.copy(MemorySegment.ofArray(words), 0, memory, offset, length);
+      memory.asSlice(offset).copyFrom(next(random, memory.byteSize() - offset, flippedBits));
     }
   }
 
-  private static void next(SplittableRandom random, long[] words, boolean opposite) {
-    for (int i = 0; i < words.length; i++) {
-      words[i] = opposite ? ~random.nextLong() : random.nextLong();
-    }
+  private static MemorySegment next(SplittableRandom random, long left, long flippedBits) {
+    long[] words = random.longs(CHUNK / Long.BYTES).map(word -> word ^ flippedBits).toArray();
+    return MemorySegment.ofArray(words).asSlice(0, Math.min(CHUNK, left));
   }
 }

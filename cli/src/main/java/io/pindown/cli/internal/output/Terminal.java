@@ -2,13 +2,12 @@ package io.pindown.cli.internal.output;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.google.gson.GsonBuilder;
-import com.google.gson.JsonPrimitive;
-import com.google.gson.JsonSerializer;
+import com.google.common.base.Stopwatch;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.PrintWriter;
 import java.time.Duration;
+import java.util.Map;
 import java.util.regex.Pattern;
 
 /**
@@ -16,33 +15,28 @@ import java.util.regex.Pattern;
  * through here, so that a control character in a name or a file cannot steer the terminal.
  */
 public final class Terminal {
-  public static final int WIDTH = 100;
-
   private static final Duration QUIET = Duration.ofSeconds(3);
   private static final Pattern CONTROL = Pattern.compile("[\\p{Cc}\\p{Cf}&&[^\\n]]");
   private static final String ERASE_LINE = "\r\033[K";
 
   public enum Style {
-    PLAIN(0),
-    HEADING(1),
-    GOOD(32),
-    WARNING(33),
-    BAD(31);
-
-    private final int code;
-
-    Style(int code) {
-      this.code = code;
-    }
+    PLAIN,
+    HEADING,
+    GOOD,
+    WARNING,
+    BAD
   }
+
+  private static final Map<Style, Integer> CODES =
+      Map.of(Style.HEADING, 1, Style.GOOD, 32, Style.WARNING, 33, Style.BAD, 31);
 
   private final PrintWriter out;
   private final PrintWriter err;
   private final boolean colour;
   private final boolean liveProgress;
-  private long lastProgress;
-  private boolean working;
+  private final Stopwatch sinceProgress = Stopwatch.createUnstarted();
   private boolean progressShowing;
+  private boolean printed;
 
   public Terminal(PrintWriter out, PrintWriter err, boolean colour, boolean liveProgress) {
     this.out = out;
@@ -55,8 +49,8 @@ public final class Terminal {
     boolean capable = !"dumb".equals(System.getenv("TERM"));
     boolean wanted = System.getenv().getOrDefault("NO_COLOR", "").isEmpty();
     return new Terminal(
-        writer(FileDescriptor.out),
-        writer(FileDescriptor.err),
+        new PrintWriter(new FileOutputStream(FileDescriptor.out), false, UTF_8),
+        new PrintWriter(new FileOutputStream(FileDescriptor.err), true, UTF_8),
         capable && wanted && Boolean.getBoolean("pindown.cli.stdoutIsTerminal"),
         capable && Boolean.getBoolean("pindown.cli.stderrIsTerminal"));
   }
@@ -73,44 +67,36 @@ public final class Terminal {
     return colour;
   }
 
-  public void line(String text) {
-    line(Style.PLAIN, text);
+  /** Sets what follows apart from what has been printed. */
+  public Terminal section() {
+    if (printed) {
+      write("");
+    }
+    return this;
   }
 
-  public void line(Style style, String text) {
-    styledLine(styled(style, text));
+  public void print(String text) {
+    write(printable(text));
   }
 
-  /** Prints a line whose parts have each been through {@link #styled}. */
-  public void styledLine(String parts) {
-    endProgress();
-    out.println(parts.stripTrailing());
+  @SuppressWarnings("AnnotateFormatMethod") // the annotation is not a dependency
+  public void print(Style style, String format, Object... values) {
+    write(styled(style, printable(format.formatted(values))));
   }
 
-  public String styled(Style style, String text) {
-    return colour && style != Style.PLAIN
-        ? "\033[" + style.code + "m" + printable(text) + "\033[0m"
-        : printable(text);
+  public void print(Table table) {
+    table.lines(this).forEach(this::write);
   }
 
   public void json(Object value) {
     endProgress();
-    new GsonBuilder()
-        .setPrettyPrinting()
-        .serializeNulls()
-        .registerTypeHierarchyAdapter(
-            Enum.class,
-            (JsonSerializer<Enum<?>>) (constant, _, _) -> new JsonPrimitive(Words.of(constant)))
-        .disableHtmlEscaping()
-        .create()
-        .toJson(value, out);
+    Json.GSON.toJson(value, out);
     out.println();
   }
 
   public void error(String message) {
     endProgress();
     err.println("pindown: " + printable(message));
-    err.flush();
   }
 
   /** Says what is going on: in place on a terminal, and in a log only once in a while. */
@@ -118,16 +104,14 @@ public final class Terminal {
     String text = printable(what).replace('\n', ' ');
     if (liveProgress) {
       // A line that wraps could not be erased.
-      err.print(ERASE_LINE + text.substring(0, Math.min(text.length(), 78)));
+      err.append(ERASE_LINE).append(text, 0, Math.min(text.length(), 78)).flush();
       progressShowing = true;
-    } else if (!working) {
-      working = true;
-      lastProgress = System.nanoTime();
-    } else if (System.nanoTime() - lastProgress >= QUIET.toNanos()) {
+    } else if (!sinceProgress.isRunning()) {
+      sinceProgress.start();
+    } else if (sinceProgress.elapsed().compareTo(QUIET) >= 0) {
       err.println(text);
-      lastProgress = System.nanoTime();
+      sinceProgress.reset().start();
     }
-    err.flush();
   }
 
   /** Flushes both streams, and returns whether all of the result was written. */
@@ -137,22 +121,29 @@ public final class Terminal {
     return !out.checkError();
   }
 
-  /** Replaces each character that a terminal would obey, or XML refuse, by its escape. */
-  public static String printable(String text) {
+  /** Replaces each character that a terminal would obey by its escape. */
+  static String printable(String text) {
     return CONTROL
         .matcher(text)
         .replaceAll(match -> "\\\\u%04x".formatted(match.group().codePointAt(0)));
   }
 
-  private void endProgress() {
-    if (progressShowing) {
-      err.print(ERASE_LINE);
-      err.flush();
-      progressShowing = false;
-    }
+  String styled(Style style, String text) {
+    return colour && style != Style.PLAIN
+        ? "\033[" + CODES.get(style) + "m" + text + "\033[0m"
+        : text;
   }
 
-  private static PrintWriter writer(FileDescriptor stream) {
-    return new PrintWriter(new FileOutputStream(stream), false, UTF_8);
+  private void write(String line) {
+    endProgress();
+    out.println(line.stripTrailing());
+    printed = true;
+  }
+
+  private void endProgress() {
+    if (progressShowing) {
+      err.append(ERASE_LINE).flush();
+      progressShowing = false;
+    }
   }
 }

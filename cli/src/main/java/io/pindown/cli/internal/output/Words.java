@@ -1,7 +1,9 @@
 package io.pindown.cli.internal.output;
 
 import io.pindown.DriverInfo;
+import java.util.List;
 import java.util.Locale;
+import java.util.stream.Stream;
 
 /** Small pieces of text. */
 public final class Words {
@@ -34,9 +36,10 @@ public final class Words {
     return clause.endsWith(".") ? clause : clause + ".";
   }
 
-  public static String notLoaded(DriverInfo driver) {
-    return driver.name()
-        + " is not loaded: "
-        + sentence(driver.problem().orElse("no reason given"));
+  /** Returns a sentence for each driver that failed to load. */
+  public static Stream<String> notLoaded(List<DriverInfo> drivers) {
+    return drivers.stream()
+        .filter(driver -> !driver.isLoaded())
+        .map(driver -> sentence(driver.name() + " is not loaded: " + driver.problem().orElse("")));
   }
 }

@@ -1,22 +1,24 @@
 package io.pindown.cli.internal.ping;
 
 import io.pindown.Access;
+import io.pindown.ConnectOptions;
 import io.pindown.Device;
 import io.pindown.Domain;
 import io.pindown.Handshake;
-import io.pindown.PindownException;
+import io.pindown.Pindown;
 import io.pindown.PindownException.Reason;
 import io.pindown.Region;
 import io.pindown.WorkQueue;
-import io.pindown.cli.internal.command.DeviceChoice;
 import io.pindown.cli.internal.command.Failures;
+import io.pindown.cli.internal.command.Report;
 import io.pindown.cli.internal.command.Subcommand;
+import io.pindown.spi.Sizes;
 import java.lang.foreign.Arena;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -35,16 +37,11 @@ import picocli.CommandLine.Parameters;
       "  pindown ping --device fabric:tcp localhost --sizes 64,1M --json"
     })
 public final class PingCommand extends Subcommand {
-  private static final List<Long> DEFAULT_SIZES = List.of(8L, 256L, 4L << 10, 64L << 10, 1L << 20);
-  private static final Duration DEFAULT_TIME = Duration.ofMillis(300);
-  private static final Duration DEFAULT_TIMEOUT = Duration.ofSeconds(10);
-
   @Parameters(
       paramLabel = "HOST:PORT",
       arity = "0..2",
       hideParamSyntax = true,
-      description =
-          "Where the server listens. The default port is " + SocketAddresses.DEFAULT_PORT + ".")
+      description = "The server. The default port is " + SocketAddresses.DEFAULT_PORT + ".")
   List<String> server = new ArrayList<>();
 
   @Option(
@@ -55,17 +52,13 @@ public final class PingCommand extends Subcommand {
               + " Port 0 takes a free one.")
   @Nullable String listen;
 
-  @Option(
-      names = "--once",
-      description = "With --listen: exit when a client has left. --json does too.")
+  @Option(names = "--once", description = "Serve only until a client has left. --json does too.")
   boolean once;
 
   @Option(
       names = "--device",
       paramLabel = "NAME",
-      description =
-          "A name from 'pindown devices'; fabric:tcp needs no adapter. Default: the first hardware"
-              + " with an active port.")
+      description = "The device; fabric:tcp needs no adapter. Default: the first active adapter.")
   @Nullable String deviceName;
 
   @Option(
@@ -80,23 +73,34 @@ public final class PingCommand extends Subcommand {
       description = "The sizes to measure, up to 64M. Default: 8,256,4K,64K,1M.")
   List<String> sizeLists = new ArrayList<>();
 
-  @Option(
-      names = "--seconds",
-      paramLabel = "SECONDS",
-      description = "The time for each operation and size. Default: 0.3.")
-  @Nullable Duration each;
+  @Option(names = "--seconds", description = "The time for each operation and size. Default: 0.3.")
+  @Nullable Duration seconds;
 
-  @Option(
-      names = "--timeout",
-      paramLabel = "SECONDS",
-      description = "The longest wait for the server. Default: 10.")
+  @Option(names = "--timeout", description = "The longest wait, in seconds. Default: 10.")
   @Nullable Duration timeout;
 
   @Override
-  public Integer call() {
-    if (listen != null) {
-      return serve(listen);
+  protected Report run(Pindown pindown) {
+    // In "--listen HOST PORT" the port is parsed as a parameter.
+    String parameters = String.join(" ", server);
+    if (listen == null) {
+      return ping(pindown, parameters);
     }
+    if (!parameters.matches("\\d*")) {
+      throw Failures.mistake("Give either --listen or a server's address, not both.");
+    }
+    if (!sizeLists.isEmpty() || seconds != null || timeout != null) {
+      throw Failures.mistake("--sizes, --seconds and --timeout are for the side without --listen.");
+    }
+    InetSocketAddress address = SocketAddresses.parse(listen + " " + parameters);
+    try (Device device = open(pindown);
+        Domain domain = device.newDomain();
+        PingServer listening = new PingServer(domain, address, handshake, this::log)) {
+      return listening.serve(once || root.json);
+    }
+  }
+
+  private Report ping(Pindown pindown, String typed) {
     if (server.isEmpty()) {
       throw Failures.mistake(
           "Run 'pindown ping --listen HOST:PORT' on one machine, and 'pindown ping HOST:PORT' on the other.");
@@ -104,90 +108,58 @@ public final class PingCommand extends Subcommand {
     if (once) {
       throw Failures.mistake("--once goes with --listen.");
     }
-    return ping(String.join(" ", server));
-  }
-
-  private Device open() {
-    if (deviceName != null) {
-      return pindowns.get().open(deviceName);
-    }
-    return DeviceChoice.defaultHardware(pindowns.get())
-        .orElseThrow(() ->
-            new PindownException(
-                Reason.UNAVAILABLE,
-                "There is no RDMA hardware here; 'pindown doctor' says why. To ping without an"
-                    + " adapter, add --device fabric:tcp on both sides."));
-  }
-
-  private int serve(String host) {
-    // In "--listen HOST PORT" the port is parsed as a parameter.
-    if (!String.join(" ", server).matches("\\d*")) {
-      throw Failures.mistake("Give either --listen or a server's address, not both.");
-    }
-    if (!sizeLists.isEmpty() || each != null || timeout != null) {
-      throw Failures.mistake("--sizes, --seconds and --timeout are for the side without --listen.");
-    }
-    InetSocketAddress address = SocketAddresses.parse(host + " " + String.join(" ", server));
-    try (Device device = open();
-        Domain domain = device.newDomain();
-        PingServer listening = new PingServer(domain, address, handshake, this::log)) {
-      log(
-          "Listening on %s with %s."
-              .formatted(SocketAddresses.format(listening.address()), device.name()));
-      while (true) {
-        ListenReport report = listening.serveUntilOneLeaves();
-        if (once || root.wantsJson()) {
-          return root.show(report);
-        }
-      }
-    }
-  }
-
-  private int ping(String typed) {
-    List<Long> sizes = sizeLists.isEmpty() ? DEFAULT_SIZES : SizeList.parse(sizeLists);
+    List<Long> sizes = sizes(sizeLists.isEmpty() ? "8,256,4K,64K,1M" : String.join(";", sizeLists));
     InetSocketAddress address = SocketAddresses.parse(typed);
     if (address.getPort() == 0) {
       throw Failures.mistake("Port 0 is only for --listen. Give the port that the server printed.");
     }
     long length = sizes.getLast();
-    try (Device device = open();
+    Duration wait = timeout == null ? Duration.ofSeconds(10) : timeout;
+    byte[] greeting = PingProtocol.clientGreeting(length);
+    var options = ConnectOptions.defaults().withHandshake(handshake).withGreeting(greeting);
+    try (Device device = open(pindown);
         Arena arena = Arena.ofShared();
         Domain domain = device.newDomain();
-        Region outgoing = domain.register(arena.allocate(length, 4096), Access.LOCAL_WRITE);
-        Region incoming = domain.register(arena.allocate(length, 4096), Access.LOCAL_WRITE);
+        Region out = domain.register(arena.allocate(length, 4096), Access.LOCAL_WRITE);
+        Region in = domain.register(arena.allocate(length, 4096), Access.LOCAL_WRITE);
         WorkQueue queue = domain.newWorkQueue()) {
-      terminal.progress("Connecting to " + SocketAddresses.format(address));
-      PingConnection connection =
-          new PingConnection(
-              queue,
-              address,
-              handshake,
-              outgoing,
-              incoming,
-              Objects.requireNonNullElse(timeout, DEFAULT_TIMEOUT));
-      PingClient client =
-          new PingClient(connection, sizes, device.capabilities().maxMessageLength(), terminal);
-      client.checkBytes();
-      List<PingReport.Measurement> measurements =
-          client.measure(Objects.requireNonNullElse(each, DEFAULT_TIME));
-      List<PingReport.Check> checks = client.checks();
-      return root.show(
-          new PingReport(
-              device.name(),
-              SocketAddresses.format(address),
-              connection.serverDevice(),
-              checks,
-              measurements,
-              checks.stream().allMatch(PingReport.Check::passed)));
+      String name = SocketAddresses.format(address);
+      terminal.progress("Connecting to " + name);
+      var connection =
+          new PingConnection(queue, queue.connect(address, wait, options), name, out, in, wait);
+      return new PingClient(connection, sizes, device.capabilities().maxMessageLength(), terminal)
+          .run(device.name(), seconds == null ? Duration.ofMillis(300) : seconds);
     }
+  }
+
+  /** Returns the different sizes of a list, in ascending order. */
+  private static List<Long> sizes(String list) {
+    // 4,096 could be one size or two. Nobody writes a size with a leading zero, so there it is one.
+    if (list.matches("(^|.*[,;\\s])\\d{1,3},0\\d\\d(\\D.*|$)")) {
+      throw Failures.mistake(
+          "In --sizes a comma separates two sizes. Write '%s' without thousands separators.", list);
+    }
+    Stream<String> each = Stream.of(list.strip().split("\\s*(?:[,;]\\s*)+|\\s+(?=\\d)"));
+    List<Long> sizes = each.map(Sizes::parse).distinct().sorted().toList();
+    if (sizes.isEmpty() || sizes.getFirst() < 1 || sizes.getLast() > PingProtocol.MAX_SIZE) {
+      String most = Sizes.format(PingProtocol.MAX_SIZE);
+      throw Failures.mistake("Each of --sizes must be from 1 byte to %s, unlike '%s'.", most, list);
+    }
+    return sizes;
+  }
+
+  private Device open(Pindown pindown) {
+    String none =
+        "There is no RDMA hardware here; 'pindown doctor' says why. To ping without an adapter, add --device fabric:tcp on both sides.";
+    return open(pindown, deviceName).orElseThrow(() -> Failures.of(Reason.UNAVAILABLE, none));
   }
 
   /** With {@code --json}, standard output is kept for the one object. */
   private void log(String line) {
-    if (root.wantsJson()) {
+    if (root.json) {
       terminal.error(line);
     } else {
-      terminal.line(line);
+      terminal.print(line);
       terminal.out().flush();
     }
   }

@@ -7,6 +7,8 @@ import io.pindown.RemoteRegion;
 import io.pindown.cli.internal.memory.TestPattern;
 import java.util.HexFormat;
 import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /**
  * The messages between the two sides of {@code ping}.
@@ -23,12 +25,19 @@ final class PingProtocol {
   /** The most that a client may ask for, which bounds what any client can make a server pin. */
   static final long MAX_SIZE = 64 << 20;
 
-  /** What the server's greeting says. */
-  record Offer(RemoteRegion buffer, String device) {}
-
   static final TestPattern FIRST_CONTENTS = new TestPattern(0);
 
   private static final String VERSION = "pindown ping 2 ";
+
+  /** A write lasts until it is acknowledged, and a send until the server has sent it back. */
+  enum Operation {
+    READ,
+    WRITE,
+    SEND
+  }
+
+  /** What the server's greeting says. */
+  record Offer(RemoteRegion buffer, String device) {}
 
   private PingProtocol() {}
 
@@ -38,9 +47,8 @@ final class PingProtocol {
 
   /** Returns the length that a client asks for, or nothing if it is no client of this version. */
   static Optional<Long> requestedLength(Peer client) {
-    return afterVersion(client)
-        .filter(text -> text.matches("[1-9]\\d{0,17}"))
-        .map(Long::valueOf)
+    return read(client, "([1-9]\\d{0,17})")
+        .map(words -> Long.valueOf(words.group(1)))
         .filter(length -> length <= MAX_SIZE);
   }
 
@@ -51,18 +59,13 @@ final class PingProtocol {
 
   /** Returns a server's offer, or nothing if it is no server of this version. */
   static Optional<Offer> offerOf(Peer server) {
-    return afterVersion(server)
-        .filter(text -> text.matches("\\p{XDigit}{" + 2 * RemoteRegion.BYTES + "} .+"))
-        .map(text -> text.split(" ", 2))
-        .map(words ->
-            new Offer(RemoteRegion.fromBytes(HexFormat.of().parseHex(words[0])), words[1]));
+    return read(server, "(\\p{XDigit}{" + 2 * RemoteRegion.BYTES + "}) (.+)")
+        .map(it ->
+            new Offer(RemoteRegion.fromBytes(HexFormat.of().parseHex(it.group(1))), it.group(2)));
   }
 
-  private static Optional<String> afterVersion(Peer peer) {
-    // rdma_cm may pad it with zeros.
-    String greeting = new String(peer.greeting(), UTF_8).trim();
-    return greeting.startsWith(VERSION)
-        ? Optional.of(greeting.substring(VERSION.length()))
-        : Optional.empty();
+  private static Optional<Matcher> read(Peer peer, String form) {
+    String greeting = new String(peer.greeting(), UTF_8).trim(); // rdma_cm may pad it with zeros
+    return Optional.of(Pattern.compile(VERSION + form).matcher(greeting)).filter(Matcher::matches);
   }
 }

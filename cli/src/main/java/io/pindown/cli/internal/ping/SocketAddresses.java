@@ -1,8 +1,8 @@
 package io.pindown.cli.internal.ping;
 
+import com.google.common.base.Preconditions;
 import com.google.common.net.HostAndPort;
 import com.google.common.net.InetAddresses;
-import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.cli.internal.command.Failures;
 import java.net.InetAddress;
@@ -15,8 +15,7 @@ import java.util.regex.Pattern;
 final class SocketAddresses {
   static final int DEFAULT_PORT = 7470;
 
-  private static final Pattern URL = Pattern.compile("(?i)[a-z]+://([^/]*)/?");
-  private static final Pattern HOST_SPACE_PORT = Pattern.compile("(\\S+?):?\\s+:?(\\d+)");
+  private static final Pattern HOST_SPACE_PORT = Pattern.compile("([^\\s/@]+?):?\\s+:?(\\d+)");
 
   private SocketAddresses() {}
 
@@ -26,55 +25,34 @@ final class SocketAddresses {
    * stands for all of this machine's addresses.
    */
   static InetSocketAddress parse(String typed) {
-    HostAndPort parts = split(typed);
-    int port = parts.getPortOrDefault(DEFAULT_PORT);
-    String host = parts.getHost();
-    if (host.isEmpty()) {
-      return new InetSocketAddress(InetAddress.getLoopbackAddress(), port);
-    }
-    // The resolver would take 10.0.5 for 10.0.0.5.
-    if (host.matches("[\\d.]+") && !InetAddresses.isInetAddress(host)) {
-      throw Failures.mistake("'" + host + "' is not an IP address, such as 10.0.0.5.");
-    }
     try {
-      return new InetSocketAddress(
-          InetAddress.getByName(host.equals("*") ? "0.0.0.0" : host), port);
-    } catch (UnknownHostException e) {
-      throw new PindownException(
-          Reason.NOT_FOUND,
-          "Cannot find the host '" + host + "'. Check its spelling, or give its IP address.",
-          e);
+      HostAndPort parts = split(typed.strip().replaceFirst("(?i)^[a-z]+://([^/]*)/?$", "$1"));
+      String host = parts.getHost().equals("*") ? "0.0.0.0" : parts.getHost();
+      // The resolver would take 10.0.5 for 10.0.0.5.
+      InetAddress address =
+          host.matches("[\\d.]+") ? InetAddresses.forString(host) : InetAddress.getByName(host);
+      return new InetSocketAddress(address, parts.getPortOrDefault(DEFAULT_PORT));
+    } catch (IllegalArgumentException _) {
+      String form = "HOST:PORT, such as 10.0.0.5:7470 or [fd00::5]:7470, with a port up to 65535";
+      throw Failures.mistake("'%s' is not %s.", typed.strip(), form);
+    } catch (UnknownHostException _) {
+      String remedy = "Check its spelling, or give its IP address.";
+      throw Failures.of(
+          Reason.NOT_FOUND, "Cannot find the host of '%s'. %s", typed.strip(), remedy);
     }
   }
 
   /** Writes an address so that {@link #parse} reads it. */
   static String format(InetSocketAddress address) {
-    return HostAndPort.fromParts(
-            InetAddresses.toAddrString(address.getAddress()), address.getPort())
-        .toString();
+    return InetAddresses.toUriString(address.getAddress()) + ":" + address.getPort();
   }
 
-  private static HostAndPort split(String typed) {
-    String text = typed.strip();
-    Matcher url = URL.matcher(text);
-    text = url.matches() ? url.group(1) : text;
+  private static HostAndPort split(String text) {
     Matcher spaced = HOST_SPACE_PORT.matcher(text);
-    try {
-      if (spaced.matches()) {
-        return HostAndPort.fromParts(spaced.group(1), Integer.parseInt(spaced.group(2)));
-      }
-      if (text.matches("[^\\s/@]+")) {
-        return HostAndPort.fromString(text.matches("\\d+") ? ":" + text : text);
-      }
-    } catch (IllegalArgumentException e) {
-      throw notAnAddress(typed);
+    if (spaced.matches()) {
+      return HostAndPort.fromParts(spaced.group(1), Integer.parseInt(spaced.group(2)));
     }
-    throw notAnAddress(typed);
-  }
-
-  private static PindownException notAnAddress(String typed) {
-    return Failures.mistake(
-        "'%s' is not HOST:PORT, such as 10.0.0.5:7470 or [fd00::5]:7470, with a port up to 65535."
-            .formatted(typed));
+    Preconditions.checkArgument(text.matches("[^\\s/@]+"));
+    return HostAndPort.fromString(text.matches("\\d+") ? ":" + text : text);
   }
 }

@@ -1,7 +1,4 @@
-/**
- * {@code pindown ping}: checks and measures the path between two processes. {@code PingProtocol}
- * says what they exchange.
- */
+/** {@code pindown ping}: checks and measures the path between two processes. */
 @NullMarked
 package io.pindown.cli.internal.ping;
 

@@ -1,14 +1,15 @@
 package io.pindown.cli.internal.plan;
 
 import io.pindown.DriverInfo;
-import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
+import io.pindown.cli.internal.command.Failures;
 import io.pindown.cli.internal.output.Words;
 import io.pindown.core.internal.name.DeviceName;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Reads the values of {@code --driver} as the names of drivers that have a model. */
 record ModelNames(List<DriverInfo> drivers) {
@@ -17,21 +18,11 @@ record ModelNames(List<DriverInfo> drivers) {
   }
 
   List<String> parse(List<String> values) {
-    List<String> names =
-        values.stream()
-            .flatMap(value -> split(value).stream())
-            .map(ModelNames::withoutSimulator)
-            .distinct()
-            .toList();
-    names.forEach(this::requireModel);
-    return names;
+    return values.stream().flatMap(this::split).map(this::model).distinct().toList();
   }
 
-  /**
-   * Splits at commas. An option's value may have commas too, so after options only a driver's name
-   * starts a new item.
-   */
-  private List<String> split(String value) {
+  /** Splits at commas. Options may have commas too, so after them only a driver starts an item. */
+  private Stream<String> split(String value) {
     List<String> names = new ArrayList<>();
     for (String piece : value.replaceFirst(",+$", "").split(",", -1)) {
       boolean inOptions = !names.isEmpty() && DeviceName.parse(names.getLast()).hasOptions();
@@ -39,37 +30,29 @@ record ModelNames(List<DriverInfo> drivers) {
           inOptions && !DeviceName.parse(piece).hasOptions() && find(piece).isEmpty();
       names.add(continues ? names.removeLast() + "," + piece : piece);
     }
-    return names;
+    return names.stream();
   }
 
-  private void requireModel(String name) {
+  private String model(String name) {
     Optional<DriverInfo> driver = find(name);
     if (driver.filter(DriverInfo::hasModel).isPresent()) {
-      return;
+      return withoutSimulator(name);
     }
     String cause =
         driver.isPresent() ? "Driver %s has no model of its table." : "There is no driver '%s'.";
-    throw new PindownException(
+    throw Failures.of(
         driver.isPresent() ? Reason.INVALID_ARGUMENT : Reason.NOT_FOUND,
-        cause.formatted(base(name))
-            + " Drivers with a model: "
-            + String.join(", ", all())
-            + "."
-            + drivers.stream()
-                .filter(each -> !each.isLoaded())
-                .map(each -> " " + Words.notLoaded(each))
-                .collect(Collectors.joining()));
+        cause + " Drivers with a model: %s.%s",
+        DeviceName.parse(withoutSimulator(name)).base(),
+        String.join(", ", all()),
+        Words.notLoaded(drivers).map(" "::concat).collect(Collectors.joining()));
   }
 
   private Optional<DriverInfo> find(String name) {
-    String base = base(withoutSimulator(name));
+    String base = DeviceName.parse(withoutSimulator(name)).base();
     return drivers.stream()
-        .filter(driver -> driver.isLoaded() && driver.name().equalsIgnoreCase(base))
-        .findFirst();
-  }
-
-  private static String base(String name) {
-    return DeviceName.parse(name).base();
+        .filter(it -> it.isLoaded() && it.name().equalsIgnoreCase(base))
+        .findAny();
   }
 
   /** Takes {@code sim:efa}, as {@code devices} lists a model, for {@code efa}. */

@@ -5,21 +5,20 @@ import io.pindown.Extent;
 import io.pindown.PageMap;
 import io.pindown.Pindown;
 import io.pindown.PindownException;
-import io.pindown.TablePlan;
 import io.pindown.cli.internal.command.Failures;
+import io.pindown.cli.internal.command.Report;
 import io.pindown.cli.internal.command.Subcommand;
 import io.pindown.cli.internal.command.UserFiles;
 import io.pindown.cli.internal.extents.ExtentList;
 import io.pindown.cli.internal.extents.Extents;
 import io.pindown.cli.internal.memory.Allocation;
+import io.pindown.cli.internal.memory.Allocation.PageKind;
 import io.pindown.cli.internal.output.Words;
-import io.pindown.cli.internal.plan.PlanReport.Outcome;
-import io.pindown.ffi.internal.os.Frames;
+import io.pindown.cli.internal.plan.PlanReport.Refusal;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Objects;
-import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -64,17 +63,11 @@ public final class PlanCommand extends Subcommand {
       description = "The page size of the host that the extents are from. Default: 4K.")
   @Nullable Long hostPageSize;
 
-  @Option(
-      names = "--size",
-      paramLabel = "SIZE",
-      description = "Allocate this much memory and plan for it, instead of --extents.")
+  @Option(names = "--size", paramLabel = "SIZE", description = "Allocate this much to plan for.")
   @Nullable Long size;
 
-  @Option(
-      names = "--pages",
-      paramLabel = "KIND",
-      description = "The memory's pages: small, thp or hugetlb. Default: small.")
-  Allocation.PageKind pages = Allocation.PageKind.SMALL;
+  @Option(names = "--pages", paramLabel = "KIND", description = "small (default), thp or hugetlb.")
+  PageKind pages = PageKind.SMALL;
 
   @Option(
       names = "--iova",
@@ -93,8 +86,7 @@ public final class PlanCommand extends Subcommand {
   @Option(
       names = "--driver",
       paramLabel = "NAME",
-      description =
-          "Plan for these drivers only, such as efa,mlx5. Default: all that have a model.")
+      description = "Plan for these drivers only, such as efa,mlx5. Default: all with a model.")
   List<String> drivers = new ArrayList<>();
 
   @Option(names = "--hex", description = "Dump the bytes of the entries and commands.")
@@ -104,107 +96,89 @@ public final class PlanCommand extends Subcommand {
   @Nullable Path svg;
 
   @Override
-  public Integer call() {
+  protected Report run(Pindown pindown) {
     if (svg != null) {
       UserFiles.checkWritable(svg);
       if (extents != null && ExtentList.isReadFrom(extents, svg)) {
-        throw Failures.mistake(
-            "Cannot write " + svg + ": the extents are read from it. Give --svg another file.");
+        throw Failures.mistake("The extents are read from %s. Give --svg another file.", svg);
       }
     }
-    Pindown pindown = pindowns.get();
     ModelNames models = new ModelNames(pindown.drivers());
     List<String> names = drivers.isEmpty() ? models.all() : models.parse(drivers);
-    PageMap layout = layout();
-    PageMap planned = iova == null ? layout : layout.withIova(iova);
-    List<Outcome> outcomes = names.stream().map(name -> plan(pindown, name, planned)).toList();
-    PlanReport report = new PlanReport(planned, access(), outcomes, hex);
-    if (svg != null) {
-      UserFiles.write(svg, SvgPicture.draw(report.picture()));
+    PageMap layout = iova == null ? layout() : layout().withIova(iova);
+    Access access = rights.stream().reduce(Access::and).orElse(Access.LOCAL_WRITE);
+    PlanReport report =
+        new PlanReport(layout, access, new LinkedHashMap<>(), new ArrayList<>(), hex);
+    for (String driver : names) {
+      terminal.progress("Planning for " + driver);
+      try {
+        report.plans().put(driver, pindown.plan(driver, layout, access));
+      } catch (PindownException e) {
+        if (!drivers.isEmpty() && Failures.isMistake(e)) {
+          throw e;
+        }
+        report.refusals().add(new Refusal(driver, e.reason().name(), Failures.message(e)));
+      }
     }
-    return root.show(report);
-  }
-
-  private Access access() {
-    return rights.stream().reduce(Access::and).orElse(Access.LOCAL_WRITE);
+    if (svg != null) {
+      UserFiles.write(
+          svg, new SvgPicture(report.title(), Lane.of(layout, report.plans())).toString());
+    }
+    return report;
   }
 
   private PageMap layout() {
-    if (size == null && extents != null) {
-      long page = Objects.requireNonNullElse(hostPageSize, 4096L);
-      if (Long.bitCount(page) != 1) {
-        throw Failures.mistake("--host-page-size must be a power of two, such as 4K or 64K.");
+    if (size != null) {
+      if (extents != null || address != null || length != null || hostPageSize != null) {
+        throw Failures.mistake(
+            "--size allocates memory, so it does not go with --extents, --address, --length or"
+                + " --host-page-size. For the bytes to register within extents, use --length.");
       }
-      Extents read = ExtentList.read(extents, page);
-      read.notes().forEach(note -> terminal.error("note: " + note));
-      return described(read.list(), firstByte(read, page), page);
+      return Allocation.layout(size, pages, terminal);
     }
-    if (size == null) {
+    if (extents == null) {
       throw Failures.mistake(
-          "Say what to plan for: --extents 0x103dcb2000+12K,0x103dd5d000+20K, --extents FILE.csv,"
-              + " or --size 64M.");
+          "Say what to plan for: --extents 0x103dcb2000+12K, --extents FILE.csv, or --size 64M.");
     }
-    if (extents != null || address != null || length != null || hostPageSize != null) {
-      throw Failures.mistake(
-          "--size allocates memory, so it does not go with --extents, --address, --length or"
-              + " --host-page-size. For the bytes to register within extents, use --length.");
+    long page = hostPageSize == null ? 4096 : hostPageSize;
+    if (Long.bitCount(page) != 1) {
+      throw Failures.mistake("--host-page-size must be a power of two, such as 4K or 64K.");
     }
-    try (Allocation memory = Allocation.of(size, pages, terminal)) {
-      return Frames.ofLive(memory.segment());
-    }
+    Extents read = ExtentList.read(extents, page);
+    read.notes().forEach(note -> terminal.error("note: " + note));
+    return described(read.list(), firstByte(read, page), page)
+        .withHugetlb(pages == PageKind.HUGETLB);
   }
 
   private long firstByte(Extents read, long page) {
-    OptionalLong listed = read.virtualAddress();
-    if (address == null) {
-      return listed.orElse(read.list().getFirst().busAddress());
-    }
-    if (listed.isPresent() && (listed.getAsLong() & -page) != (address & -page)) {
+    long listed = read.virtualAddress().orElse(read.list().getFirst().busAddress());
+    if (address != null
+        && read.virtualAddress().isPresent()
+        && (listed & -page) != (address & -page)) {
       throw Failures.mistake(
-          "--address is %s, but the extents' virtual addresses start at %s. Leave it out, or give one in that page."
-              .formatted(Words.hex(address), Words.hex(listed.getAsLong())));
+          "--address is 0x%x, but the extents' virtual addresses start at 0x%x. Leave it out, or give one in that page.",
+          address, listed);
     }
-    return address;
+    return address == null ? listed : address;
   }
 
   private PageMap described(List<Extent> list, long start, long page) {
-    long most = total(list) - (start & (page - 1));
-    // Malformed extents can leave no bytes. Pass 1, so that PageMap says what is wrong with them.
-    PageMap whole = PageMap.of(start, Math.max(most, 1), list, page);
-    return (length == null ? whole : shortened(whole, list, length))
-        .withHugetlb(pages == Allocation.PageKind.HUGETLB);
-  }
-
-  private static PageMap shortened(PageMap whole, List<Extent> list, long length) {
+    long most;
     try {
-      return PageMap.of(whole.address(), length, list, whole.hostPageSize());
-    } catch (PindownException e) {
-      long least = Math.max(1, whole.length() - whole.hostPageSize() + 1);
-      throw Failures.mistake(
-          ("%s List exactly the pages that the bytes touch, leave out --length, or give one from %s"
-                  + " to %s.")
-              .formatted(Failures.message(e), Words.number(least), Words.number(whole.length())));
-    }
-  }
-
-  private static long total(List<Extent> list) {
-    try {
-      return list.stream().mapToLong(Extent::byteCount).reduce(0, Math::addExact);
-    } catch (ArithmeticException e) {
+      most =
+          list.stream().mapToLong(Extent::byteCount).reduce(0, Math::addExact)
+              - (start & (page - 1));
+    } catch (ArithmeticException _) {
       throw Failures.mistake("The extents add up to 8 EiB or more.");
     }
-  }
-
-  private Outcome plan(Pindown pindown, String driver, PageMap layout) {
-    terminal.progress("Planning for " + driver);
+    // Malformed extents can leave no bytes. Pass 1, so that PageMap says what is wrong with them.
+    PageMap whole = PageMap.of(start, Math.max(most, 1), list, page);
     try {
-      TablePlan plan = pindown.plan(driver, layout, access());
-      return new PlanReport.Planned(driver, plan);
+      return length == null ? whole : PageMap.of(start, length, list, page);
     } catch (PindownException e) {
-      if (!drivers.isEmpty() && Failures.isMistake(e)) {
-        throw e;
-      }
-      return new PlanReport.Refused(driver, e.reason(), Failures.message(e));
+      throw Failures.mistake(
+          "%s List exactly the pages that the bytes touch, leave out --length, or give one from %s to %s.",
+          Failures.message(e), Words.number(Math.max(1, most - page + 1)), Words.number(most));
     }
   }
 }

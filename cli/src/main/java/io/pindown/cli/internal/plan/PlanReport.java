@@ -1,10 +1,12 @@
 package io.pindown.cli.internal.plan;
 
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+
 import io.pindown.Access;
 import io.pindown.PageMap;
-import io.pindown.PindownException.Reason;
 import io.pindown.TablePlan;
 import io.pindown.cli.internal.command.Report;
+import io.pindown.cli.internal.output.Json;
 import io.pindown.cli.internal.output.Table;
 import io.pindown.cli.internal.output.Table.Cell;
 import io.pindown.cli.internal.output.Terminal;
@@ -12,90 +14,108 @@ import io.pindown.cli.internal.output.Terminal.Style;
 import io.pindown.cli.internal.output.Words;
 import io.pindown.spi.Sizes;
 import java.lang.foreign.MemorySegment;
-import java.lang.foreign.ValueLayout;
 import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.stream.Collectors;
+import java.util.Map;
+import java.util.StringJoiner;
 
-/** The result of {@code plan}. */
-record PlanReport(PageMap layout, Access access, List<Outcome> outcomes, boolean hex)
+/** The result of {@code pindown plan}: a plan or a refusal for each driver. */
+record PlanReport(
+    PageMap layout,
+    Access access,
+    Map<String, TablePlan> plans,
+    List<Refusal> refusals,
+    boolean hex)
     implements Report {
   private static final int COMMANDS_SHOWN = 6;
   private static final int DUMP_WIDTH = 32;
 
-  sealed interface Outcome {
-    String driver();
-  }
+  record Refusal(String driver, String reason, String message) {}
 
-  record Planned(String driver, TablePlan plan) implements Outcome {}
+  /** Addresses are text, since a JSON number cannot hold 64 bits. */
+  private record Range(String address, long length) {}
 
-  record Refused(String driver, Reason reason, String message) implements Outcome {}
-
-  Picture picture() {
-    return Picture.of(layout, outcomes);
-  }
-
-  @Override
-  public Object json() {
-    return PlanJson.of(this);
+  String title() {
+    String iova =
+        layout.iova() == layout.address() ? "" : " (IOVA " + Words.hex(layout.iova()) + ")";
+    return Sizes.format(layout.length()) + " at " + Words.hex(layout.address()) + iova;
   }
 
   @Override
-  public boolean succeeded() {
-    return outcomes.stream().anyMatch(Planned.class::isInstance);
+  public boolean passed() {
+    return !plans.isEmpty();
+  }
+
+  @Override
+  public Json json() {
+    Json memory =
+        new Json()
+            .with("address", Words.hex(layout.address()))
+            .with("length", layout.length())
+            .with("iova", Words.hex(layout.iova()))
+            .with("hostPageSize", layout.hostPageSize())
+            .with("hugetlb", layout.hugetlb())
+            .with("assumed", layout.assumed())
+            .with(
+                "extents",
+                layout.extents(),
+                it -> new Range(Words.hex(it.busAddress()), it.byteCount()));
+    return new Json()
+        .with("layout", memory)
+        .with("access", access.toString())
+        .with("plans", plans.entrySet(), plan -> json(plan.getKey(), plan.getValue()))
+        .with("refusals", refusals);
+  }
+
+  private Json json(String driver, TablePlan plan) {
+    return new Json()
+        .with("driver", driver)
+        .with("pageSize", plan.pageSize())
+        .with("pageSizeReason", plan.pageSizeReason())
+        .with("entryCount", plan.entryCount())
+        .with("tableBytes", plan.tableBytes())
+        .with("commands", plan.commands(), this::json)
+        .with("entriesHex", hex ? digits(plan.entries()) : null);
+  }
+
+  private Json json(TablePlan.Command command) {
+    return new Json()
+        .with("name", command.name())
+        .with("summary", command.summary())
+        .with("length", command.bytes().byteSize())
+        .with("hex", hex ? digits(command.bytes()) : null);
   }
 
   @Override
   public void print(Terminal terminal) {
-    printLayout(terminal);
-    terminal.line("");
-    Table table = new Table().heading("DRIVER", "PAGE SIZE", "ENTRIES", "TABLE", "COMMANDS");
-    for (Outcome outcome : outcomes) {
-      if (outcome instanceof Planned(String driver, TablePlan plan)) {
-        table.row(
-            driver,
-            Sizes.format(plan.pageSize()),
-            Words.number(plan.entryCount()),
-            Sizes.format(plan.tableBytes()),
-            commandCounts(plan));
-      } else {
-        table.row(outcome.driver(), new Cell(Style.WARNING, "refused"), "");
-      }
-    }
-    table.print(terminal);
-    terminal.line("");
-    TextPicture.draw(picture(), terminal);
-    for (Outcome outcome : outcomes) {
-      terminal.line("");
-      terminal.line(Style.HEADING, outcome.driver());
-      switch (outcome) {
-        case Planned planned -> printPlan(planned.plan(), terminal);
-        case Refused refused -> new Table().row("  refused", refused.message()).print(terminal);
-      }
-    }
-  }
-
-  private void printLayout(Terminal terminal) {
-    Table table = new Table().row("Memory", Picture.title(layout) + ", for " + access);
-    table.row(
-        "Extents",
-        "%s, of %s host pages%s"
-            .formatted(
-                Words.number(layout.extentCount()),
-                Sizes.format(layout.hostPageSize()),
-                layout.hugetlb() ? " in hugetlb memory" : ""));
+    String pages = Sizes.format(layout.hostPageSize()) + " host pages";
+    String kind = layout.hugetlb() ? " in hugetlb memory" : "";
+    Table memory = new Table().row("Memory", title() + ", for " + access);
+    memory.row("Extents", Words.number(layout.extentCount()) + ", of " + pages + kind);
     if (layout.assumed()) {
-      table.row(
-          "",
-          new Cell(
-              Style.WARNING,
-              "The bus addresses are assumed. To see the real frames, run as root on Linux."));
+      String note = "The bus addresses are assumed. To see the real frames, run as root on Linux.";
+      memory.row("", new Cell(Style.WARNING, note));
     }
-    table.print(terminal);
+    terminal.print(memory);
+    Table table = new Table("DRIVER", "PAGE SIZE", "ENTRIES", "TABLE", "COMMANDS");
+    plans.forEach((driver, plan) -> {
+      String page = Sizes.format(plan.pageSize());
+      String bytes = Sizes.format(plan.tableBytes());
+      table.row(driver, page, Words.number(plan.entryCount()), bytes, commandCounts(plan));
+    });
+    refusals.forEach(refusal -> table.row(refusal.driver, new Cell(Style.WARNING, "refused"), ""));
+    terminal.section().print(table);
+    TextPicture.draw(Lane.of(layout, plans), terminal.section());
+    plans.forEach((driver, plan) -> print(driver, plan, terminal));
+    for (Refusal refusal : refusals) {
+      terminal.section().print(Style.HEADING, "%s", refusal.driver);
+      terminal.print(new Table().row("  refused", refusal.message));
+    }
   }
 
-  private void printPlan(TablePlan plan, Terminal terminal) {
+  private void print(String driver, TablePlan plan, Terminal terminal) {
+    terminal.section().print(Style.HEADING, "%s", driver);
     Table table = new Table().row("  page size", plan.pageSizeReason());
     List<TablePlan.Command> commands = plan.commands();
     int hidden = commands.size() > COMMANDS_SHOWN ? commands.size() - COMMANDS_SHOWN + 1 : 0;
@@ -107,7 +127,7 @@ record PlanReport(PageMap layout, Access access, List<Outcome> outcomes, boolean
       }
       table.row("  " + commands.get(index).name(), commands.get(index).summary());
     }
-    table.print(terminal);
+    terminal.print(table);
     if (hex) {
       dump("entries", plan.entries(), terminal);
       commands.forEach(each -> dump(each.name() + ": " + each.summary(), each.bytes(), terminal));
@@ -115,32 +135,23 @@ record PlanReport(PageMap layout, Access access, List<Outcome> outcomes, boolean
   }
 
   private static String commandCounts(TablePlan plan) {
-    return plan.commands().stream()
-        .collect(
-            Collectors.groupingBy(
-                TablePlan.Command::name, LinkedHashMap::new, Collectors.counting()))
-        .entrySet()
-        .stream()
-        .map(each ->
-            (each.getValue() == 1 ? "" : Words.number(each.getValue()) + " x ") + each.getKey())
-        .collect(Collectors.joining(", "));
+    Map<String, Integer> counts = new LinkedHashMap<>();
+    plan.commands().forEach(command -> counts.merge(command.name(), 1, Integer::sum));
+    StringJoiner text = new StringJoiner(", ");
+    counts.forEach(
+        (name, count) -> text.add(count == 1 ? name : Words.number(count) + " x " + name));
+    return text.toString();
   }
 
   private static void dump(String title, MemorySegment bytes, Terminal terminal) {
-    terminal.line("  " + title + " (" + Sizes.format(bytes.byteSize()) + ")");
-    HexFormat format = HexFormat.of();
+    terminal.print("  " + title + " (" + Sizes.format(bytes.byteSize()) + ")");
     for (long offset = 0; offset < bytes.byteSize(); offset += DUMP_WIDTH) {
-      byte[] row =
-          bytes
-              .asSlice(offset, Math.min(DUMP_WIDTH, bytes.byteSize() - offset))
-              .toArray(ValueLayout.JAVA_BYTE);
-      StringBuilder line =
-          new StringBuilder("    ").append(format.toHexDigits((int) offset)).append(' ');
-      for (int from = 0; from < row.length; from += Long.BYTES) {
-        line.append(' ')
-            .append(format.formatHex(row, from, Math.min(row.length, from + Long.BYTES)));
-      }
-      terminal.styledLine(line.toString());
+      String row = digits(bytes.asSlice(offset, Math.min(DUMP_WIDTH, bytes.byteSize() - offset)));
+      terminal.print("    %08x  %s".formatted(offset, row.replaceAll(".{16}", "$0 ")));
     }
+  }
+
+  private static String digits(MemorySegment bytes) {
+    return HexFormat.of().formatHex(bytes.toArray(JAVA_BYTE));
   }
 }

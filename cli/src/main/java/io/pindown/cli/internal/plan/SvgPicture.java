@@ -2,12 +2,14 @@ package io.pindown.cli.internal.plan;
 
 import io.pindown.cli.internal.output.Words;
 import io.pindown.cli.internal.output.Xml;
-import io.pindown.cli.internal.plan.Picture.Box;
-import io.pindown.cli.internal.plan.Picture.Kind;
-import io.pindown.cli.internal.plan.Picture.Lane;
+import io.pindown.cli.internal.plan.Lane.Box;
+import io.pindown.cli.internal.plan.Lane.Kind;
+import java.util.List;
 import java.util.Locale;
+import java.util.Map;
+import java.util.stream.Stream;
 
-/** Draws a picture as SVG. Its size does not grow with the table: narrow cells become a hatch. */
+/** Draws the lanes as SVG. Its size does not grow with the table: narrow cells become a hatch. */
 final class SvgPicture {
   private static final int BARS = 832;
   private static final int TOP = 72;
@@ -20,113 +22,82 @@ final class SvgPicture {
   /** No less than the advance of a 12-pixel monospaced character. */
   private static final double CHARACTER = 7.4;
 
-  private static final String INK = "#1f2933";
+  private static final Map<Kind, String> COLOURS =
+      Map.of(Kind.PAGES, "#cfe3f7", Kind.EXTENTS, "#fbdfb1", Kind.REGION, "#d3ecd0");
 
   private static final String HEAD =
       """
       <svg xmlns='http://www.w3.org/2000/svg' width='%1$d' height='%2$d' viewBox='0 0 %1$d %2$d'
-       font-family='monospace' font-size='12' fill='%3$s'>
-      <title>Device pages over the extents of %4$s</title>
+       font-family='monospace' font-size='12' fill='#1f2933'>
+      <title>Device pages over the extents of %3$s</title>
       <pattern id='many' width='3' height='3' patternUnits='userSpaceOnUse'>
       <rect width='1' height='3' opacity='0.35'/></pattern>
       <rect width='%1$d' height='%2$d' fill='white'/>
-      <text x='%5$d' y='30' font-size='16' font-weight='bold'>Device pages over the extents</text>\
+      <text x='%4$d' y='30' font-size='16' font-weight='bold'>Device pages over the extents</text>
+      <text x='%4$d' y='50'>%3$s, in virtual order</text>\
       """;
+  private static final String LEGEND =
+      "Pages and extents show their bus address or their number, from 1. Hatched: too many to draw. Pointed: reaches beyond the extents.";
 
   private final Xml xml = new Xml();
   private final int left;
 
-  private SvgPicture(int left) {
-    this.left = left;
-  }
-
-  static String draw(Picture picture) {
-    int names = picture.lanes().stream().mapToInt(lane -> lane.name().length()).max().orElse(0);
-    return new SvgPicture(2 * MARGIN + (int) (names * CHARACTER)).document(picture);
-  }
-
-  private String document(Picture picture) {
-    int summaries =
-        picture.lanes().stream().mapToInt(lane -> lane.summary().length()).max().orElse(0);
-    int width = left + BARS + 2 * MARGIN + (int) (summaries * CHARACTER);
-    int bottom = TOP + picture.lanes().size() * PITCH;
-    int height = bottom + 2 * MARGIN;
-    xml.add(HEAD, width, height, INK, picture.title(), MARGIN);
-    text(picture.title() + ", in virtual order", MARGIN, 50);
-    int y = TOP;
-    for (Lane lane : picture.lanes()) {
-      lane(lane, y);
-      y += PITCH;
+  SvgPicture(String title, List<Lane> lanes) {
+    left = 2 * MARGIN + widest(lanes.stream().map(Lane::name));
+    int width = left + BARS + 2 * MARGIN + widest(lanes.stream().map(Lane::summary));
+    int bottom = TOP + lanes.size() * PITCH;
+    xml.add(HEAD, width, bottom + 2 * MARGIN, title, MARGIN);
+    for (int index = 0; index < lanes.size(); index++) {
+      draw(lanes.get(index), TOP + index * PITCH);
     }
-    text(
-        "Pages and extents show their bus address or their number, from 1. Hatched: too many to draw. Pointed: reaches beyond the extents.",
-        MARGIN,
-        bottom + MARGIN);
+    text(LEGEND, MARGIN, bottom + MARGIN);
     xml.add("</svg>");
-    return xml.toString();
   }
 
-  private void lane(Lane lane, int y) {
+  private void draw(Lane lane, int y) {
     text(lane.name(), MARGIN, y + 18);
     text(lane.summary(), left + BARS + MARGIN, y + 18);
-    String colour =
-        switch (lane.kind()) {
-          case PAGES -> "#cfe3f7";
-          case EXTENTS -> "#fbdfb1";
-          case REGION -> "#d3ecd0";
-        };
     for (Box box : lane.boxes((double) NARROWEST / BARS)) {
-      String address = lane.address().apply(box.first());
-      String outline = outline(box, y);
+      double from = left + Math.clamp(box.from(), 0, 1) * BARS;
+      double to = left + Math.clamp(box.to(), 0, 1) * BARS;
+      String outline =
+          side(to, box.to() > 1 ? TIP : 0, y, y + BAR)
+              + " "
+              + side(from, box.from() < 0 ? -TIP : 0, y + BAR, y);
       String count = box.count() == 1 ? "" : Words.number(box.count()) + " from ";
-      xml.add("<g><title>%s</title>", count + address);
-      xml.add(
-          "<polygon points='%s' fill='%s' stroke='%s' stroke-width='0.7'/>", outline, colour, INK);
+      xml.add("<g><title>%s</title>", count + box.address());
+      String polygon = "<polygon points='%s' fill='%s' stroke='#1f2933' stroke-width='0.7'/>";
+      xml.add(polygon, outline, COLOURS.getOrDefault(lane.kind(), "none"));
+      // The longest number decides, so that cells of equal width are all numbered or none is.
+      boolean numberFits = Long.toString(lane.count()).length() * CHARACTER + 3 <= to - from;
       if (box.count() > 1) {
         xml.add("<polygon points='%s' fill='url(#many)'/>", outline);
-      } else {
-        label(lane, box, address, y);
+      } else if (box.address().length() * CHARACTER + 8 <= to - from) {
+        text(box.address(), (int) from + 5, y + 18);
+      } else if (numberFits && lane.kind() != Kind.REGION) {
+        String number = Long.toString(box.first() + 1);
+        text(number, (int) Math.round((from + to - number.length() * CHARACTER) / 2), y + 18);
       }
       xml.add("</g>");
     }
   }
 
-  /** Writes a cell's address. If that does not fit, writes the cell's number, counted from 1. */
-  private void label(Lane lane, Box box, String address, int y) {
-    double from = x(box.from());
-    double width = x(box.to()) - from;
-    // The longest number decides, so that cells of equal width are all numbered or none is.
-    int digits = Long.toString(lane.count()).length();
-    if (address.length() * CHARACTER + 8 <= width) {
-      text(address, (int) from + 5, y + 18);
-    } else if (lane.kind() != Kind.REGION && digits * CHARACTER + 3 <= width) {
-      String number = Long.toString(box.first() + 1);
-      text(number, (int) Math.round(from + (width - number.length() * CHARACTER) / 2), y + 18);
-    }
+  /** Returns the three points of a box's side, whose middle may stick out. */
+  private static String side(double x, int tip, int fromY, int toY) {
+    return String.format(
+        Locale.ROOT, "%.1f,%d %.1f,%d %.1f,%d", x, fromY, x + tip, (fromY + toY) / 2, x, toY);
   }
 
-  private String outline(Box box, int y) {
-    double from = x(box.from());
-    double to = x(box.to());
-    return String.join(
-        " ",
-        point(from, y),
-        point(to, y),
-        point(box.to() > 1 ? to + TIP : to, y + BAR / 2),
-        point(to, y + BAR),
-        point(from, y + BAR),
-        point(box.from() < 0 ? from - TIP : from, y + BAR / 2));
-  }
-
-  private double x(double position) {
-    return left + Math.clamp(position, 0, 1) * BARS;
+  private static int widest(Stream<String> texts) {
+    return (int) (texts.mapToInt(String::length).max().orElse(0) * CHARACTER);
   }
 
   private void text(String text, int x, int y) {
     xml.add("<text x='%d' y='%d'>%s</text>", x, y, text);
   }
 
-  private static String point(double x, int y) {
-    return String.format(Locale.ROOT, "%.1f,%d", x, y);
+  @Override
+  public String toString() {
+    return xml.toString();
   }
 }

@@ -1,7 +1,7 @@
 package io.pindown.cli.internal.verify;
 
 import io.pindown.Access;
-import io.pindown.Device;
+import io.pindown.Capabilities;
 import io.pindown.Domain;
 import io.pindown.Endpoint;
 import io.pindown.PindownException;
@@ -25,7 +25,6 @@ import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import java.util.function.BiFunction;
 import java.util.function.Supplier;
 import java.util.function.ToLongBiFunction;
@@ -47,182 +46,153 @@ final class Verifier {
   private static final TestPattern BEFORE = new TestPattern(-1);
   private static final TestPattern AFTER = new TestPattern(-2);
 
-  private final Device device;
+  private final Domain domain;
+  private final Capabilities capabilities;
+  private final Arena arena;
   private final long size;
   private final Terminal terminal;
   private final Duration timeout;
+  private final MemorySegment source;
+  private final MemorySegment before;
+  private final MemorySegment target;
+  private final MemorySegment after;
   private final List<Check> checks = new ArrayList<>();
 
-  /** The two buffers and the margins, in one allocation to touch as few huge pages as can be. */
-  private record Buffers(
-      MemorySegment source, MemorySegment before, MemorySegment target, MemorySegment after) {
-    static Buffers allocate(Arena arena, long size) {
-      MemorySegment all = arena.allocate(2 * size + 3 * MARGIN, 4096);
-      return new Buffers(
-          all.asSlice(MARGIN, size),
-          all.asSlice(MARGIN + size, MARGIN),
-          all.asSlice(2 * MARGIN + size, size),
-          all.asSlice(2 * MARGIN + 2 * size));
-    }
-  }
+  /** Where the regions of the current checks come from. */
+  private String path = "direct";
 
-  Verifier(Device device, long size, Terminal terminal) {
-    this.device = device;
+  Verifier(Domain domain, Arena arena, long size, Terminal terminal) {
+    this.domain = domain;
+    this.arena = arena;
     this.size = size;
     this.terminal = terminal;
-    // Ample even for Soft-RoCE on an emulated processor.
-    this.timeout = Duration.ofSeconds(30 + (size >> 19));
+    capabilities = domain.device().capabilities();
+    timeout = Duration.ofSeconds(30 + (size >> 19)); // ample even on an emulated processor
+    // One allocation, to touch as few huge pages as can be.
+    MemorySegment all = arena.allocate(2 * size + 3 * MARGIN, 4096);
+    source = all.asSlice(MARGIN, size);
+    before = all.asSlice(MARGIN + size, MARGIN);
+    target = all.asSlice(2 * MARGIN + size, size);
+    after = all.asSlice(2 * MARGIN + 2 * size);
   }
 
   List<Check> run() {
-    try (Arena arena = Arena.ofShared();
-        Domain domain = device.newDomain()) {
-      terminal.progress("Allocating two buffers of " + Sizes.format(size));
-      Buffers buffers = Buffers.allocate(arena, size);
-      checkPath("direct", domain, buffers, domain::register);
-      MemorySegment small = arena.allocate(3 * KEYED);
-      checkKey(
-          "direct", domain, () -> domain.register(small.asSlice(KEYED, KEYED), Access.REMOTE_READ));
-      try (RegionCache cache = domain.newCache()) {
-        checkPath("cache", domain, buffers, cache::acquire);
-        checkHit(cache, buffers.source());
-        cache.flush();
-        cache.acquire(small, ifOffered(Access.REMOTE_READ)).close();
-        checkKey("cache", domain, () -> cache.acquire(small, KEYED, KEYED, Access.REMOTE_READ));
-      }
-      PoolOptions onePage = PoolOptions.defaults().withMaxBytes(LARGEST_HOST_PAGE);
-      try (RegionPool pool = domain.newPool(ifOffered(Access.REMOTE_READ), onePage);
-          Region _ = pool.allocate(KEYED)) {
-        checkKey("pool", domain, () -> pool.allocate(KEYED));
-      }
-      long left = domain.stats().registrations();
-      check(
-          "domain",
-          "release",
-          "nothing is left registered",
-          () -> problemIf(left != 0, Words.count(left, "registration") + " could not be released"));
+    Access readable = ifOffered(Access.REMOTE_READ);
+    MemorySegment small = arena.allocate(3 * KEYED);
+    checkTransfers(domain::register);
+    checkKey(() -> domain.register(small.asSlice(KEYED, KEYED), readable));
+    path = "cache";
+    try (RegionCache cache = domain.newCache()) {
+      checkTransfers(cache::acquire);
+      checkHit(cache, readable);
+      cache.flush();
+      cache.acquire(small, readable).close();
+      checkKey(() -> cache.acquire(small, KEYED, KEYED, readable));
     }
-    return List.copyOf(checks);
+    path = "pool";
+    PoolOptions onePage = PoolOptions.defaults().withMaxBytes(LARGEST_HOST_PAGE);
+    try (RegionPool pool = domain.newPool(readable, onePage);
+        Region _ = pool.allocate(KEYED)) {
+      checkKey(() -> pool.allocate(KEYED));
+    }
+    path = "domain";
+    long left = domain.stats().registrations();
+    String problem = Words.count(left, "registration") + " could not be released";
+    check("release", "nothing is left registered", () -> require(left == 0, problem));
+    return checks;
   }
 
-  private void checkPath(
-      String path,
-      Domain domain,
-      Buffers buffers,
-      BiFunction<MemorySegment, Access, Region> registrar) {
+  private void checkTransfers(BiFunction<MemorySegment, Access, Region> registrar) {
     TestPattern pattern = new TestPattern(checks.size());
-    pattern.fill(buffers.source());
+    pattern.fill(source);
     terminal.progress(path + ": registering");
-    try (Region source = registrar.apply(buffers.source(), ifOffered(Access.REMOTE_READ));
-        Region target = registrar.apply(buffers.target(), ifOffered(Access.REMOTE_WRITE))) {
-      check(
-          path,
-          "register",
-          "keys %s and %s; contents unchanged"
-              .formatted(Words.hex(source.remoteKey()), Words.hex(target.remoteKey())),
-          () -> pattern.difference(buffers.source()).map(where -> "after registering, " + where));
-      checkTransfer(
-          path, "send", Access.LOCAL_WRITE, domain, buffers, (a, b) -> send(a, b, source, target));
-      checkTransfer(
-          path,
-          "read",
-          Access.REMOTE_READ,
-          domain,
-          buffers,
-          (a, _) -> a.read(source.remote(), target).await(timeout));
-      checkTransfer(
-          path,
-          "write",
-          Access.REMOTE_WRITE,
-          domain,
-          buffers,
-          (a, _) -> a.write(source, target.remote()).await(timeout));
+    try (Region from = registrar.apply(source, ifOffered(Access.REMOTE_READ));
+        Region to = registrar.apply(target, ifOffered(Access.REMOTE_WRITE))) {
+      String keys =
+          "keys 0x%x and 0x%x; contents unchanged".formatted(from.remoteKey(), to.remoteKey());
+      check("register", keys, () -> requireIn(source, pattern, "after registering, "));
+      checkTransfer("send", Access.LOCAL_WRITE, (a, b) -> send(a, b, from, to));
+      checkTransfer("read", Access.REMOTE_READ, (a, _) -> await(a.read(from.remote(), to)));
+      checkTransfer("write", Access.REMOTE_WRITE, (a, _) -> await(a.write(from, to.remote())));
     }
   }
 
   private void checkTransfer(
-      String path,
-      String name,
-      Access needed,
-      Domain domain,
-      Buffers buffers,
-      ToLongBiFunction<Endpoint, Endpoint> transfer) {
-    if (skipped(path, name, needed)) {
+      String name, Access needed, ToLongBiFunction<Endpoint, Endpoint> transfer) {
+    if (skipped(needed, name)) {
       return;
     }
     // Written after registration, so that a key to a stale copy of the pages shows.
     TestPattern pattern = new TestPattern(checks.size());
-    pattern.fill(buffers.source());
-    pattern.fillWithOpposite(buffers.target());
-    BEFORE.fill(buffers.before());
-    AFTER.fill(buffers.after());
-    try (Loop loop = Loop.open(domain)) {
+    pattern.fill(source);
+    pattern.fillWithOpposite(target);
+    BEFORE.fill(before);
+    AFTER.fill(after);
+    try (Endpoint near = domain.newEndpoint();
+        Endpoint far = peerOf(near)) {
       check(
-          path,
           name,
           Sizes.format(size) + " arrived intact",
           () -> {
-            long moved = transfer.applyAsLong(loop.near(), loop.far());
-            return problemIf(moved != size, "the device reports " + Sizes.format(moved) + " moved")
-                .or(() -> pattern.difference(buffers.target()))
-                .or(() -> pattern.difference(buffers.source()).map(at -> "in the source, " + at))
-                .or(() ->
-                    BEFORE.difference(buffers.before()).map(_ -> "bytes before the target changed"))
-                .or(() ->
-                    AFTER.difference(buffers.after()).map(_ -> "bytes after the target changed"));
+            long moved = transfer.applyAsLong(near, far);
+            require(moved == size, "the device reports " + Sizes.format(moved) + " moved");
+            requireIn(target, pattern, "");
+            requireIn(source, pattern, "in the source, ");
+            require(BEFORE.difference(before).isEmpty(), "bytes before the target changed");
+            require(AFTER.difference(after).isEmpty(), "bytes after the target changed");
           });
     }
   }
 
-  private long send(Endpoint sender, Endpoint receiver, Region source, Region target) {
+  private long send(Endpoint sender, Endpoint receiver, Region from, Region to) {
     long moved = 0;
-    for (long offset = 0; offset < size; ) {
-      long length = Math.min(size - offset, device.capabilities().maxMessageLength());
-      Transfer received = receiver.receive(target.slice(offset, length));
-      sender.send(source.slice(offset, length)).await(timeout);
-      moved += received.await(timeout);
-      offset += length;
+    for (long offset = 0, length; offset < size; offset += length) {
+      length = Math.min(size - offset, capabilities.maxMessageLength());
+      Transfer received = receiver.receive(to.slice(offset, length));
+      await(sender.send(from.slice(offset, length)));
+      moved += await(received);
     }
     return moved;
   }
 
   /** Checks that a key opens only its region, and nothing once the bytes have their next one. */
-  private void checkKey(String path, Domain domain, Supplier<Region> regions) {
-    boolean skipped = skipped(path, "bounds", Access.REMOTE_READ);
-    if (skipped(path, "revoke", Access.REMOTE_READ) || skipped) {
+  private void checkKey(Supplier<Region> regions) {
+    if (skipped(Access.REMOTE_READ, "bounds", "revoke")) {
       return;
     }
-    try (Arena arena = Arena.ofShared();
-        Region target = domain.register(arena.allocate(KEYED), Access.LOCAL_WRITE)) {
+    try (Region copy = domain.register(arena.allocate(KEYED), Access.LOCAL_WRITE)) {
       RemoteRegion key;
       try (Region region = regions.get()) {
         key = region.remote();
         check(
-            path,
             "bounds",
             "the key opens its region, and not the byte on either side",
             () -> {
-              read(domain, key, target);
-              return problemIfOpen(
-                      domain, byteAt(key, -1), target, "the key opens the byte before its region")
-                  .or(() ->
-                      problemIfOpen(
-                          domain,
-                          byteAt(key, KEYED),
-                          target,
-                          "the key opens the byte after its region"));
+              read(key, copy);
+              requireRefused(byteAt(key, -1), copy, "the key opens the byte before its region");
+              requireRefused(byteAt(key, KEYED), copy, "the key opens the byte after its region");
             });
       }
       check(
-          path,
           "revoke",
           "the key of a closed region is refused",
           () -> {
             try (Region next = regions.get()) {
-              read(domain, next.remote(), target);
-              return problemIfOpen(domain, key, target, "the key of a closed region still works");
+              read(next.remote(), copy);
+              requireRefused(key, copy, "the key of a closed region still works");
             }
           });
+    }
+  }
+
+  private void checkHit(RegionCache cache, Access access) {
+    try (Region whole = cache.acquire(source, access)) {
+      long misses = cache.stats().misses();
+      try (Region half = cache.acquire(source.asSlice(size / 2), access)) {
+        boolean hit = cache.stats().misses() == misses && half.localKey() == whole.localKey();
+        String problem = "a slice of a cached buffer was registered again";
+        check("hit", "a slice reuses the registration", () -> require(hit, problem));
+      }
     }
   }
 
@@ -230,94 +200,74 @@ final class Verifier {
     return new RemoteRegion(region.address() + offset, 1, region.key());
   }
 
-  private Optional<String> problemIfOpen(
-      Domain domain, RemoteRegion bytes, Region target, String problem) {
+  private void requireRefused(RemoteRegion bytes, Region copy, String problem) {
     try {
-      read(domain, bytes, target);
-      return Optional.of(problem);
+      read(bytes, copy);
     } catch (PindownException e) {
       // On an iWARP adapter a refusal shows only as the end of the connection.
-      boolean refused =
-          e.reason() == Reason.ACCESS_DENIED
-              || (e.reason() == Reason.CONNECTION_LOST
-                  && device.capabilities().lacks().contains(Promise.FAILURE_NAMES_CAUSE));
-      return problemIf(!refused, Failures.message(e));
-    }
-  }
-
-  private void read(Domain domain, RemoteRegion source, Region target) {
-    try (Loop loop = Loop.open(domain)) {
-      loop.near().read(source, target).await(timeout);
-    }
-  }
-
-  private void checkHit(RegionCache cache, MemorySegment memory) {
-    Access access = ifOffered(Access.REMOTE_READ);
-    try (Region whole = cache.acquire(memory, access)) {
-      long misses = cache.stats().misses();
-      try (Region half = cache.acquire(memory.asSlice(size / 2), access)) {
-        boolean hit = cache.stats().misses() == misses && half.localKey() == whole.localKey();
-        check(
-            "cache",
-            "hit",
-            "a slice reuses the registration",
-            () -> problemIf(!hit, "a slice of a cached buffer was registered again"));
+      boolean unnamed = capabilities.lacks().contains(Promise.FAILURE_NAMES_CAUSE);
+      if (e.reason() == Reason.ACCESS_DENIED || (unnamed && e.reason() == Reason.CONNECTION_LOST)) {
+        return;
       }
+      throw e;
+    }
+    require(false, problem);
+  }
+
+  /** Each transfer has a connection of its own, since a failure breaks it. */
+  private void read(RemoteRegion bytes, Region copy) {
+    try (Endpoint near = domain.newEndpoint();
+        Endpoint _ = peerOf(near)) {
+      await(near.read(bytes, copy));
     }
   }
 
-  private void check(String path, String name, String success, Supplier<Optional<String>> problem) {
+  private Endpoint peerOf(Endpoint near) {
+    Endpoint far = domain.newEndpoint(); // if connecting fails, the domain closes it
+    near.connect(far.address());
+    far.connect(near.address());
+    return far;
+  }
+
+  private long await(Transfer transfer) {
+    return transfer.await(timeout);
+  }
+
+  private void check(String name, String success, Runnable requirements) {
     terminal.progress(path + ": " + name);
-    Optional<String> found;
     try {
-      found = problem.get();
+      requirements.run();
+      checks.add(new Check(path, name, Status.PASSED, success));
     } catch (PindownException e) {
-      found = Optional.of(Failures.message(e));
+      checks.add(new Check(path, name, Status.FAILED, Failures.message(e)));
     }
-    checks.add(
-        new Check(
-            path, name, found.isEmpty() ? Status.PASSED : Status.FAILED, found.orElse(success)));
   }
 
-  private boolean skipped(String path, String name, Access needed) {
-    Optional<String> why =
-        problemIf(
-                !device.capabilities().endpoints(),
-                "the device has no endpoints to move bytes with")
-            .or(() -> problemIf(!offers(needed), "the device does not grant " + needed));
-    why.ifPresent(reason -> checks.add(new Check(path, name, Status.SKIPPED, reason)));
-    return why.isPresent();
-  }
-
-  private boolean offers(Access access) {
-    return device.capabilities().access().includes(access);
+  private boolean skipped(Access needed, String... names) {
+    if (capabilities.endpoints() && capabilities.access().includes(needed)) {
+      return false;
+    }
+    String why =
+        capabilities.endpoints()
+            ? "does not grant " + needed
+            : "has no endpoints to move bytes with";
+    for (String name : names) {
+      checks.add(new Check(path, name, Status.SKIPPED, "the device " + why));
+    }
+    return true;
   }
 
   private Access ifOffered(Access access) {
-    return offers(access) ? access : Access.LOCAL_WRITE;
+    return capabilities.access().includes(access) ? access : Access.LOCAL_WRITE;
   }
 
-  private static Optional<String> problemIf(boolean wrong, String problem) {
-    return wrong ? Optional.of(problem) : Optional.empty();
+  private static void requireIn(MemorySegment memory, TestPattern pattern, String where) {
+    pattern.difference(memory).ifPresent(difference -> require(false, where + difference));
   }
 
-  /**
-   * Two endpoints that are connected to each other. Each check has its own, since a failure breaks
-   * it.
-   */
-  private record Loop(Endpoint near, Endpoint far) implements AutoCloseable {
-    static Loop open(Domain domain) {
-      // If this throws, closing the domain closes what was made.
-      Loop loop = new Loop(domain.newEndpoint(), domain.newEndpoint());
-      loop.near.connect(loop.far.address());
-      loop.far.connect(loop.near.address());
-      return loop;
-    }
-
-    @Override
-    public void close() {
-      near.close();
-      far.close();
+  private static void require(boolean right, String problem) {
+    if (!right) {
+      throw new PindownException(Reason.DEVICE_ERROR, problem);
     }
   }
 }

@@ -1,9 +1,15 @@
 package io.pindown.cli.internal.verify;
 
+import io.pindown.Device;
+import io.pindown.Domain;
 import io.pindown.Pindown;
-import io.pindown.cli.internal.command.DeviceChoice;
+import io.pindown.Port;
+import io.pindown.cli.internal.command.Report;
 import io.pindown.cli.internal.command.Subcommand;
 import io.pindown.cli.internal.memory.Allocation;
+import io.pindown.spi.Sizes;
+import java.lang.foreign.Arena;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -23,8 +29,7 @@ public final class VerifyCommand extends Subcommand {
   @Option(
       names = "--device",
       paramLabel = "NAME",
-      description =
-          "A name from 'pindown devices'. Default: the first hardware with an active port, else sim.")
+      description = "A name from 'pindown devices'. Default: the first active adapter, else sim.")
   @Nullable String name;
 
   @Option(
@@ -34,13 +39,27 @@ public final class VerifyCommand extends Subcommand {
   long size = 1 << 20;
 
   @Override
-  public Integer call() {
+  protected Report run(Pindown pindown) {
     Allocation.checkFits(size, 2);
-    Pindown pindown = pindowns.get();
-    try (DeviceChoice choice = DeviceChoice.open(pindown, name)) {
-      root.warnOfUnloadedDrivers(pindown);
-      return root.show(
-          VerifyReport.of(choice, size, new Verifier(choice.device(), size, terminal).run()));
+    try (Device device = open(pindown, name).orElseGet(() -> pindown.open("sim"));
+        Arena arena = Arena.ofShared();
+        Domain domain = device.newDomain()) {
+      warnOfUnloadedDrivers(pindown);
+      terminal.progress("Allocating two buffers of " + Sizes.format(size));
+      List<VerifyReport.Check> checks = new Verifier(domain, arena, size, terminal).run();
+      return new VerifyReport(device, choice(device), size, checks);
     }
+  }
+
+  private String choice(Device device) {
+    if (name != null) {
+      return (device.isHardware() ? "hardware" : "software") + ", as named";
+    }
+    if (!device.isHardware()) {
+      return "the simulator, since there is no RDMA hardware here";
+    }
+    boolean active = device.ports().stream().anyMatch(port -> port.state() == Port.State.ACTIVE);
+    String why = active ? " with an active port" : ", since none has an active port";
+    return "the first hardware device" + (device.ports().isEmpty() ? "" : why);
   }
 }

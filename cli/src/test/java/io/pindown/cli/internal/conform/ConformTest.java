@@ -6,7 +6,6 @@ import com.google.gson.Gson;
 import io.pindown.cli.internal.Documents;
 import io.pindown.cli.internal.Main;
 import io.pindown.cli.internal.Run;
-import io.pindown.cli.internal.conform.ConformReport.DeviceRun;
 import io.pindown.cli.internal.output.Terminal;
 import io.pindown.testkit.runner.Conformance;
 import io.pindown.testkit.runner.Note;
@@ -62,9 +61,10 @@ class ConformTest {
 
   @Test
   void aDeviceThatCouldNotBeTestedIsAnErrorNotAPass() throws Exception {
-    ConformReport report = ConformReport.of(1, List.of(DeviceRun.failed("nic0", "<no> & \"why\"")));
+    ConformReport report =
+        new ConformReport(1, List.of(DeviceRun.failed("nic0", "<no> & \"why\"")));
 
-    assertThat(report.succeeded()).isFalse();
+    assertThat(report.passed()).isFalse();
     assertThat(
             Documents.parse(JunitXml.of(report))
                 .getElementsByTagName("error")
@@ -101,8 +101,11 @@ class ConformTest {
             notes,
             Optional.empty());
     ConformReport report =
-        ConformReport.of(
-            1, List.of(DeviceRun.of("a", List.of(partial)), DeviceRun.of("b", List.of(partial))));
+        new ConformReport(
+            1,
+            List.of(
+                new DeviceRun("a", null, List.of(partial)),
+                new DeviceRun("b", null, List.of(partial))));
     StringWriter out = new StringWriter();
     Terminal terminal = new Terminal(new PrintWriter(out), new PrintWriter(out), false, false);
 
@@ -129,9 +132,11 @@ class ConformTest {
             Duration.ZERO,
             List.of(),
             Optional.empty());
-    ConformReport report = ConformReport.of(1, List.of(DeviceRun.of("nic0", List.of(passed))));
+    ConformReport report =
+        new ConformReport(1, List.of(new DeviceRun("nic0", null, List.of(passed))));
 
-    assertThat(new Gson().toJsonTree(report).getAsJsonObject().get("complete").getAsBoolean())
+    assertThat(
+            new Gson().toJsonTree(report.json()).getAsJsonObject().get("complete").getAsBoolean())
         .isTrue();
   }
 

@@ -109,7 +109,7 @@ class DoctorTest {
     hugePages = new HugePages("never", true, 0, 0, List.of());
     ioUring = Optional.of("io_uring_setup failed with EPERM.");
 
-    assertThat(report().succeeded()).isTrue();
+    assertThat(report().passed()).isTrue();
     assertThat(withStatus(Status.WARNING))
         .allSatisfy(finding ->
             assertThat(finding.remedies())
@@ -123,7 +123,7 @@ class DoctorTest {
   void aLimitThatACapabilityLiftsIsNoProblem() {
     memlock = new Memlock(64 << 10, 64 << 10, true, 0);
 
-    assertThat(report().succeeded()).isTrue();
+    assertThat(report().passed()).isTrue();
   }
 
   @Test

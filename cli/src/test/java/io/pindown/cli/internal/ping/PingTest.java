@@ -14,6 +14,7 @@ import io.pindown.Listener;
 import io.pindown.Pindown;
 import io.pindown.Region;
 import io.pindown.cli.internal.Run;
+import io.pindown.cli.internal.ping.PingReport.Latency;
 import java.io.IOException;
 import java.io.StringWriter;
 import java.lang.foreign.Arena;

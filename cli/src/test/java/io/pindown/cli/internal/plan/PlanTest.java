@@ -9,11 +9,11 @@ import io.pindown.Pindown;
 import io.pindown.cli.internal.Documents;
 import io.pindown.cli.internal.Run;
 import io.pindown.cli.internal.memory.TransparentHugePages;
-import io.pindown.cli.internal.plan.PlanReport.Planned;
 import io.pindown.testsupport.Facilities;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -107,9 +107,9 @@ class PlanTest {
   @Test
   void aNameStaysTextInTheSvg() throws Exception {
     PageMap layout = PageMap.of(0, 4096, List.of(new Extent(0, 4096)));
-    Planned planned = new Planned("<a>&\"\033", Pindown.load().plan("efa", layout));
+    var plans = Map.of("<a>&\"\033", Pindown.load().plan("efa", layout));
 
-    Document svg = Documents.parse(SvgPicture.draw(Picture.of(layout, List.of(planned))));
+    Document svg = Documents.parse(new SvgPicture("", Lane.of(layout, plans)).toString());
 
     assertThat(svg.getDocumentElement().getTextContent()).contains("<a>&\"");
   }

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.pindown.Extent;
 import io.pindown.PageMap;
 import java.util.List;
+import java.util.Map;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
@@ -18,7 +19,8 @@ class SvgPictureTest {
     List<Extent> extents =
         LongStream.range(0, cells).mapToObj(i -> new Extent((1L << 36) + i * 8192, 4096)).toList();
 
-    String svg = SvgPicture.draw(Picture.of(PageMap.of(0, cells * 4096L, extents), List.of()));
+    String svg =
+        new SvgPicture("", Lane.of(PageMap.of(0, cells * 4096L, extents), Map.of())).toString();
 
     assertThat(Pattern.compile(">#?(\\d+)</text>").matcher(svg).results())
         .map(match -> Integer.valueOf(match.group(1)))
