@@ -5,14 +5,13 @@ import java.io.IOException;
 import java.util.function.BooleanSupplier;
 
 /**
- * The server's side of one handshake. One thread calls the methods in the order written. Unless
- * {@link #accept} returns, {@link #close} follows.
+ * The server's side of one handshake. The methods are called in the order written. Unless {@link
+ * #accept} returns, {@link #close} follows.
  */
 public interface Incoming extends AutoCloseable {
   /**
-   * Tells whether a newcomer waits for this peer's place. If the peer can stall in its first
-   * message, {@link #awaitRequest} should ask once a second, and then throw a {@link
-   * RefusalException}.
+   * Tells whether a newcomer waits for this peer's place. A method that waits for a peer that can
+   * stall should ask once a second, and then throw a {@link RefusalException}.
    */
   default void giveWayIf(BooleanSupplier placeIsWanted) {}
 

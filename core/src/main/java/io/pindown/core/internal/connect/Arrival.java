@@ -1,15 +1,14 @@
 package io.pindown.core.internal.connect;
 
-import static io.pindown.ffi.internal.socket.HandshakeThreads.THREADS;
-
 import io.pindown.Admission;
 import io.pindown.Endpoint;
 import io.pindown.ListenOptions;
 import io.pindown.Peer;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
-import io.pindown.core.internal.connect.PendingPeers.Place;
+import io.pindown.core.internal.call.Housekeeping;
 import io.pindown.core.internal.telemetry.Telemetry;
+import io.pindown.ffi.internal.socket.PendingPeers.Place;
 import io.pindown.spi.connect.Incoming;
 import io.pindown.spi.connect.RefusalException;
 import java.io.IOException;
@@ -18,13 +17,12 @@ import java.net.SocketTimeoutException;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
-import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import org.jspecify.annotations.Nullable;
 
 /** The server's side of one handshake, which runs on a thread of its own. */
-final class Arrival implements Runnable {
+final class Arrival {
   private static final String TOO_SLOW = "the server took too long to check this client";
 
   private final Acceptor acceptor;
@@ -46,8 +44,7 @@ final class Arrival implements Runnable {
     deadline = System.nanoTime() + Waits.nanos(options.handshakeTimeout());
   }
 
-  @Override
-  public void run() {
+  void run() {
     try {
       connect();
     } catch (IOException | RuntimeException | Error e) {
@@ -71,7 +68,6 @@ final class Arrival implements Runnable {
   }
 
   private void connect() throws IOException {
-    incoming.giveWayIf(acceptor.pending::newcomerWaits);
     Peer peer = incoming.awaitRequest(deadline);
     client = peer;
     if (place.turnedAway) {
@@ -80,40 +76,32 @@ final class Arrival implements Runnable {
               .formatted(options.maxPending()));
     }
     Admission admission = admit(peer);
-    Connectable end = endFor(admission);
-    Attempt ours = new Attempt(end, incoming::close);
+    if (admission.refusal().isPresent()) {
+      throw new RefusalException(admission.refusal().get());
+    }
+    Attempt ours = new Attempt(endFor(admission), incoming::close);
     attempt = ours;
     incoming.accept(ours, admission.greeting(), deadline);
     if (!place.leaveToApplication()) {
       throw new RefusalException("the listener was closed");
     }
-    ControlSocket.establish(ours.end, peer, incoming, place::free);
-    if (end instanceof Endpoint endpoint) {
-      Objects.requireNonNull(acceptor.onEndpoint).accept(endpoint, place::free);
+    ours.establish(peer, incoming, place::free);
+    if (ours.end instanceof Endpoint endpoint) {
+      ((OpenListener) acceptor).arrived(endpoint, place);
     }
   }
 
   /** Asks on another thread, so that the deadline holds even if the application never answers. */
   private Admission admit(Peer peer) throws RefusalException {
     CompletableFuture<Admission> answer = new CompletableFuture<>();
-    FutureTask<?> asking = new FutureTask<>(() -> ask(peer, answer), null);
-    THREADS.execute(() -> {
-      asking.run();
-      // In case it was cancelled before it began.
-      answer.complete(Admission.refuse(TOO_SLOW));
-    });
-    Admission admission;
+    Thread asking = Housekeeping.threads("pindown-admission").start(() -> ask(peer, answer));
     try {
-      admission = answer.get(deadline - System.nanoTime(), TimeUnit.NANOSECONDS);
+      return answer.get(deadline - System.nanoTime(), TimeUnit.NANOSECONDS);
     } catch (TimeoutException | InterruptedException | ExecutionException _) {
-      asking.cancel(true);
+      asking.interrupt();
       lateAnswer = answer;
       throw new RefusalException(TOO_SLOW);
     }
-    if (admission.refusal().isPresent()) {
-      throw new RefusalException(admission.refusal().get());
-    }
-    return admission;
   }
 
   private void ask(Peer peer, CompletableFuture<Admission> answer) {
@@ -141,25 +129,24 @@ final class Arrival implements Runnable {
 
   private Connectable endFor(Admission admission) throws RefusalException {
     try {
-      return admission.end().isPresent() ? namedEnd(admission) : acceptor.newEnd.get();
+      if (admission.end().isEmpty()) {
+        return acceptor.newEnd.get();
+      }
+      if (admission.end().get() instanceof Connectable end
+          && end.handshakes().equals(acceptor.handshakes)
+          && (acceptor instanceof OpenListener || !(end instanceof Endpoint))) {
+        return end;
+      }
+      String why =
+          "Admission.on needs an end of the listener's own device, and for a work queue's listener a Connection";
+      discard(admission, why);
+      throw new PindownException(Reason.INVALID_ARGUMENT, why + ".");
     } catch (PindownException e) {
       if (e.reason() != Reason.CLOSED) {
         Telemetry.LOG.log(Level.WARNING, e::getMessage);
       }
       throw new RefusalException("the server cannot create its end. " + e.getMessage());
     }
-  }
-
-  private Connectable namedEnd(Admission admission) {
-    if (admission.end().orElseThrow() instanceof Connectable end
-        && end.handshakes().equals(acceptor.handshakes)
-        && (acceptor.onEndpoint != null || !(end instanceof Endpoint))) {
-      return end;
-    }
-    String why =
-        "Admission.on needs an end of the listener's own device, and for a work queue's listener a Connection";
-    discard(admission, why);
-    throw new PindownException(Reason.INVALID_ARGUMENT, why + ".");
   }
 
   private void refuse(Throwable cause) {
@@ -182,8 +169,7 @@ final class Arrival implements Runnable {
   private String whyTimedOut() {
     long millis = Waits.millis(options.handshakeTimeout());
     return attempt != null && attempt.isProbing()
-        ? "the client answered over TCP, but not through the device within %d ms. %s"
-            .formatted(millis, Attempt.CHECK_DATA_PATH)
+        ? Attempt.noDataPath(" within " + millis + " ms")
         : "the handshake took longer than " + millis + " ms";
   }
 

@@ -1,22 +1,21 @@
 package io.pindown.core.internal.connect;
 
+import io.pindown.Peer;
 import io.pindown.spi.DriverConnection;
 import io.pindown.spi.connect.LocalEnd;
 import io.pindown.spi.connect.RefusalException;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.net.SocketTimeoutException;
+import java.util.Objects;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** Our end for the length of one handshake. */
 final class Attempt implements LocalEnd {
-  /** What to check when TCP works and the device gets no answer. */
-  static final String CHECK_DATA_PATH =
-      "Check that the two devices are on one fabric, and their ports, addresses and MTUs";
-
   final Connectable end;
 
   private boolean takesProbes;
@@ -31,6 +30,24 @@ final class Attempt implements LocalEnd {
         giveUp.run();
       }
     });
+  }
+
+  /** Words the failure of a probe. */
+  static String noDataPath(String within) {
+    return "the peer answered over TCP, but not through the device%s. Check that the two devices are on one fabric, and their ports, addresses and MTUs"
+        .formatted(within);
+  }
+
+  /** Finishes the handshake. Unless it was a driver's own, its socket becomes a control socket. */
+  void establish(Peer peer, AutoCloseable handshake, @Nullable Runnable onReported)
+      throws IOException {
+    if (handshake instanceof AddressHandshake ours) {
+      ControlSocket socket = new ControlSocket(ours.socket.finish(), end);
+      end.established(peer, socket, onReported);
+      ControlThread.watch(socket);
+    } else {
+      end.established(peer, null, onReported);
+    }
   }
 
   /** Returns whether a probe was posted and has not succeeded. */
@@ -58,9 +75,8 @@ final class Attempt implements LocalEnd {
       end.probe().get(deadline - System.nanoTime(), TimeUnit.NANOSECONDS);
       probing = false;
     } catch (ExecutionException e) {
-      throw new RefusalException(
-          "the peer answered over TCP, but not through the device. %s. %s"
-              .formatted(CHECK_DATA_PATH, e.getCause() == null ? "" : e.getCause().getMessage()));
+      Throwable cause = Objects.requireNonNullElse(e.getCause(), e);
+      throw new RefusalException(noDataPath("") + ". " + cause.getMessage());
     } catch (TimeoutException _) {
       throw new SocketTimeoutException();
     } catch (InterruptedException _) {

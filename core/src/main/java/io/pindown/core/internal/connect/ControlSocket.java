@@ -1,11 +1,10 @@
 package io.pindown.core.internal.connect;
 
-import io.pindown.Peer;
 import io.pindown.ffi.internal.socket.ByteStream;
 import java.io.EOFException;
 import java.io.IOException;
+import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
-import java.nio.channels.SocketChannel;
 import java.util.Arrays;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -21,7 +20,7 @@ public final class ControlSocket implements AutoCloseable {
   /** How long the socket stays open for the peer's goodbye after the device has lost the peer. */
   private static final long LAST_WORD_MILLIS = 750;
 
-  private final ByteStream stream;
+  final ByteStream stream;
   private final Connectable connection;
 
   /** The bytes of the peer's one frame that have come so far. */
@@ -37,23 +36,6 @@ public final class ControlSocket implements AutoCloseable {
   ControlSocket(ByteStream stream, Connectable connection) {
     this.stream = stream;
     this.connection = connection;
-  }
-
-  /** Finishes a handshake. Unless it was a driver's own, its socket becomes a control socket. */
-  static void establish(
-      Connectable end, Peer peer, AutoCloseable handshake, @Nullable Runnable onReported)
-      throws IOException {
-    if (handshake instanceof SocketHandshake ours) {
-      ControlSocket socket = new ControlSocket(ours.socket.finish(), end);
-      end.established(peer, socket, onReported);
-      ControlThread.watch(socket);
-    } else {
-      end.established(peer, null, onReported);
-    }
-  }
-
-  SocketChannel channel() {
-    return stream.channel();
   }
 
   /** Reads what has come, and returns true once the connection has been told of the end. */
@@ -85,7 +67,7 @@ public final class ControlSocket implements AutoCloseable {
     try {
       received.rewind();
       Frame frame = Frame.read(this::take);
-      if (frame.type == Frame.GOODBYE) {
+      if (frame.type() == Frame.GOODBYE) {
         long messages = ByteBuffer.wrap(Arrays.copyOf(frame.nextField(), Long.BYTES)).getLong();
         boolean dropped = !Arrays.equals(frame.nextField(), new byte[] {0});
         return reader -> reader.peerClosed(messages, dropped);
@@ -93,7 +75,7 @@ public final class ControlSocket implements AutoCloseable {
       String report = frame.nextText();
       peerBroke = true;
       return reader -> reader.peerBroke(report);
-    } catch (IncompleteFrame _) {
+    } catch (BufferUnderflowException _) {
       return null;
     } catch (IOException _) {
       return Connectable::peerVanished;
@@ -102,20 +84,17 @@ public final class ControlSocket implements AutoCloseable {
 
   /** Returns the next bytes of the frame, which are kept for the next try if some are missing. */
   private ByteBuffer take(int length) throws IOException {
-    int start = received.position();
     if (received.remaining() < length) {
-      ByteBuffer more = ByteBuffer.allocate(start + length).put(received.rewind());
-      int count = stream.read(more);
-      received = more.flip().position(start);
-      if (received.remaining() < length) {
-        throw count < 0 ? new EOFException() : new IncompleteFrame();
+      int start = received.position();
+      received = ByteBuffer.allocate(start + length).put(received.rewind());
+      if (stream.read(received) < 0) {
+        throw new EOFException();
       }
+      received.flip().position(start);
     }
-    return received.position(start + length).slice(start, length);
-  }
-
-  private static final class IncompleteFrame extends IOException {
-    private static final long serialVersionUID = 1L;
+    byte[] bytes = new byte[length];
+    received.get(bytes);
+    return ByteBuffer.wrap(bytes);
   }
 
   /** Tells the peer that we close, as {@link Connectable#peerClosed} has it, and closes. */
@@ -164,7 +143,7 @@ public final class ControlSocket implements AutoCloseable {
   private synchronized void write(byte[] frame) {
     written = true;
     try {
-      stream.write(ByteBuffer.wrap(frame));
+      var _ = stream.write(ByteBuffer.wrap(frame));
     } catch (IOException _) {
       // The peer has gone. Its goodbye may still be waiting to be read.
     }

@@ -40,7 +40,7 @@ final class ControlThread {
     }
     running.watched.add(socket);
     try {
-      socket.channel().register(running.selector, SelectionKey.OP_READ, socket);
+      socket.stream.channel.register(running.selector, SelectionKey.OP_READ, socket);
     } catch (ClosedChannelException _) {
       // The read below finds that too.
     }
@@ -74,7 +74,7 @@ final class ControlThread {
 
   private void read(ControlSocket socket) {
     if (socket.read()) {
-      SelectionKey key = socket.channel().keyFor(selector);
+      SelectionKey key = socket.stream.channel.keyFor(selector);
       if (key != null) {
         key.cancel();
       }

@@ -5,7 +5,6 @@ import static io.pindown.ffi.internal.socket.HandshakeThreads.THREADS;
 import io.pindown.ConnectOptions;
 import io.pindown.Disconnect;
 import io.pindown.Disconnect.Cause;
-import io.pindown.Peer;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.spi.connect.KnownPeer;
@@ -17,6 +16,7 @@ import java.net.SocketTimeoutException;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import javax.net.ssl.SSLException;
 import org.jspecify.annotations.Nullable;
 
@@ -28,8 +28,7 @@ final class Dialer {
   private final long deadline;
   private final ConnectOptions options;
   private final Attempt attempt;
-  private volatile @Nullable Outgoing outgoing;
-  private volatile boolean givenUp;
+  private final CompletableFuture<Boolean> givenUp = new CompletableFuture<>();
 
   Dialer(Connectable end, InetSocketAddress listener, Duration timeout, ConnectOptions options) {
     this.end = end;
@@ -37,15 +36,7 @@ final class Dialer {
     this.timeout = timeout;
     this.options = Objects.requireNonNull(options, "options");
     deadline = System.nanoTime() + Waits.nanos(timeout);
-    attempt = new Attempt(end, this::giveUp);
-  }
-
-  private void giveUp() {
-    givenUp = true;
-    Outgoing started = outgoing;
-    if (started != null) {
-      started.close();
-    }
+    attempt = new Attempt(end, () -> givenUp.complete(true));
   }
 
   /** Connects on another thread. */
@@ -66,12 +57,8 @@ final class Dialer {
   void connect(@Nullable Runnable onReported) {
     try {
       Outgoing wire = end.handshakes().dial(listener, options);
-      outgoing = wire;
-      if (givenUp) {
-        wire.close();
-      }
-      Peer server = wire.connect(attempt, deadline);
-      ControlSocket.establish(end, server, wire, onReported);
+      var _ = givenUp.thenRun(wire::close);
+      attempt.establish(wire.connect(attempt, deadline), wire, onReported);
     } catch (IOException | RuntimeException e) {
       throw fail(explain(e));
     } catch (Error e) {
@@ -81,7 +68,7 @@ final class Dialer {
   }
 
   private PindownException fail(PindownException why) {
-    giveUp();
+    givenUp.complete(true);
     end.setUpFailed(why);
     return why;
   }
@@ -121,11 +108,11 @@ final class Dialer {
   }
 
   private String whyTimedOut() {
+    String within = " within " + Waits.millis(timeout) + " ms";
     return attempt.isProbing()
-        ? "the peer answered over TCP, but not through the device within %d ms. %s"
-            .formatted(Waits.millis(timeout), Attempt.CHECK_DATA_PATH)
-        : "no answer within %d ms. Check that a listener runs there, and that no firewall drops TCP to it"
-            .formatted(Waits.millis(timeout));
+        ? Attempt.noDataPath(within)
+        : "no answer%s. Check that a listener runs there, and that no firewall drops TCP to it"
+            .formatted(within);
   }
 
   private PindownException failure(Reason reason, String why, Throwable cause) {

@@ -13,7 +13,7 @@ import java.util.Arrays;
  * bytes. Numbers are big-endian and text is UTF-8. A reader ignores further fields, so a later
  * release can add some without a new version.
  */
-final class Frame {
+record Frame(int type, ByteBuffer body) {
   static final byte[] MAGIC = {'P', 'D', 'W', 'N'};
   static final int VERSION = 2;
   static final int HEADER = MAGIC.length + 2 + Short.BYTES;
@@ -42,14 +42,6 @@ final class Frame {
   static final int BROKEN = 6;
 
   private static final int MAX_TEXT_CHARACTERS = 1500;
-
-  final int type;
-  private final ByteBuffer body;
-
-  private Frame(int type, ByteBuffer body) {
-    this.type = type;
-    this.body = body;
-  }
 
   /** Supplies exactly the bytes asked for. */
   interface Source {

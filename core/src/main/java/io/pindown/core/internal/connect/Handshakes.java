@@ -5,6 +5,7 @@ import io.pindown.Handshake;
 import io.pindown.ListenOptions;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
+import io.pindown.ffi.internal.socket.SocketHandshake;
 import io.pindown.spi.DriverDevice;
 import io.pindown.spi.connect.Connector;
 import io.pindown.spi.connect.DriverListener;
@@ -71,7 +72,7 @@ public final class Handshakes {
     }
     return own.orElseGet(() ->
         SocketHandshake.connector(
-            new SocketHandshake.Local(device, driver.capabilities().lacks())));
+            socket -> new AddressHandshake(socket, device, driver.capabilities().lacks())));
   }
 
   /** Returns an exception's message with no last full stop, or else its class. */

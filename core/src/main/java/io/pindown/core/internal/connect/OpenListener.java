@@ -2,29 +2,26 @@ package io.pindown.core.internal.connect;
 
 import io.pindown.Endpoint;
 import io.pindown.ListenOptions;
+import io.pindown.ListenSocket;
 import io.pindown.Listener;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
+import io.pindown.ffi.internal.socket.PendingPeers.Place;
 import io.pindown.spi.connect.KnownPeer;
 import java.net.InetSocketAddress;
 import java.time.Duration;
-import java.util.ArrayDeque;
+import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Queue;
+import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 
 /** A listener whose connected endpoints wait for {@link #accept}. */
-public final class OpenListener implements Listener {
-  /** An endpoint, and what frees its place at the acceptor. */
-  private record Untaken(Endpoint endpoint, Runnable onTaken) {}
-
-  private final Acceptor acceptor;
-  private final Consumer<Listener> onClose;
-
-  // Guarded by this object's monitor.
-  private final Queue<Untaken> arrivals = new ArrayDeque<>();
+public final class OpenListener extends Acceptor implements Listener {
+  // Guarded by this object's monitor. The endpoints are in the order of their arrival.
+  private final Map<Endpoint, Place> arrivals = new LinkedHashMap<>();
   private boolean closed;
 
   /** Binds the address. Call {@link #start} next. */
@@ -33,20 +30,14 @@ public final class OpenListener implements Listener {
       InetSocketAddress address,
       ListenOptions options,
       Supplier<Connectable> newEndpoint,
-      Consumer<Listener> onClose) {
-    this.onClose = onClose;
-    acceptor = new Acceptor(handshakes, address, options, newEndpoint, this::arrived, _ -> {});
+      Consumer<ListenSocket> onClose) {
+    super(handshakes, address, options, newEndpoint, onClose);
   }
 
-  /** Starts, as {@link Acceptor#start} does. */
-  public void start(Runnable register) {
-    acceptor.start(register);
-  }
-
-  private void arrived(Endpoint endpoint, Runnable onTaken) {
+  void arrived(Endpoint endpoint, Place place) {
     synchronized (this) {
       if (!closed) {
-        arrivals.add(new Untaken(endpoint, onTaken));
+        arrivals.put(endpoint, place);
         notifyAll();
         return;
       }
@@ -55,35 +46,26 @@ public final class OpenListener implements Listener {
   }
 
   @Override
-  public InetSocketAddress address() {
-    return acceptor.address();
-  }
-
-  @Override
-  public Endpoint accept(Duration timeout) {
+  public synchronized Endpoint accept(Duration timeout) {
     long deadline = System.nanoTime() + Waits.nanos(timeout);
-    Untaken arrival;
-    synchronized (this) {
-      while (arrivals.isEmpty()) {
-        long left = deadline - System.nanoTime();
-        if (closed) {
-          throw failure(Reason.CLOSED, "the listener is closed");
-        }
-        if (left <= 0) {
-          throw failure(
-              Reason.TIMEOUT, "no peer connected within " + Waits.millis(timeout) + " ms");
-        }
-        try {
-          TimeUnit.NANOSECONDS.timedWait(this, left);
-        } catch (InterruptedException e) {
-          Thread.currentThread().interrupt();
-          throw failure(Reason.INTERRUPTED, "the thread was interrupted");
-        }
+    while (arrivals.isEmpty()) {
+      long left = deadline - System.nanoTime();
+      if (closed) {
+        throw failure(Reason.CLOSED, "the listener is closed");
       }
-      arrival = arrivals.remove();
+      if (left <= 0) {
+        throw failure(Reason.TIMEOUT, "no peer connected within " + Waits.millis(timeout) + " ms");
+      }
+      try {
+        TimeUnit.NANOSECONDS.timedWait(this, left);
+      } catch (InterruptedException _) {
+        Thread.currentThread().interrupt();
+        throw failure(Reason.INTERRUPTED, "the thread was interrupted");
+      }
     }
-    arrival.onTaken().run();
-    return arrival.endpoint();
+    Endpoint first = arrivals.keySet().iterator().next();
+    Objects.requireNonNull(arrivals.remove(first)).free();
+    return first;
   }
 
   private PindownException failure(Reason reason, String why) {
@@ -93,20 +75,14 @@ public final class OpenListener implements Listener {
 
   @Override
   public void close() {
-    List<Untaken> untaken;
+    List<Endpoint> untaken;
     synchronized (this) {
       closed = true;
-      untaken = List.copyOf(arrivals);
+      untaken = List.copyOf(arrivals.keySet());
       arrivals.clear();
       notifyAll();
     }
-    acceptor.close();
-    untaken.forEach(arrival -> arrival.endpoint().close());
-    onClose.accept(this);
-  }
-
-  @Override
-  public String toString() {
-    return "Listener[" + KnownPeer.format(address()) + "]";
+    super.close();
+    untaken.forEach(Endpoint::close);
   }
 }

@@ -84,7 +84,6 @@ final class OpenWorkQueue implements WorkQueue, Queue.Owner {
             address,
             options,
             () -> newConnection(options.endpointOptions(), false),
-            null,
             listeners::remove);
     acceptor.start(() -> {
       listeners.add(acceptor);

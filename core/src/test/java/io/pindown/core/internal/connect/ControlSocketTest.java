@@ -21,7 +21,7 @@ class ControlSocketTest {
     Connectable connection = mock();
     try (ServerSocket server = new ServerSocket(0, 1, InetAddress.getLoopbackAddress());
         HandshakeSocket ours =
-            HandshakeSocket.to(
+            new HandshakeSocket(
                 (InetSocketAddress) server.getLocalSocketAddress(), ConnectOptions.defaults())) {
       ours.start(System.nanoTime() + TimeUnit.MINUTES.toNanos(1));
       ControlSocket control = new ControlSocket(ours.finish(), connection);

@@ -80,6 +80,10 @@ record LocalAddress(InetAddress address) {
     return new PindownException(Reason.INVALID_ARGUMENT, message);
   }
 
+  String description() {
+    return "TCP on " + literal() + ", as iWARP in Java";
+  }
+
   /** Returns the address as text, without the scope that Java adds to one of IPv6. */
   String literal() {
     return address.getHostAddress().replaceFirst("%.*", "");

@@ -30,7 +30,7 @@ final class QueueSignal {
     private volatile boolean isMuted;
 
     Watch(SocketChannel channel) throws IOException {
-      key = events.register(channel, this);
+      key = channel.register(events.selector, 0, this);
       mute();
     }
 
@@ -82,7 +82,7 @@ final class QueueSignal {
     events.changed();
   }
 
-  /** Has the next poll look at the time, so that no other poll need read the clock. */
+  /** Has the next poll count a tick, so that no poll need read the clock. */
   void tick() {
     tickDue = true;
     wake();

@@ -4,10 +4,17 @@ import io.pindown.Capabilities;
 import io.pindown.Handshake;
 import io.pindown.Port;
 import io.pindown.driver.tcp.internal.rdmap.Buffers;
-import io.pindown.driver.tcp.internal.setup.TcpSetup;
+import io.pindown.driver.tcp.internal.rdmap.RdmapStream;
+import io.pindown.driver.tcp.internal.setup.MeetingPoint;
+import io.pindown.driver.tcp.internal.setup.PindownHandshake;
+import io.pindown.driver.tcp.internal.setup.StandardHandshake;
+import io.pindown.ffi.internal.socket.SocketHandshake;
+import io.pindown.spi.ConnectionLimits;
+import io.pindown.spi.DeviceOptions;
 import io.pindown.spi.DriverDevice;
 import io.pindown.spi.DriverDomain;
 import io.pindown.spi.connect.Connector;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 
@@ -15,28 +22,43 @@ import java.util.Optional;
 final class TcpDevice implements DriverDevice {
   static final long MAX_LENGTH = 1L << 31;
 
-  /** The most reads and atomic operations in flight each way, which is also Soft-iWARP's limit. */
-  private static final int MAX_READS = 128;
+  private static final long DAY_MS = 86_400_000;
+  private static final int RECEIVE_DEPTH = 1 << 20;
 
-  final TcpSettings settings;
-  final TcpSetup setup;
+  /** The address in the {@code EndpointAddress} of its endpoints. */
+  final LocalAddress local;
+
+  /** How long a peer that owes an answer may be silent. */
+  final long peerTimeoutMillis;
+
+  final ConnectionLimits limits;
+  final MeetingPoint meetingPoint;
   final TcpEvents events;
 
-  TcpDevice(TcpSettings settings) {
-    this.settings = settings;
-    setup =
-        new TcpSetup(
-            settings.local().address(), settings.crc(), MAX_READS, settings.connectTimeout());
-    events = new TcpEvents(settings.tick());
-  }
+  private final boolean crc;
 
-  static String describe(LocalAddress local) {
-    return "TCP on " + local.literal() + ", as iWARP in Java";
+  TcpDevice(DeviceOptions options) {
+    local = LocalAddress.choose(options.text("address"), options.text("interface"));
+    crc = options.flag("crc", false);
+    // Longer than on an adapter, since here a garbage collection silences the peer.
+    peerTimeoutMillis = options.number("peerTimeoutMs", 10_000, 1, DAY_MS);
+    Duration heartbeat = Duration.ofMillis(options.number("heartbeatMs", 1_000, 0, DAY_MS));
+    Duration dialling = Duration.ofMillis(options.number("connectTimeoutMs", 30_000, 0, DAY_MS));
+    limits =
+        new ConnectionLimits(
+            RdmapStream.SEND_DEPTH,
+            RECEIVE_DEPTH,
+            MAX_LENGTH,
+            ConnectionLimits.Ordering.EXCEPT_AFTER_READS,
+            heartbeat,
+            dialling);
+    meetingPoint = new MeetingPoint(local.address(), crc, dialling);
+    events = new TcpEvents(Math.clamp(peerTimeoutMillis / 16, 2, 250));
   }
 
   @Override
   public String description() {
-    return describe(settings.local());
+    return local.description();
   }
 
   @Override
@@ -58,12 +80,16 @@ final class TcpDevice implements DriverDevice {
 
   @Override
   public Optional<Connector> connector(Handshake handshake) {
-    return Optional.of(setup.connector(handshake));
+    return Optional.of(
+        SocketHandshake.connector(socket ->
+            handshake == Handshake.RDMA_CM
+                ? new StandardHandshake(socket, crc)
+                : new PindownHandshake(socket, crc)));
   }
 
   @Override
   public List<Port> ports() {
-    return settings.local().ports();
+    return local.ports();
   }
 
   @Override
@@ -74,7 +100,7 @@ final class TcpDevice implements DriverDevice {
   @Override
   public void close() {
     try (events) {
-      setup.close();
+      meetingPoint.close();
     }
   }
 }

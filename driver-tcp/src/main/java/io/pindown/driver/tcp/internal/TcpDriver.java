@@ -9,6 +9,7 @@ import io.pindown.spi.Driver;
 import io.pindown.spi.DriverContext;
 import io.pindown.spi.DriverDevice;
 import java.util.List;
+import java.util.Optional;
 
 /** Offers {@code fabric:tcp}. */
 public final class TcpDriver implements Driver {
@@ -39,15 +40,15 @@ public final class TcpDriver implements Driver {
 
   @Override
   public Discovery discover(DriverContext context) {
-    LocalAddress local = TcpSettings.read(DeviceOptions.parse("")).local();
+    LocalAddress local = LocalAddress.choose(Optional.empty(), Optional.empty());
     return Discovery.of(
-        List.of(new Claim(DEVICE, TcpDevice.describe(local), Claim.Rank.SOFTWARE, local.ports())));
+        List.of(new Claim(DEVICE, local.description(), Claim.Rank.SOFTWARE, local.ports())));
   }
 
   @Override
   public DriverDevice open(String device, DeviceOptions options, DriverContext context) {
     return switch (device) {
-      case DEVICE -> new TcpDevice(TcpSettings.read(options));
+      case DEVICE -> new TcpDevice(options);
       case "fabric:efa" ->
           throw cannotOpen(Reason.NOT_FOUND, device, "pindown-driver-efa is not installed");
       case "fabric:shm" ->

@@ -7,30 +7,31 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.Selector;
-import java.nio.channels.SocketChannel;
-import java.time.Duration;
-import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Consumer;
 
 /**
- * Waits for the sockets of all of a device's queues. It also wakes, at each tick, the queues that
- * are waiting for a peer, so that they can notice its silence. While none is, there are no ticks.
+ * Waits for the sockets of all of a device's queues. It also gives a tick to the queues that are
+ * waiting for a peer, so that they can notice its silence. While none is, there are no ticks.
  */
 final class TcpEvents implements EventSource, AutoCloseable {
-  private final Selector selector;
-  private final Set<QueueSignal> ticking = ConcurrentHashMap.newKeySet();
-  private final long tickMillis;
+  /** The least time between two ticks. */
+  final int tickMillis;
+
+  final Selector selector;
+
+  private final Queue<QueueSignal> ticking = new ConcurrentLinkedQueue<>();
 
   /** Held while a thread is in the selector. */
   private final ReentrantLock selecting = new ReentrantLock();
 
   private volatile boolean hasClosedSockets;
-  private volatile boolean sleepsInTicks;
   private long lastTick = System.nanoTime();
 
-  TcpEvents(Duration tick) {
-    tickMillis = tick.toMillis();
+  TcpEvents(int tickMillis) {
+    this.tickMillis = tickMillis;
     try {
       selector = Selector.open();
     } catch (IOException e) {
@@ -42,36 +43,33 @@ final class TcpEvents implements EventSource, AutoCloseable {
     }
   }
 
-  SelectionKey register(SocketChannel channel, QueueSignal.Watch watch) throws IOException {
-    return channel.register(selector, 0, watch);
-  }
-
   @Override
   public void await(int timeoutMillis) {
     long millis = timeoutMillis < 0 ? Long.MAX_VALUE : timeoutMillis;
     selecting.lock();
     try {
-      // Cleared first, so that a queue that starts to tick is either seen here or wakes us.
-      sleepsInTicks = false;
-      sleepsInTicks = !ticking.isEmpty();
-      select(sleepsInTicks ? Math.min(millis, tickMillis) : millis);
+      select(
+          selector, TcpEvents::signal, ticking.isEmpty() ? millis : Math.min(millis, untilTick()));
     } finally {
       selecting.unlock();
     }
     releaseClosedSockets();
-    long now = System.nanoTime();
-    if (now - lastTick >= tickMillis * 1_000_000 / 2) {
-      lastTick = now;
-      ticking.forEach(QueueSignal::tick);
+    if (untilTick() <= 0) {
+      lastTick = System.nanoTime();
+      for (int count = ticking.size(); count > 0; count--) {
+        ticking.remove().tick();
+      }
     }
   }
 
-  private void select(long millis) {
+  private long untilTick() {
+    return tickMillis - (System.nanoTime() - lastTick) / 1_000_000;
+  }
+
+  /** Passes on the sockets that are ready, and waits at most so long for one. */
+  static void select(Selector sockets, Consumer<SelectionKey> action, long millis) {
     try {
-      var _ =
-          millis == 0
-              ? selector.selectNow(TcpEvents::signal)
-              : selector.select(TcpEvents::signal, millis == Long.MAX_VALUE ? 0 : millis);
+      var _ = millis <= 0 ? sockets.selectNow(action) : sockets.select(action, millis);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
@@ -79,6 +77,12 @@ final class TcpEvents implements EventSource, AutoCloseable {
 
   private static void signal(SelectionKey key) {
     ((QueueSignal.Watch) key.attachment()).signal();
+  }
+
+  /** Asks for one tick. */
+  void tickSoon(QueueSignal signal) {
+    ticking.add(signal);
+    changed();
   }
 
   /** Makes a thread that is asleep in the selector start anew, with what has changed. */
@@ -103,24 +107,13 @@ final class TcpEvents implements EventSource, AutoCloseable {
       }
       try {
         hasClosedSockets = false;
-        select(0);
+        select(selector, TcpEvents::signal, 0);
       } finally {
         selecting.unlock();
       }
       // That may have used up a wake-up that was meant for the next await.
       selector.wakeup();
     }
-  }
-
-  void startTicking(QueueSignal signal) {
-    ticking.add(signal);
-    if (!sleepsInTicks) {
-      changed();
-    }
-  }
-
-  void stopTicking(QueueSignal signal) {
-    ticking.remove(signal);
   }
 
   @Override
@@ -130,8 +123,12 @@ final class TcpEvents implements EventSource, AutoCloseable {
 
   @Override
   public void close() {
+    close(selector);
+  }
+
+  static void close(Selector sockets) {
     try {
-      selector.close();
+      sockets.close();
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }

@@ -10,7 +10,6 @@ import io.pindown.spi.EventSource;
 import io.pindown.spi.QueueRequest;
 import io.pindown.spi.Work;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.Selector;
 import java.util.ArrayDeque;
@@ -37,44 +36,42 @@ final class TcpQueue implements DriverQueue {
   final StagingBuffers staging = new StagingBuffers();
   final QueueSignal signal;
 
+  // A connection puts itself on each of these lists at most once, and may be closed meanwhile.
+
+  /** Those whose handshake has ended, on another thread. */
+  final Queue<TcpConnection> handedOver = new ConcurrentLinkedQueue<>();
+
+  /** Those that have something to send, or to do that no socket will signal. */
+  final ArrayDeque<TcpConnection> scheduled = new ArrayDeque<>(0);
+
+  final ArrayDeque<TcpConnection> reporting = new ArrayDeque<>(0);
+
+  /** Those whose peer owes them something. */
+  private final ArrayDeque<TcpConnection> ticking = new ArrayDeque<>(0);
+
   /** A work queue's owner usually replies to a message at once, and then polls again. */
   private final boolean delaysAcknowledgements;
 
-  private final long tickNanos;
+  /** The sockets, until there is a selector. */
+  private final List<TcpSocket> few = new ArrayList<>(0);
+
   private final Consumer<SelectionKey> onSelected = this::serveSelected;
-
-  /** All connections. Each knows its place. */
-  private final List<TcpConnection> connections = new ArrayList<>();
-
-  /** Those whose handshake has ended, on another thread. */
-  private final Queue<TcpConnection> handedOver = new ConcurrentLinkedQueue<>();
-
-  /** Those that have something to send, or to do that no socket will signal. */
-  private final ArrayDeque<TcpConnection> scheduled = new ArrayDeque<>(0);
-
-  private final ArrayDeque<TcpConnection> reporting = new ArrayDeque<>(0);
-
   private @Nullable Selector selector;
   private boolean hasClosedSockets;
+  private boolean awaitsTick;
   private boolean found;
   private int pollsSinceArmed;
-  private boolean ticking;
-  private long lastTick;
 
   TcpQueue(TcpDevice device, KeyTable keys, QueueRequest request) {
     this.device = device;
     group = new StreamGroup(keys, request.sharedReceiveDepth() > 0);
     signal = new QueueSignal(device.events, request.onReady());
     delaysAcknowledgements = request.maxConnections() > 1;
-    tickNanos = device.settings.tick().toNanos();
   }
 
   @Override
   public DriverConnection newConnection(int number, EndpointOptions options) {
-    TcpConnection connection = new TcpConnection(this, number);
-    connection.place = connections.size();
-    connections.add(connection);
-    return connection;
+    return new TcpConnection(this, number);
   }
 
   @Override
@@ -89,10 +86,8 @@ final class TcpQueue implements DriverQueue {
 
   @Override
   public void flush() {
-    advanceScheduled(false);
-    if (signal.isArmed() && hasWork()) {
-      signal.wake();
-    }
+    advanceScheduled(!delaysAcknowledgements);
+    wakeIfBusy();
   }
 
   @Override
@@ -101,40 +96,44 @@ final class TcpQueue implements DriverQueue {
     pollsSinceArmed += pollsSinceArmed < SPINNING_POLLS ? 1 : 0;
     advanceScheduled(true);
     if (selector == null) {
-      for (int i = 0; i < connections.size(); i++) {
-        serve(connections.get(i));
+      // Backwards, since a socket that fails leaves the list.
+      for (int i = few.size() - 1; i >= 0; i--) {
+        serve(few.get(i));
       }
     } else {
-      select(selector);
+      hasClosedSockets = false;
+      TcpEvents.select(selector, onSelected, 0);
     }
     if (signal.takeTick()) {
-      tick();
+      awaitsTick = false;
+      for (int count = ticking.size(); count > 0; count--) {
+        ticking.remove().tick();
+      }
     }
     while (!reporting.isEmpty()) {
       found = true;
       reporting.remove().report(sink);
     }
-    if (signal.isArmed() && (found || hasWork())) {
+    if (found || hasWork()) {
       signal.wake();
     }
     return found;
   }
 
-  private void select(Selector sockets) {
-    hasClosedSockets = false;
-    try {
-      sockets.selectNow(onSelected);
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
-  }
-
   private void serveSelected(SelectionKey key) {
-    serve((TcpConnection) key.attachment());
+    serve((TcpSocket) key.attachment());
   }
 
-  private void serve(TcpConnection connection) {
-    found |= connection.serve(!delaysAcknowledgements, pollsSinceArmed == SPINNING_POLLS);
+  private void serve(TcpSocket socket) {
+    boolean arrived = socket.receive();
+    if (arrived && pollsSinceArmed == SPINNING_POLLS && !signal.isArmed()) {
+      // Nobody needs a signal while the callers poll in a loop.
+      socket.watch.mute();
+    }
+    if (arrived || socket.blocked) {
+      socket.connection.advance(!delaysAcknowledgements);
+    }
+    found |= arrived;
   }
 
   private void advanceScheduled(boolean acknowledge) {
@@ -145,23 +144,17 @@ final class TcpQueue implements DriverQueue {
     for (int count = scheduled.size(); count > 0; count--) {
       TcpConnection connection = scheduled.remove();
       connection.scheduled = false;
-      connection.advance(acknowledge || !delaysAcknowledgements);
+      connection.advance(acknowledge);
     }
   }
 
-  private void tick() {
-    long now = System.nanoTime();
-    // A pause of our own is not held against the peers.
-    long elapsed = Math.min(now - lastTick, 2 * tickNanos);
-    lastTick = now;
-    boolean waiting = false;
-    for (int i = 0; i < connections.size(); i++) {
-      waiting |= connections.get(i).tick(elapsed);
+  /** Has the connection's {@code tick} called once. */
+  void tickSoon(TcpConnection connection) {
+    if (!awaitsTick) {
+      device.events.tickSoon(signal);
+      awaitsTick = true;
     }
-    if (!waiting) {
-      ticking = false;
-      device.events.stopTicking(signal);
-    }
+    ticking.add(connection);
   }
 
   @Override
@@ -170,10 +163,14 @@ final class TcpQueue implements DriverQueue {
     advanceScheduled(true);
     staging.release();
     signal.arm();
+    wakeIfBusy();
+    return true;
+  }
+
+  void wakeIfBusy() {
     if (hasWork()) {
       signal.wake();
     }
-    return true;
   }
 
   private boolean hasWork() {
@@ -188,76 +185,29 @@ final class TcpQueue implements DriverQueue {
     return Optional.of(device.events);
   }
 
-  /** Has the next poll adopt a connection's socket. Any thread may call it. */
-  void handOver(TcpConnection connection) {
-    handedOver.add(connection);
-    signal.wake();
-  }
-
-  /** Puts a connection's new socket in the selector, which it opens if the time has come. */
-  void watch(TcpConnection connection) throws IOException {
-    if (selector != null) {
-      connection.register(selector);
-    } else if (connections.size() > MAX_WITHOUT_SELECTOR) {
-      Selector opened = Selector.open();
-      selector = opened;
-      for (TcpConnection each : connections) {
-        each.register(opened);
-      }
+  /** Has polls read a new socket, through a selector if the time for one has come. */
+  void add(TcpSocket socket) throws IOException {
+    few.add(socket);
+    if (selector == null && few.size() > MAX_WITHOUT_SELECTOR) {
+      selector = Selector.open();
+    }
+    while (selector != null && !few.isEmpty()) {
+      few.removeLast().register(selector);
     }
   }
 
-  void schedule(TcpConnection connection) {
-    if (!connection.scheduled) {
-      scheduled.add(connection);
-      connection.scheduled = true;
-    }
-  }
-
-  void report(TcpConnection connection) {
-    if (!connection.reporting) {
-      reporting.add(connection);
-      connection.reporting = true;
-    }
-  }
-
-  void startTicking() {
-    if (!ticking) {
-      device.events.startTicking(signal);
-      lastTick = System.nanoTime();
-      ticking = true;
-    }
-  }
-
-  void socketClosed() {
+  /** Forgets a socket that has been closed. */
+  void remove(TcpSocket socket) {
+    few.remove(socket);
     hasClosedSockets = selector != null;
     device.events.socketClosed();
   }
 
-  /** Forgets a closed connection, which ignores what it is still listed for. */
-  void remove(TcpConnection connection) {
-    if (connection.place >= 0) {
-      TcpConnection last = connections.getLast();
-      connections.set(connection.place, last);
-      last.place = connection.place;
-      connection.place = -1;
-      connections.removeLast();
-    }
-    if (hasWork()) {
-      signal.wake();
-    }
-  }
-
   @Override
   public void close() {
-    device.events.stopTicking(signal);
     staging.release();
     if (selector != null) {
-      try {
-        selector.close();
-      } catch (IOException e) {
-        throw new UncheckedIOException(e);
-      }
+      TcpEvents.close(selector);
     }
   }
 }

@@ -3,14 +3,11 @@ package io.pindown.driver.tcp.internal;
 import io.pindown.PindownException.Reason;
 import io.pindown.driver.tcp.internal.mpa.FrameReader;
 import io.pindown.driver.tcp.internal.mpa.FrameWriter;
-import io.pindown.driver.tcp.internal.mpa.Frames;
 import io.pindown.driver.tcp.internal.rdmap.RdmapStream;
-import io.pindown.driver.tcp.internal.rdmap.Terms;
 import io.pindown.driver.tcp.internal.setup.MpaStream;
 import io.pindown.ffi.internal.socket.ByteStream;
 import java.io.EOFException;
 import java.io.IOException;
-import java.net.NetworkInterface;
 import java.net.StandardSocketOptions;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.Selector;
@@ -21,56 +18,37 @@ final class TcpSocket {
   /** So many writes, and it is the turn of other connections. */
   private static final int MAX_BATCHES = 8;
 
-  /** The most that IPv6, TCP and MPA put around a segment in one packet. */
-  private static final int PACKET_OVERHEAD = 40 + 32 + 8;
-
-  private static final int ETHERNET_MTU = 1500;
-
+  final TcpConnection connection;
+  final FrameReader reader;
   final FrameWriter writer;
   final QueueSignal.Watch watch;
 
-  /** Whether the peer has shown life since the last tick. */
-  boolean heard;
+  /** Whether the socket is full. */
+  boolean blocked;
+
+  /** Whether it only waits for the peer to close, after our terminate message. */
+  boolean outputShut;
 
   private final ByteStream bytes;
   private final boolean pindown;
   private final RdmapStream stream;
-  private final FrameReader reader;
   private @Nullable SelectionKey key;
-  private boolean blocked;
-  private boolean outputShut;
 
-  TcpSocket(MpaStream agreed, RdmapStream stream, TcpQueue queue) throws IOException {
-    this.stream = stream;
+  TcpSocket(MpaStream agreed, TcpConnection connection, TcpQueue queue) throws IOException {
+    this.connection = connection;
+    stream = connection.stream;
     bytes = agreed.bytes();
-    pindown = agreed.pindown();
+    pindown = agreed.terms().extended();
     reader = new FrameReader(bytes, agreed.crc(), stream, queue.staging);
     // Soft-iWARP miscalculates a CRC that arrives in two parts.
     writer = new FrameWriter(bytes, agreed.crc(), agreed.crc() && !pindown, queue.staging);
-    if (!pindown) {
-      // There is no heartbeat with such a peer.
-      bytes.channel().setOption(StandardSocketOptions.SO_KEEPALIVE, true);
-    }
-    int maxSegment = pindown ? Frames.MAX_SEGMENT : segmentOfOnePacket();
-    watch = queue.signal.new Watch(bytes.channel());
-    stream.start(
-        new Terms(
-            pindown,
-            maxSegment,
-            agreed.inboundReads(),
-            agreed.outboundReads(),
-            agreed.peerSendsFirst()));
+    // Only a Pindown peer has a heartbeat.
+    bytes.channel.setOption(StandardSocketOptions.SO_KEEPALIVE, !pindown);
+    watch = queue.signal.new Watch(bytes.channel);
   }
 
-  /** An adapter may expect a frame to fit in one packet. */
-  private int segmentOfOnePacket() throws IOException {
-    var device = NetworkInterface.getByInetAddress(bytes.channel().socket().getLocalAddress());
-    int mtu = device == null || device.getMTU() < 0 ? ETHERNET_MTU : device.getMTU();
-    return Math.clamp((mtu - PACKET_OVERHEAD) & -4, 128, Frames.MAX_SEGMENT);
-  }
-
-  void register(Selector selector, Object attachment) throws IOException {
-    key = bytes.channel().register(selector, interest(), attachment);
+  void register(Selector selector) throws IOException {
+    key = bytes.channel.register(selector, interest(), this);
   }
 
   private int interest() {
@@ -81,15 +59,14 @@ final class TcpSocket {
   boolean receive() {
     try {
       boolean found = reader.read();
-      heard |= found && stream.isOpen();
+      connection.heard |= found && stream.isOpen();
       return found;
     } catch (EOFException _) {
-      boolean cut = reader.isMidFrame() || stream.isMidMessage();
-      if (pindown || cut) {
+      if (reader.isMidFrame() || stream.isMidMessage()) {
         lost(
-            cut
-                ? "the peer's data stopped in the middle of a message: it has closed the connection or the region, or its process has ended"
-                : "the peer has closed the connection, or its process has ended");
+            "the peer's data stopped in the middle of a message: it has closed the connection or the region, or its process has ended");
+      } else if (pindown) {
+        lost("the peer has closed the connection, or its process has ended");
       } else {
         stream.peerClosed();
       }
@@ -99,26 +76,17 @@ final class TcpSocket {
     return true;
   }
 
-  /** Returns whether there is input of which no selector will tell. */
-  boolean hasBufferedInput() {
-    return bytes.hasBufferedInput();
-  }
-
-  /** Sends what the socket takes, and returns whether it has stopped only to give others a turn. */
-  boolean transmit(boolean acknowledge) {
+  /**
+   * Sends what the socket takes, and returns whether work is left of which no selector will tell.
+   */
+  boolean advance(boolean acknowledge) {
+    if (bytes.hasBufferedInput()) {
+      var _ = receive();
+    }
     try {
-      for (int batch = 0; batch < MAX_BATCHES; batch++) {
-        stream.transmit(acknowledge);
-        boolean full = !writer.hasRoom();
-        if (stream.hasEnded() || (writer.hasOutput() && !flush())) {
-          return false;
-        }
-        if (!full) {
-          shutOutputAfterTerminate();
-          return false;
-        }
-      }
-      return true;
+      return transmit(acknowledge)
+          || bytes.hasBufferedInput()
+          || (!blocked && stream.owesAcknowledgement());
     } catch (FrameWriter.RevokedException e) {
       lost(String.valueOf(e.getMessage()));
     } catch (IOException e) {
@@ -129,11 +97,31 @@ final class TcpSocket {
     return false;
   }
 
+  /** Returns whether it has stopped only to give others a turn. */
+  private boolean transmit(boolean acknowledge) throws IOException {
+    for (int batch = 0; batch < MAX_BATCHES; batch++) {
+      stream.transmit(acknowledge);
+      boolean full = !writer.hasRoom();
+      if (stream.hasEnded() || !flush()) {
+        return false;
+      }
+      if (!full) {
+        // Closing a socket with unread bytes resets it, which could destroy the terminate message.
+        if (stream.isSilent() && !outputShut) {
+          outputShut = true;
+          bytes.channel.shutdownOutput();
+        }
+        return false;
+      }
+    }
+    return true;
+  }
+
   private boolean flush() throws IOException {
     long before = writer.written();
     boolean drained = writer.flush();
     // Room in a socket that was full means that the peer is reading.
-    heard |= blocked && writer.written() != before;
+    connection.heard |= blocked && writer.written() != before;
     if (blocked == drained) {
       blocked = !drained;
       watch.setInterest(interest());
@@ -147,27 +135,6 @@ final class TcpSocket {
     return drained;
   }
 
-  /** Closing a socket with unread bytes resets it, which could destroy the terminate message. */
-  private void shutOutputAfterTerminate() throws IOException {
-    if (stream.isSilent() && !outputShut) {
-      outputShut = true;
-      bytes.shutdownOutput();
-    }
-  }
-
-  /** Returns whether it only waits for the peer to close, after our terminate message. */
-  boolean isLingering() {
-    return outputShut;
-  }
-
-  boolean isBlocked() {
-    return blocked;
-  }
-
-  boolean isMidFrame() {
-    return reader.isMidFrame();
-  }
-
   private void lost(IOException e) {
     lost("the peer has gone, or the socket has failed (%s)".formatted(e.getMessage()));
   }
@@ -179,7 +146,7 @@ final class TcpSocket {
   /** Sends the goodbye and the last acknowledgements, if the socket takes them now. */
   void goodbye(boolean dropped) {
     try {
-      if (!writer.hasOutput() || writer.flush()) {
+      if (writer.flush()) {
         stream.goodbye(dropped);
         var _ = writer.flush();
       }
@@ -195,7 +162,7 @@ final class TcpSocket {
   void close() {
     try {
       // The descriptor stays open until the selectors have let go, but the peer should know now.
-      bytes.channel().shutdownOutput();
+      bytes.channel.shutdownOutput();
     } catch (IOException _) {
       // It is closed or reset already.
     }

@@ -2,66 +2,59 @@ package io.pindown.ffi.internal.socket;
 
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.nio.channels.GatheringByteChannel;
-import java.nio.channels.ScatteringByteChannel;
+import java.nio.channels.Channel;
 import java.nio.channels.SocketChannel;
+import org.jspecify.annotations.Nullable;
 
 /**
- * The socket of a finished handshake, plain or with TLS. It never blocks: reads and writes mean
- * what they do on a non-blocking {@link SocketChannel}. One thread at a time uses it, and any
- * thread may close it.
+ * The socket of a finished handshake. It never blocks: reads and writes mean what they do on a
+ * non-blocking {@link SocketChannel}. One thread at a time uses it, and any thread may close it.
+ * This class is the plain form, and a subclass adds TLS.
  */
-public interface ByteStream extends ScatteringByteChannel, GatheringByteChannel {
-  /** Returns the socket, to register with a selector. */
-  SocketChannel channel();
+public class ByteStream implements AutoCloseable {
+  /** The socket. Its own reads and writes are the stream's only if there is no TLS. */
+  public final SocketChannel channel;
+
+  /** Takes over the socket. */
+  public ByteStream(SocketChannel channel) {
+    this.channel = channel;
+  }
 
   /** Returns whether it has TLS, so that Java code reads and writes the buffers. */
-  boolean isEncrypted();
+  public final boolean isEncrypted() {
+    return this instanceof TlsStream;
+  }
+
+  /** Reads what has come, and returns how many bytes that was, or -1 at the end. */
+  public int read(ByteBuffer target) throws IOException {
+    return channel.read(target);
+  }
+
+  /** Returns whether TLS holds bytes for {@link #read}, of which a selector will not tell. */
+  public boolean hasBufferedInput() {
+    return false;
+  }
 
   /**
-   * Sends what TLS still holds of earlier writes. Call it after writing.
+   * Writes what the socket takes.
    *
-   * @return false if some is left: call again when the socket is writable
+   * @return false if the source or TLS still holds bytes: call again when the socket is writable
    */
-  boolean flush() throws IOException;
-
-  /** Returns whether TLS holds bytes for {@code read}, of which a selector will not tell. */
-  boolean hasBufferedInput();
-
-  @Override
-  default int read(ByteBuffer target) throws IOException {
-    return (int) read(new ByteBuffer[] {target}, 0, 1);
+  public boolean write(ByteBuffer source) throws IOException {
+    channel.write(source);
+    return !source.hasRemaining();
   }
 
   @Override
-  default long read(ByteBuffer[] targets) throws IOException {
-    return read(targets, 0, targets.length);
+  public final void close() {
+    closeQuietly(channel);
   }
 
-  @Override
-  default int write(ByteBuffer source) throws IOException {
-    return (int) write(new ByteBuffer[] {source}, 0, 1);
-  }
-
-  @Override
-  default long write(ByteBuffer[] sources) throws IOException {
-    return write(sources, 0, sources.length);
-  }
-
-  /** Ends our direction of the stream, after {@link #flush} has returned true. */
-  default void shutdownOutput() throws IOException {
-    channel().shutdownOutput();
-  }
-
-  @Override
-  default boolean isOpen() {
-    return channel().isOpen();
-  }
-
-  @Override
-  default void close() {
+  static void closeQuietly(@Nullable Channel channel) {
     try {
-      channel().close();
+      if (channel != null) {
+        channel.close();
+      }
     } catch (IOException _) {
       // The descriptor is released all the same.
     }

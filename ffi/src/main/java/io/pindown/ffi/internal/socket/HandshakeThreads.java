@@ -15,11 +15,11 @@ public final class HandshakeThreads {
           1,
           TimeUnit.SECONDS,
           new SynchronousQueue<>(),
-          Thread.ofPlatform()
-              .daemon()
-              .name("pindown-handshake")
-              .inheritInheritableThreadLocals(false)
-              .factory());
+          named("pindown-handshake").factory());
 
   private HandshakeThreads() {}
+
+  static Thread.Builder named(String name) {
+    return Thread.ofPlatform().daemon().name(name).inheritInheritableThreadLocals(false);
+  }
 }

@@ -1,6 +1,10 @@
 package io.pindown.ffi.internal.socket;
 
+import static io.pindown.ffi.internal.socket.ByteStream.closeQuietly;
+
 import io.pindown.ListenOptions;
+import io.pindown.spi.connect.DriverListener;
+import io.pindown.spi.connect.Incoming;
 import java.io.IOException;
 import java.net.Inet4Address;
 import java.net.InetAddress;
@@ -10,22 +14,28 @@ import java.nio.channels.Channel;
 import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** A listener on a TCP port. */
-public final class SocketListener implements AutoCloseable {
+public final class SocketListener implements DriverListener {
   private static final int BACKLOG = 4096;
 
   private final ServerSocketChannel server;
   private final InetSocketAddress address;
   private final ListenOptions options;
+  private final Function<HandshakeSocket, SocketHandshake> protocol;
 
   /** A descriptor to give up when the process has no other, so that a client can be told so. */
   private final AtomicReference<@Nullable Channel> spare = new AtomicReference<>();
 
-  /** Binds the address. Of the options, it uses TLS. */
-  public SocketListener(InetSocketAddress address, ListenOptions options) throws IOException {
+  SocketListener(
+      InetSocketAddress address,
+      ListenOptions options,
+      Function<HandshakeSocket, SocketHandshake> protocol)
+      throws IOException {
     this.options = options;
+    this.protocol = protocol;
     server =
         isOnlyIpv4(address.getAddress())
             ? ServerSocketChannel.open(StandardProtocolFamily.INET)
@@ -49,13 +59,13 @@ public final class SocketListener implements AutoCloseable {
     return address instanceof Inet4Address && address != new InetSocketAddress(0).getAddress();
   }
 
-  /** Returns the address, with the port that was chosen. */
+  @Override
   public InetSocketAddress address() {
     return address;
   }
 
-  /** Waits for the next client. */
-  public HandshakeSocket accept() throws IOException {
+  @Override
+  public Incoming next() throws IOException {
     SocketChannel channel;
     try {
       channel = server.accept();
@@ -64,7 +74,7 @@ public final class SocketListener implements AutoCloseable {
       channel = server.accept();
     }
     try {
-      return new TcpHandshakeSocket(channel, options, restoreSpare());
+      return protocol.apply(new HandshakeSocket(channel, options, restoreSpare()));
     } catch (Throwable e) {
       closeQuietly(channel);
       throw e;
@@ -91,15 +101,5 @@ public final class SocketListener implements AutoCloseable {
   public void close() {
     closeQuietly(server);
     closeQuietly(spare.getAndSet(null));
-  }
-
-  private static void closeQuietly(@Nullable Channel channel) {
-    try {
-      if (channel != null) {
-        channel.close();
-      }
-    } catch (IOException _) {
-      // The descriptor is released all the same.
-    }
   }
 }

@@ -6,6 +6,10 @@ import java.io.InterruptedIOException;
 import java.net.SocketTimeoutException;
 import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
+import java.security.cert.Certificate;
+import java.security.cert.X509Certificate;
+import java.util.Arrays;
+import java.util.List;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import javax.net.ssl.SSLEngine;
@@ -13,13 +17,14 @@ import javax.net.ssl.SSLEngineResult;
 import javax.net.ssl.SSLEngineResult.HandshakeStatus;
 import javax.net.ssl.SSLEngineResult.Status;
 import javax.net.ssl.SSLException;
+import javax.net.ssl.SSLPeerUnverifiedException;
 
 /**
- * TLS over a plain stream. A record is decrypted into a buffer of our own, so that the caller's
- * memory gets only bytes that have been authenticated.
+ * TLS on a socket. A record is decrypted into a buffer of our own, so that the caller's memory gets
+ * only bytes that have been authenticated.
  */
-final class TlsStream implements ByteStream {
-  private static final ByteBuffer[] NOTHING = {};
+final class TlsStream extends ByteStream {
+
   private static final int RECORD_HEADER = 5;
   private static final int FIRST_RECORD_TYPE = 20;
   private static final int LAST_RECORD_TYPE = 23;
@@ -37,7 +42,7 @@ final class TlsStream implements ByteStream {
   private static final Semaphore TURNS =
       new Semaphore(Math.max(4, Runtime.getRuntime().availableProcessors()), true);
 
-  private final PlainStream socket;
+  private final HandshakeSocket socket;
   private final SSLEngine engine;
 
   // Between calls, the bytes of each buffer lie from its position to its limit.
@@ -47,7 +52,8 @@ final class TlsStream implements ByteStream {
 
   private boolean ended;
 
-  TlsStream(PlainStream socket, SSLEngine engine) {
+  TlsStream(HandshakeSocket socket, SocketChannel channel, SSLEngine engine) {
+    super(channel);
     this.socket = socket;
     this.engine = engine;
     received = ByteBuffer.allocate(engine.getSession().getPacketBufferSize()).flip();
@@ -55,8 +61,10 @@ final class TlsStream implements ByteStream {
     unsent = ByteBuffer.allocate(received.capacity()).flip();
   }
 
-  /** Runs the TLS handshake on a socket that still blocks. A failure sends the peer its alert. */
-  void handshake() throws IOException {
+  /**
+   * Runs the handshake, and returns the peer's certificates. A failure sends the peer its alert.
+   */
+  List<X509Certificate> handshake() throws IOException {
     try {
       inTurn(engine::beginHandshake);
       answer();
@@ -73,6 +81,12 @@ final class TlsStream implements ByteStream {
       }
       throw e;
     }
+    try {
+      Certificate[] chain = engine.getSession().getPeerCertificates();
+      return Arrays.stream(chain).map(X509Certificate.class::cast).toList();
+    } catch (SSLPeerUnverifiedException _) {
+      return List.of();
+    }
   }
 
   private interface Computation {
@@ -81,7 +95,7 @@ final class TlsStream implements ByteStream {
 
   private void inTurn(Computation computation) throws IOException {
     // A virtual thread with no carrier would hold up all behind it, and its scheduler limits it.
-    if (!channel().isBlocking() || Thread.currentThread().isVirtual()) {
+    if (!channel.isBlocking() || Thread.currentThread().isVirtual()) {
       computation.run();
       return;
     }
@@ -103,22 +117,19 @@ final class TlsStream implements ByteStream {
   /** Does what the engine asks for by itself: steps of the handshake, new keys and alerts. */
   private void answer() throws IOException {
     while (true) {
-      switch (engine.getHandshakeStatus()) {
-        case NEED_TASK -> inTurn(engine.getDelegatedTask()::run);
-        case NEED_WRAP -> {
-          if (encryptRecord(NOTHING, 0, 0).getStatus() == Status.CLOSED) {
-            return;
-          }
-        }
-        default -> {
-          return;
-        }
+      HandshakeStatus wish = engine.getHandshakeStatus();
+      if (wish == HandshakeStatus.NEED_TASK) {
+        inTurn(engine.getDelegatedTask()::run);
+      } else if (wish != HandshakeStatus.NEED_WRAP
+          || encryptRecord(ByteBuffer.allocate(0)).getStatus() == Status.CLOSED) {
+        return;
+      } else {
+        socket.answered();
       }
     }
   }
 
-  private SSLEngineResult encryptRecord(ByteBuffer[] sources, int offset, int length)
-      throws IOException {
+  private SSLEngineResult encryptRecord(ByteBuffer source) throws IOException {
     int needed = unsent.remaining() + engine.getSession().getPacketBufferSize();
     if (needed > MAX_UNSENT_RECORDS * received.capacity()) {
       throw new SSLException("the peer keeps asking for new TLS keys and reads nothing");
@@ -127,7 +138,7 @@ final class TlsStream implements ByteStream {
         needed > unsent.capacity() ? ByteBuffer.allocate(needed).put(unsent) : unsent.compact();
     SSLEngineResult result;
     try {
-      result = engine.wrap(sources, offset, length, unsent);
+      result = engine.wrap(source, unsent);
     } finally {
       unsent.flip();
     }
@@ -172,7 +183,8 @@ final class TlsStream implements ByteStream {
 
   private boolean receive() throws IOException {
     try {
-      int count = socket.read(received.compact());
+      received.compact();
+      int count = channel.isBlocking() ? socket.receive(received) : channel.read(received);
       ended |= count < 0;
       return count > 0;
     } finally {
@@ -181,14 +193,10 @@ final class TlsStream implements ByteStream {
   }
 
   @Override
-  public long read(ByteBuffer[] targets, int offset, int length) throws IOException {
-    long count = 0;
-    int emptyRecords = 0;
-    for (int index = offset; index < offset + length && emptyRecords < MAX_EMPTY_RECORDS; ) {
-      ByteBuffer target = targets[index];
-      if (!target.hasRemaining()) {
-        index++;
-      } else if (decrypted.hasRemaining()) {
+  public int read(ByteBuffer target) throws IOException {
+    int count = 0;
+    for (int emptyRecords = 0; target.hasRemaining() && emptyRecords < MAX_EMPTY_RECORDS; ) {
+      if (decrypted.hasRemaining()) {
         int part = Math.min(target.remaining(), decrypted.remaining());
         target.put(decrypted.array(), decrypted.position(), part);
         decrypted.position(decrypted.position() + part);
@@ -203,42 +211,22 @@ final class TlsStream implements ByteStream {
   }
 
   @Override
-  public long write(ByteBuffer[] sources, int offset, int length) throws IOException {
-    long count = 0;
-    for (int index = offset; index < offset + length && flush(); ) {
-      if (sources[index].hasRemaining()) {
-        SSLEngineResult result = encryptRecord(sources, index, offset + length - index);
-        if (result.bytesProduced() == 0) {
-          throw new SSLException("the TLS session takes no more data: " + result.getStatus());
-        }
-        count += result.bytesConsumed();
-      } else {
-        index++;
-      }
-    }
-    return count;
-  }
-
-  @Override
-  public boolean isEncrypted() {
-    return true;
-  }
-
-  @Override
-  public boolean flush() throws IOException {
-    if (unsent.hasRemaining()) {
-      socket.write(unsent);
-    }
-    return !unsent.hasRemaining();
-  }
-
-  @Override
   public boolean hasBufferedInput() {
     return decrypted.hasRemaining() || ended || hasWholeRecord();
   }
 
   @Override
-  public SocketChannel channel() {
-    return socket.channel();
+  public boolean write(ByteBuffer source) throws IOException {
+    while (flush() && source.hasRemaining()) {
+      SSLEngineResult result = encryptRecord(source);
+      if (result.bytesProduced() == 0) {
+        throw new SSLException("the TLS session takes no more data: " + result.getStatus());
+      }
+    }
+    return !unsent.hasRemaining();
+  }
+
+  private boolean flush() throws IOException {
+    return !unsent.hasRemaining() || super.write(unsent);
   }
 }

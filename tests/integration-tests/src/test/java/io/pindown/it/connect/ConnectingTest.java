@@ -153,7 +153,30 @@ class ConnectingTest extends OnDevice {
 
       assertThat(listener.accept(WAIT).peer()).isPresent();
       assertThat(new String(stalled.getInputStream().readAllBytes(), UTF_8))
-          .contains("had sent no request");
+          .contains("this client had stalled");
+    }
+  }
+
+  @Test
+  void aClientThatStallsAfterItsFirstMessageGivesWayToo() throws IOException {
+    CompletableFuture<Void> admitted = new CompletableFuture<>();
+    ListenOptions narrow = PATIENT.withHandshakeTimeout(Duration.ofDays(1)).withMaxPending(1);
+    Listener listener =
+        server.listen(
+            LOOPBACK,
+            narrow.withAdmission(_ -> {
+              admitted.complete(null);
+              return Admission.accept("welcome".getBytes(UTF_8));
+            }));
+
+    try (Relay relay = new Relay(listener.address(), 4096, sent -> sent.contains("welcome"))) {
+      CompletableFuture<String> stalled =
+          elsewhere(() ->
+              refused(Reason.CONNECTION_REFUSED, () -> client.connect(relay.address(), WAIT)));
+      await(admitted);
+
+      assertThat(client.connect(listener.address(), WAIT.dividedBy(2)).peer()).isPresent();
+      assertThat(await(stalled)).contains("this client had stalled");
     }
   }
 

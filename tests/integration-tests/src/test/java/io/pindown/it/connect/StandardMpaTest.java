@@ -121,6 +121,26 @@ class StandardMpaTest extends OnDevice {
     }
   }
 
+  /** RFC 5044 has a server close the socket on a revision that it does not know. */
+  @ParameterizedTest
+  @CsvSource({"0", "25"})
+  void theClientTriesRevisionOneIfTheServerHangsUp(int bytesRead) throws IOException {
+    try (ServerSocket port = new ServerSocket(0, 1, LOOPBACK.getAddress())) {
+      port.setSoTimeout((int) WAIT.toMillis() / 4);
+      InetSocketAddress address = (InetSocketAddress) port.getLocalSocketAddress();
+      CompletableFuture<Endpoint> dial =
+          elsewhere(() -> client.connect(address, WAIT, STANDARD.withGreeting(new byte[] {7})));
+      try (Socket first = port.accept()) {
+        first.getInputStream().readNBytes(bytesRead);
+      }
+      try (Socket second = port.accept()) {
+        send(second, REPLY + "00 01 0001 09");
+        expect(second, REQUEST + "00 01 0001 07");
+        assertThat(await(dial).peer().orElseThrow().greeting()).containsExactly(9);
+      }
+    }
+  }
+
   @Test
   void aStandardConnectionSaysWhatItLacksAndRefusesIt() {
     Endpoint near = client.connect(standard.address(), WAIT, STANDARD.withGreeting(new byte[508]));

@@ -179,7 +179,7 @@ class ConnectTest {
   }
 
   @Test
-  void closingLeavesNoDescriptorBehind() throws IOException {
+  void closingLeavesNoDescriptorBehind() throws Exception {
     useAndClose();
     long before = descriptors();
 
@@ -187,7 +187,11 @@ class ConnectTest {
       useAndClose();
     }
 
-    // Other tests' leftovers may be collected meanwhile.
+    // A socket that a handshake's thread is using stays open until that thread has run.
+    long deadline = System.nanoTime() + WAIT.toNanos() / 2;
+    while (descriptors() > before && System.nanoTime() - deadline < 0) {
+      Thread.sleep(10);
+    }
     assertThat(descriptors()).isLessThanOrEqualTo(before);
   }
 
@@ -200,7 +204,16 @@ class ConnectTest {
 
   private static long descriptors() throws IOException {
     try (Stream<Path> open = Files.list(Path.of("/proc/self/fd"))) {
-      return open.count();
+      // The JVM itself opens files at any time.
+      return open.filter(ConnectTest::isSocketOrSelector).count();
+    }
+  }
+
+  private static boolean isSocketOrSelector(Path descriptor) {
+    try {
+      return Files.readSymbolicLink(descriptor).toString().matches("(socket|anon_inode):.*");
+    } catch (IOException _) {
+      return false;
     }
   }
 }

@@ -7,7 +7,6 @@ import io.pindown.ffi.internal.socket.ByteStream;
 import java.io.EOFException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
 /** Finds the frames in the bytes of a socket, however TCP has cut them, and passes them on. */
@@ -24,7 +23,7 @@ public final class FrameReader {
   private final ByteStream bytes;
   private final RdmapStream stream;
   private final StagingBuffers lender;
-  private final @Nullable CRC32C crc;
+  private final boolean crc;
   private final boolean direct;
   private final ByteBuffer[] scatter = new ByteBuffer[2];
   private final RdmapStream.Source source = this::readInto;
@@ -44,7 +43,7 @@ public final class FrameReader {
     this.bytes = bytes;
     this.stream = stream;
     this.lender = lender;
-    this.crc = crc ? new CRC32C() : null;
+    this.crc = crc;
     direct = !crc && !bytes.isEncrypted();
   }
 
@@ -98,7 +97,7 @@ public final class FrameReader {
   private void readInto(ByteBuffer memory) throws IOException {
     scatter[0] = memory;
     boolean endsPayload = memory.remaining() == stream.missing();
-    lastRead = bytes.read(scatter, 0, endsPayload ? 2 : 1);
+    lastRead = bytes.channel.read(scatter, 0, endsPayload ? 2 : 1);
   }
 
   private void parse(Staging held) {
@@ -136,14 +135,14 @@ public final class FrameReader {
     int frame = Frames.length(length);
     if (available >= frame) {
       int crcAt = at + frame - Frames.CRC;
-      if (crc != null && Frames.crc(crc, buffer, at, crcAt) != buffer.getInt(crcAt)) {
+      if (crc && Frames.crc(buffer, at, crcAt) != buffer.getInt(crcAt)) {
         stream.refuse(Fault.BAD_CRC);
       } else {
         stream.receive(held.segment(), at + Frames.PREFIX, length, length);
       }
       return frame;
     }
-    if (crc != null || length <= RdmapStream.SHORT_SEGMENT || available == Frames.PREFIX) {
+    if (crc || length <= RdmapStream.SHORT_SEGMENT || available == Frames.PREFIX) {
       return 0;
     }
     lead = buffer.get(at + Frames.PREFIX) < 0 ? TAGGED_START : UNTAGGED_START;

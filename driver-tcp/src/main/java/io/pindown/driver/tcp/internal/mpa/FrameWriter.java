@@ -7,7 +7,6 @@ import io.pindown.ffi.internal.socket.ByteStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
-import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,7 +22,7 @@ public final class FrameWriter {
 
   private final ByteStream bytes;
   private final StagingBuffers lender;
-  private final @Nullable CRC32C crc;
+  private final boolean crc;
   private final boolean direct;
   private final boolean oneFrameEach;
 
@@ -58,19 +57,17 @@ public final class FrameWriter {
     this.bytes = bytes;
     this.lender = lender;
     this.oneFrameEach = oneFrameEach;
-    this.crc = crc ? new CRC32C() : null;
+    this.crc = crc;
     direct = !crc && !bytes.isEncrypted();
   }
 
   /** Returns whether the batch can take any frame. */
   public boolean hasRoom() {
-    if (staging == null) {
-      return !writing;
-    }
-    return !writing
-        && !oneFrameEach
-        && staging.buffer().remaining() >= Frames.length(Frames.MAX_SEGMENT)
-        && count + Buffers.MAX + 2 <= MAX_PARTS;
+    return staging == null
+        || (!writing
+            && !oneFrameEach
+            && staging.buffer().remaining() >= Frames.length(Frames.MAX_SEGMENT)
+            && count + Buffers.MAX + 2 <= MAX_PARTS);
   }
 
   /** Adds a frame around one segment. If copying the payload throws, the batch is unchanged. */
@@ -99,7 +96,7 @@ public final class FrameWriter {
     }
     int padding = -(Frames.PREFIX + segment) & 3;
     buffer.putInt(buffer.position(), 0).position(buffer.position() + padding);
-    buffer.putInt(crc == null ? 0 : Frames.crc(crc, buffer, start, buffer.position()));
+    buffer.putInt(crc ? Frames.crc(buffer, start, buffer.position()) : 0);
   }
 
   private void endStagedPart(ByteBuffer buffer) {
@@ -109,7 +106,7 @@ public final class FrameWriter {
 
   /** Returns whether the socket has yet to take something. */
   public boolean hasOutput() {
-    return staging != null || writing;
+    return staging != null;
   }
 
   /** Returns how many bytes the socket has taken, ever. */
@@ -119,33 +116,34 @@ public final class FrameWriter {
 
   /** Writes what the socket takes, and returns whether that was all. */
   public boolean flush() throws IOException {
-    if (staging != null && !writing) {
-      if (count == 0) {
-        parts[count++] = staging.buffer().flip();
-      } else {
-        endStagedPart(staging.buffer());
-      }
+    if (staging == null) {
+      return true;
     }
-    writing = true;
-    while (first < count) {
-      long taken = write();
-      written += taken;
-      while (first < count && !parts[first].hasRemaining()) {
-        first++;
+    ByteBuffer buffer = staging.buffer();
+    if (!writing) {
+      if (count > 0) {
+        endStagedPart(buffer);
       }
-      // TLS takes one record at a time. A plain socket that leaves something is full.
-      if (first < count && (taken == 0 || !bytes.isEncrypted())) {
-        return false;
-      }
+      buffer.flip();
+      writing = true;
     }
-    close();
-    writing = !bytes.flush();
-    return !writing;
+    boolean drained = count == 0 ? writeStaged(buffer) : writeParts();
+    if (drained) {
+      close();
+    }
+    return drained;
   }
 
-  private long write() throws IOException {
-    if (count == 1) {
-      return bytes.write(parts[0]);
+  private boolean writeStaged(ByteBuffer buffer) throws IOException {
+    int start = buffer.position();
+    boolean drained = bytes.write(buffer);
+    written += buffer.position() - start;
+    return drained;
+  }
+
+  private boolean writeParts() throws IOException {
+    while (!parts[first].hasRemaining()) {
+      first++;
     }
     int acquired = first;
     try {
@@ -155,7 +153,8 @@ public final class FrameWriter {
           throw new RevokedException();
         }
       }
-      return bytes.write(parts, first, count - first);
+      written += bytes.channel.write(parts, first, count - first);
+      return !parts[count - 1].hasRemaining();
     } finally {
       for (int i = first; i < acquired; i++) {
         Key guard = guards[i];
@@ -173,6 +172,7 @@ public final class FrameWriter {
     first = 0;
     count = 0;
     mark = 0;
+    writing = false;
     Staging held = staging;
     if (held != null) {
       staging = null;

@@ -19,12 +19,9 @@ public final class Frames {
   }
 
   /** Returns the CRC of these bytes, in the order that a big-endian buffer puts on the wire. */
-  static int crc(CRC32C crc, ByteBuffer buffer, int start, int end) {
-    int position = buffer.position();
-    int limit = buffer.limit();
-    crc.reset();
-    crc.update(buffer.limit(end).position(start));
-    buffer.limit(limit).position(position);
+  public static int crc(ByteBuffer buffer, int start, int end) {
+    CRC32C crc = new CRC32C();
+    crc.update(buffer.slice(start, end - start));
     return Integer.reverseBytes((int) crc.getValue());
   }
 }

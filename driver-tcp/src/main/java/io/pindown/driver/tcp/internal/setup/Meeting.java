@@ -1,16 +1,21 @@
 package io.pindown.driver.tcp.internal.setup;
 
+import static io.pindown.ffi.internal.socket.HandshakeThreads.THREADS;
+
 import io.pindown.ConnectOptions;
 import io.pindown.EndpointAddress;
-import io.pindown.driver.tcp.internal.setup.MeetingHandshake.Call;
 import io.pindown.ffi.internal.socket.HandshakeSocket;
 import io.pindown.spi.connect.KnownPeer;
 import io.pindown.spi.connect.RefusalException;
 import java.io.IOException;
 import java.net.SocketTimeoutException;
+import java.nio.ByteBuffer;
+import java.nio.channels.ClosedChannelException;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -30,7 +35,7 @@ public final class Meeting implements AutoCloseable {
   private static final int MAX_EARLY_CALLS = 4;
 
   private final MeetingPoint point;
-  private final StreamOwner owner;
+  private final MpaStream.Owner owner;
 
   /** The calls that came before {@link #connect} said whose is wanted, by the caller's token. */
   private final Map<UUID, MpaStream> early = new HashMap<>();
@@ -41,7 +46,8 @@ public final class Meeting implements AutoCloseable {
   private boolean requestSent;
   private boolean over;
 
-  Meeting(MeetingPoint point, StreamOwner owner) {
+  /** Creates a meeting, which costs nothing until it is used. */
+  public Meeting(MeetingPoint point, MpaStream.Owner owner) {
     this.point = point;
     this.owner = owner;
   }
@@ -66,9 +72,13 @@ public final class Meeting implements AutoCloseable {
       establish(stream);
       return;
     }
-    point.after(dialsFirst(other.token()) ? 0 : SECOND_CALL_MILLIS, () -> dial(other));
+    after(dialsFirst(other.token()) ? 0 : SECOND_CALL_MILLIS, () -> dial(other));
     peer = other.token();
     closeEarlyCalls();
+  }
+
+  private static void after(long millis, Runnable task) {
+    CompletableFuture.delayedExecutor(millis, TimeUnit.MILLISECONDS, THREADS).execute(task);
   }
 
   private boolean dialsFirst(UUID other) {
@@ -76,28 +86,29 @@ public final class Meeting implements AutoCloseable {
   }
 
   private void dial(MeetingAddress other) {
-    long deadline = point.dialDeadline();
     try {
       HandshakeSocket socket = openSocket(other);
-      if (socket != null) {
-        socket.start(deadline);
-        Call call = beginCall(other.token());
-        dialled(new MeetingHandshake(socket, point.terms).call(call, deadline));
-      }
+      socket.start(System.nanoTime() + point.connectTimeout.toNanos());
+      PindownHandshake handshake = new PindownHandshake(socket, point.crc);
+      handshake.call(beginCall(other));
+      dialled(handshake.finish());
     } catch (IOException | RuntimeException | Error e) {
-      dialFailed(other, e);
+      dialFailed(other, e instanceof SocketTimeoutException ? "no answer" : e.getMessage());
     }
   }
 
-  private synchronized @Nullable HandshakeSocket openSocket(MeetingAddress other)
-      throws IOException {
-    dialling = over ? null : HandshakeSocket.to(other.port(), ConnectOptions.defaults());
+  private synchronized HandshakeSocket openSocket(MeetingAddress other) throws IOException {
+    if (over) {
+      throw new ClosedChannelException();
+    }
+    dialling = new HandshakeSocket(other.port(), ConnectOptions.defaults());
     return dialling;
   }
 
-  private synchronized Call beginCall(UUID other) {
+  /** Returns the end of the request: the token of the endpoint that is called, and ours. */
+  private synchronized byte[] beginCall(MeetingAddress other) {
     requestSent = true;
-    return new Call(other, own().token());
+    return own().putToken(other.putToken(ByteBuffer.allocate(MeetingPoint.CALL_BYTES))).array();
   }
 
   private synchronized void dialled(MpaStream stream) {
@@ -107,37 +118,35 @@ public final class Meeting implements AutoCloseable {
     }
   }
 
-  private synchronized void dialFailed(MeetingAddress other, Throwable cause) {
+  private synchronized void dialFailed(MeetingAddress other, @Nullable String cause) {
     stopDialling();
     if (!over) {
-      String why =
-          "the peer at %s cannot be reached (%s). It has closed or died, or else each side needs its own address, as in fabric:tcp?address=10.0.0.5"
-              .formatted(
-                  KnownPeer.format(other.port()),
-                  cause instanceof SocketTimeoutException ? "no answer" : cause.getMessage());
-      point.after(LAST_CHANCE_MILLIS, () -> fail(why));
+      after(LAST_CHANCE_MILLIS, () -> fail(other, cause));
     }
   }
 
-  private synchronized void fail(String why) {
+  private synchronized void fail(MeetingAddress other, @Nullable String cause) {
     if (!over) {
       close();
-      owner.failed(why);
+      owner.failed(
+          "the peer at %s cannot be reached (%s). It has closed or died, or else each side needs its own address, as in fabric:tcp?address=10.0.0.5"
+              .formatted(KnownPeer.format(other.port()), cause));
     }
   }
 
   /** Answers a call, or throws why not. */
-  synchronized void called(UUID caller, MeetingHandshake handshake) throws IOException {
+  synchronized void called(UUID caller, PindownHandshake handshake) throws IOException {
     if (over || (peer != null && !peer.equals(caller)) || early.size() == MAX_EARLY_CALLS) {
       throw new RefusalException(MeetingPoint.NO_SUCH_ENDPOINT);
     }
     if (early.containsKey(caller) || (requestSent && !dialsFirst(caller))) {
       throw new RefusalException("another call between these endpoints is under way");
     }
+    handshake.answer();
     if (peer == null) {
-      early.put(caller, handshake.answer());
+      early.put(caller, handshake.finish());
     } else {
-      establish(handshake.answer());
+      establish(handshake.finish());
     }
   }
 
@@ -159,7 +168,7 @@ public final class Meeting implements AutoCloseable {
     early.clear();
   }
 
-  /** Gives up, without waiting. The owner is told nothing afterwards. It may be repeated. */
+  /** Gives up, and waits for no peer. The owner is told nothing afterwards. It may be repeated. */
   @Override
   public synchronized void close() {
     over = true;

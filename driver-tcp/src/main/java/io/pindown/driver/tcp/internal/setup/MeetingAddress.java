@@ -28,10 +28,8 @@ record MeetingAddress(InetSocketAddress port, UUID token) {
       if (in.getInt() == TAG) {
         UUID token = getToken(in);
         int port = in.getChar();
-        byte[] host = new byte[in.remaining()];
-        in.get(host);
-        return new MeetingAddress(
-            new InetSocketAddress(InetAddress.getByAddress(host), port), token);
+        InetAddress host = InetAddress.getByAddress(MpaHandshake.rest(in));
+        return new MeetingAddress(new InetSocketAddress(host, port), token);
       }
     } catch (BufferUnderflowException | UnknownHostException _) {
       // Refused below.
@@ -44,7 +42,7 @@ record MeetingAddress(InetSocketAddress port, UUID token) {
   EndpointAddress toEndpointAddress() {
     byte[] host = port.getAddress().getAddress();
     ByteBuffer out = ByteBuffer.allocate(Integer.BYTES + TOKEN_BYTES + Short.BYTES + host.length);
-    putToken(out.putInt(TAG), token).putShort((short) port.getPort()).put(host);
+    putToken(out.putInt(TAG)).putShort((short) port.getPort()).put(host);
     return EndpointAddress.ofPayload(out.array());
   }
 
@@ -52,7 +50,7 @@ record MeetingAddress(InetSocketAddress port, UUID token) {
     return new UUID(in.getLong(), in.getLong());
   }
 
-  static ByteBuffer putToken(ByteBuffer out, UUID token) {
+  ByteBuffer putToken(ByteBuffer out) {
     return out.putLong(token.getMostSignificantBits()).putLong(token.getLeastSignificantBits());
   }
 }

@@ -1,65 +1,49 @@
 package io.pindown.driver.tcp.internal.setup;
 
-import static io.pindown.ffi.internal.socket.HandshakeThreads.THREADS;
-
 import io.pindown.ListenOptions;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
-import io.pindown.driver.tcp.internal.setup.MeetingHandshake.Call;
-import io.pindown.ffi.internal.socket.HandshakeSocket;
-import io.pindown.ffi.internal.socket.SocketListener;
+import io.pindown.ffi.internal.socket.PendingPeers;
+import io.pindown.ffi.internal.socket.PendingPeers.Place;
+import io.pindown.ffi.internal.socket.SocketHandshake;
+import io.pindown.spi.connect.DriverListener;
 import io.pindown.spi.connect.RefusalException;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
 import java.util.UUID;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The port at which the {@link Meeting}s of one device are called. It is open only while one of
  * them waits. Callers get the time and the number of places that a listener gives by default.
  */
-final class MeetingPoint implements AutoCloseable {
+public final class MeetingPoint implements AutoCloseable {
   static final String NO_SUCH_ENDPOINT = "that endpoint is closed, or has another peer";
+  static final int CALL_BYTES = 2 * MeetingAddress.TOKEN_BYTES;
 
   private static final ListenOptions LIMITS = ListenOptions.defaults();
-  private static final long RETRY_NANOS = 100_000_000;
 
-  final Terms terms;
+  final boolean crc;
+  final Duration connectTimeout;
 
   private final InetAddress host;
-  private final long dialNanos;
 
   // Guarded by this object's monitor.
   private final Map<UUID, Meeting> waiting = new HashMap<>();
+  private @Nullable PendingPeers port;
 
-  /** Those whose request has not come yet. */
-  private final Set<HandshakeSocket> callers = new HashSet<>();
-
-  private @Nullable SocketListener listener;
-
-  MeetingPoint(InetAddress host, Terms terms, Duration connectTimeout) {
+  /** Takes the host of the endpoints' addresses, whether to ask for CRCs, and how long to dial. */
+  public MeetingPoint(InetAddress host, boolean crc, Duration connectTimeout) {
     this.host = host;
-    this.terms = terms;
-    dialNanos = Math.min(TimeUnit.NANOSECONDS.convert(connectTimeout), Long.MAX_VALUE / 2);
-  }
-
-  long dialDeadline() {
-    return System.nanoTime() + dialNanos;
-  }
-
-  void after(long millis, Runnable task) {
-    CompletableFuture.delayedExecutor(millis, TimeUnit.MILLISECONDS, THREADS).execute(task);
+    this.crc = crc;
+    this.connectTimeout = connectTimeout;
   }
 
   /** Returns the address of an endpoint that no longer takes calls. */
@@ -69,23 +53,21 @@ final class MeetingPoint implements AutoCloseable {
 
   synchronized MeetingAddress join(Meeting meeting) {
     UUID token = UUID.randomUUID();
-    if (listener == null) {
-      listener = listen();
+    if (port == null) {
+      port = listen();
     }
     waiting.put(token, meeting);
-    return new MeetingAddress(listener.address(), token);
+    return new MeetingAddress(port.address(), token);
   }
 
-  private SocketListener listen() {
+  private PendingPeers listen() {
     try {
-      SocketListener port = new SocketListener(new InetSocketAddress(host, 0), LIMITS);
-      try {
-        THREADS.execute(() -> acceptAll(port));
-      } catch (Throwable e) {
-        port.close();
-        throw e;
-      }
-      return port;
+      DriverListener listener =
+          SocketHandshake.connector(socket -> new PindownHandshake(socket, crc))
+              .listen(new InetSocketAddress(host, 0), LIMITS);
+      PendingPeers callers = new PendingPeers(listener, LIMITS.maxPending(), this::serve, _ -> {});
+      callers.start(() -> {});
+      return callers;
     } catch (IOException e) {
       throw new PindownException(
           Reason.UNAVAILABLE,
@@ -101,62 +83,48 @@ final class MeetingPoint implements AutoCloseable {
     }
   }
 
-  private void acceptAll(SocketListener port) {
-    while (isCurrent(port)) {
-      HandshakeSocket socket = null;
-      try {
-        socket = port.accept();
-        admit(port, socket);
-      } catch (IOException | InterruptedException | RuntimeException | Error _) {
-        if (socket != null) {
-          socket.close();
-          forget(socket);
-        }
-        LockSupport.parkNanos(isCurrent(port) ? RETRY_NANOS : 0);
-      }
+  @Override
+  public synchronized void close() {
+    if (port != null) {
+      port.close();
+      port = null;
     }
   }
 
-  private synchronized boolean isCurrent(SocketListener port) {
-    return port.equals(listener);
-  }
-
-  private synchronized void admit(SocketListener port, HandshakeSocket socket)
-      throws InterruptedException {
-    while (isFull()) {
-      wait();
-    }
-    if (isCurrent(port)) {
-      callers.add(socket);
-      THREADS.execute(() -> serve(socket));
-    } else {
-      socket.close();
-    }
-  }
-
-  private synchronized boolean isFull() {
-    return callers.size() >= LIMITS.maxPending();
-  }
-
-  private void serve(HandshakeSocket socket) {
-    long deadline = System.nanoTime() + LIMITS.handshakeTimeout().toNanos();
-    MeetingHandshake handshake = new MeetingHandshake(socket, terms);
+  private void serve(Place place) {
+    PindownHandshake handshake = (PindownHandshake) place.incoming;
     try {
-      socket.giveWayIf(this::isFull);
-      Call call = handshake.awaitCall(deadline);
-      Meeting meeting = take(socket, call.to());
-      if (call.to().equals(call.from())) {
-        echo(handshake.answer().bytes().channel());
+      ByteBuffer tokens =
+          handshake.awaitCall(System.nanoTime() + LIMITS.handshakeTimeout().toNanos());
+      if (tokens.remaining() != CALL_BYTES) {
+        throw new RefusalException("this port is an endpoint's, and not a listener's");
+      }
+      UUID called = MeetingAddress.getToken(tokens);
+      UUID caller = MeetingAddress.getToken(tokens);
+      Meeting meeting = find(called);
+      // The port may close with this call, and would end it if it were still pending.
+      place.free();
+      if (called.equals(caller)) {
+        handshake.answer();
+        echo(handshake.finish().bytes().channel);
       } else {
-        meeting.called(call.from(), handshake);
+        meeting.called(caller, handshake);
       }
     } catch (IOException | RuntimeException | Error e) {
-      try (socket) {
+      try (handshake) {
         handshake.reject(Objects.requireNonNullElse(e.getMessage(), "the handshake took too long"));
       } finally {
-        forget(socket);
+        place.free();
       }
     }
+  }
+
+  private synchronized Meeting find(UUID token) throws RefusalException {
+    Meeting meeting = waiting.get(token);
+    if (meeting == null) {
+      throw new RefusalException(NO_SUCH_ENDPOINT);
+    }
+    return meeting;
   }
 
   /** Serves an endpoint that is its own peer, until it closes its socket. */
@@ -166,30 +134,5 @@ final class MeetingPoint implements AutoCloseable {
       channel.socket().setSoTimeout(0);
       channel.socket().getInputStream().transferTo(channel.socket().getOutputStream());
     }
-  }
-
-  private synchronized Meeting take(HandshakeSocket socket, UUID token) throws RefusalException {
-    Meeting meeting = waiting.get(token);
-    if (meeting == null) {
-      throw new RefusalException(NO_SUCH_ENDPOINT);
-    }
-    forget(socket);
-    return meeting;
-  }
-
-  private synchronized void forget(HandshakeSocket socket) {
-    callers.remove(socket);
-    notifyAll();
-  }
-
-  @Override
-  public synchronized void close() {
-    if (listener != null) {
-      listener.close();
-      listener = null;
-    }
-    callers.forEach(HandshakeSocket::close);
-    callers.clear();
-    notifyAll();
   }
 }

@@ -1,5 +1,6 @@
 package io.pindown.driver.tcp.internal.setup;
 
+import io.pindown.driver.tcp.internal.rdmap.Terms;
 import io.pindown.ffi.internal.socket.ByteStream;
 
 /**
@@ -7,16 +8,17 @@ import io.pindown.ffi.internal.socket.ByteStream;
  * number has been used. With TLS, the first frames may be buffered already.
  *
  * @param crc whether frames carry a CRC
- * @param pindown whether the peer is Pindown, so that its extensions are on
- * @param inboundReads how many reads the peer may have in flight
- * @param outboundReads how many reads we may have in flight; a standard peer may allow none
- * @param peerSendsFirst whether we must send nothing until the peer's first frame has come. That
- *     may be an empty write or an empty read, with any key.
  */
-public record MpaStream(
-    ByteStream bytes,
-    boolean crc,
-    boolean pindown,
-    int inboundReads,
-    int outboundReads,
-    boolean peerSendsFirst) {}
+public record MpaStream(ByteStream bytes, boolean crc, Terms terms) {
+  /**
+   * A connection that waits for its socket. At most one method is called, once, from any thread and
+   * while the connection's queue is in use. Neither may wait or take the queue's lock.
+   */
+  public interface Owner {
+    /** Takes over the socket. */
+    void established(MpaStream stream);
+
+    /** Takes the reason why there will be none, as a clause with no last full stop. */
+    void failed(String why);
+  }
+}

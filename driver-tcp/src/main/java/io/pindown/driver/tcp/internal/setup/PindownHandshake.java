@@ -1,25 +1,28 @@
 package io.pindown.driver.tcp.internal.setup;
 
+import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.pindown.Peer;
+import io.pindown.driver.tcp.internal.mpa.Frames;
+import io.pindown.driver.tcp.internal.rdmap.Terms;
 import io.pindown.ffi.internal.socket.HandshakeSocket;
-import io.pindown.spi.connect.Incoming;
 import io.pindown.spi.connect.LocalEnd;
-import io.pindown.spi.connect.Outgoing;
 import io.pindown.spi.connect.RefusalException;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.Set;
 
 /**
- * The default handshake. Private data is too short for its greetings, so they follow as {@link
- * SetupWrite}s.
+ * The handshake between two Pindown peers. They know each other by the private data: the bytes
+ * {@code PINDOWN}, the version of the extensions, and in 2 bytes how many reads the sender answers
+ * at once. Greetings are too long for it, so they follow as {@link SetupWrite}s.
  *
  * <pre>
  * client                          server
- * MPA request: extensions    -&gt;
- *                            &lt;-   MPA reply: extensions
+ * MPA request                -&gt;
+ *                            &lt;-   MPA reply
  * GREETING                   -&gt;   asks its admission
  *                            &lt;-   GREETING
  * READY                      -&gt;
@@ -27,98 +30,126 @@ import java.util.Set;
  * </pre>
  *
  * <p>The server may answer REFUSED instead. It has the last word, so a {@code connect} never
- * succeeds after the server has given up.
+ * succeeds after the server has given up. A {@link Meeting} has only the request, with its tokens
+ * at the end, and the reply.
  */
-abstract class PindownHandshake extends MpaHandshake {
+public final class PindownHandshake extends MpaHandshake {
   static final long GREETING = 1;
   static final long READY = 2;
   static final long REFUSED = 3;
 
-  int outboundReads;
+  private static final byte[] MAGIC = "PINDOWN".getBytes(US_ASCII);
+  private static final int VERSION = 1;
+  private static final int PRIVATE_BYTES = MAGIC.length + 1 + Short.BYTES;
 
-  private PindownHandshake(HandshakeSocket socket, Terms terms) {
-    super(socket, terms);
+  private int outboundReads;
+
+  /** Whether a refusal would come too late. */
+  private boolean ready;
+
+  /** Takes a socket, and whether to ask for CRCs. */
+  public PindownHandshake(HandshakeSocket socket, boolean crc) {
+    super(socket, crc);
   }
 
-  static final class Client extends PindownHandshake implements Outgoing {
-    private final byte[] greeting;
-
-    Client(HandshakeSocket socket, Terms terms, byte[] greeting) {
-      super(socket, terms);
-      this.greeting = greeting;
-    }
-
-    @Override
-    public Peer connect(LocalEnd end, long deadline) throws IOException {
-      socket.start(deadline);
-      outboundReads = Extensions.read(request(0, 1, Extensions.encode(terms), deadline), terms);
-      send(GREETING, greeting);
-      Peer server = socket.peer(expect(GREETING, deadline), Set.of());
-      send(READY);
-      var _ = expect(READY, deadline);
-      finish(end);
-      return server;
-    }
+  @Override
+  public Peer connect(LocalEnd end, long deadline) throws IOException {
+    socket.start(deadline);
+    call();
+    send(GREETING, clientGreeting);
+    Peer server = socket.peer(expect(GREETING), Set.of());
+    send(READY);
+    var _ = expect(READY);
+    handOver(end, finish());
+    return server;
   }
 
-  static final class Server extends PindownHandshake implements Incoming {
-    private boolean ready;
-
-    Server(HandshakeSocket socket, Terms terms) {
-      super(socket, terms);
+  @Override
+  public Peer awaitRequest(long deadline) throws IOException {
+    if (awaitCall(deadline).hasRemaining()) {
+      throw new RefusalException("this port is a listener's, and not an endpoint's");
     }
+    answer();
+    return socket.peer(expect(GREETING), Set.of());
+  }
 
-    @Override
-    public Peer awaitRequest(long deadline) throws IOException {
-      StartupFrame request = readRequest(deadline);
-      outboundReads = Extensions.read(request, terms);
-      if (request.privateData().hasRemaining()) {
-        throw new RefusalException("this port is a listener's, and not an endpoint's");
-      }
-      reply(0, Extensions.encode(terms));
-      return socket.peer(expect(GREETING, deadline), Set.of());
-    }
+  @Override
+  public void accept(LocalEnd end, byte[] greeting, long deadline) throws IOException {
+    send(GREETING, greeting);
+    var _ = expect(READY);
+    send(READY);
+    handOver(end, finish());
+  }
 
-    @Override
-    public void accept(LocalEnd end, byte[] greeting, long deadline) throws IOException {
-      send(GREETING, greeting);
-      var _ = expect(READY, deadline);
-      ready = true;
-      send(READY);
-      finish(end);
-    }
-
-    @Override
-    public void reject(String why) {
-      if (started && !ready) {
-        byte[] text = why.getBytes(UTF_8);
-        int length = Math.min(text.length, Peer.MAX_GREETING);
-        socket.refuse(SetupWrite.encode(REFUSED, Arrays.copyOf(text, length), crc));
-      } else {
-        super.reject(why);
-      }
+  @Override
+  public void reject(String why) {
+    if (started && !ready) {
+      byte[] text = why.getBytes(UTF_8);
+      int length = Math.min(text.length, Peer.MAX_GREETING);
+      socket.refuse(SetupWrite.encode(REFUSED, Arrays.copyOf(text, length), crc));
+    } else {
+      super.reject(why);
     }
   }
 
-  final void send(long type, byte... payload) throws IOException {
+  /** Sends the request with these bytes at its end, and takes the reply. */
+  void call(byte... tokens) throws IOException {
+    readPrivateData(request(ReadDepths.ABSENT, privateData(tokens)));
+  }
+
+  /** Takes the request, and returns the bytes at its end. */
+  ByteBuffer awaitCall(long deadline) throws IOException {
+    ByteBuffer data = readRequest(deadline);
+    readPrivateData(data);
+    return data;
+  }
+
+  void answer() throws IOException {
+    reply(ReadDepths.ABSENT, privateData());
+  }
+
+  MpaStream finish() throws IOException {
+    ready = true;
+    Terms terms = new Terms(true, Frames.MAX_SEGMENT, MAX_READS, outboundReads, false);
+    return new MpaStream(socket.finish(), crc, terms);
+  }
+
+  static byte[] privateData(byte... tokens) {
+    ByteBuffer data = ByteBuffer.allocate(PRIVATE_BYTES + tokens.length);
+    return data.put(MAGIC).put((byte) VERSION).putShort((short) MAX_READS).put(tokens).array();
+  }
+
+  static boolean isPindowns(ByteBuffer data) {
+    return data.limit() >= PRIVATE_BYTES
+        && data.slice(0, MAGIC.length).equals(ByteBuffer.wrap(MAGIC));
+  }
+
+  private void readPrivateData(ByteBuffer data) throws RefusalException {
+    if (!isPindowns(data)) {
+      throw new RefusalException(OTHER_HANDSHAKE);
+    }
+    int version = Byte.toUnsignedInt(data.position(MAGIC.length).get());
+    if (version != VERSION) {
+      throw new RefusalException(
+          "one side speaks version %d of Pindown's protocol for fabric:tcp and the other version %d. Upgrade the older"
+              .formatted(VERSION, version));
+    }
+    outboundReads = Math.min(data.getChar(), MAX_READS);
+    if (outboundReads == 0) {
+      throw new RefusalException("a Pindown peer must answer reads, and this one answers none");
+    }
+  }
+
+  private void send(long type, byte... payload) throws IOException {
     socket.write(SetupWrite.encode(type, payload, crc));
   }
 
-  final byte[] expect(long type, long deadline) throws IOException {
-    SetupWrite message = SetupWrite.read(socket, crc, deadline);
+  private byte[] expect(long type) throws IOException {
+    SetupWrite message = SetupWrite.read(socket, crc);
     if (message.type() == REFUSED) {
-      throw RefusalException.byPeer(message.bytes());
+      throw RefusalException.byPeer(rest(message.payload()));
     }
-    if (message.type() != type) {
-      throw new RefusalException(
-          "the handshake expected a message of type %d and got type %d"
-              .formatted(type, message.type()));
-    }
-    return message.bytes();
-  }
-
-  final void finish(LocalEnd end) throws IOException {
-    handOver(
-        end, new MpaStream(socket.finish(), crc, true, terms.maxReads(), outboundReads, false));
+    requireType(type, message.type());
+    return rest(message.payload());
   }
 }

@@ -1,5 +1,7 @@
 package io.pindown.driver.tcp.internal.setup;
 
+import static io.pindown.driver.tcp.internal.setup.MpaHandshake.MAX_READS;
+
 import io.pindown.spi.connect.RefusalException;
 import java.nio.ByteBuffer;
 
@@ -7,64 +9,60 @@ import java.nio.ByteBuffer;
  * The first 4 bytes of an enhanced request or reply (RFC 6581 section 9). In peer-to-peer mode the
  * client sends an empty frame once it is ready, so that either application may send first.
  *
- * @param inbound how many reads the sender answers at once (IRD)
- * @param outbound how many reads the sender wants to have in flight (ORD)
- * @param readyByWrite whether the empty frame may be a write
- * @param readyByRead whether it may be a read
+ * @param stated whether the handshake has these bytes at all
+ * @param ird how many reads the sender answers at once, and the flag for peer-to-peer mode
+ * @param ord how many it wants to have in flight, and flags for what the empty frame may be
  */
-record ReadDepths(
-    int inbound, int outbound, boolean peerToPeer, boolean readyByWrite, boolean readyByRead) {
+record ReadDepths(boolean stated, int ird, int ord) {
   static final int BYTES = 4;
 
-  /** A depth that the sender leaves to its application to agree. */
-  static final int UNSPECIFIED = 0x3fff;
+  /** The bits of a depth. With all set, the sender leaves the depth to its application to agree. */
+  private static final int DEPTH = 0x3fff;
 
-  /** What holds where the handshake has no depths. */
-  static final ReadDepths ABSENT = new ReadDepths(UNSPECIFIED, UNSPECIFIED, false, false, false);
+  private static final int PEER_TO_PEER = 0x8000;
+  private static final int BY_WRITE = 0x8000;
+  private static final int BY_READ = 0x4000;
 
-  private static final int FIRST_FLAG = 0x8000;
-  private static final int SECOND_FLAG = 0x4000;
+  static final ReadDepths ABSENT = new ReadDepths(false, DEPTH, DEPTH);
+  static final ReadDepths OFFER =
+      new ReadDepths(true, MAX_READS | PEER_TO_PEER, MAX_READS | BY_WRITE);
 
-  static ReadDepths read(StartupFrame frame) throws RefusalException {
-    if (!frame.isEnhanced()) {
-      return ABSENT;
-    }
-    if (frame.privateData().remaining() < BYTES) {
+  static ReadDepths read(ByteBuffer privateData) throws RefusalException {
+    if (privateData.remaining() < BYTES) {
       throw new RefusalException("an enhanced MPA frame lacks its read depths");
     }
-    int ird = frame.privateData().getChar();
-    int ord = frame.privateData().getChar();
-    return new ReadDepths(
-        ird & UNSPECIFIED,
-        ord & UNSPECIFIED,
-        (ird & FIRST_FLAG) != 0,
-        (ord & FIRST_FLAG) != 0,
-        (ord & SECOND_FLAG) != 0);
+    return new ReadDepths(true, privateData.getChar(), privateData.getChar());
   }
 
   /** Returns the private data: these depths, and then the greeting. */
   byte[] before(byte[] greeting) {
     return ByteBuffer.allocate(BYTES + greeting.length)
-        .putShort((short) (inbound | (peerToPeer ? FIRST_FLAG : 0)))
-        .putShort(
-            (short) (outbound | (readyByWrite ? FIRST_FLAG : 0) | (readyByRead ? SECOND_FLAG : 0)))
+        .putInt(ird << 16 | ord)
         .put(greeting)
         .array();
   }
 
+  boolean peerToPeer() {
+    return (ird & PEER_TO_PEER) != 0;
+  }
+
+  boolean readyByWrite() {
+    return (ord & BY_WRITE) != 0;
+  }
+
   /** Returns how many reads the other side may have in flight. One is safe where none is stated. */
-  int readsAllowed(int most) {
-    return inbound == UNSPECIFIED ? 1 : Math.min(inbound, most);
+  int readsAllowed() {
+    return (ird & DEPTH) == DEPTH ? 1 : Math.min(ird & DEPTH, MAX_READS);
   }
 
   /** Returns a server's reply to this request. */
-  ReadDepths answer(int most) {
-    boolean byRead = peerToPeer && readyByRead && !readyByWrite;
-    return new ReadDepths(
-        outbound == UNSPECIFIED ? UNSPECIFIED : Math.clamp(outbound, byRead ? 1 : 0, most),
-        inbound == UNSPECIFIED ? UNSPECIFIED : readsAllowed(most),
-        peerToPeer,
-        peerToPeer && !byRead,
-        byRead);
+  ReadDepths answer() {
+    boolean byRead = peerToPeer() && (ord & (BY_WRITE | BY_READ)) == BY_READ;
+    int served =
+        (ord & DEPTH) == DEPTH ? DEPTH : Math.clamp(ord & DEPTH, byRead ? 1 : 0, MAX_READS);
+    int wanted = (ird & DEPTH) == DEPTH ? DEPTH : readsAllowed();
+    return peerToPeer()
+        ? new ReadDepths(stated, served | PEER_TO_PEER, wanted | (byRead ? BY_READ : BY_WRITE))
+        : new ReadDepths(stated, served, wanted);
   }
 }

@@ -1,12 +1,11 @@
 package io.pindown.driver.tcp.internal.setup;
 
 import io.pindown.Peer;
+import io.pindown.driver.tcp.internal.mpa.Frames;
 import io.pindown.ffi.internal.socket.HandshakeSocket;
 import io.pindown.spi.connect.RefusalException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
-import java.util.zip.CRC32C;
 
 /**
  * A message of a handshake, after the MPA reply. It has the form of an RDMA write in one frame, so
@@ -23,50 +22,28 @@ record SetupWrite(long type, ByteBuffer payload) {
 
   static byte[] encode(long type, byte[] payload, boolean crc) {
     int length = HEADER + payload.length;
-    ByteBuffer frame = ByteBuffer.allocate(frameLength(length));
+    ByteBuffer frame = ByteBuffer.allocate(Frames.length(length));
     frame.putShort((short) length).putShort(CONTROL).putInt(KEY).putLong(type).put(payload);
-    if (crc) {
-      frame.order(ByteOrder.LITTLE_ENDIAN).putInt(crcOffset(frame), crcOf(frame));
-    }
-    return frame.array();
+    int crcAt = frame.capacity() - Integer.BYTES;
+    return frame.putInt(crcAt, crc ? Frames.crc(frame, 0, crcAt) : 0).array();
   }
 
-  static SetupWrite read(HandshakeSocket socket, boolean crc, long deadline) throws IOException {
-    int length = socket.read(Short.BYTES, deadline).getChar();
+  static SetupWrite read(HandshakeSocket socket, boolean crc) throws IOException {
+    int length = socket.read(Short.BYTES).getChar();
     if (length < HEADER || length > HEADER + Peer.MAX_GREETING) {
       throw new RefusalException(
           "a message of the handshake has 0 to %d bytes, and this has %d"
               .formatted(Peer.MAX_GREETING, length - HEADER));
     }
-    ByteBuffer frame = ByteBuffer.allocate(frameLength(length)).putShort((short) length);
-    frame.put(socket.read(frame.remaining(), deadline)).position(Short.BYTES);
-    if (crc && Integer.reverseBytes(frame.getInt(crcOffset(frame))) != crcOf(frame)) {
+    ByteBuffer frame = ByteBuffer.allocate(Frames.length(length)).putShort((short) length);
+    frame.put(socket.read(frame.remaining())).position(Short.BYTES);
+    int crcAt = frame.capacity() - Integer.BYTES;
+    if (crc && frame.getInt(crcAt) != Frames.crc(frame, 0, crcAt)) {
       throw new RefusalException("a message of the handshake has a bad CRC");
     }
     if (frame.getShort() != CONTROL || frame.getInt() != KEY) {
       throw new RefusalException("data came before the handshake was over");
     }
     return new SetupWrite(frame.getLong(), frame.slice(frame.position(), length - HEADER));
-  }
-
-  /** Counts the length field, the padding and the CRC. */
-  private static int frameLength(int length) {
-    return Math.ceilDiv(Short.BYTES + length, Integer.BYTES) * Integer.BYTES + Integer.BYTES;
-  }
-
-  private static int crcOffset(ByteBuffer frame) {
-    return frame.capacity() - Integer.BYTES;
-  }
-
-  private static int crcOf(ByteBuffer frame) {
-    CRC32C crc = new CRC32C();
-    crc.update(frame.slice(0, crcOffset(frame)));
-    return (int) crc.getValue();
-  }
-
-  byte[] bytes() {
-    byte[] bytes = new byte[payload.capacity()];
-    payload.get(0, bytes);
-    return bytes;
   }
 }

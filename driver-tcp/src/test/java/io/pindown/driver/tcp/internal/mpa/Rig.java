@@ -19,14 +19,13 @@ import java.io.UncheckedIOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
-import java.nio.channels.SocketChannel;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 
 /** One stream with its framing, on a socket whose bytes the test supplies and collects. */
-final class Rig implements ByteStream, LowerLayer, Keys, CompletionSink, AutoCloseable {
+final class Rig implements LowerLayer, Keys, CompletionSink, AutoCloseable {
   // The keys: one with every right, one for reading, and one for local work. Each opens one of
   // every two areas of the memory, from the same address.
   static final int OPEN = 0x101;
@@ -64,8 +63,9 @@ final class Rig implements ByteStream, LowerLayer, Keys, CompletionSink, AutoClo
     this.shared = shared;
     group = new StreamGroup(this, shared);
     stream = new RdmapStream(group, this, 0);
-    reader = new FrameReader(this, crc, stream, staging);
-    writer = new FrameWriter(this, crc, false, staging);
+    ByteStream socket = new ByteStream(new Channel());
+    reader = new FrameReader(socket, crc, stream, staging);
+    writer = new FrameWriter(socket, crc, false, staging);
     stream.start(new Terms(extended, 5000, READ_DEPTH, READ_DEPTH, false));
   }
 
@@ -123,48 +123,31 @@ final class Rig implements ByteStream, LowerLayer, Keys, CompletionSink, AutoClo
     return writer.hasOutput();
   }
 
-  @Override
-  public long read(ByteBuffer[] targets, int offset, int length) {
-    int moved = 0;
-    for (int i = offset; i < offset + length; i++) {
-      int count = Math.min(Math.min(targets[i].remaining(), input.remaining()), readLimit - moved);
-      targets[i].put(input.array(), input.position(), count);
-      input.position(input.position() + count);
-      moved += count;
+  private final class Channel extends MemoryChannel {
+    @Override
+    public long read(ByteBuffer[] targets, int offset, int length) {
+      int moved = 0;
+      for (int i = offset; i < offset + length; i++) {
+        int count =
+            Math.min(Math.min(targets[i].remaining(), input.remaining()), readLimit - moved);
+        targets[i].put(input.array(), input.position(), count);
+        input.position(input.position() + count);
+        moved += count;
+      }
+      return moved;
     }
-    return moved;
-  }
 
-  @Override
-  public long write(ByteBuffer[] sources, int offset, int length) {
-    int moved = 0;
-    for (int i = offset; i < offset + length; i++) {
-      byte[] bytes = new byte[Math.min(sources[i].remaining(), writeLimit - moved)];
-      sources[i].get(bytes);
-      output.writeBytes(bytes);
-      moved += bytes.length;
+    @Override
+    public long write(ByteBuffer[] sources, int offset, int length) {
+      int moved = 0;
+      for (int i = offset; i < offset + length; i++) {
+        byte[] bytes = new byte[Math.min(sources[i].remaining(), writeLimit - moved)];
+        sources[i].get(bytes);
+        output.writeBytes(bytes);
+        moved += bytes.length;
+      }
+      return moved;
     }
-    return moved;
-  }
-
-  @Override
-  public SocketChannel channel() {
-    throw new UnsupportedOperationException();
-  }
-
-  @Override
-  public boolean isEncrypted() {
-    return false;
-  }
-
-  @Override
-  public boolean flush() {
-    return true;
-  }
-
-  @Override
-  public boolean hasBufferedInput() {
-    return false;
   }
 
   @Override

@@ -1,12 +1,13 @@
 package io.pindown.driver.tcp.internal.setup;
 
 import static io.pindown.driver.tcp.internal.setup.ScriptedSocket.ADDRESS;
+import static java.nio.charset.StandardCharsets.US_ASCII;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pindown.EndpointAddress;
 import io.pindown.Peer;
 import io.pindown.PindownException;
-import io.pindown.driver.tcp.internal.setup.MeetingHandshake.Call;
+import io.pindown.driver.tcp.internal.rdmap.Terms;
 import io.pindown.spi.connect.Incoming;
 import io.pindown.testsupport.Fuzzer;
 import java.io.ByteArrayOutputStream;
@@ -32,9 +33,10 @@ public class HandshakeFuzzTest {
     ADDRESS
   }
 
-  private static final Terms TERMS = new Terms(false, 128);
   private static final byte[] GREETING = {1, 2, 3};
-  private static final Call CALL = new Call(new UUID(1, 2), new UUID(3, 4));
+  private static final byte[] TOKENS = new byte[MeetingPoint.CALL_BYTES];
+  private static final int CRC = 0x40;
+  private static final int ENHANCED = 0x10;
 
   /** The MPA frame and two messages, each at its longest. */
   private static final int MAX_READ = 20 + 512 + 2 * (Peer.MAX_GREETING + 20);
@@ -44,31 +46,41 @@ public class HandshakeFuzzTest {
   void noInputGetsMoreThanARefusal(@TempDir Path folder) throws Exception {
     List<byte[]> seeds = new ArrayList<>();
     for (boolean crc : new boolean[] {false, true}) {
-      int flag = StartupFrame.crcFlag(crc);
-      byte[] ours = Extensions.encode(TERMS);
-      byte[] depths = new ReadDepths(4, 4, true, true, false).before(GREETING);
+      int flag = crc ? CRC : 0;
+      byte[] ours = PindownHandshake.privateData();
+      byte[] depths = ReadDepths.OFFER.before(GREETING);
       byte[] greeting = SetupWrite.encode(PindownHandshake.GREETING, GREETING, crc);
       byte[] ready = SetupWrite.encode(PindownHandshake.READY, new byte[0], crc);
       seeds.add(seed(Side.PINDOWN_SERVER, request(flag, 1, ours), greeting, ready));
       seeds.add(seed(Side.PINDOWN_CLIENT, reply(flag, 1, ours), greeting, ready));
-      seeds.add(seed(Side.STANDARD_SERVER, request(flag | StartupFrame.ENHANCED, 2, depths)));
-      seeds.add(seed(Side.STANDARD_CLIENT, reply(flag | StartupFrame.ENHANCED, 2, depths)));
-      seeds.add(seed(Side.CALLED, request(flag, 1, Extensions.encode(TERMS, new byte[32]))));
+      seeds.add(seed(Side.STANDARD_SERVER, request(flag | ENHANCED, 2, depths)));
+      seeds.add(seed(Side.STANDARD_CLIENT, reply(flag | ENHANCED, 2, depths)));
+      seeds.add(seed(Side.CALLED, request(flag, 1, PindownHandshake.privateData(TOKENS))));
       seeds.add(seed(Side.CALLER, reply(flag, 1, ours)));
     }
     seeds.add(
-        seed(Side.ADDRESS, new MeetingAddress(ADDRESS, CALL.to()).toEndpointAddress().payload()));
+        seed(
+            Side.ADDRESS,
+            new MeetingAddress(ADDRESS, new UUID(1, 2)).toEndpointAddress().payload()));
 
     assertThat(seeds).allMatch(HandshakeFuzzTest::connects);
     Fuzzer.run(HandshakeFuzzTest.class, seeds, folder);
   }
 
   private static byte[] request(int flags, int revision, byte[] data) {
-    return StartupFrame.encode(StartupFrame.REQUEST, flags, revision, data);
+    return frame("MPA ID Req Frame", flags, revision, data);
   }
 
   private static byte[] reply(int flags, int revision, byte[] data) {
-    return StartupFrame.encode(StartupFrame.REPLY, flags, revision, data);
+    return frame("MPA ID Rep Frame", flags, revision, data);
+  }
+
+  private static byte[] frame(String key, int flags, int revision, byte[] data) {
+    return ByteBuffer.allocate(20 + data.length)
+        .put(key.getBytes(US_ASCII))
+        .putInt(flags << 24 | revision << 16 | data.length)
+        .put(data)
+        .array();
   }
 
   @SuppressWarnings("EnumOrdinal")
@@ -91,7 +103,7 @@ public class HandshakeFuzzTest {
     ByteBuffer sent = ByteBuffer.wrap(input).position(1);
     ScriptedSocket socket = new ScriptedSocket(sent);
     try {
-      check(run(side, socket, sent));
+      check(run(side, socket, sent).terms());
       return true;
     } catch (IOException e) {
       require(e.getMessage().chars().noneMatch(Character::isISOControl), "a printable reason");
@@ -108,26 +120,28 @@ public class HandshakeFuzzTest {
   private static MpaStream run(Side side, ScriptedSocket socket, ByteBuffer sent)
       throws IOException {
     Recipient end = new Recipient();
-    byte[] greeting = {};
-    MeetingHandshake meeting = new MeetingHandshake(socket, TERMS);
+    PindownHandshake ours = new PindownHandshake(socket, false);
+    StandardHandshake standard = new StandardHandshake(socket, false);
     switch (side) {
-      case PINDOWN_SERVER -> serve(new PindownHandshake.Server(socket, TERMS), end);
-      case STANDARD_SERVER -> serve(new StandardHandshake.Server(socket, TERMS), end);
-      case PINDOWN_CLIENT ->
-          check(new PindownHandshake.Client(socket, TERMS, greeting).connect(end, 0));
-      case STANDARD_CLIENT ->
-          check(new StandardHandshake.Client(socket, TERMS, greeting).connect(end, 0));
-      case CALLER -> end.established(meeting.call(CALL, 0));
+      case PINDOWN_SERVER -> serve(ours, end);
+      case STANDARD_SERVER -> serve(standard, end);
+      case PINDOWN_CLIENT -> check(ours.connect(end, 0));
+      case STANDARD_CLIENT -> check(standard.connect(end, 0));
+      case CALLER -> {
+        ours.call(TOKENS);
+        end.established(ours.finish());
+      }
       case CALLED -> {
-        var _ = meeting.awaitCall(0);
-        end.established(meeting.answer());
+        var _ = ours.awaitCall(0);
+        ours.answer();
+        end.established(ours.finish());
       }
       case ADDRESS -> {
         byte[] payload = new byte[sent.remaining()];
         sent.get(payload);
         MeetingAddress address = MeetingAddress.of(EndpointAddress.ofPayload(payload));
         require(address.equals(MeetingAddress.of(address.toEndpointAddress())), "a round trip");
-        return new MpaStream(null, false, true, 1, 1, false);
+        return new MpaStream(null, false, new Terms(true, 1, 1, 1, false));
       }
     }
     return end.stream.getNow(null);
@@ -148,11 +162,11 @@ public class HandshakeFuzzTest {
     require(peer.greeting().length <= Peer.MAX_GREETING, "a greeting within the limit");
   }
 
-  private static void check(MpaStream stream) {
+  private static void check(Terms terms) {
     require(
-        stream.outboundReads() >= (stream.pindown() ? 1 : 0)
-            && stream.outboundReads() <= TERMS.maxReads()
-            && stream.inboundReads() <= TERMS.maxReads(),
+        terms.outboundReads() >= (terms.extended() ? 1 : 0)
+            && terms.outboundReads() <= 128
+            && terms.inboundReads() <= 128,
         "read depths within our own");
   }
 

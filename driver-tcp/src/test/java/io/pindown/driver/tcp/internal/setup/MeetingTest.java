@@ -23,13 +23,13 @@ import org.junit.jupiter.api.Test;
 class MeetingTest {
   private static final InetAddress LOOPBACK = InetAddress.getLoopbackAddress();
 
-  @AutoClose private final TcpSetup here = newSetup();
-  @AutoClose private final TcpSetup there = newSetup();
+  @AutoClose private final MeetingPoint here = newPoint();
+  @AutoClose private final MeetingPoint there = newPoint();
 
   private record End(Recipient owner, Meeting meeting, EndpointAddress address) {
-    static End of(TcpSetup setup) {
+    static End of(MeetingPoint point) {
       Recipient owner = new Recipient();
-      Meeting meeting = setup.newMeeting(owner);
+      Meeting meeting = new Meeting(point, owner);
       return new End(owner, meeting, meeting.address());
     }
 
@@ -44,17 +44,17 @@ class MeetingTest {
     }
   }
 
-  private static TcpSetup newSetup() {
-    return new TcpSetup(LOOPBACK, false, 128, Duration.ofSeconds(30));
+  private static MeetingPoint newPoint() {
+    return new MeetingPoint(LOOPBACK, false, Duration.ofSeconds(30));
   }
 
   private static void assertJoined(End one, End other) throws IOException {
     try (ByteStream from = one.await();
         ByteStream to = other.await()) {
       from.write(ByteBuffer.wrap(new byte[] {42}));
-      to.channel().configureBlocking(true);
-      to.channel().socket().setSoTimeout(30_000);
-      assertThat(to.channel().socket().getInputStream().read()).isEqualTo(42);
+      to.channel.configureBlocking(true);
+      to.channel.socket().setSoTimeout(30_000);
+      assertThat(to.channel.socket().getInputStream().read()).isEqualTo(42);
     }
   }
 
@@ -67,15 +67,8 @@ class MeetingTest {
 
     assertJoined(near, far);
     int port = MeetingAddress.of(near.address).port().getPort();
-    assertThatThrownBy(() -> keepDialling(port)).isInstanceOf(ConnectException.class);
-  }
-
-  /** A closed port may take one more client, until its thread has left accept. */
-  private static void keepDialling(int port) throws IOException, InterruptedException {
-    for (int tries = 0; tries < 100; tries++) {
-      new Socket(LOOPBACK, port).close();
-      Thread.sleep(100);
-    }
+    assertThatThrownBy(() -> new Socket(LOOPBACK, port).close())
+        .isInstanceOf(ConnectException.class);
   }
 
   @Test
@@ -151,7 +144,7 @@ class MeetingTest {
         answers.add(new String(socket.getInputStream().readAllBytes(), UTF_8));
       }
     }
-    assertThat(answers).anyMatch(answer -> answer.contains("had sent no request"));
+    assertThat(answers).anyMatch(answer -> answer.contains("this client had stalled"));
   }
 
   @Test

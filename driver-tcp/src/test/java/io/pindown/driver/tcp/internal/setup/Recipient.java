@@ -10,7 +10,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 
 /** A connection that only takes the result of its handshake. */
-final class Recipient implements LocalEnd, DriverConnection, StreamOwner {
+final class Recipient implements LocalEnd, DriverConnection, MpaStream.Owner {
   final CompletableFuture<MpaStream> stream = new CompletableFuture<>();
 
   @Override

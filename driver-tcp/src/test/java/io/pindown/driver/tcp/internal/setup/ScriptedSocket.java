@@ -1,5 +1,6 @@
 package io.pindown.driver.tcp.internal.setup;
 
+import io.pindown.ListenOptions;
 import io.pindown.Peer;
 import io.pindown.Promise;
 import io.pindown.ffi.internal.socket.ByteStream;
@@ -12,10 +13,9 @@ import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Set;
-import java.util.function.BooleanSupplier;
 
 /** A handshake's socket whose peer sends given bytes and then leaves. It yields no stream. */
-final class ScriptedSocket implements HandshakeSocket {
+final class ScriptedSocket extends HandshakeSocket {
   static final InetSocketAddress ADDRESS =
       new InetSocketAddress(InetAddress.getLoopbackAddress(), 1);
 
@@ -24,6 +24,7 @@ final class ScriptedSocket implements HandshakeSocket {
   private int asked;
 
   ScriptedSocket(ByteBuffer input) {
+    super(null, ListenOptions.defaults(), null);
     this.input = input.slice();
   }
 
@@ -41,7 +42,7 @@ final class ScriptedSocket implements HandshakeSocket {
   public void start(long deadline) {}
 
   @Override
-  public void giveWayIf(BooleanSupplier placeIsWanted) {}
+  public synchronized void reopen() {}
 
   @Override
   public int firstByte() {
@@ -49,7 +50,7 @@ final class ScriptedSocket implements HandshakeSocket {
   }
 
   @Override
-  public ByteBuffer read(int length, long deadline) throws EOFException {
+  public ByteBuffer read(int length) throws EOFException {
     asked += length;
     if (input.remaining() < length) {
       throw new EOFException("the other side closed the socket");
@@ -90,5 +91,5 @@ final class ScriptedSocket implements HandshakeSocket {
   }
 
   @Override
-  public void close() {}
+  public synchronized void close() {}
 }
