@@ -18,7 +18,6 @@ import io.pindown.core.internal.region.FailedRevocations;
 import io.pindown.core.internal.region.Settings;
 import io.pindown.spi.DriverDevice;
 import io.pindown.spi.DriverDomain;
-import io.pindown.spi.EventSource;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Objects;
@@ -41,13 +40,12 @@ public final class OpenDevice implements Device {
   private final DeviceEvents events;
 
   // Guarded by this.
-
   /** The thread that waits for the driver's events, if the driver needs one. */
   private @Nullable ProgressThread eventThread;
 
   private boolean closed;
 
-  /** Wraps a driver's device. Call {@link #watchEvents()} next, and close this if that fails. */
+  /** Wraps a driver's device. If this throws, the caller closes that. */
   public OpenDevice(DeviceInfo info, DriverDevice driver, Settings settings) {
     this.state = new DeviceState(info, driver, settings);
     this.driverName = info.driver();
@@ -55,14 +53,12 @@ public final class OpenDevice implements Device {
     this.driver = driver;
     this.handshakes = new Handshakes(state.name, driver);
     this.events = new DeviceEvents(state, this::revokeKeys);
-  }
-
-  /** Starts to take the driver's events. A lost device must be noticed even with no listener. */
-  public synchronized void watchEvents() {
-    Optional<EventSource> source = driver.watchEvents(events);
-    if (source.isPresent()) {
-      eventThread = ProgressThread.acquire(name(), source.get());
-    }
+    // A lost device must be noticed even with no listener.
+    this.eventThread =
+        driver
+            .watchEvents(events)
+            .map(source -> ProgressThread.acquire(state.name, source))
+            .orElse(null);
   }
 
   @Override

@@ -26,23 +26,16 @@ import java.util.Optional;
  * Finds the cause of a failed registration. The kernel says ENOMEM for five unrelated things and
  * EFAULT for as many, so this examines the process's limits and mappings, after the failure. If
  * another thread changes them meanwhile, the result may be wrong.
+ *
+ * @param device the device's name
+ * @param capabilities its limits
+ * @param liveRegions its registrations, without the one that failed
+ * @param pinnedBytes what those pin
  */
-public final class Diagnosis {
+public record Diagnosis(
+    String device, Capabilities capabilities, long liveRegions, long pinnedBytes) {
   private static final int EMFILE = 24;
   private static final int ENOSPC = 28;
-
-  private final String device;
-  private final Capabilities capabilities;
-  private final long liveRegions;
-  private final long pinnedBytes;
-
-  /** Takes the counts of the device, without the request that failed. */
-  public Diagnosis(String device, Capabilities capabilities, long liveRegions, long pinnedBytes) {
-    this.device = device;
-    this.capabilities = capabilities;
-    this.liveRegions = liveRegions;
-    this.pinnedBytes = pinnedBytes;
-  }
 
   /** Explains a failure to register host memory. */
   public PindownException explain(ErrnoException failure, RegionRequest request) {
@@ -134,12 +127,12 @@ public final class Diagnosis {
 
   private Optional<Explanation> deviceLimit(ErrnoException failure) {
     if (liveRegions >= capabilities.maxRegions()) {
-      return Optional.of(
-          new Explanation(
-              Reason.KEY_LIMIT,
-              ("the device has no free key: it allows %d registrations and holds %d. Close regions, or"
-                      + " use a pool or a few large regions in place of many small ones.")
-                  .formatted(capabilities.maxRegions(), liveRegions)));
+      return Explanation.found(
+          Reason.KEY_LIMIT,
+          "the device has no free key: it allows %d registrations and holds %d. Close regions, or"
+              + " use a pool or a few large regions in place of many small ones.",
+          capabilities.maxRegions(),
+          liveRegions);
     }
     return failure.errno() == EAGAIN && kernelPins() && !(failure instanceof IoUringException)
         ? Optional.of(ProcessLimits.cgroup(device, false, failure))

@@ -43,7 +43,7 @@ final class MemoryFaults {
     if (mapped == length || (mappings.isEmpty() && Proc.lineCount("/proc/self/maps") == 0)) {
       return Optional.empty();
     }
-    return explanation(
+    return Explanation.found(
         Reason.UNMAPPED,
         "nothing is mapped at 0x%x, %s into the range. Check the address and length, and that the"
             + " memory was not freed."
@@ -55,7 +55,7 @@ final class MemoryFaults {
   Optional<Explanation> protection(boolean write) {
     for (Mapping mapping : mappings) {
       if (!mapping.readable() && !mapping.writable()) {
-        return explanation(
+        return Explanation.found(
             Reason.UNMAPPED,
             "%s is reserved but has no access (PROT_NONE). Check the address and length, or"
                 + " mprotect it first."
@@ -63,7 +63,7 @@ final class MemoryFaults {
             describe(mapping));
       }
       if (write && !mapping.writable()) {
-        return explanation(
+        return Explanation.found(
             Reason.READ_ONLY,
             "%s is read-only. Ask only for LOCAL_READ or REMOTE_READ, or map it writable"
                 + " (MapMode.PRIVATE for a file).",
@@ -78,7 +78,7 @@ final class MemoryFaults {
     for (long end : new long[] {address, address + length}) {
       long size = ProcessMemory.get().pageSizeAt(end);
       if (size > ProcessMemory.basePageSize() && end % size != 0 && VerbsTracker.isOn()) {
-        return explanation(
+        return Explanation.found(
             Reason.INVALID_ARGUMENT,
             "0x%x is inside a huge page of %s, which the fork tracking of libibverbs cannot split."
                 + " Unset RDMAV_FORK_SAFE and IBV_FORK_SAFE, since Pindown guards forks itself, or"
@@ -115,7 +115,7 @@ final class MemoryFaults {
     if (Collections.disjoint(detail.flags(), List.of("io", "pf", "mm"))) {
       return Optional.empty();
     }
-    return explanation(
+    return Explanation.found(
         Reason.UNPINNABLE,
         "%s is device memory, which has no pages to pin. Copy through memory from a pool."
             + IF_ON_GPU,
@@ -129,7 +129,7 @@ final class MemoryFaults {
     if (!mapping.fileBacked() || !file.isFile() || lastPage < file.length()) {
       return Optional.empty();
     }
-    return explanation(
+    return Explanation.found(
         Reason.UNMAPPED,
         "%s reaches past the end of the file, which has only %s. Register no more than the file"
             + " holds, and do not truncate it while it is mapped.",
@@ -144,7 +144,7 @@ final class MemoryFaults {
     if (!detail.flags().contains("ht") || (free > reserved && !detail.flags().contains("nr"))) {
       return Optional.empty();
     }
-    return explanation(
+    return Explanation.found(
         Reason.OUT_OF_MEMORY,
         "%s needs huge pages of %s, and %d are free. Raise %snr_hugepages, or the container's"
             + " hugetlb limit.",
@@ -156,7 +156,7 @@ final class MemoryFaults {
 
   private static Optional<Explanation> refusedFile(Mapping file, boolean write) {
     if (file.shared() && file.writable()) {
-      return explanation(
+      return Explanation.found(
           Reason.UNPINNABLE,
           "%s is a shared writable file mapping, which the kernel does not pin where writes behind"
               + " the file system's back could corrupt the file. %s",
@@ -166,7 +166,7 @@ final class MemoryFaults {
                   + " (/dev/shm) or hugetlbfs."
               : "Map it with MapMode.READ_ONLY or MapMode.PRIVATE, or copy it into a pool.");
     }
-    return explanation(
+    return Explanation.found(
         Reason.UNPINNABLE,
         "this kernel does not pin %s. Before Linux 6.2 that is so for every read-only shared"
             + " mapping, and on all kernels for DAX files. Map it with MapMode.PRIVATE, or copy it"
@@ -179,10 +179,5 @@ final class MemoryFaults {
     String name = mapping.name().replaceAll("\\p{Cc}", "?");
     return "the mapping 0x%x-0x%x%s"
         .formatted(mapping.start(), mapping.end(), name.isEmpty() ? "" : " of " + name);
-  }
-
-  @SuppressWarnings("AnnotateFormatMethod") // The annotation would be a dependency.
-  private static Optional<Explanation> explanation(Reason reason, String format, Object... values) {
-    return Optional.of(new Explanation(reason, format.formatted(values)));
   }
 }

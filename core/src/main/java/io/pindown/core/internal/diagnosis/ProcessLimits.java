@@ -72,16 +72,15 @@ final class ProcessLimits {
             ? ""
             : " The simulator pins through io_uring, which also charges its rings, the pins of this"
                 + " user's other processes, and a whole huge page for any part of one.";
-    return explanation(
+    return Explanation.found(
         Reason.MEMLOCK_LIMIT,
-        ("the memlock limit (RLIMIT_MEMLOCK) is %s, the process has %s pinned, and this asks for %s"
-                + " more.%s %s")
-            .formatted(
-                Sizes.format(memlock.soft()),
-                Sizes.format(pinned),
-                Sizes.format(asked),
-                hidden,
-                memlock.advice()));
+        "the memlock limit (RLIMIT_MEMLOCK) is %s, the process has %s pinned, and this asks for %s"
+            + " more.%s %s",
+        Sizes.format(memlock.soft()),
+        Sizes.format(pinned),
+        Sizes.format(asked),
+        hidden,
+        memlock.advice());
   }
 
   static Optional<Explanation> noMemlockAtAll() {
@@ -89,10 +88,10 @@ final class ProcessLimits {
     if (!memlock.applies() || memlock.soft() > 0) {
       return Optional.empty();
     }
-    return explanation(
+    return Explanation.found(
         Reason.MEMLOCK_LIMIT,
-        "the memlock limit (RLIMIT_MEMLOCK) is 0 bytes, so nothing can be pinned. "
-            + memlock.advice());
+        "the memlock limit (RLIMIT_MEMLOCK) is 0 bytes, so nothing can be pinned. %s",
+        memlock.advice());
   }
 
   static Optional<Explanation> mapCountIfReached() {
@@ -123,18 +122,14 @@ final class ProcessLimits {
     if (length - resident <= available && !onlyCauseLeft) {
       return Optional.empty();
     }
-    return explanation(
+    return Explanation.found(
         Reason.OUT_OF_MEMORY,
-        ("the kernel found no memory for the pages or their tables; the machine has %d MiB"
-                + " available. Register less, free memory, or raise the container's memory limit.")
-            .formatted(available >> 20));
+        "the kernel found no memory for the pages or their tables; the machine has %d MiB"
+            + " available. Register less, free memory, or raise the container's memory limit.",
+        available >> 20);
   }
 
   private static long mappings() {
     return Proc.lineCount("/proc/self/maps");
-  }
-
-  private static Optional<Explanation> explanation(Reason reason, String text) {
-    return Optional.of(new Explanation(reason, text));
   }
 }

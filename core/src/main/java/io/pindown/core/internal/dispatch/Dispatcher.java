@@ -73,19 +73,16 @@ public sealed class Dispatcher implements Pindown permits InstalledPindown {
     DeviceOptions options = parsed.options();
     Optional<Loaded> wanted = options.text("driver").map(catalog::named);
     List<Offer> claims = claimsOn(resolveAlias(parsed.base(), options));
-    Offer chosen =
-        claims.stream()
-            .filter(offer -> wanted.isEmpty() || offer.driver().equals(wanted.get().name()))
-            .findFirst()
-            .orElseThrow(() ->
-                new PindownException(
-                    Reason.NOT_FOUND,
-                    "Driver %s does not serve %s. Drivers that do: %s."
-                        .formatted(
-                            wanted.orElseThrow().name(),
-                            parsed.base(),
-                            claims.stream().map(Offer::driver).collect(Collectors.joining(", ")))));
-    return open(chosen, options);
+    for (Offer offer : claims) {
+      if (wanted.isEmpty() || offer.driver().equals(wanted.get().name())) {
+        return open(offer, options);
+      }
+    }
+    String serving = claims.stream().map(Offer::driver).collect(Collectors.joining(", "));
+    throw new PindownException(
+        Reason.NOT_FOUND,
+        "Driver %s does not serve %s. Drivers that do: %s."
+            .formatted(wanted.orElseThrow().name(), parsed.base(), serving));
   }
 
   private String resolveAlias(String name, DeviceOptions options) {
@@ -128,15 +125,11 @@ public sealed class Dispatcher implements Pindown permits InstalledPindown {
     DriverDevice device =
         Reclaimers.ofDevice(offer.name(), offer.isHardware())
             .create(() -> openDriver(offer, options));
-    AutoCloseable opened = device;
     try {
       options.rejectUnknown("Device " + offer.name());
-      OpenDevice open = new OpenDevice(offer, device, own);
-      opened = open;
-      open.watchEvents();
-      return open;
+      return new OpenDevice(offer, device, own);
     } catch (RuntimeException | Error e) {
-      throw closeAfter(e, "open " + offer.name(), opened);
+      throw closeAfter(e, "open " + offer.name(), device);
     }
   }
 
@@ -172,13 +165,13 @@ public sealed class Dispatcher implements Pindown permits InstalledPindown {
     String operation = "adopt a domain of " + offer.name();
     Driver.Adoption adoption =
         DriverFailures.call(operation, () -> offer.source().driver().adopt(ibvPd, catalog));
-    OpenDevice device = null;
+    OpenDevice device;
     try {
       device = new OpenDevice(offer, adoption.device(), settings);
-      device.watchEvents();
+
     } catch (RuntimeException | Error e) {
       DriverFailures.closeQuietly("give back a domain", adoption.domain());
-      throw closeAfter(e, operation, device == null ? adoption.device() : device);
+      throw closeAfter(e, operation, adoption.device());
     }
     try {
       return device.adopt(adoption.domain(), options);

@@ -33,9 +33,6 @@ import java.util.stream.Stream;
 public final class DriverCatalog implements DriverContext {
   private static final Pattern NAME = Pattern.compile("[a-z0-9][a-z0-9_-]*");
 
-  /** The SPI only grows, by methods with defaults, so a plugin of any earlier release works. */
-  private static final int OLDEST_SPI_VERSION = 1;
-
   /** A service iterator is not sure to advance after an error, and could repeat it for ever. */
   private static final int MAX_FAILURES = 100;
 
@@ -112,12 +109,10 @@ public final class DriverCatalog implements DriverContext {
     if (driver != null) {
       return driver;
     }
-    StringBuilder message = new StringBuilder("There is no driver '" + name + "'. ");
-    message.append(
-        loaded.isEmpty()
-            ? "None is installed."
-            : "Drivers: " + String.join(", ", loaded.keySet()) + ".");
-    throw new PindownException(Reason.NOT_FOUND, message + refusals());
+    String others =
+        loaded.isEmpty() ? "None is installed" : "Drivers: " + String.join(", ", loaded.keySet());
+    throw new PindownException(
+        Reason.NOT_FOUND, "There is no driver '%s'. %s.%s".formatted(name, others, refusals()));
   }
 
   /** Returns a sentence on each driver that did not load, to end a message with. */
@@ -210,7 +205,7 @@ public final class DriverCatalog implements DriverContext {
       }
       name = given;
       Loaded first = loaded.get(name);
-      if (version < OLDEST_SPI_VERSION || version > Driver.SPI_VERSION) {
+      if (version < 1 || version > Driver.SPI_VERSION) {
         refuse(
             name,
             "it was built for SPI version %d and this Pindown has version %d; upgrade Pindown, or rebuild it"
@@ -222,14 +217,8 @@ public final class DriverCatalog implements DriverContext {
                 .formatted(driver.getClass().getName(), first.driver().getClass().getName()));
       } else {
         boolean hasModel = driver.model(DeviceOptions.parse("")).isPresent();
-        loaded.put(
-            name,
-            new Loaded(
-                driver,
-                name,
-                String.valueOf(driver.description()),
-                hasModel,
-                driver.opensByNameOnly()));
+        String description = String.valueOf(driver.description());
+        loaded.put(name, new Loaded(driver, name, description, hasModel, driver.opensByNameOnly()));
       }
     } catch (RuntimeException | LinkageError e) {
       refuse(name, "it threw " + e);

@@ -165,8 +165,7 @@ public final class ArenaWatch extends WeakReference<Scope> {
     }
     closed = true;
     poolBuffers = null;
-    Cleanup.forEach(
-        "revoke a key", registrations, each -> each.revoke(Registration.Death.ARENA_CLOSED));
+    Cleanup.forEach("revoke a key", registrations, each -> each.revoke(Death.ARENA_CLOSED));
     FailedRevocations.forEach(throwIfBlocked);
   }
 

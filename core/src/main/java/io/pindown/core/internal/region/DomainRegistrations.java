@@ -8,7 +8,6 @@ import io.pindown.PindownException.Reason;
 import io.pindown.core.internal.call.Cleanup;
 import io.pindown.core.internal.call.DriverFailures;
 import io.pindown.core.internal.call.Gate;
-import io.pindown.core.internal.region.Registration.Death;
 import io.pindown.core.internal.telemetry.DomainMonitor;
 import io.pindown.core.management.DomainMXBean;
 import io.pindown.core.management.LiveRegion;

@@ -5,7 +5,6 @@ import io.pindown.DmaBuf;
 import io.pindown.PindownException;
 import io.pindown.RegisterOptions;
 import io.pindown.core.internal.call.DriverFailures;
-import io.pindown.core.internal.region.Registration.Death;
 import io.pindown.core.management.LiveRegion;
 import io.pindown.spi.DriverKey;
 import io.pindown.spi.DriverRegion;
