@@ -11,7 +11,7 @@ import java.util.Optional;
  *
  * <p>Immutable: each {@code with} method returns a copy.
  */
-public final class CacheOptions extends Options<CacheOptions> {
+public final class CacheOptions extends Value<CacheOptions> {
   private static final CacheOptions DEFAULTS = new CacheOptions();
 
   private int maxEntries = 65_536;

@@ -9,7 +9,7 @@ import java.util.Set;
 import java.util.function.Consumer;
 
 /** What a device can do, known before anything is registered. Immutable. */
-public final class Capabilities {
+public final class Capabilities extends Value<Capabilities> {
   /** What holds registered pages in place. Constants may be added. */
   public enum Pinning {
     /** Real long-term kernel pins, by the adapter's kernel driver or by the simulator. */
@@ -36,65 +36,84 @@ public final class Capabilities {
     REGISTRATION
   }
 
-  private final State state;
+  private Access access = Access.REMOTE_READ.and(Access.REMOTE_WRITE).and(Access.REMOTE_ATOMIC);
+  private long pageSizeMask = 4096;
+  private long maxRegionLength = Long.MAX_VALUE;
+  private long maxRegions = Long.MAX_VALUE;
+  private long maxMessageLength = 1L << 31;
+  private boolean endpoints = true;
+  private boolean onDemandPaging;
+  private OptionalInt numaNode = OptionalInt.empty();
+  private Pinning pinning = Pinning.KERNEL;
+  private boolean realBusAddresses = true;
+  private boolean atomics;
+  private boolean immediateData;
+  private boolean emptyMessages;
+  private boolean sharedReceives;
+  private int maxMessageRegions = 1;
+  private boolean dmaBuf;
+  private boolean copiesWithCpu;
+  private Optional<Access> adapterAccess = Optional.empty();
+  private boolean reusesKeys;
+  private Keys keys = Keys.REGISTRATION;
+  private boolean iovas = true;
+  private Set<Promise> lacks = Set.of();
 
-  private Capabilities(State state) {
-    this.state = state;
-  }
+  private Capabilities() {}
 
   /** Starts a description, as drivers and mocks do. */
   public static Builder builder() {
-    return new Builder(new State());
+    return new Builder(new Capabilities());
   }
 
   /** Starts a description that equals this one. */
   public Builder toBuilder() {
-    return new Builder(state);
+    return new Builder(this);
   }
 
   /** Returns every right that a region may have. */
   public Access access() {
-    return state.access;
+    return access;
   }
 
   /** Returns the device page sizes: bit k is set if pages of 2<sup>k</sup> bytes exist. */
   public long pageSizeMask() {
-    return state.pageSizeMask;
+    return pageSizeMask;
   }
 
   /** Returns the length of the largest region; {@code Long.MAX_VALUE} stands for no limit. */
   public long maxRegionLength() {
-    return state.maxRegionLength;
+    return maxRegionLength;
   }
 
   /** Returns how many registrations the device can hold. */
   public long maxRegions() {
-    return state.maxRegions;
+    return maxRegions;
   }
 
   /** Returns the length of the largest send. Longer reads and writes are split. */
   public long maxMessageLength() {
-    return state.maxMessageLength;
+    return maxMessageLength;
   }
 
   /** Returns whether {@link Domain#newEndpoint} works. */
   public boolean endpoints() {
-    return state.endpoints;
+    return endpoints;
   }
 
   /** Returns whether {@link RegisterOptions#onDemandPaging()} works. */
   public boolean onDemandPaging() {
-    return state.onDemandPaging;
+    return onDemandPaging;
   }
 
   /** Returns the NUMA node that the adapter is attached to, where that is known. */
   public OptionalInt numaNode() {
-    return state.numaNode;
+    return numaNode;
   }
 
   /** Returns what holds registered pages in place. */
   public Pinning pinning() {
-    return state.pinning;
+    return pinning;
   }
 
   /**
@@ -102,47 +121,47 @@ public final class Capabilities {
    * made up.
    */
   public boolean realBusAddresses() {
-    return state.realBusAddresses;
+    return realBusAddresses;
   }
 
   /** Returns whether {@link Endpoint#fetchAndAdd} and {@link Endpoint#compareAndSwap} work. */
   public boolean atomics() {
-    return state.atomics;
+    return atomics;
   }
 
   /** Returns whether sends and writes can carry immediate data. */
   public boolean immediateData() {
-    return state.immediateData;
+    return immediateData;
   }
 
   /** Returns whether a send or a receive may have no bytes. */
   public boolean emptyMessages() {
-    return state.emptyMessages;
+    return emptyMessages;
   }
 
   /** Returns whether {@link WorkQueueOptions#sharedReceiveDepth()} may be above 0. */
   public boolean sharedReceives() {
-    return state.sharedReceives;
+    return sharedReceives;
   }
 
   /** Returns the most regions of one send or receive. Reads and writes take any number. */
   public int maxMessageRegions() {
-    return state.maxMessageRegions;
+    return maxMessageRegions;
   }
 
   /** Returns whether {@link Domain#register(DmaBuf, Access)} can work. */
   public boolean dmaBuf() {
-    return state.dmaBuf;
+    return dmaBuf;
   }
 
   /** Returns how the device makes remote keys. */
   public Keys keys() {
-    return state.keys;
+    return keys;
   }
 
   /** Returns whether a registration may have an {@linkplain RegisterOptions#iova() IOVA}. */
   public boolean iovas() {
-    return state.iovas;
+    return iovas;
   }
 
   /**
@@ -150,7 +169,7 @@ public final class Capabilities {
    * remote key that is a registration then has an IOVA that no earlier one had.
    */
   public boolean reusesKeys() {
-    return state.reusesKeys;
+    return reusesKeys;
   }
 
   /**
@@ -159,53 +178,36 @@ public final class Capabilities {
    * and whatever its generation lacks.
    */
   public Access adapterAccess() {
-    return state.adapterAccess.orElse(state.copiesWithCpu ? Access.LOCAL_READ : state.access);
+    return adapterAccess.orElse(copiesWithCpu ? Access.LOCAL_READ : access);
   }
 
   /** Returns whether this process's own CPU may serve the peers' reads and writes, as over TCP. */
   public boolean copiesWithCpu() {
-    return state.copiesWithCpu;
+    return copiesWithCpu;
   }
 
   /** Returns what no connection of this device promises, whatever its handshake, as on iWARP. */
   public Set<Promise> lacks() {
     Set<Promise> all = EnumSet.noneOf(Promise.class);
-    all.addAll(state.lacks);
-    if (!state.atomics) {
+    all.addAll(lacks);
+    if (!atomics) {
       all.add(Promise.ATOMICS);
     }
-    if (!state.immediateData) {
+    if (!immediateData) {
       all.add(Promise.IMMEDIATE_DATA);
     }
     return Collections.unmodifiableSet(all);
   }
 
-  @Override
-  public boolean equals(Object other) {
-    return other instanceof Capabilities that && state.equals(that.state);
-  }
-
-  @Override
-  public int hashCode() {
-    return state.hashCode();
-  }
-
-  @Override
-  public String toString() {
-    return "Capabilities[access=%s, pageSizeMask=0x%x, maxRegionLength=%d, maxRegions=%d, endpoints=%s, pinning=%s]"
-        .formatted(
-            access(), pageSizeMask(), maxRegionLength(), maxRegions(), endpoints(), pinning());
-  }
-
   /** Collects a description, on one thread. */
   public static final class Builder {
-    private State state;
+    private Capabilities state;
 
-    private Builder(State state) {
+    private Builder(Capabilities state) {
       this.state = state;
     }
 
-    private Builder set(Consumer<State> change) {
+    private Builder set(Consumer<Capabilities> change) {
       state = state.with(change);
       return this;
     }
@@ -333,33 +335,7 @@ public final class Capabilities {
 
     /** Returns the description. */
     public Capabilities build() {
-      return new Capabilities(state);
+      return state;
     }
-  }
-
-  /** The fields and their defaults. */
-  private static final class State extends Options<State> {
-    Access access = Access.REMOTE_READ.and(Access.REMOTE_WRITE).and(Access.REMOTE_ATOMIC);
-    long pageSizeMask = 4096;
-    long maxRegionLength = Long.MAX_VALUE;
-    long maxRegions = Long.MAX_VALUE;
-    long maxMessageLength = 1L << 31;
-    boolean endpoints = true;
-    boolean onDemandPaging;
-    OptionalInt numaNode = OptionalInt.empty();
-    Pinning pinning = Pinning.KERNEL;
-    boolean realBusAddresses = true;
-    boolean atomics;
-    boolean immediateData;
-    boolean emptyMessages;
-    boolean sharedReceives;
-    int maxMessageRegions = 1;
-    boolean dmaBuf;
-    boolean copiesWithCpu;
-    Optional<Access> adapterAccess = Optional.empty();
-    boolean reusesKeys;
-    Keys keys = Keys.REGISTRATION;
-    boolean iovas = true;
-    Set<Promise> lacks = Set.of();
   }
 }

@@ -1,13 +1,11 @@
 package io.pindown;
 
-import java.util.Objects;
-
 /**
  * A range of a Linux dma-buf, the handle by which a GPU or another device shares its memory.
  * Immutable. The caller keeps owning the file descriptor. It must be open while {@link
  * Domain#register(DmaBuf, Access)} runs, and may be closed afterwards.
  */
-public final class DmaBuf {
+public final class DmaBuf extends Value<DmaBuf> {
   private final int fd;
   private final long offset;
   private final long length;
@@ -41,19 +39,6 @@ public final class DmaBuf {
   /** Returns the length of the range in bytes. */
   public long length() {
     return length;
-  }
-
-  @Override
-  public boolean equals(Object other) {
-    return other instanceof DmaBuf that
-        && fd == that.fd
-        && offset == that.offset
-        && length == that.length;
-  }
-
-  @Override
-  public int hashCode() {
-    return Objects.hash(fd, offset, length);
   }
 
   @Override

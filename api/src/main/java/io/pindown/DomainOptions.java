@@ -3,7 +3,7 @@ package io.pindown;
 import java.util.Optional;
 
 /** Options for {@link Device#newDomain}. Immutable: each {@code with} method returns a copy. */
-public final class DomainOptions extends Options<DomainOptions> {
+public final class DomainOptions extends Value<DomainOptions> {
   private static final DomainOptions DEFAULTS = new DomainOptions();
 
   private long maxPinnedBytes = Long.MAX_VALUE;

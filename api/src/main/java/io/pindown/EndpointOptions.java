@@ -8,7 +8,7 @@ import java.util.OptionalInt;
  * Options for an {@link Endpoint} or a {@link Connection}. Immutable: each {@code with} method
  * returns a copy.
  */
-public final class EndpointOptions extends Options<EndpointOptions> {
+public final class EndpointOptions extends Value<EndpointOptions> {
   private static final EndpointOptions DEFAULTS = new EndpointOptions();
 
   private int sendQueueDepth = 128;

@@ -11,7 +11,7 @@ import javax.net.ssl.SSLParameters;
  *
  * @param <T> the one of those two that this is
  */
-public abstract sealed class HandshakeOptions<T extends HandshakeOptions<T>> extends Options<T>
+public abstract sealed class HandshakeOptions<T extends HandshakeOptions<T>> extends Value<T>
     permits ConnectOptions, ListenOptions {
   @SuppressWarnings("UnnecessaryLambda") // Options are equal only if this is one object.
   private static final Consumer<SSLParameters> UNCHANGED = _ -> {};

@@ -1,43 +1,31 @@
 package io.pindown;
 
 import java.util.AbstractList;
-import java.util.Arrays;
 import java.util.List;
-import java.util.Objects;
 
 /**
  * Where a range of virtual memory lies on the bus. The extents are whole host pages in virtual
  * order, from the page of the first byte to the page of the last. Immutable and always consistent.
  */
-public final class PageMap {
+public final class PageMap extends Value<PageMap> {
   private final long address;
   private final long length;
-  private final long iova;
   private final long hostPageSize;
-  private final boolean hugetlb;
-  private final boolean assumed;
+  private long iova;
+  private boolean hugetlb;
+  private boolean assumed;
 
-  private final Extents extents;
+  // Two plain arrays, so that the compiler can vectorize a planner's walk over millions of extents.
+  private final long[] busAddresses;
+  private final long[] byteCounts;
 
-  /** Two plain arrays, so that the compiler can vectorize a walk over millions of extents. */
-  @SuppressWarnings("ArrayRecordComponent") // It is never compared as a whole.
-  private record Extents(long[] addresses, long[] lengths) {}
-
-  private PageMap(
-      long address,
-      long length,
-      long iova,
-      long hostPageSize,
-      boolean hugetlb,
-      boolean assumed,
-      Extents extents) {
+  private PageMap(long address, long length, long hostPageSize, int extentCount) {
     this.address = address;
     this.length = length;
-    this.iova = iova;
     this.hostPageSize = hostPageSize;
-    this.hugetlb = hugetlb;
-    this.assumed = assumed;
-    this.extents = extents;
+
+    this.busAddresses = new long[extentCount];
+    this.byteCounts = new long[extentCount];
   }
 
   /** Describes a layout on a host with 4 KiB pages. */
@@ -56,7 +44,7 @@ public final class PageMap {
       throw Checks.invalid(
           "A host page is a power of two of at least 4096 bytes, not " + hostPageSize + ".");
     }
-    Extents packed = new Extents(new long[extents.size()], new long[extents.size()]);
+    PageMap layout = new PageMap(address, length, hostPageSize, extents.size());
     long pages = 0;
     int next = 0;
     for (Extent extent : extents) {
@@ -67,8 +55,8 @@ public final class PageMap {
       }
       // Saturates far above any possible need, so that the sum cannot wrap back to a match.
       pages = Math.min(pages + extent.byteCount() / hostPageSize, 1L << 62);
-      packed.addresses[next] = extent.busAddress();
-      packed.lengths[next++] = extent.byteCount();
+      layout.busAddresses[next] = extent.busAddress();
+      layout.byteCounts[next++] = extent.byteCount();
     }
     long needed =
         Long.divideUnsigned((address & (hostPageSize - 1)) + length - 1, hostPageSize) + 1;
@@ -77,7 +65,7 @@ public final class PageMap {
           "%d bytes at 0x%x touch %d host pages of %d bytes, but the extents hold %d. Give exactly those pages, or another length."
               .formatted(length, address, needed, hostPageSize, pages));
     }
-    return new PageMap(address, length, address, hostPageSize, false, false, packed);
+    return layout.withIova(address);
   }
 
   /** Returns this layout as keys would know it at another address with the same page offset. */
@@ -88,17 +76,17 @@ public final class PageMap {
           "IOVA 0x%x and address 0x%x must have the same offset in a host page of %d bytes."
               .formatted(iova, address, hostPageSize));
     }
-    return new PageMap(address, length, iova, hostPageSize, hugetlb, assumed, extents);
+    return with(copy -> copy.iova = iova);
   }
 
   /** Sets {@link #hugetlb()}. */
   public PageMap withHugetlb(boolean hugetlb) {
-    return new PageMap(address, length, iova, hostPageSize, hugetlb, assumed, extents);
+    return with(copy -> copy.hugetlb = hugetlb);
   }
 
   /** Sets {@link #assumed()}. */
   public PageMap withAssumed(boolean assumed) {
-    return new PageMap(address, length, iova, hostPageSize, hugetlb, assumed, extents);
+    return with(copy -> copy.assumed = assumed);
   }
 
   /** Returns the virtual address of the first byte. */
@@ -149,35 +137,17 @@ public final class PageMap {
 
   /** Returns the number of extents. */
   public int extentCount() {
-    return extents.addresses.length;
+    return busAddresses.length;
   }
 
   /** Returns an extent's bus address without allocating. */
   public long extentBusAddress(int index) {
-    return extents.addresses[index];
+    return busAddresses[index];
   }
 
   /** Returns an extent's byte count without allocating. */
   public long extentByteCount(int index) {
-    return extents.lengths[index];
-  }
-
-  @Override
-  public boolean equals(Object other) {
-    return other instanceof PageMap that
-        && address == that.address
-        && length == that.length
-        && iova == that.iova
-        && hostPageSize == that.hostPageSize
-        && hugetlb == that.hugetlb
-        && assumed == that.assumed
-        && Arrays.equals(extents.addresses, that.extents.addresses)
-        && Arrays.equals(extents.lengths, that.extents.lengths);
-  }
-
-  @Override
-  public int hashCode() {
-    return Objects.hash(address, length, iova, Arrays.hashCode(extents.addresses));
+    return byteCounts[index];
   }
 
   @Override

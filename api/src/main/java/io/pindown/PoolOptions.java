@@ -5,7 +5,7 @@ import java.util.Optional;
 import java.util.OptionalInt;
 
 /** Options for {@link Domain#newPool}. Immutable: each {@code with} method returns a copy. */
-public final class PoolOptions extends Options<PoolOptions> {
+public final class PoolOptions extends Value<PoolOptions> {
   private static final PoolOptions DEFAULTS = new PoolOptions();
 
   private long maxBytes = 1L << 30;

@@ -3,7 +3,7 @@ package io.pindown;
 import java.util.OptionalLong;
 
 /** Options for {@link Domain#register}. Immutable: each {@code with} method returns a copy. */
-public final class RegisterOptions extends Options<RegisterOptions> {
+public final class RegisterOptions extends Value<RegisterOptions> {
   private static final RegisterOptions DEFAULTS = new RegisterOptions();
 
   private OptionalLong iova = OptionalLong.empty();

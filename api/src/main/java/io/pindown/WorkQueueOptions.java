@@ -3,7 +3,7 @@ package io.pindown;
 import java.util.Optional;
 
 /** Options for {@link Domain#newWorkQueue}. Immutable: each {@code with} method returns a copy. */
-public final class WorkQueueOptions extends Options<WorkQueueOptions> {
+public final class WorkQueueOptions extends Value<WorkQueueOptions> {
   private static final WorkQueueOptions DEFAULTS = new WorkQueueOptions();
 
   private int sharedReceiveDepth;

@@ -43,18 +43,12 @@ record NumaPlacement(int node) {
   }
 
   /**
-   * For ordinary pages. Binding them would have the kernel kill a process once the node is full.
+   * Binds only hugetlb pages, since ordinary pages on the node are better than huge ones on
+   * another. Binding ordinary pages would have the kernel kill a process once the node is full.
    */
-  void prefer(long address, long length) {
+  void apply(long address, long length, boolean hugetlb) {
     if (!isAnywhere()) {
-      Numa.prefer(address, length, node);
-    }
-  }
-
-  /** For hugetlb pages: ordinary pages on the node are better than huge ones on another. */
-  void require(long address, long length) {
-    if (!isAnywhere()) {
-      Numa.bind(address, length, node);
+      Numa.place(address, length, node, hugetlb);
     }
   }
 
@@ -77,7 +71,7 @@ record NumaPlacement(int node) {
     }
     try {
       // An empty range changes nothing, and shows whether the call is allowed.
-      Numa.prefer(0, 0, node);
+      Numa.place(0, 0, node, false);
       return new NumaPlacement(node);
     } catch (ErrnoException e) {
       if (allowed.size() == 1) {

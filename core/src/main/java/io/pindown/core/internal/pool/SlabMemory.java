@@ -47,7 +47,7 @@ final class SlabMemory {
     try {
       if (!(huge && length % HUGE == 0 && mapHugetlb(length, placement))) {
         mapOrdinary(length, huge && length >= HUGE);
-        placement.prefer(mappedAddress, length);
+        placement.apply(mappedAddress, length, false);
       }
     } catch (ErrnoException e) {
       throw outOfMemory(length, e);
@@ -83,7 +83,7 @@ final class SlabMemory {
   private boolean mapHugetlb(long length, NumaPlacement placement) {
     try {
       mmap(length, Hugetlb.MMAP_FLAGS);
-      placement.require(mappedAddress, length);
+      placement.apply(mappedAddress, length, true);
       Hugetlb.faultIn(mappedAddress, length);
       return true;
     } catch (ErrnoException _) {

@@ -44,25 +44,13 @@ public final class Numa {
   }
 
   /**
-   * Has the pages of a range that is still untouched come from a node, or from others when that
-   * node is full.
+   * Has the pages of a range that is still untouched come from a node.
    *
+   * @param strict whether they must not come from others when that node is full
    * @throws ErrnoException if the kernel refuses
    */
-  public static void prefer(long address, long length, int node) {
-    mbind(address, length, MPOL_PREFERRED, node);
-  }
-
-  /**
-   * Has the pages of a range that is still untouched come from a node and from no other.
-   *
-   * @throws ErrnoException if the kernel refuses
-   */
-  public static void bind(long address, long length, int node) {
-    mbind(address, length, MPOL_BIND, node);
-  }
-
-  private static void mbind(long address, long length, int policy, int node) {
+  public static void place(long address, long length, int node, boolean strict) {
+    int policy = strict ? MPOL_BIND : MPOL_PREFERRED;
     int words = node / Long.SIZE + 1;
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment mask = arena.allocate(JAVA_LONG, words);

@@ -3,15 +3,16 @@ package io.pindown;
 import java.lang.invoke.VarHandle;
 import java.lang.reflect.Field;
 import java.lang.reflect.Modifier;
+import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.function.Consumer;
 
 /**
- * Copying, equality and printing for the classes of options. A subclass gives each field its
- * default, and assigns one only inside {@link #with}.
+ * Copying, equality and printing for the immutable classes, such as those of options. Once it is
+ * made, a subclass assigns a field only inside {@link #with}.
  */
-abstract class Options<T extends Options<T>> implements Cloneable {
+abstract class Value<T extends Value<T>> implements Cloneable {
   /** Returns a changed copy. */
   @SuppressWarnings("unchecked")
   final T with(Consumer<T> change) {
@@ -27,9 +28,9 @@ abstract class Options<T extends Options<T>> implements Cloneable {
   }
 
   /** Returns every field by its name, so that a new one cannot be forgotten. */
-  final Map<String, Object> values() {
+  private Map<String, Object> values() {
     Map<String, Object> values = new LinkedHashMap<>();
-    for (Class<?> type = getClass(); type != Options.class; type = type.getSuperclass()) {
+    for (Class<?> type = getClass(); type != Value.class; type = type.getSuperclass()) {
       for (Field field : type.getDeclaredFields()) {
         if (!Modifier.isStatic(field.getModifiers())) {
           values.put(field.getName(), valueOf(field));
@@ -50,14 +51,14 @@ abstract class Options<T extends Options<T>> implements Cloneable {
 
   @Override
   public boolean equals(Object other) {
-    return other instanceof Options<?> that
+    return other instanceof Value<?> that
         && getClass().isInstance(that)
-        && values().equals(that.values());
+        && Arrays.deepEquals(values().values().toArray(), that.values().values().toArray());
   }
 
   @Override
   public int hashCode() {
-    return values().hashCode();
+    return Arrays.deepHashCode(values().values().toArray());
   }
 
   @Override
