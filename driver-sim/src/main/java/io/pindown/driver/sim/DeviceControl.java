@@ -1,6 +1,5 @@
 package io.pindown.driver.sim;
 
-import io.pindown.driver.sim.internal.SimDevice;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 
@@ -10,10 +9,10 @@ import java.util.concurrent.ConcurrentHashMap;
  * use it, and it needs no closing.
  */
 public final class DeviceControl {
-  private static final OptionValues<DeviceControl> NAMED =
+  static final OptionValues<DeviceControl> NAMED =
       new OptionValues<>("control", DeviceControl.class);
 
-  private final Set<SimDevice> devices = ConcurrentHashMap.newKeySet();
+  final Set<SimDevice> devices = ConcurrentHashMap.newKeySet();
 
   /** Creates a control with no devices yet. */
   public DeviceControl() {}
@@ -45,17 +44,5 @@ public final class DeviceControl {
    */
   public void loseDevice() {
     devices.forEach(SimDevice::lose);
-  }
-
-  static DeviceControl find(String name) {
-    return NAMED.find(name);
-  }
-
-  void add(SimDevice device) {
-    devices.add(device);
-  }
-
-  void remove(SimDevice device) {
-    devices.remove(device);
   }
 }

@@ -4,16 +4,16 @@ import io.pindown.Extent;
 import io.pindown.PageMap;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
-import io.pindown.driver.sim.internal.AddressSpace;
-import io.pindown.driver.sim.internal.Area;
-import io.pindown.driver.sim.internal.Memory;
-import io.pindown.driver.sim.internal.ScriptedKernel;
+import io.pindown.ffi.internal.os.Mapping;
 import io.pindown.ffi.internal.os.RawMemory;
+import io.pindown.spi.ErrnoException;
 import io.pindown.spi.HostMemory;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.util.ArrayList;
 import java.util.List;
+import java.util.NavigableSet;
+import java.util.TreeSet;
+import java.util.stream.Stream;
 
 /**
  * A made-up physical memory under real segments, with a kernel's fork and copy-on-write. It shows
@@ -25,13 +25,16 @@ import java.util.List;
  */
 public final class ScriptedMemory implements HostMemory {
   private static final long MAX_ALIGNMENT = 2 << 20;
-  private static final OptionValues<ScriptedMemory> NAMED =
+  static final OptionValues<ScriptedMemory> NAMED =
       new OptionValues<>("memory", ScriptedMemory.class);
 
-  private final ScriptedKernel kernel;
+  final ScriptedKernel kernel;
+  private final NavigableSet<Long> dontFork = new TreeSet<>();
+  private int adviceBeforeFailure = -1;
+  private int adviceError;
 
   private ScriptedMemory(boolean modern) {
-    kernel = new ScriptedKernel(modern);
+    kernel = new ScriptedKernel(modern, this);
   }
 
   /**
@@ -49,12 +52,12 @@ public final class ScriptedMemory implements HostMemory {
 
   /** Allocates untouched pages of which no two are neighbours on the bus. */
   public MemorySegment allocate(Arena arena, long length) {
-    return allocate(arena, length, Area.PAGE);
+    return allocate(arena, length, Memory.PAGE);
   }
 
   /** Allocates untouched pages in scattered, aligned runs of a power of two from 4 KiB to 1 GiB. */
   public MemorySegment allocate(Arena arena, long length, long runLength) {
-    return place(arena, scatter(length, runLength), runLength, Area.PAGE).asSlice(0, length);
+    return place(arena, scatter(length, runLength), runLength, Memory.PAGE).asSlice(0, length);
   }
 
   /**
@@ -65,7 +68,7 @@ public final class ScriptedMemory implements HostMemory {
     long length = extents.stream().mapToLong(Extent::byteCount).sum();
     var _ = PageMap.of(0, length, extents);
     long alignment = Math.min(MAX_ALIGNMENT, Long.highestOneBit(length - 1) << 1);
-    return place(arena, extents, alignment, Area.PAGE);
+    return place(arena, extents, alignment, Memory.PAGE);
   }
 
   /** Allocates untouched, scattered hugetlb pages of a power of two up to 1 GiB. */
@@ -78,18 +81,18 @@ public final class ScriptedMemory implements HostMemory {
    * Acts as if the process forked a child that lives on. On an old kernel the next write to a
    * pinned page without MADV_DONTFORK moves the program to a copy, and devices keep the old frame.
    */
-  public void fork() {
-    kernel.fork();
+  public synchronized void fork() {
+    kernel.fork(dontFork);
   }
 
   /** Returns whether the page at an address has MADV_DONTFORK. */
-  public boolean isDontFork(long address) {
-    return kernel.isDontFork(address);
+  public synchronized boolean isDontFork(long address) {
+    return dontFork.contains(address & -Memory.PAGE);
   }
 
   /** Returns how many 4 KiB pages have MADV_DONTFORK. */
-  public long dontForkPages() {
-    return kernel.dontForkPages();
+  public synchronized long dontForkPages() {
+    return dontFork.size();
   }
 
   /** Returns how many 4 KiB pages are pinned; a page that is pinned twice counts twice. */
@@ -98,8 +101,9 @@ public final class ScriptedMemory implements HostMemory {
   }
 
   /** Lets so many calls of {@link #adviseDontFork} pass, then fails one with this error number. */
-  public void failAdvice(int after, int errno) {
-    kernel.failAdvice(after, errno);
+  public synchronized void failAdvice(int after, int errno) {
+    adviceBeforeFailure = after;
+    adviceError = errno;
   }
 
   /**
@@ -112,7 +116,7 @@ public final class ScriptedMemory implements HostMemory {
 
   @Override
   public long pageSize() {
-    return Area.PAGE;
+    return Memory.PAGE;
   }
 
   @Override
@@ -122,12 +126,27 @@ public final class ScriptedMemory implements HostMemory {
 
   @Override
   public boolean copiesPinnedPagesAtFork() {
-    return kernel.isModern();
+    return kernel.modern;
   }
 
   @Override
-  public int adviseDontFork(long address, long length, boolean dontFork) {
-    return kernel.advise(address, length, dontFork);
+  public synchronized int adviseDontFork(long address, long length, boolean on) {
+    if (adviceBeforeFailure >= 0 && adviceBeforeFailure-- == 0) {
+      return adviceError;
+    }
+    long end = (address + length + Memory.PAGE - 1) & -Memory.PAGE;
+    if (address % pageSizeAt(address) != 0 || end % pageSizeAt(end - 1) != 0) {
+      return ErrnoException.EINVAL;
+    }
+    List<Mapping> mappings = AddressSpace.mappings(address, end - address);
+    dontFork.subSet(address, end).clear();
+    for (Mapping mapping : on ? mappings : List.<Mapping>of()) {
+      long last = Math.min(end, mapping.end());
+      for (long page = Math.max(address, mapping.start()); page < last; page += Memory.PAGE) {
+        dontFork.add(page);
+      }
+    }
+    return Mapping.mappedPrefix(mappings, address, length) == length ? 0 : ErrnoException.ENOMEM;
   }
 
   @Override
@@ -135,36 +154,36 @@ public final class ScriptedMemory implements HostMemory {
     kernel.breakCopyOnWrite(address, length);
   }
 
-  static ScriptedMemory find(String name) {
-    return NAMED.find(name);
-  }
-
-  Memory open() {
-    return kernel.open(this, new AddressSpace());
-  }
-
   private List<Extent> scatter(long length, long run) {
-    if (length <= 0 || run < Area.PAGE || run > 1L << 30 || Long.bitCount(run) != 1) {
+    if (length <= 0 || run < Memory.PAGE || run > 1L << 30 || Long.bitCount(run) != 1) {
       throw new PindownException(
           Reason.INVALID_ARGUMENT,
           ("Cannot allocate %d bytes in units of %d: the length must be positive, and the unit a"
                   + " power of two from 4 KiB to 1 GiB.")
               .formatted(length, run));
     }
-    List<Extent> extents = new ArrayList<>();
-    for (long done = 0; done < length; done += run) {
-      extents.add(new Extent(kernel.newFrames(run), run));
-    }
-    return extents;
+    return Stream.generate(() -> new Extent(kernel.newFrames(run), run))
+        .limit(Math.ceilDiv(length, run))
+        .toList();
   }
 
   private MemorySegment place(Arena arena, List<Extent> extents, long alignment, long pageSize) {
     long length = extents.stream().mapToLong(Extent::byteCount).sum();
     MemorySegment segment = arena.allocate(length, alignment);
-    Area area = new Area(PageMap.of(segment.address(), length, extents), pageSize);
-    ScriptedKernel owner = kernel;
-    owner.add(area);
-    RawMemory.onClose(arena.scope(), () -> owner.remove(area));
+    PageMap allocation = PageMap.of(segment.address(), length, extents);
+    kernel.add(allocation, pageSize);
+    clearAdvice(allocation);
+    RawMemory.onClose(
+        arena.scope(),
+        () -> {
+          if (kernel.remove(allocation)) {
+            clearAdvice(allocation);
+          }
+        });
     return segment;
+  }
+
+  private synchronized void clearAdvice(PageMap allocation) {
+    dontFork.subSet(allocation.address(), allocation.address() + allocation.length()).clear();
   }
 }

@@ -1,13 +1,8 @@
 package io.pindown.driver.sim;
 
+import io.pindown.Capabilities;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
-import io.pindown.driver.sim.internal.FaultPlan;
-import io.pindown.driver.sim.internal.Hardware;
-import io.pindown.driver.sim.internal.KernelMemory;
-import io.pindown.driver.sim.internal.Memory;
-import io.pindown.driver.sim.internal.SimDevice;
-import io.pindown.driver.sim.internal.UnpinnedMemory;
 import io.pindown.spi.Claim;
 import io.pindown.spi.DeviceOptions;
 import io.pindown.spi.Discovery;
@@ -96,10 +91,8 @@ public final class SimulatorDriver implements Driver {
         device.equals(NAME) ? Hardware.ideal(options) : modelled(device, options, context);
     FaultPlan plan = new FaultPlan(options, faults);
     DeviceControl control =
-        options.text("control").map(DeviceControl::find).orElseGet(DeviceControl::new);
-    SimDevice opened = new SimDevice(hardware, memory(options), plan, control::remove);
-    control.add(opened);
-    return opened;
+        options.text("control").map(DeviceControl.NAMED::find).orElseGet(DeviceControl::new);
+    return new SimDevice(hardware, memory(options), plan, control);
   }
 
   private static Hardware modelled(String device, DeviceOptions options, DriverContext context) {
@@ -123,16 +116,16 @@ public final class SimulatorDriver implements Driver {
   private Memory memory(DeviceOptions options) {
     Pinning pinning = options.choice("pinning", Pinning.AUTO);
     Optional<ScriptedMemory> scripted =
-        options.text("memory").map(ScriptedMemory::find).or(() -> memory);
+        options.text("memory").map(ScriptedMemory.NAMED::find).or(() -> memory);
     if (scripted.isPresent()) {
       if (pinning != Pinning.AUTO) {
         throw new PindownException(
             Reason.INVALID_ARGUMENT, "A device on scripted memory takes no 'pinning' option.");
       }
-      return scripted.get().open();
+      return scripted.get().kernel;
     }
     if (pinning == Pinning.NONE) {
-      return new UnpinnedMemory("no pins, as asked");
+      return new Memory(Capabilities.Pinning.NONE, "no pins, as asked");
     }
     return KernelMemory.openOr(because -> {
       if (pinning == Pinning.KERNEL) {
@@ -141,7 +134,7 @@ public final class SimulatorDriver implements Driver {
             "The simulator cannot pin memory, because %s. The option pinning=none needs no pins."
                 .formatted(because));
       }
-      return new UnpinnedMemory("no pins, because " + because);
+      return new Memory(Capabilities.Pinning.NONE, "no pins, because " + because);
     });
   }
 }

@@ -1,4 +1,4 @@
-package io.pindown.driver.sim.internal;
+package io.pindown.driver.sim;
 
 import io.pindown.EndpointAddress;
 import io.pindown.PindownException;
@@ -42,7 +42,7 @@ final class Fabric {
   static void breakAll(SimDevice device, Reason reason, String why) {
     synchronized (LOCK) {
       List<SimConnection> own =
-          CONNECTIONS.values().stream().filter(each -> each.device() == device).toList();
+          CONNECTIONS.values().stream().filter(each -> each.device == device).toList();
       // First every own end, so that none of them blames its peer.
       own.forEach(each -> each.breakThisEnd(reason, why));
       own.forEach(SimConnection::breakPeers);

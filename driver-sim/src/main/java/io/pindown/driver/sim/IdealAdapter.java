@@ -1,9 +1,11 @@
-package io.pindown.driver.sim.internal;
+package io.pindown.driver.sim;
 
 import io.pindown.Access;
 import io.pindown.Extent;
 import io.pindown.PageMap;
 import io.pindown.spi.model.EmulatedAdapter;
+import io.pindown.spi.model.EmulatedAdapter.Keys;
+import io.pindown.spi.model.EmulatedAdapter.Use;
 import io.pindown.spi.model.EncodedTable;
 import io.pindown.spi.model.EntryFormat;
 import io.pindown.spi.model.MappedRegion;

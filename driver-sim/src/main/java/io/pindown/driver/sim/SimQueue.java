@@ -1,4 +1,4 @@
-package io.pindown.driver.sim.internal;
+package io.pindown.driver.sim;
 
 import io.pindown.EndpointOptions;
 import io.pindown.PindownException.Reason;
@@ -8,6 +8,7 @@ import io.pindown.spi.DriverQueue;
 import io.pindown.spi.QueueRequest;
 import io.pindown.spi.Work;
 import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.Objects;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -26,8 +27,11 @@ final class SimQueue implements DriverQueue {
   private record Entry(
       SimConnection connection, @Nullable PostedWork receive, Consumer<CompletionSink> delivery) {}
 
-  private final SimDevice device;
-  private final int domain;
+  final SimDomain domain;
+
+  /** What the next flush starts. Only the core's calls, which never overlap, use it. */
+  final Deque<Runnable> unflushed = new ArrayDeque<>(2);
+
   private final Runnable onReady;
   private final Queue<Entry> reports = new ConcurrentLinkedQueue<>();
   private final AtomicBoolean armed = new AtomicBoolean();
@@ -35,13 +39,7 @@ final class SimQueue implements DriverQueue {
   /** The receives of all connections, or null if each has its own. */
   private @Nullable ReceiveQueue shared;
 
-  // What has been posted to since the last flush. Only the core's calls, which never overlap, use
-  // these two.
-  private final Queue<SimConnection> unflushedSends = new ArrayDeque<>(2);
-  private final Queue<ReceiveQueue> unflushedReceives = new ArrayDeque<>(2);
-
-  SimQueue(SimDevice device, int domain, QueueRequest request) {
-    this.device = device;
+  SimQueue(SimDomain domain, QueueRequest request) {
     this.domain = domain;
     onReady = request.onReady();
     shared = request.sharedReceiveDepth() > 0 ? new ReceiveQueue() : null;
@@ -49,9 +47,8 @@ final class SimQueue implements DriverQueue {
 
   @Override
   public DriverConnection newConnection(int number, EndpointOptions options) {
-    device.requireActivePort();
-    ReceiveQueue receives = shared != null ? shared : new ReceiveQueue();
-    return new SimConnection(this, device, domain, number, options, receives);
+    domain.device.requireActivePort();
+    return new SimConnection(this, number, options, shared != null ? shared : new ReceiveQueue());
   }
 
   @Override
@@ -59,24 +56,21 @@ final class SimQueue implements DriverQueue {
     postReceive(Objects.requireNonNull(shared), work);
   }
 
+  void postReceive(ReceiveQueue receives, Work work) {
+    // At the front, so that senders which already wait come before new ones.
+    unflushed.addFirst(receives::resumeSenders);
+    receives.add(PostedWork.copyOf(work));
+  }
+
   @Override
   public void cancelSharedReceives() {
-    if (shared != null) {
-      synchronized (Fabric.LOCK) {
-        shared.cancel();
-        reports.clear();
-      }
-      shared = new ReceiveQueue();
-    }
+    shared = shared == null ? null : new ReceiveQueue();
   }
 
   @Override
   public void flush() {
-    for (ReceiveQueue receives; (receives = unflushedReceives.poll()) != null; ) {
-      receives.resumeSenders();
-    }
-    for (SimConnection sender; (sender = unflushedSends.poll()) != null; ) {
-      sender.startSendQueue();
+    while (!unflushed.isEmpty()) {
+      unflushed.remove().run();
     }
   }
 
@@ -84,15 +78,12 @@ final class SimQueue implements DriverQueue {
   public boolean poll(CompletionSink sink) {
     int count = 0;
     for (Entry report; count < POLL_BATCH && (report = reports.poll()) != null; count++) {
-      if (!report.connection().isClosed()) {
-        report.delivery().accept(sink);
-      } else if (shared != null && report.receive() != null) {
+      if (!report.connection.closed) {
+        report.delivery.accept(sink);
+      } else if (report.receive != null && report.connection.receives.equals(shared)) {
         // The connection's number may be another's by now, but the queue must get its receive back.
-        sink.failed(
-            report.receive().id(),
-            CompletionSink.NO_CONNECTION,
-            Reason.CONNECTION_LOST,
-            "the connection that took it was closed");
+        String why = "the connection that took it was closed";
+        sink.failed(report.receive.id(), CompletionSink.NO_CONNECTION, Reason.CONNECTION_LOST, why);
       }
     }
     return count > 0;
@@ -107,23 +98,11 @@ final class SimQueue implements DriverQueue {
   @Override
   public void close() {
     armed.set(false);
-    cancelSharedReceives();
-  }
-
-  void postReceive(ReceiveQueue receives, Work work) {
-    PostedWork receive = PostedWork.copyOf(work);
-    unflushedReceives.add(receives);
-    receives.add(receive);
-  }
-
-  void startAtFlush(SimConnection sender) {
-    unflushedSends.add(sender);
   }
 
   /** Queues a report. The caller holds {@link Fabric#LOCK}, which keeps reports in order. */
-  void report(
-      SimConnection connection, @Nullable PostedWork receive, Consumer<CompletionSink> delivery) {
-    reports.add(new Entry(connection, receive, delivery));
+  void report(SimConnection on, @Nullable PostedWork receive, Consumer<CompletionSink> delivery) {
+    reports.add(new Entry(on, receive, delivery));
     if (armed.get() && armed.getAndSet(false)) {
       onReady.run();
     }

@@ -1,6 +1,6 @@
-package io.pindown.driver.sim.internal;
+package io.pindown.driver.sim;
 
-import io.pindown.Capabilities.Pinning;
+import io.pindown.Capabilities;
 import io.pindown.PageMap;
 import io.pindown.ffi.internal.os.Frames;
 import io.pindown.ffi.internal.os.KernelPins;
@@ -10,13 +10,15 @@ import io.pindown.spi.RegionRequest;
 import java.lang.foreign.MemorySegment;
 import java.util.Optional;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** Real pins. Bytes move through the pin, not the mapping, so a stale registration shows. */
-public final class KernelMemory implements Memory {
+final class KernelMemory extends Memory {
   private final KernelPins pins = new KernelPins();
   private final boolean realFrames;
 
   private KernelMemory() {
+    super(Capabilities.Pinning.KERNEL, "kernel pins through io_uring");
     try {
       realFrames = probe();
     } catch (RuntimeException | Error e) {
@@ -26,13 +28,9 @@ public final class KernelMemory implements Memory {
   }
 
   /** Opens real pins, or hands the reason why there are none, a clause, to the fallback. */
-  public static Memory openOr(Function<String, Memory> fallback) {
-    Optional<String> problem = Libc.unavailable();
-    if (problem.isPresent()) {
-      return fallback.apply(problem.get());
-    }
+  static Memory openOr(Function<String, Memory> fallback) {
     try {
-      return new KernelMemory();
+      return Libc.unavailable().map(fallback).orElseGet(KernelMemory::new);
     } catch (ErrnoException e) {
       return fallback.apply(e.getMessage() + likelyCause(e.errno()));
     }
@@ -63,14 +61,20 @@ public final class KernelMemory implements Memory {
   }
 
   @Override
-  public Traits traits() {
-    return new Traits(Pinning.KERNEL, realFrames, "kernel pins through io_uring", Libc.pageSize());
+  long pageSize() {
+    return Libc.pageSize();
   }
 
   @Override
-  public Pages pin(long address, long length, boolean writable) {
+  boolean hasRealFrames() {
+    return realFrames;
+  }
+
+  @Override
+  Pages pin(long address, long length, boolean writable) {
     try {
-      return pinForWriting(address, length);
+      // Java allocates the object before it evaluates the pin, so a full heap leaks none.
+      return new RealPages(pins, address, pins.pin(address, length));
     } catch (ErrnoException e) {
       // io_uring pins only for writing. What is at least readable is read through its mapping.
       boolean refused =
@@ -82,57 +86,42 @@ public final class KernelMemory implements Memory {
     }
   }
 
-  private Pages pinForWriting(long address, long length) {
-    KernelPins.Pin pin = pins.pin(address, length);
-    try {
-      return new Pinned(pin);
-    } catch (Error e) {
-      pin.release();
-      throw e;
-    }
+  @Override
+  Pages onDemand(long address) {
+    return new RealPages(pins, address, null);
   }
 
   @Override
-  public Pages onDemand(long address) {
-    return new Framed() {
-      @Override
-      public void read(long offset, MemorySegment target) {
-        pins.readMapped(address + offset, target);
-      }
-
-      @Override
-      public void write(long offset, MemorySegment source) {
-        pins.writeMapped(address + offset, source);
-      }
-    };
-  }
-
-  @Override
-  public void close() {
+  void close() {
     pins.close();
   }
 
-  private interface Framed extends Pages {
+  /** Without a pin, they are whatever is mapped at the address. */
+  private record RealPages(KernelPins pins, long address, KernelPins.@Nullable Pin pin)
+      implements Pages {
     @Override
-    default Optional<PageMap> layout(RegionRequest request) {
+    public void copy(long offset, MemorySegment burst, Direction direction) {
+      if (pin == null && direction == Direction.TO_MEMORY) {
+        pins.writeMapped(address + offset, burst);
+      } else if (pin == null) {
+        pins.readMapped(address + offset, burst);
+      } else if (direction == Direction.TO_MEMORY) {
+        pin.write(offset, burst);
+      } else {
+        pin.read(offset, burst);
+      }
+    }
+
+    @Override
+    public Optional<PageMap> layout(RegionRequest request) {
       return Optional.of(Frames.of(request.address(), request.length()));
-    }
-  }
-
-  private record Pinned(KernelPins.Pin pin) implements Framed {
-    @Override
-    public void read(long offset, MemorySegment target) {
-      pin.read(offset, target);
-    }
-
-    @Override
-    public void write(long offset, MemorySegment source) {
-      pin.write(offset, source);
     }
 
     @Override
     public void release() {
-      pin.release();
+      if (pin != null) {
+        pin.release();
+      }
     }
   }
 }

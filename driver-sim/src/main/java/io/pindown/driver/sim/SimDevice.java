@@ -1,4 +1,4 @@
-package io.pindown.driver.sim.internal;
+package io.pindown.driver.sim;
 
 import io.pindown.Capabilities;
 import io.pindown.PindownException;
@@ -15,51 +15,46 @@ import java.util.BitSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** An open simulated device: an adapter joined to a memory. */
-public final class SimDevice implements DriverDevice {
+final class SimDevice implements DriverDevice {
   private static final int MAX_DOMAINS = 65_535;
   private static final int EIO = 5;
   private static final int PORT = 1;
 
-  private final Hardware hardware;
-  private final Memory memory;
-  private final FaultPlan faults;
-  private final Consumer<SimDevice> onClose;
+  final Hardware hardware;
+  final Memory memory;
+  final FaultPlan faults;
+  final Bus bus;
+  private final DeviceControl control;
   private final Capabilities capabilities;
-  private final Bus bus;
 
   // Guarded by this.
   private final BitSet domains = new BitSet();
   private @Nullable DeviceEventSink events;
 
-  private volatile boolean portActive = true;
+  volatile boolean portActive = true;
   private volatile boolean lost;
 
-  /** Joins the parts. The device closes the memory. */
-  public SimDevice(
-      Hardware hardware, Memory memory, FaultPlan faults, Consumer<SimDevice> onClose) {
+  SimDevice(Hardware hardware, Memory memory, FaultPlan faults, DeviceControl control) {
     this.hardware = hardware;
     this.memory = memory;
     this.faults = faults;
-    this.onClose = onClose;
+    this.control = control;
     capabilities =
         hardware.limits().toBuilder()
-            .pinning(memory.traits().pinning())
-            .realBusAddresses(hardware.table() && memory.traits().realFrames())
+            .pinning(memory.pinning)
+            .realBusAddresses(hardware.table() && memory.hasRealFrames())
             .build();
     bus = new Bus(hardware.adapter(), capabilities.maxRegions());
+    control.devices.add(this);
   }
 
   @Override
   public String description() {
-    return "%s; %s; %s bus addresses"
-        .formatted(
-            hardware.title(),
-            memory.traits().description(),
-            capabilities.realBusAddresses() ? "real" : "assumed");
+    String addresses = capabilities.realBusAddresses() ? "real" : "assumed";
+    return "%s; %s; %s bus addresses".formatted(hardware.title(), memory.description, addresses);
   }
 
   @Override
@@ -94,7 +89,7 @@ public final class SimDevice implements DriverDevice {
       throw new PindownException(
           Reason.DEVICE_ERROR, "The device has all of its 65,535 domains in use: close some.");
     }
-    DriverDomain domain = new SimDomain(this, memory, hardware.table(), number);
+    DriverDomain domain = new SimDomain(this, number);
     domains.set(number);
     return domain;
   }
@@ -102,14 +97,14 @@ public final class SimDevice implements DriverDevice {
   @Override
   public synchronized void close() {
     events = null;
-    onClose.accept(this);
+    control.devices.remove(this);
     // Regions whose deregistration failed are still there.
     bus.detach();
     memory.close();
   }
 
   /** Takes the port down or brings it up, unless the device is lost. */
-  public synchronized void setPortActive(boolean active) {
+  synchronized void setPortActive(boolean active) {
     if (!lost && portActive != active) {
       portActive = active;
       if (events != null) {
@@ -119,7 +114,7 @@ public final class SimDevice implements DriverDevice {
   }
 
   /** Acts as if the adapter had been pulled out. */
-  public synchronized void lose() {
+  synchronized void lose() {
     if (lost) {
       return;
     }
@@ -136,8 +131,7 @@ public final class SimDevice implements DriverDevice {
   }
 
   synchronized void freeDomain(int number) {
-    // A key that could not be revoked must not come to life in a later domain.
-    domains.set(number, bus.hasMappings(number));
+    domains.clear(number);
   }
 
   void requirePresent(String call) {
@@ -155,17 +149,5 @@ public final class SimDevice implements DriverDevice {
       throw new PindownException(
           Reason.UNAVAILABLE, "Cannot create a connection: port 1 of the device is down.");
     }
-  }
-
-  boolean isPortActive() {
-    return portActive;
-  }
-
-  Bus bus() {
-    return bus;
-  }
-
-  FaultPlan faults() {
-    return faults;
   }
 }

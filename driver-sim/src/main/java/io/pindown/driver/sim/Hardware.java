@@ -1,4 +1,4 @@
-package io.pindown.driver.sim.internal;
+package io.pindown.driver.sim;
 
 import io.pindown.Access;
 import io.pindown.Capabilities;
@@ -16,12 +16,12 @@ import io.pindown.spi.model.PageSize;
  * @param adapter its keys and tables
  * @param table whether registration finds the frames and builds a table of them
  */
-public record Hardware(String title, Capabilities limits, EmulatedAdapter adapter, boolean table) {
+record Hardware(String title, Capabilities limits, EmulatedAdapter adapter, boolean table) {
   private static final long MIN_PAGE = 4096;
   private static final int IDEAL_MESSAGE_REGIONS = 32;
 
   /** Returns the ideal adapter: every right, operation and page size. */
-  public static Hardware ideal(DeviceOptions options) {
+  static Hardware ideal(DeviceOptions options) {
     Capabilities.Builder limits =
         Capabilities.builder()
             .pageSizeMask(PageSize.mask(options, -MIN_PAGE))
@@ -46,7 +46,7 @@ public record Hardware(String title, Capabilities limits, EmulatedAdapter adapte
   }
 
   /** Returns a driver's model. */
-  public static Hardware of(String title, Model model, DeviceOptions options) {
+  static Hardware of(String title, Model model, DeviceOptions options) {
     return new Hardware(title, narrow(model.capabilities(), options), model.newAdapter(), true);
   }
 

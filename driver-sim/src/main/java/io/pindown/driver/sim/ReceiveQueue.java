@@ -1,4 +1,4 @@
-package io.pindown.driver.sim.internal;
+package io.pindown.driver.sim;
 
 import java.util.ArrayDeque;
 import java.util.LinkedHashSet;
@@ -13,7 +13,6 @@ import java.util.SequencedSet;
 final class ReceiveQueue {
   private final Queue<PostedWork> receives = new ArrayDeque<>(2);
   private final SequencedSet<SimConnection> waiting = new LinkedHashSet<>();
-  private boolean cancelled;
 
   void add(PostedWork receive) {
     synchronized (Fabric.LOCK) {
@@ -49,15 +48,5 @@ final class ReceiveQueue {
 
   void stopWaiting(SimConnection sender) {
     waiting.remove(sender);
-  }
-
-  /** Drops the receives for good. One that was being filled must not be reported either. */
-  void cancel() {
-    cancelled = true;
-    receives.clear();
-  }
-
-  boolean isCancelled() {
-    return cancelled;
   }
 }

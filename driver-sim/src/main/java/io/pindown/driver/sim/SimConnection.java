@@ -1,4 +1,4 @@
-package io.pindown.driver.sim.internal;
+package io.pindown.driver.sim;
 
 import io.pindown.EndpointAddress;
 import io.pindown.EndpointOptions;
@@ -11,11 +11,12 @@ import io.pindown.spi.ConnectionLimits.Ordering;
 import io.pindown.spi.DriverConnection;
 import io.pindown.spi.Work;
 import io.pindown.spi.Work.Opcode;
+import io.pindown.spi.model.EmulatedAdapter.Use;
+import java.lang.foreign.MemorySegment;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.OptionalInt;
 import java.util.Queue;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
@@ -36,9 +37,9 @@ final class SimConnection implements DriverConnection {
   /** A delay is slept in such steps, so that a closed connection's thread ends soon. */
   private static final long LONGEST_SLEEP_NANOS = 10_000_000;
 
+  final SimDevice device;
   private final SimQueue queue;
-  private final SimDevice device;
-  private final int domain;
+
   private final int number;
   private final ConnectionLimits limits;
   private final long fabricNumber = Fabric.newNumber();
@@ -46,7 +47,7 @@ final class SimConnection implements DriverConnection {
 
   // Guarded by Fabric.LOCK.
   private final Queue<PostedWork> sends = new ArrayDeque<>(2);
-  private final ReceiveQueue receives;
+  final ReceiveQueue receives;
   private final List<SimConnection> connectedHere = new ArrayList<>(1);
   private @Nullable SimConnection peer;
   private boolean running;
@@ -57,18 +58,11 @@ final class SimConnection implements DriverConnection {
   /** Why the connection is broken, as a clause. It is set once, under the lock. */
   private volatile @Nullable String broken;
 
-  private volatile boolean closed;
+  volatile boolean closed;
 
-  SimConnection(
-      SimQueue queue,
-      SimDevice device,
-      int domain,
-      int number,
-      EndpointOptions options,
-      ReceiveQueue receives) {
+  SimConnection(SimQueue queue, int number, EndpointOptions options, ReceiveQueue receives) {
     this.queue = queue;
-    this.device = device;
-    this.domain = domain;
+    device = queue.domain.device;
     this.number = number;
     this.receives = receives;
     // No heartbeat is needed: a peer that goes away says so at once.
@@ -113,7 +107,7 @@ final class SimConnection implements DriverConnection {
       return;
     }
     PostedWork copy = PostedWork.copyOf(work);
-    queue.startAtFlush(this);
+    queue.unflushed.add(this::startSendQueue);
     synchronized (Fabric.LOCK) {
       if (broken == null) {
         sends.add(copy);
@@ -132,29 +126,21 @@ final class SimConnection implements DriverConnection {
         }
       }
     } finally {
-      synchronized (device.bus()) {
+      synchronized (device.bus) {
         // With the bus held no burst is under way, and every later one sees the broken connection.
         Fabric.detach(fabricNumber);
       }
     }
   }
 
-  SimDevice device() {
-    return device;
-  }
-
-  int domain() {
-    return domain;
-  }
-
-  boolean isClosed() {
-    return closed;
-  }
-
-  void requireUnbroken() {
-    String why = broken;
-    if (why != null) {
-      throw lost(why);
+  /** Moves a burst at this end, unless the connection is broken. */
+  void move(PostedWork.Buffer range, Use use, Direction direction, MemorySegment burst) {
+    synchronized (device.bus) {
+      String why = broken;
+      if (why != null) {
+        throw lost(why);
+      }
+      device.bus.move(queue.domain.number, range, use, direction, burst);
     }
   }
 
@@ -194,7 +180,7 @@ final class SimConnection implements DriverConnection {
       waiting = sends.size();
     }
     // The caller runs only what is there now. Otherwise a peer that keeps posting would keep it.
-    if (device.faults().mayBlockTransfers() || !runSendQueue(waiting)) {
+    if (device.faults.mayBlockTransfers() || !runSendQueue(waiting)) {
       try {
         Thread.ofPlatform().daemon().name("pindown-sim").start(() -> runSendQueue(Long.MAX_VALUE));
       } catch (RuntimeException | Error e) {
@@ -240,9 +226,12 @@ final class SimConnection implements DriverConnection {
       if (movesBytes && pastFaults != work) {
         pastFaults = work;
         awaitDelay();
-        device.faults().at(Step.TRANSFER);
+        device.faults.at(Step.TRANSFER);
       }
-      requirePath(other);
+      if (!device.portActive || !other.device.portActive) {
+        throw lost(
+            device.portActive ? "the peer does not answer" : "port 1 of this device is down");
+      }
       // Only now is the receive taken, so that a hook which blocks holds no shared receive.
       synchronized (Fabric.LOCK) {
         if (broken != null || !mayStart(work, other)) {
@@ -251,7 +240,7 @@ final class SimConnection implements DriverConnection {
         receive = work.needsReceive() ? other.receives.take() : null;
       }
       if (movesBytes) {
-        DmaEngine.run(work, this, other, receive, device.faults().corrupts());
+        DmaEngine.run(work, this, other, receive);
       }
       succeed(work, other, receive);
     } catch (RuntimeException | Error e) {
@@ -264,12 +253,10 @@ final class SimConnection implements DriverConnection {
     synchronized (Fabric.LOCK) {
       if (receive != null) {
         long bytes = work.opcode() == Opcode.SEND ? work.length() : 0;
-        OptionalInt immediate = work.immediate();
-        other.reportReceive(
-            receive,
-            sink ->
-                sink.received(
-                    receive.id(), other.number, bytes, immediate.isPresent(), immediate.orElse(0)));
+        boolean has = work.immediate().isPresent();
+        int data = work.immediate().orElse(0);
+        other.queue.report(
+            other, receive, sink -> sink.received(receive.id(), other.number, bytes, has, data));
       }
       if (broken == null) {
         queue.report(this, null, sink -> sink.succeeded(work.id()));
@@ -288,18 +275,12 @@ final class SimConnection implements DriverConnection {
     synchronized (Fabric.LOCK) {
       if (other != null && receive != null) {
         PindownException cause = failure.reason() == Reason.TOO_LARGE ? failure : lost(why);
-        other.reportReceive(receive, other.failure(receive, cause));
+        other.queue.report(other, receive, other.failure(receive, cause));
       }
       if (broken == null) {
         queue.report(this, null, failure(work, failure));
       }
       breakConnection(Reason.CONNECTION_LOST, why);
-    }
-  }
-
-  private void reportReceive(PostedWork receive, Consumer<CompletionSink> delivery) {
-    if (!receives.isCancelled()) {
-      queue.report(this, receive, delivery);
     }
   }
 
@@ -314,22 +295,10 @@ final class SimConnection implements DriverConnection {
     };
   }
 
-  private void requirePath(SimConnection other) {
-    if (!device.isPortActive()) {
-      throw lost("port 1 of this device is down");
-    }
-    if (!other.device.isPortActive()) {
-      throw lost("the peer does not answer");
-    }
-  }
-
   private void awaitDelay() {
-    long delay = device.faults().delay().toNanos();
-    if (delay > 0) {
-      long end = System.nanoTime() + delay;
-      for (long left; broken == null && (left = end - System.nanoTime()) > 0; ) {
-        LockSupport.parkNanos(Math.min(left, LONGEST_SLEEP_NANOS));
-      }
+    long end = System.nanoTime() + device.faults.delayNanos;
+    for (long left; broken == null && (left = end - System.nanoTime()) > 0; ) {
+      LockSupport.parkNanos(Math.min(left, LONGEST_SLEEP_NANOS));
     }
   }
 

@@ -1,4 +1,4 @@
-package io.pindown.driver.sim.internal;
+package io.pindown.driver.sim;
 
 import io.pindown.DmaBuf;
 import io.pindown.PindownException;
@@ -24,7 +24,7 @@ final class DmaBufPages {
   private DmaBufPages() {}
 
   /** Opens the pages from the one at offset {@code first} to the end of the range. */
-  static Memory.Pages open(DmaBuf buffer, long first, boolean writable) {
+  static Pages open(DmaBuf buffer, long first, boolean writable) {
     Path descriptor = Path.of("/proc/self/fd/" + buffer.fd());
     try {
       String target = Files.readSymbolicLink(descriptor).toString();
@@ -47,7 +47,7 @@ final class DmaBufPages {
     }
   }
 
-  private static Memory.Pages map(DmaBuf buffer, long first, boolean writable) {
+  private static Pages map(DmaBuf buffer, long first, boolean writable) {
     Optional<String> problem = Libc.unavailable();
     if (problem.isPresent()) {
       throw new PindownException(
@@ -74,15 +74,10 @@ final class DmaBufPages {
   }
 
   /** A dma-buf never shrinks, so a plain copy cannot fault. */
-  private record OfMapping(MemorySegment mapping) implements Memory.Pages {
+  private record OfMapping(MemorySegment mapping) implements Pages {
     @Override
-    public void read(long offset, MemorySegment target) {
-      target.copyFrom(mapping.asSlice(offset, target.byteSize()));
-    }
-
-    @Override
-    public void write(long offset, MemorySegment source) {
-      mapping.asSlice(offset).copyFrom(source);
+    public void copy(long offset, MemorySegment burst, Direction direction) {
+      direction.copy(mapping.asSlice(offset), burst);
     }
 
     @Override
@@ -92,15 +87,10 @@ final class DmaBufPages {
   }
 
   /** A memfd may be cut short, so it is used as a file, where that is an error and not a crash. */
-  private record OfFile(RandomAccessFile file, long first) implements Memory.Pages {
+  private record OfFile(RandomAccessFile file, long first) implements Pages {
     @Override
-    public void read(long offset, MemorySegment target) {
-      AddressSpace.read(file, first + offset, target);
-    }
-
-    @Override
-    public void write(long offset, MemorySegment source) {
-      AddressSpace.write(file, first + offset, source);
+    public void copy(long offset, MemorySegment burst, Direction direction) {
+      direction.copy(file, first + offset, burst);
     }
 
     @Override
