@@ -25,14 +25,21 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.logging.Level;
 import java.util.logging.Logger;
+import org.junit.jupiter.api.extension.AfterAllCallback;
 import org.junit.jupiter.api.extension.AfterEachCallback;
-import org.junit.jupiter.api.extension.BeforeEachCallback;
+import org.junit.jupiter.api.extension.BeforeAllCallback;
 import org.junit.jupiter.api.extension.ConditionEvaluationResult;
 import org.junit.jupiter.api.extension.ExecutionCondition;
 import org.junit.jupiter.api.extension.ExtensionContext;
 
-/** Gives each of Netty's tests a device and event loops, and skips those that do not apply. */
-final class SuiteBootstraps implements BeforeEachCallback, AfterEachCallback, ExecutionCondition {
+/**
+ * Gives Netty's tests a device and event loops, and skips those that do not apply.
+ *
+ * <p>The loops last for the whole suite. Some tests share an executor that may still be taking a
+ * pipeline apart after the test, and it dies if the pipeline's loop rejects the next step.
+ */
+final class SuiteBootstraps
+    implements BeforeAllCallback, AfterEachCallback, AfterAllCallback, ExecutionCondition {
   private static final Map<String, String> NOT_APPLICABLE =
       Map.of(
           "readMustBePendingUntilChannelIsActive", "its server is an NIO channel",
@@ -63,17 +70,25 @@ final class SuiteBootstraps implements BeforeEachCallback, AfterEachCallback, Ex
   }
 
   @Override
-  public void beforeEach(ExtensionContext context) {
-    domain = Pindown.load().open("fabric:tcp").newDomain();
-    // Not NIO's loops, on which some of the tests skip themselves.
-    loops = new MultiThreadIoEventLoopGroup(3, LocalIoHandler.newFactory());
+  public void beforeAll(ExtensionContext context) {
+    if (context.getRequiredTestClass() == NettySuiteTest.class) {
+      domain = Pindown.load().open("fabric:tcp").newDomain();
+      // Not NIO's loops, on which some of the tests skip themselves.
+      loops = new MultiThreadIoEventLoopGroup(3, LocalIoHandler.newFactory());
+    }
   }
 
   @Override
-  public void afterEach(ExtensionContext context) throws InterruptedException {
-    loops.shutdownGracefully(0, 60, TimeUnit.SECONDS).sync();
-    domain.device().close();
+  public void afterEach(ExtensionContext context) {
     BOUND_PORTS.clear();
+  }
+
+  @Override
+  public void afterAll(ExtensionContext context) throws InterruptedException {
+    if (context.getRequiredTestClass() == NettySuiteTest.class) {
+      loops.shutdownGracefully(0, 60, TimeUnit.SECONDS).sync();
+      domain.device().close();
+    }
   }
 
   static Domain domain() {
