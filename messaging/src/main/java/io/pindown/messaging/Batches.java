@@ -2,19 +2,20 @@ package io.pindown.messaging;
 
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
+import io.pindown.ConnectOptions;
 import io.pindown.Connection;
+import io.pindown.Peer;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.Region;
 import io.pindown.WorkCompletion;
+import java.time.Duration;
 import java.util.ArrayDeque;
-import java.util.ArrayList;
-import java.util.Collections;
+import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,30 +26,30 @@ final class Batches implements DomainQueue.Completions {
   /** How often an item may be in flight when a connection breaks with no item to blame. */
   private static final int MAX_LOSSES = 3;
 
-  private static final Result SUCCESS = new Result(Optional.empty(), 0);
-
-  private final Loop loop;
-  private final DomainQueue queue;
-  private final Function<DomainQueue.Completions, Connection> dial;
+  private final OpenSession session;
+  private final ConnectOptions options;
   private final Backoff backoff = new Backoff();
   private final ArrayDeque<Item> waiting = new ArrayDeque<>();
-  private final Map<Long, Item> posted = new LinkedHashMap<>();
+  private final LinkedHashMap<Long, Item> posted = new LinkedHashMap<>();
   private @Nullable Connection connection;
-  private @Nullable Region previous;
+
+  /** Where an atomic operation puts the old value. */
+  private @Nullable Region word;
+
   private Loop.@Nullable Timer redial;
   private boolean usable;
-  private boolean postedAlone;
 
   /** Whether it is known why the connection broke: an item failed, or we closed it. */
   private boolean explained;
 
+  /** Why the last attempt to connect failed, until one succeeds. */
+  private @Nullable PindownException dialFailure;
+
   private long postCount;
 
-  /** Makes batches whose connections {@code dial} starts to connect. */
-  Batches(Loop loop, DomainQueue queue, Function<DomainQueue.Completions, Connection> dial) {
-    this.loop = loop;
-    this.queue = queue;
-    this.dial = dial;
+  Batches(OpenSession session, ConnectOptions options) {
+    this.session = session;
+    this.options = options;
   }
 
   private static final class Item {
@@ -77,8 +78,7 @@ final class Batches implements DomainQueue.Completions {
           everPosted
               && operation.kind != Operation.Kind.READ
               && cause.reason() != Reason.ACCESS_DENIED;
-      PindownException failure = unknown ? Job.unknown("operation", cause) : cause;
-      batch.record(index, new Result(Optional.of(failure), 0));
+      batch.record(this, Optional.of(unknown ? Job.unknown("operation", cause) : cause), 0);
     }
   }
 
@@ -87,18 +87,17 @@ final class Batches implements DomainQueue.Completions {
     private final List<Operation> operations;
     private final Result[] results;
     private int unfinished;
-    private Runnable freeRoom = () -> {};
     private @Nullable PindownException abandoned;
 
-    private Batch(List<Operation> operations) {
+    Batch(List<Operation> operations, Duration timeout) {
+      super(session, 0, timeout);
       this.operations = operations;
       results = new Result[operations.size()];
       unfinished = results.length;
     }
 
     @Override
-    void start(Runnable freeRoom) {
-      this.freeRoom = freeRoom;
+    void start() {
       for (int index = 0; index < results.length; index++) {
         waiting.add(new Item(this, index));
       }
@@ -108,15 +107,19 @@ final class Batches implements DomainQueue.Completions {
 
     @Override
     void refuse(PindownException cause) {
-      succeed(Collections.nCopies(results.length, new Result(Optional.of(cause), 0)));
+      Arrays.fill(results, new Result(Optional.of(cause), 0));
+      unfinished = 0;
+      completeIfFinished();
     }
 
     @Override
     void abandon(PindownException cause) {
-      abandoned = cause;
+      abandoned = dialFailure == null ? cause : withDialFailure(cause, dialFailure);
       List<Item> unposted = waiting.stream().filter(item -> item.batch == this).toList();
       waiting.removeIf(item -> item.batch == this);
-      unposted.forEach(item -> item.fail(cause));
+      for (Item item : unposted) {
+        item.fail(abandoned);
+      }
       // Only closing the connection takes back what was posted.
       if (unfinished > 0 && connection != null) {
         usable = false;
@@ -125,39 +128,42 @@ final class Batches implements DomainQueue.Completions {
       }
     }
 
-    private void record(int index, Result result) {
-      results[index] = result;
+    private void record(Item item, Optional<PindownException> failure, long previous) {
+      results[item.index] = new Result(failure, previous);
       unfinished--;
       completeIfFinished();
     }
 
     private void completeIfFinished() {
       if (unfinished == 0) {
-        freeRoom.run();
+        freeRoom();
         succeed(List.of(results));
       }
     }
   }
 
-  Batch newBatch(List<Operation> operations) {
-    return new Batch(operations);
+  private static PindownException withDialFailure(PindownException cause, PindownException dial) {
+    String both = cause.getMessage() + " Batches have no connection. " + dial.getMessage();
+    return new PindownException(cause.reason(), both, dial);
   }
 
   private void advance() {
-    if (connection == null && redial == null && !waiting.isEmpty()) {
-      redial = loop.at(backoff.next(), this::connect);
+    if (usable && !(posted.isEmpty() && waiting.isEmpty())) {
+      session.loop.expectBulk();
     }
-    while (usable && connection != null && previous != null && !waiting.isEmpty()) {
+    if (connection == null && redial == null && !waiting.isEmpty()) {
+      redial = session.loop.at(backoff.next(), this::connect);
+    }
+    while (usable && connection != null && word != null && !waiting.isEmpty()) {
       Item item = waiting.getFirst();
-      if (!posted.isEmpty() && (postedAlone || item.goesAlone())) {
+      if (!posted.isEmpty() && (item.goesAlone() || posted.lastEntry().getValue().goesAlone())) {
         return;
       }
       try {
-        if (!item.operation.post.on(connection, previous, postCount)) {
+        if (!item.operation.post.on(connection, word, postCount)) {
           return;
         }
         item.everPosted = true;
-        postedAlone = item.goesAlone();
         posted.put(postCount++, waiting.removeFirst());
       } catch (PindownException e) {
         usable = e.reason() != Reason.CONNECTION_LOST && connection.disconnection().isEmpty();
@@ -170,63 +176,63 @@ final class Batches implements DomainQueue.Completions {
 
   private void connect() {
     redial = null;
+    // The address that answered, in case the name has several.
+    Peer server = session.peer();
     try {
-      previous = previous != null ? previous : queue.allocateForConnection(Long.BYTES);
-      connection = dial.apply(this);
+      word = word != null ? word : session.queue.frames.allocate(Long.BYTES);
+      connection = session.queue.newConnection(options.endpointOptions(), this);
+      connection.startConnect(
+          server.socketAddress(),
+          session.limits.peerTimeout(),
+          options.withGreeting(server.greeting()));
     } catch (PindownException e) {
-      failWaiting(e);
+      ended(e);
     }
   }
 
   @Override
   public void completed(WorkCompletion done) {
-    if (!done.connection().equals(connection)) {
-      return;
-    }
     switch (done.kind()) {
       case CONNECTED -> {
         usable = true;
+        dialFailure = null;
         backoff.reset();
       }
-      case DISCONNECTED -> disconnected(done.failure().orElseThrow());
+      case DISCONNECTED -> {
+        PindownException cause = done.failure().orElseThrow();
+        dialFailure = done.connection().peer().isEmpty() ? cause : null;
+        disconnected(cause);
+      }
       default -> itemCompleted(done);
     }
+
     advance();
   }
 
   private void itemCompleted(WorkCompletion done) {
     PindownException failure = done.failure().orElse(null);
-    if (failure != null) {
-      usable = false;
-      if (failure.reason() == Reason.CONNECTION_LOST || failure.reason() == Reason.CLOSED) {
-        return;
-      }
+    usable &= failure == null;
+    if (failure == null) {
+      Item item = Objects.requireNonNull(posted.remove(done.token()));
+      boolean atomic = item.operation.kind == Operation.Kind.ATOMIC;
+      long previous = atomic ? Objects.requireNonNull(word).segment().get(JAVA_LONG, 0) : 0;
+      item.batch.record(item, Optional.empty(), previous);
+    } else if (failure.reason() != Reason.CONNECTION_LOST && failure.reason() != Reason.CLOSED) {
       explained = true;
-    }
-    Item item = posted.remove(done.token());
-    if (item == null) {
-      return;
-    }
-    if (failure != null) {
-      item.fail(failure);
-    } else if (item.operation.kind == Operation.Kind.ATOMIC && previous != null) {
-      long word = previous.segment().get(JAVA_LONG, 0);
-      item.batch.record(item.index, new Result(Optional.empty(), word));
-    } else {
-      item.batch.record(item.index, SUCCESS);
+      Objects.requireNonNull(posted.remove(done.token())).fail(failure);
     }
   }
 
   /** Repeats the reads and writes that were in flight. The same bytes go to the same place. */
   private void disconnected(PindownException cause) {
     if (connection != null) {
+      connection.attach(null);
       connection.close();
     }
     connection = null;
     usable = false;
-    List<Item> interrupted = new ArrayList<>(posted.values());
-    posted.clear();
-    for (Item item : interrupted.reversed()) {
+    while (!posted.isEmpty()) {
+      Item item = posted.pollLastEntry().getValue();
       item.losses += explained ? 0 : 1;
       if (item.batch.abandoned != null) {
         item.fail(item.batch.abandoned);
@@ -239,21 +245,16 @@ final class Batches implements DomainQueue.Completions {
     explained = false;
   }
 
-  private void failWaiting(PindownException cause) {
+  /** Fails every item. At a session's end that keeps its keys from being tried on a later one. */
+  void ended(PindownException cause) {
+    session.loop.cancel(redial);
+    disconnected(cause);
     while (!waiting.isEmpty()) {
       waiting.removeFirst().fail(cause);
     }
-  }
-
-  /** Fails everything, since keys must not be tried on a later session. */
-  void ended(PindownException cause) {
-    if (redial != null) {
-      redial.cancel();
-    }
-    disconnected(cause);
-    failWaiting(cause);
-    if (previous != null) {
-      previous.close();
+    if (word != null) {
+      word.close();
+      word = null;
     }
   }
 }

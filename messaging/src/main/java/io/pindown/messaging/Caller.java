@@ -5,61 +5,60 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.Region;
+import java.lang.foreign.MemorySegment;
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /** The calls that one side of a session makes, and their answers; on the loop only. */
 final class Caller {
+  private final OpenSession session;
   private final Link link;
-  private final DomainQueue queue;
-  private final int maxMessageBytes;
-  private final Budget.Share replyBytes;
+  private final AtomicLong callCount = new AtomicLong();
   private final Map<Long, Call> open = new HashMap<>();
 
-  /** The calls whose large replies wait for memory. */
-  private final ArrayDeque<Call> unread = new ArrayDeque<>();
+  /** The reads of large replies that wait for memory. */
+  private final ArrayDeque<Runnable> unread = new ArrayDeque<>();
 
-  private long callCount;
+  /** Not in the budget of requests: a handler that holds some of that may wait for a reply. */
+  private long bytesBeingRead;
 
-  Caller(Loop loop, Link link, DomainQueue queue, int maxMessageBytes) {
+  Caller(OpenSession session, Link link) {
+    this.session = session;
     this.link = link;
-    this.queue = queue;
-    this.maxMessageBytes = maxMessageBytes;
-    // Not the budget of requests: a handler that holds some of that may wait for a reply.
-    replyBytes = new Budget(loop, Long.MAX_VALUE).newShare(this::readReplies);
   }
 
   /** One call. It stays open, even after its deadline, until it is answered. */
-  @SuppressWarnings("NullAway.Init") // start sets the fields
   final class Call extends Job<byte[]> {
-    private final Frame.Type type;
     private final Body body;
-    private Frame frame;
-    private Runnable freeRoom;
+    private final Frame frame;
     private boolean posted;
-    private @Nullable Frame answer;
+    private boolean answered;
     private @Nullable Region reply;
 
-    private Call(Frame.Type type, Body body) {
-      this.type = type;
-      this.body = body;
+    Call(Frame.Type type, MemorySegment bytes, Duration timeout) {
+      super(session, bytes.byteSize(), timeout);
+      try {
+        body = Body.of(bytes, session.queue);
+      } catch (Throwable e) {
+        freeRoom();
+        // A body needs memory that a closed messenger no longer has.
+        if (session.closing.isDone()) {
+          throw session.closing.join();
+        }
+        throw e;
+      }
+      frame = body.frame(type, callCount.getAndIncrement());
     }
 
     @Override
-    void start(Runnable freeRoom) {
-      this.freeRoom = freeRoom;
-      frame = body.frame(type, callCount++);
+    void start() {
       open.put(frame.id(), this);
       link.send(frame, () -> posted = true);
-    }
-
-    @Override
-    void refuse(PindownException cause) {
-      body.close();
-      fail(cause);
     }
 
     @Override
@@ -67,17 +66,45 @@ final class Caller {
       if (!posted) {
         link.withdraw(frame);
         close();
-        fail(cause);
-        return;
-      }
-      if (answer == null) {
-        link.send(Frame.of(Frame.Type.CANCEL, frame.id()), null);
+      } else if (!answered) {
+        link.send(Frame.Type.CANCEL, frame.id());
       }
       // The caller may reuse its memory now. A copy stays, since a refused read ends the session.
-      if (body.isInPlace()) {
+      if (body.inPlace()) {
         body.close();
       }
-      fail(unknown("message", cause));
+      fail(posted ? unknown("message", cause) : cause);
+    }
+
+    private void read(Frame answer) {
+      if (done.isDone()) {
+        closeWithReceipt();
+        return;
+      }
+      long length = answer.length();
+      try {
+        session.limits.checkLength(length);
+        Region buffer = session.queue.inbound.allocate(length);
+        reply = buffer;
+        bytesBeingRead += length;
+        link.read(answer.remote(), buffer, () -> arrived(buffer.segment().toArray(JAVA_BYTE)));
+      } catch (PindownException e) {
+        closeWithReceipt();
+        fail(new PindownException(Reason.HANDLER_FAILED, Responder.DROPPED + e.getMessage(), e));
+      }
+    }
+
+    private void arrived(byte[] bytes) {
+      bytesBeingRead -= bytes.length;
+      closeWithReceipt();
+      succeed(bytes);
+      readReplies();
+    }
+
+    /** Tells the peer before making room, so that it never counts more calls than we do. */
+    private void closeWithReceipt() {
+      link.send(Frame.Type.TAKEN, frame.id());
+      close();
     }
 
     private void close() {
@@ -86,70 +113,33 @@ final class Caller {
       if (reply != null) {
         reply.close();
       }
-      freeRoom.run();
+      freeRoom();
     }
-
-    /** Tells the peer before making room, so that it never counts more calls than we do. */
-    private void closeWithLentReply() {
-      link.send(Frame.of(Frame.Type.TAKEN, frame.id()), null);
-      close();
-    }
-  }
-
-  Call newCall(Frame.Type type, Body body) {
-    return new Call(type, body);
   }
 
   void answered(Frame answer) {
     Call call = open.get(answer.id());
-    if (call == null || !call.posted || call.answer != null) {
+    if (call == null || !call.posted || call.answered) {
       throw Frame.violation("an answer to no call");
     }
-    call.answer = answer;
+    call.answered = true;
     if (answer.lent()) {
       call.body.close();
-      unread.add(call);
+      unread.add(() -> call.read(answer));
       readReplies();
-      return;
-    }
-    call.close();
-    if (answer.type() == Frame.Type.REPLY) {
+    } else if (answer.type() == Frame.Type.REPLY) {
+      call.close();
       call.succeed(answer.payload());
     } else {
+      call.close();
       call.fail(answer.toException());
     }
   }
 
   private void readReplies() {
-    while (!unread.isEmpty() && replyBytes.hasRoom()) {
-      Call call = unread.removeFirst();
-      try {
-        if (call.done.isDone() || call.answer == null) {
-          call.closeWithLentReply();
-        } else {
-          read(call, call.answer);
-        }
-      } catch (PindownException e) {
-        call.closeWithLentReply();
-        call.fail(new PindownException(Reason.HANDLER_FAILED, Responder.dropped(e), e));
-      }
+    while (!unread.isEmpty() && bytesBeingRead < Budget.PER_SESSION) {
+      unread.removeFirst().run();
     }
-  }
-
-  private void read(Call call, Frame answer) {
-    long length = MessengerOptions.checkLength(answer.length(), maxMessageBytes);
-    Region buffer = queue.allocateForMessage(length);
-    call.reply = buffer;
-    replyBytes.take(length);
-    link.read(
-        answer.remote(),
-        buffer,
-        () -> {
-          byte[] bytes = buffer.segment().toArray(JAVA_BYTE);
-          replyBytes.giveBack(length);
-          call.closeWithLentReply();
-          call.succeed(bytes);
-        });
   }
 
   void ended(PindownException cause) {

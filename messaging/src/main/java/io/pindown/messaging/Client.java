@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * up to a second, until it is closed. Any thread may use it, and it closes with its messenger.
  */
 public final class Client implements AutoCloseable {
-  private final Hub hub;
+  private final Messenger messenger;
   private final Loop loop;
   private final InetSocketAddress server;
   private final ConnectOptions options;
@@ -28,11 +28,10 @@ public final class Client implements AutoCloseable {
 
   private volatile String lastFailure = "The first attempt is not done.";
   private @Nullable OpenSession newest;
-  private boolean closed;
 
-  Client(Hub hub, InetSocketAddress server, ConnectOptions options, Handler handler) {
-    this.hub = hub;
-    this.loop = hub.loop();
+  Client(Messenger messenger, InetSocketAddress server, ConnectOptions options, Handler handler) {
+    this.messenger = messenger;
+    this.loop = messenger.loop;
     this.server = server;
     this.options = options;
     this.handler = handler;
@@ -57,8 +56,7 @@ public final class Client implements AutoCloseable {
             "There is no session with %s after %d ms. %s"
                 .formatted(server, timeout.toMillis(), lastFailure));
       } catch (InterruptedException e) {
-        Thread.currentThread().interrupt();
-        throw new PindownException(Reason.INTERRUPTED, "The wait for a session was interrupted.");
+        throw Job.interrupted();
       } catch (ExecutionException _) {
         // Thrown below.
       }
@@ -77,20 +75,20 @@ public final class Client implements AutoCloseable {
   }
 
   void stop(PindownException cause) {
-    closed = true;
+
     current.completeExceptionally(cause);
     current = CompletableFuture.failedFuture(cause);
-    hub.clients.remove(this);
+    messenger.clients.remove(this);
   }
 
   void connect() {
-    if (closed) {
+    if (current.isCompletedExceptionally()) {
       return;
     }
     long start = System.nanoTime();
     OpenSession session;
     try {
-      session = hub.newSession(hub.home(), options.endpointOptions(), handler);
+      session = new OpenSession(messenger, messenger.home, options.endpointOptions(), handler);
     } catch (PindownException e) {
       retry(e);
       return;
@@ -109,7 +107,7 @@ public final class Client implements AutoCloseable {
   }
 
   private void retry(PindownException cause) {
-    if (!closed) {
+    if (!current.isCompletedExceptionally()) {
       lastFailure = String.valueOf(cause.getMessage());
       current = current.isDone() ? new CompletableFuture<>() : current;
       var _ = loop.at(backoff.next(), this::connect);

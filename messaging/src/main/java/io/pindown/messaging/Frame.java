@@ -18,8 +18,7 @@ import java.util.Arrays;
  *
  * @param lent whether the payload is a {@link RemoteRegion} that holds the message
  */
-@SuppressWarnings(
-    "ArrayRecordComponent") // frames are never compared, and nothing changes a payload
+@SuppressWarnings({"ArrayRecordComponent", "EnumOrdinal"}) // frames are never compared
 record Frame(Frame.Type type, boolean lent, long id, byte[] payload) {
   static final int MAX_BYTES = 4096;
   static final int HEADER_BYTES = 10;
@@ -32,32 +31,26 @@ record Frame(Frame.Type type, boolean lent, long id, byte[] payload) {
   private static final ValueLayout.OfLong ID = JAVA_LONG_UNALIGNED.withOrder(ByteOrder.BIG_ENDIAN);
   private static final Type[] TYPES = Type.values();
 
-  /** The type byte is {@code code}. */
+  /** The type byte is the position in this list, from 1. */
   enum Type {
     /** A call that wants the handler's reply. */
-    REQUEST(1),
+    REQUEST,
     /** A call that is answered with an empty reply. */
-    MESSAGE(2),
+    MESSAGE,
     /** A call that gives back the leases that it lists. */
-    RELEASE(3),
+    RELEASE,
     /** The answer to a call. */
-    REPLY(4),
+    REPLY,
     /** The answer to a call that failed: a reason's name, a space and a message, in UTF-8. */
-    FAILURE(5),
+    FAILURE,
     /** The caller has given up. The call is still answered. */
-    CANCEL(6),
+    CANCEL,
     /** The caller has no more use for the key of a reply. */
-    TAKEN(7),
+    TAKEN,
     /** The sender accepts no new calls, and asks the same of its peer. */
-    CLOSING(8),
+    CLOSING,
     /** After closing, all of the sender's calls and batches are done. */
-    FINISHED(9);
-
-    private final byte code;
-
-    Type(int code) {
-      this.code = (byte) code;
-    }
+    FINISHED
   }
 
   static Frame of(Type type, long id) {
@@ -87,7 +80,8 @@ record Frame(Frame.Type type, boolean lent, long id, byte[] payload) {
     }
     byte[] payload = bytes.asSlice(HEADER_BYTES).toArray(JAVA_BYTE);
     Frame frame = new Frame(TYPES[code - 1], flag == 1, bytes.get(ID, 2), payload);
-    if (frame.lent && (code > Type.REPLY.code || frame.remote().length() <= MAX_INLINE)) {
+    if (frame.lent
+        && (frame.type.compareTo(Type.REPLY) > 0 || frame.remote().length() <= MAX_INLINE)) {
       throw violation("a key in a " + frame.type + " that needs none");
     }
     return frame;
@@ -95,7 +89,7 @@ record Frame(Frame.Type type, boolean lent, long id, byte[] payload) {
 
   /** Writes the frame at the start of a buffer, and returns its length. */
   long writeTo(MemorySegment buffer) {
-    buffer.set(JAVA_BYTE, 0, type.code);
+    buffer.set(JAVA_BYTE, 0, (byte) (type.ordinal() + 1));
     buffer.set(JAVA_BYTE, 1, (byte) (lent ? 1 : 0));
     buffer.set(ID, 2, id);
     MemorySegment.copy(payload, 0, buffer, JAVA_BYTE, HEADER_BYTES, payload.length);

@@ -4,7 +4,7 @@ import io.pindown.Region;
 import io.pindown.RemoteRegion;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.Consumer;
+import java.util.Map;
 
 /**
  * A key that is lent to the peer of a session. It dies at its deadline, when the peer releases it,
@@ -14,16 +14,17 @@ public final class Lease implements AutoCloseable {
   private final Loop loop;
   private final Region region;
   private final RemoteRegion remote;
-  private final Consumer<Lease> forget;
+  private final Map<RemoteRegion, Lease> held;
   private final Loop.Timer timer;
   private final List<Runnable> actions = new ArrayList<>(1);
   private boolean ended;
 
-  Lease(Loop loop, Region region, RemoteRegion remote, long deadline, Consumer<Lease> forget) {
+  /** Takes a handle of its own on the region, and leaves {@code held} when it ends. */
+  Lease(Loop loop, Region region, long deadline, Map<RemoteRegion, Lease> held) {
     this.loop = loop;
-    this.region = region;
-    this.remote = remote;
-    this.forget = forget;
+    this.held = held;
+    remote = region.remote();
+    this.region = region.retain();
     timer = loop.at(deadline, this::close);
   }
 
@@ -43,7 +44,7 @@ public final class Lease implements AutoCloseable {
    */
   public void onEnd(Runnable action) {
     loop.invoke(() -> {
-      loop.keepOnOwnThread();
+      loop.callersMayPoll = false;
       if (ended) {
         run(action);
       } else {
@@ -58,8 +59,8 @@ public final class Lease implements AutoCloseable {
     loop.invoke(() -> {
       if (!ended) {
         ended = true;
-        timer.cancel();
-        forget.accept(this);
+        loop.cancel(timer);
+        held.remove(remote, this);
         region.close();
         actions.forEach(Lease::run);
         actions.clear();

@@ -13,16 +13,12 @@ import java.util.List;
 import java.util.Map;
 
 /** The leases that the peer of one session holds; on the loop only. */
-final class Leases {
-  private final Loop loop;
-  private final DomainQueue queue;
-  private final int limit;
+final class Leases implements Handler {
+  private final OpenSession session;
   private final Map<RemoteRegion, Lease> held = new HashMap<>();
 
-  Leases(Loop loop, DomainQueue queue, int limit) {
-    this.loop = loop;
-    this.queue = queue;
-    this.limit = limit;
+  Leases(OpenSession session) {
+    this.session = session;
   }
 
   /** Returns the message that gives these keys back. */
@@ -33,30 +29,29 @@ final class Leases {
   }
 
   Lease grant(MemorySegment memory, Access access, long deadline) {
-    if (held.size() >= limit) {
+    if (session.hasEnded()) {
+      throw session.closing.join();
+    }
+    if (held.size() >= session.limits.maxLeases()) {
       throw new PindownException(
           Reason.KEY_LIMIT,
           "The peer holds %d leases. It must release some, or MessengerOptions.withMaxLeases allow more."
-              .formatted(limit));
+              .formatted(held.size()));
     }
-    Region region = queue.expose(memory, access);
-    try {
-      Lease lease =
-          new Lease(loop, region, region.remote(), deadline, it -> held.remove(it.remote(), it));
+    try (Region region = session.queue.cache.acquire(memory, access)) {
+      Lease lease = new Lease(session.loop, region, deadline, held);
       // A key comes again only if its earlier lease died with its arena.
       Lease earlier = held.put(lease.remote(), lease);
       if (earlier != null) {
         earlier.close();
       }
       return lease;
-    } catch (RuntimeException e) {
-      region.close();
-      throw e;
     }
   }
 
   /** Handles the peer's release. A key that it does not hold is ignored. */
-  MemorySegment release(Message message) {
+  @Override
+  public MemorySegment handle(Message message) {
     ByteBuffer in = message.segment().asByteBuffer();
     for (byte[] key = new byte[RemoteRegion.BYTES]; in.hasRemaining(); ) {
       in.get(key);

@@ -13,11 +13,12 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The event loop of a messenger: it polls the work queues, and runs tasks and timers. All state of
@@ -43,18 +44,19 @@ final class Loop implements Executor {
   /** Keeps sums and differences of deadlines from overflowing. It is about 73 years. */
   private static final long LONGEST_NANOS = Long.MAX_VALUE / 4;
 
+  final List<DomainQueue> queues = new CopyOnWriteArrayList<>();
+
+  /** The calls and batches that are not done. The thread stands by only while there is none. */
+  volatile int jobs;
+
+  /** Cleared once the loop runs the application's code, which must stay on one thread. */
+  volatile boolean callersMayPoll = true;
+
   private final ReentrantLock lock = new ReentrantLock();
   private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
   private final TreeSet<Timer> timers = new TreeSet<>();
-  private final List<DomainQueue> queues = new CopyOnWriteArrayList<>();
   private final Thread thread;
-  private final Runnable wake = this::wake;
   private final AtomicBoolean woken = new AtomicBoolean();
-
-  /** The jobs that no caller polls for. The thread stands by only while there is none. */
-  private final AtomicInteger unattended = new AtomicInteger();
-
-  private volatile boolean callersMayPoll = true;
   private volatile boolean callerPolled;
   private volatile boolean serving;
   private volatile boolean asleep;
@@ -63,21 +65,7 @@ final class Loop implements Executor {
   private long bulkStarted = System.nanoTime() - LONGEST_SPIN_NANOS;
 
   /** Something to run on the loop at a deadline. */
-  final class Timer implements Comparable<Timer> {
-    private final long deadline;
-    private final long number = timerCount++;
-    private final Runnable action;
-
-    private Timer(long deadline, Runnable action) {
-      this.deadline = deadline;
-      this.action = action;
-    }
-
-    void cancel() {
-      assert isCurrent();
-      timers.remove(this);
-    }
-
+  record Timer(long deadline, long number, Runnable action) implements Comparable<Timer> {
     @Override
     public int compareTo(Timer other) {
       return Long.signum(
@@ -85,9 +73,10 @@ final class Loop implements Executor {
     }
   }
 
-  /** Makes a loop that calls {@code onStop}, with the cause, as the last thing that it does. */
+  /** Starts a loop that calls {@code onStop}, with the cause, as the last thing that it does. */
   Loop(Consumer<PindownException> onStop) {
     thread = Thread.ofPlatform().daemon().name("pindown-messenger").unstarted(() -> run(onStop));
+    thread.start();
   }
 
   /** Returns the {@link System#nanoTime} at which a timeout that starts now runs out. */
@@ -111,22 +100,9 @@ final class Loop implements Executor {
     }
   }
 
-  void start() {
-    thread.start();
-  }
-
   void stop() {
     stopped = true;
     wake();
-  }
-
-  List<DomainQueue> queues() {
-    return queues;
-  }
-
-  /** Keeps callers from running the loop, because it now runs the application's handlers. */
-  void keepOnOwnThread() {
-    callersMayPoll = false;
   }
 
   boolean isCurrent() {
@@ -143,8 +119,8 @@ final class Loop implements Executor {
   }
 
   /**
-   * Keeps the loop's thread polling for a little longer. A large message takes longer than a spin,
-   * and where the CPU moves its bytes, each sleep would pass that work to another thread and back.
+   * Keeps the loop polling for a little longer. A large message takes longer than a spin, and where
+   * the CPU moves its bytes, each sleep would pass that work to another thread and back.
    */
   void expectBulk() {
     bulkStarted = System.nanoTime();
@@ -153,25 +129,26 @@ final class Loop implements Executor {
   /** Sets a timer; on the loop only. */
   Timer at(long deadline, Runnable action) {
     assert isCurrent();
-    Timer timer = new Timer(deadline, action);
+    Timer timer = new Timer(deadline, timerCount++, action);
     timers.add(timer);
     return timer;
+  }
+
+  void cancel(@Nullable Timer timer) {
+    assert isCurrent();
+    if (timer != null) {
+      timers.remove(timer);
+    }
   }
 
   /** Runs a task on the loop, after the earlier ones. Once it has stopped, the caller does. */
   @Override
   public void execute(Runnable task) {
     tasks.add(task);
-    if (isCurrent()) {
-      return;
-    }
-    wake();
-    if (stopped) {
-      lock.lock();
-      try {
-        runTasks();
-      } finally {
-        lock.unlock();
+    if (!isCurrent()) {
+      wake();
+      if (stopped) {
+        finishWith(() -> {});
       }
     }
   }
@@ -183,52 +160,34 @@ final class Loop implements Executor {
 
   /** As {@link #call}, with no result. */
   void invoke(Runnable task) {
-    var _ =
-        call(() -> {
-          task.run();
-          return true;
-        });
-  }
-
-  /** Has the loop's thread start a job, and stay at work until it is done. */
-  void submit(Runnable start, CompletableFuture<?> done) {
-    unattended.incrementAndGet();
-    var _ = done.whenComplete((_, _) -> unattended.decrementAndGet());
-    execute(start);
+    var _ = join(CompletableFuture.runAsync(task, isCurrent() ? Runnable::run : this));
   }
 
   /** Starts a job for a caller that will wait for it, and polls for a moment if it may. */
-  void submitAndPoll(Runnable start, CompletableFuture<?> done) {
-    boolean mayPoll = callersMayPoll && !stopped;
-    if (mayPoll && !callerPolled) {
-      callerPolled = true;
-    }
-    if (!mayPoll || !takeLock()) {
-      submit(start, done);
+  void startAndPoll(Runnable start, CompletableFuture<?> done) {
+    if (!takeLock()) {
+      execute(start);
       return;
     }
     try {
       runTasks();
       start.run();
-      long now = System.nanoTime();
-      for (long busy = now; !done.isDone() && now - busy < CALLER_SPIN_NANOS && callersMayPoll; ) {
-        busy = step(now) ? now : busy;
-        now = System.nanoTime();
-      }
-      // What this posted leaves with the next call, or when the thread's standby is over.
-      runTasks();
+      // The acknowledgement of a reply leaves with the next call, or when the standby is over.
+      var _ = spinUntil(() -> done.isDone() || !callersMayPoll, CALLER_SPIN_NANOS);
     } finally {
       lock.unlock();
-    }
-    if (!done.isDone()) {
-      submit(() -> {}, done);
-    } else if (asleep) {
-      wake();
+      if (asleep || jobs > 0 || !tasks.isEmpty()) {
+        wake();
+      }
     }
   }
 
   /** Takes the lock for a caller. If the loop's thread is about to stand by, it waits for that. */
   private boolean takeLock() {
+    if (!callersMayPoll || stopped) {
+      return false;
+    }
+    callerPolled = true;
     try {
       return lock.tryLock()
           || (serving && mayStandBy() && lock.tryLock(SPIN_NANOS, TimeUnit.NANOSECONDS));
@@ -245,30 +204,31 @@ final class Loop implements Executor {
   }
 
   private void run(Consumer<PindownException> onStop) {
-    PindownException cause = new PindownException(Reason.CLOSED, "The messenger is closed.");
     try {
       while (!stopped) {
         woken.set(false);
-        long sleep = STANDBY_NANOS;
-        if (mayStandBy()) {
-          callerPolled = false;
-        } else {
-          sleep = serve();
-        }
+        // A caller that has the lock wakes this thread if it leaves any work.
+        long sleep = !mayStandBy() && lock.tryLock() ? serve() : STANDBY_NANOS;
+        callerPolled = false;
         if (!woken.get() && !stopped) {
           var _ = Thread.interrupted(); // a handler may have left it set
           LockSupport.parkNanos(this, sleep);
         }
         asleep = false;
       }
+      finishWith(() -> onStop.accept(new PindownException(Reason.CLOSED, Messenger.CLOSED)));
     } catch (Throwable e) {
       LOG.log(System.Logger.Level.ERROR, "A messenger has failed, and is closed.", e);
-      cause = new PindownException(Reason.CLOSED, "The messenger was closed by " + e, e);
+      var cause = new PindownException(Reason.CLOSED, "The messenger was closed by " + e, e);
+      finishWith(() -> onStop.accept(cause));
     }
+  }
+
+  private void finishWith(Runnable last) {
     lock.lock();
     try {
       stopped = true;
-      onStop.accept(cause);
+      last.run();
       runTasks();
     } finally {
       lock.unlock();
@@ -276,40 +236,42 @@ final class Loop implements Executor {
   }
 
   private boolean mayStandBy() {
-    return callerPolled && unattended.get() == 0 && tasks.isEmpty();
+    return callerPolled && jobs == 0 && tasks.isEmpty();
   }
 
-  /** Works until nothing has happened for a while, and returns for how long to sleep. */
+  /** Works until nothing has happened for a while, unlocks, and returns for how long to sleep. */
   private long serve() {
-    lock.lock();
     serving = true;
     try {
-      long now = System.nanoTime();
-      for (long start = now, busy = now; keepsSpinning(now, now - busy, busy - start); ) {
-        boolean worked = step(now);
-        if (stopped || mayStandBy()) {
-          queues.forEach(DomainQueue::flush);
-          return 0;
-        }
-        now = System.nanoTime();
-        busy = worked ? now : busy;
+      if (spinUntil(() -> stopped || mayStandBy(), SPIN_NANOS)) {
+        return STANDBY_NANOS;
       }
       woken.set(false);
-      if (!queues.stream().allMatch(queue -> queue.notifyWhenReady(wake)) || !tasks.isEmpty()) {
-        return 0;
-      }
-      asleep = true;
-      return timers.isEmpty() ? LONGEST_NANOS : timers.first().deadline - now;
+      asleep = queues.stream().allMatch(queue -> queue.maySleep(this::wake)) && tasks.isEmpty();
+      long due = timers.isEmpty() ? LONGEST_NANOS : timers.first().deadline - System.nanoTime();
+      return asleep ? due : 0;
     } finally {
       serving = false;
       lock.unlock();
     }
   }
 
-  /** After a long time of work it sits out a longer pause, for at most an eighth more CPU. */
-  private boolean keepsSpinning(long now, long idle, long worked) {
-    return idle < Math.clamp(worked / 8, SPIN_NANOS, LONGEST_SPIN_NANOS)
-        || now - bulkStarted < LONGEST_SPIN_NANOS;
+  /**
+   * Runs the loop until the condition holds, or returns false once it has been idle for a while.
+   * After a long time of work it sits out a longer pause, for at most an eighth more CPU.
+   */
+  private boolean spinUntil(BooleanSupplier condition, long shortestPause) {
+    long start = System.nanoTime();
+    for (long now = start, busy = start; ; now = System.nanoTime()) {
+      busy = step(now) ? now : busy;
+      if (condition.getAsBoolean()) {
+        return true;
+      }
+      if (now - busy > Math.clamp((busy - start) / 8, shortestPause, LONGEST_SPIN_NANOS)
+          && now - bulkStarted > LONGEST_SPIN_NANOS) {
+        return false;
+      }
+    }
   }
 
   /** Does what is due, and returns whether there was anything. */

@@ -10,10 +10,17 @@ import io.pindown.Peer;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import java.net.InetSocketAddress;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Messages, requests, batches and leases between processes, on any device. A messenger has one
@@ -37,15 +44,32 @@ public final class Messenger implements AutoCloseable {
         throw new UnsupportedOperationException("This client was connected without a handler.");
       };
 
-  private final Hub hub;
-  private final Loop loop;
-  private final Domain domain;
+  static final String CLOSED = "The messenger is closed.";
 
-  private Messenger(Domain domain, MessengerOptions options) {
-    this.domain = domain;
-    hub = new Hub(domain, options);
-    loop = hub.loop();
-    loop.start();
+  // What the sessions share. All that changes is guarded by the loop.
+  final Loop loop;
+  final MessengerOptions limits;
+  final Budget requestBudget;
+  final Budget replyBudget;
+  final DomainQueue home;
+  final Map<UUID, OpenSession> sessions = new HashMap<>();
+  final Set<Client> clients = new HashSet<>();
+
+  /** Blocking handlers that still run after their session. A window of them counts as a session. */
+  int handlersWithoutSession;
+
+  /** Why no new session is made, once that is so. */
+  private @Nullable PindownException closing;
+
+  private final CompletableFuture<Void> closed = new CompletableFuture<>();
+
+  private Messenger(Domain domain, MessengerOptions limits) {
+    this.limits = limits;
+    home = new DomainQueue(this, domain, limits);
+    loop = new Loop(this::stopped);
+    requestBudget = new Budget(loop, limits);
+    replyBudget = new Budget(loop, limits);
+    loop.execute(() -> loop.queues.add(home));
   }
 
   /** Opens a messenger with the default limits. */
@@ -60,7 +84,7 @@ public final class Messenger implements AutoCloseable {
 
   /** Serves every client that reaches this address, in the messenger's own domain. */
   public ListenSocket listen(InetSocketAddress address, Handler handler) {
-    Optional<Tenant> only = Optional.of(new Tenant(domain, handler));
+    Optional<Tenant> only = Optional.of(new Tenant(home.domain, handler));
     return listen(address, ListenOptions.defaults(), _ -> only);
   }
 
@@ -73,8 +97,11 @@ public final class Messenger implements AutoCloseable {
       InetSocketAddress address, ListenOptions options, Function<Peer, Optional<Tenant>> tenants) {
     Objects.requireNonNull(tenants, "tenants");
     ListenOptions admitting = options.withAdmission(peer -> admit(peer, options, tenants));
-    loop.keepOnOwnThread();
-    return loop.call(() -> hub.home().listen(address, admitting));
+    loop.callersMayPoll = false;
+    return loop.call(() -> {
+      requireOpen();
+      return home.work.listen(address, admitting);
+    });
   }
 
   private Admission admit(
@@ -82,7 +109,7 @@ public final class Messenger implements AutoCloseable {
     EndpointOptions endpoint = options.endpointOptions();
     Optional<UUID> token = Greeting.token(peer.greeting());
     if (token.isPresent()) {
-      return loop.call(() -> hub.join(token.get(), endpoint));
+      return loop.call(() -> admitBatches(sessions.get(token.get()), endpoint));
     }
     Admission admission = options.admission().apply(peer);
     if (admission.refusal().isPresent()) {
@@ -90,8 +117,41 @@ public final class Messenger implements AutoCloseable {
     }
     return tenants
         .apply(peer)
-        .map(tenant -> loop.call(() -> hub.admit(tenant, endpoint)))
+        .map(tenant -> loop.call(() -> admitSession(tenant, endpoint)))
         .orElseGet(() -> Admission.refuse("The server has no tenant for this client."));
+  }
+
+  private static Admission admitBatches(@Nullable OpenSession session, EndpointOptions options) {
+    return session == null
+        ? Admission.refuse("The session has ended.")
+        : Admission.accept().on(session.newBatchConnection(options));
+  }
+
+  private Admission admitSession(Tenant tenant, EndpointOptions options) {
+    if (closing != null) {
+      return Admission.refuse("The server is closing.");
+    }
+    if (sessions.size() + Math.ceilDiv(handlersWithoutSession, Frame.WINDOW)
+        >= limits.maxSessions()) {
+      return Admission.refuse("The server has its limit of " + limits.maxSessions() + " sessions.");
+    }
+    try {
+      var session = new OpenSession(this, queueOf(tenant.domain()), options, tenant.handler());
+      return Admission.accept(Greeting.of(session.token)).on(session.link.connection);
+    } catch (PindownException e) {
+      Loop.LOG.log(System.Logger.Level.WARNING, "A client is turned away. " + e.getMessage());
+      return Admission.refuse("The server cannot make a session: " + e.reason() + ".");
+    }
+  }
+
+  private DomainQueue queueOf(Domain domain) {
+    for (DomainQueue queue : loop.queues) {
+      if (queue.domain.equals(domain)) {
+        return queue;
+      }
+    }
+    loop.queues.add(new DomainQueue(this, domain, limits));
+    return loop.queues.getLast();
   }
 
   /** Starts to connect to a server with the default options, and returns at once. */
@@ -106,7 +166,7 @@ public final class Messenger implements AutoCloseable {
 
   /** Starts to connect to a server, which may then call the handler. */
   public Client connect(InetSocketAddress server, ConnectOptions options, Handler handler) {
-    loop.keepOnOwnThread();
+    loop.callersMayPoll = false;
     return newClient(server, options, Objects.requireNonNull(handler, "handler"));
   }
 
@@ -115,10 +175,10 @@ public final class Messenger implements AutoCloseable {
       throw new PindownException(
           Reason.INVALID_ARGUMENT, "Cannot find the host '" + server.getHostString() + "'.");
     }
-    Client client = new Client(hub, server, Objects.requireNonNull(options, "options"), handler);
+    Client client = new Client(this, server, Objects.requireNonNull(options, "options"), handler);
     loop.invoke(() -> {
-      var _ = hub.home();
-      hub.clients.add(client);
+      requireOpen();
+      clients.add(client);
       client.connect();
     });
     return client;
@@ -130,9 +190,53 @@ public final class Messenger implements AutoCloseable {
    */
   @Override
   public void close() {
-    loop.execute(hub::startClosing);
+    loop.execute(() -> {
+      refuseNewSessions(new PindownException(Reason.CLOSED, CLOSED));
+      List.copyOf(sessions.values()).forEach(OpenSession::startClosing);
+      stopIfDone();
+    });
     if (!loop.isCurrent()) {
-      hub.closed.join();
+      closed.join();
+    }
+  }
+
+  private void requireOpen() {
+    if (closing != null) {
+      throw closing;
+    }
+  }
+
+  private void refuseNewSessions(PindownException cause) {
+    closing = closing != null ? closing : cause;
+    List.copyOf(clients).forEach(client -> client.stop(cause));
+  }
+
+  void stopIfDone() {
+    if (closing != null && sessions.isEmpty()) {
+      loop.stop();
+    }
+  }
+
+  /** Ends the sessions of a domain, and frees what they used. With our own goes the messenger. */
+  void closeQueue(DomainQueue queue, PindownException cause) {
+    loop.queues.remove(queue);
+    if (queue == home) {
+      refuseNewSessions(cause);
+      loop.stop();
+    }
+    for (OpenSession session : List.copyOf(sessions.values())) {
+      if (session.queue == queue) {
+        session.end(cause);
+      }
+    }
+    queue.close();
+  }
+
+  private void stopped(PindownException cause) {
+    try {
+      loop.queues.forEach(queue -> closeQueue(queue, cause));
+    } finally {
+      closed.complete(null);
     }
   }
 }

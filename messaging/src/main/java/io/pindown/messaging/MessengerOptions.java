@@ -9,11 +9,14 @@ public final class MessengerOptions {
   private static final MessengerOptions DEFAULTS =
       new MessengerOptions(16 << 20, 256L << 20, 1024, 4096, Duration.ofSeconds(10));
 
+  static final int STALLS_PER_TIMEOUT = 10;
+
   private final int maxMessageBytes;
   private final long maxBytes;
   private final int maxSessions;
   private final int maxLeases;
   private final Duration peerTimeout;
+  private final Duration stallTime;
 
   private MessengerOptions(
       int maxMessageBytes, long maxBytes, int maxSessions, int maxLeases, Duration peerTimeout) {
@@ -22,6 +25,7 @@ public final class MessengerOptions {
     this.maxSessions = (int) within("maxSessions", maxSessions, 1 << 20);
     this.maxLeases = (int) within("maxLeases", maxLeases, 1 << 24);
     this.peerTimeout = peerTimeout;
+    stallTime = peerTimeout.dividedBy(STALLS_PER_TIMEOUT);
   }
 
   /** Returns the default options. */
@@ -89,14 +93,18 @@ public final class MessengerOptions {
     return new MessengerOptions(maxMessageBytes, maxBytes, maxSessions, maxLeases, peerTimeout);
   }
 
-  /** Returns the length of a message, or throws if it is above the limit. */
-  static long checkLength(long length, int limit) {
-    if (length > limit) {
+  /** Returns how long a peer may move nothing before it counts as stalled. */
+  Duration stallTime() {
+    return stallTime;
+  }
+
+  void checkLength(long length) {
+    if (length > maxMessageBytes) {
       throw new PindownException(
           Reason.TOO_LARGE,
-          "It has %d bytes, and MessengerOptions.maxMessageBytes is %d.".formatted(length, limit));
+          "It has %d bytes, and MessengerOptions.maxMessageBytes is %d."
+              .formatted(length, maxMessageBytes));
     }
-    return length;
   }
 
   private static long within(String name, long value, long max) {

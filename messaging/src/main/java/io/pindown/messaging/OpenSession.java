@@ -18,10 +18,11 @@ import java.util.Objects;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
+import java.util.concurrent.Semaphore;
 import org.jspecify.annotations.Nullable;
 
 /** A session's life, from connecting to its end. Only its public methods are for any thread. */
-final class OpenSession implements Session, Link.Events {
+final class OpenSession implements Session {
   /** Lets a client join its connection for batches to the session. */
   final UUID token = UUID.randomUUID();
 
@@ -31,16 +32,16 @@ final class OpenSession implements Session, Link.Events {
   /** Completes when no new call is accepted, with the failure that such a call gets. */
   final CompletableFuture<PindownException> closing = new CompletableFuture<>();
 
+  final Semaphore window = new Semaphore(Frame.WINDOW, true);
+  final Messenger messenger;
+  final Loop loop;
+  final MessengerOptions limits;
   final DomainQueue queue;
+  final Link link;
+  final Leases leases;
 
-  private final CompletableFuture<PindownException> ended = new CompletableFuture<>();
-  private final Hub hub;
-  private final Loop loop;
-  private final MessengerOptions limits;
-  private final Link link;
-  private final Jobs jobs;
+  private final CompletableFuture<String> ended = new CompletableFuture<>();
   private final Caller caller;
-  private final Leases leases;
   private final Responder responder;
 
   /** A client has these. */
@@ -49,45 +50,30 @@ final class OpenSession implements Session, Link.Events {
   /** A server has the other end of the connection for the client's batches. */
   private @Nullable Connection batchConnection;
 
+  private int jobs;
   private boolean peerFinished;
 
   /** Runs from when we have finished until the peer has. */
   private Loop.@Nullable Timer closeTimer;
 
-  OpenSession(Hub hub, DomainQueue queue, EndpointOptions options, Handler handler) {
+  /** Makes an unconnected session, which the messenger lists until it ends. */
+  OpenSession(Messenger messenger, DomainQueue queue, EndpointOptions options, Handler handler) {
+    this.messenger = messenger;
     this.queue = queue;
-    this.hub = hub;
-    loop = hub.loop();
-    limits = hub.limits();
-    link = new Link(loop, queue, options, this);
-    jobs = new Jobs(loop, limits.maxMessageBytes(), closing, this::finishIfDone);
-    caller = new Caller(loop, link, queue, limits.maxMessageBytes());
-    leases = new Leases(loop, queue, limits.maxLeases());
-    responder = new Responder(this, hub, link, queue, handler, leases);
-  }
-
-  Connection connection() {
-    return link.connection();
+    loop = messenger.loop;
+    limits = messenger.limits;
+    link = new Link(this, options);
+    caller = new Caller(this, link);
+    responder = new Responder(this, link, handler);
+    leases = new Leases(this);
+    messenger.sessions.put(token, this);
   }
 
   /** Makes this a client's session, and starts to connect it. */
   void connect(InetSocketAddress server, ConnectOptions options) {
-    EndpointOptions unordered = options.endpointOptions().withOrdered(false);
-    batches =
-        new Batches(
-            loop,
-            queue,
-            completions -> {
-              Connection dialled = queue.newConnection(unordered, completions);
-              // The address that answered, in case the name has several.
-              dialled.startConnect(
-                  peer().socketAddress(),
-                  limits.peerTimeout(),
-                  options.withGreeting(peer().greeting()));
-              return dialled;
-            });
+    batches = new Batches(this, options);
     try {
-      connection().startConnect(server, limits.peerTimeout(), options);
+      link.connection.startConnect(server, limits.peerTimeout(), options);
     } catch (PindownException e) {
       end(e);
     }
@@ -95,10 +81,12 @@ final class OpenSession implements Session, Link.Events {
 
   /** Returns an unconnected connection for the client's batches. It replaces the earlier one. */
   Connection newBatchConnection(EndpointOptions options) {
-    closeBatchConnection();
+    if (batchConnection != null) {
+      batchConnection.close();
+    }
     batchConnection =
         queue.newConnection(
-            options.withOrdered(false).withSendQueueDepth(1).withReceiveQueueDepth(1),
+            options.withSendQueueDepth(1).withReceiveQueueDepth(1),
             done -> {
               if (done.kind() == WorkCompletion.Kind.DISCONNECTED) {
                 done.connection().close();
@@ -107,14 +95,7 @@ final class OpenSession implements Session, Link.Events {
     return batchConnection;
   }
 
-  private void closeBatchConnection() {
-    if (batchConnection != null) {
-      batchConnection.close();
-    }
-  }
-
-  @Override
-  public void connected() {
+  void onConnected() {
     if (batches != null && Greeting.token(peer().greeting()).isEmpty()) {
       throw new PindownException(
           Reason.CONNECTION_REFUSED,
@@ -124,8 +105,7 @@ final class OpenSession implements Session, Link.Events {
     connected.complete(null);
   }
 
-  @Override
-  public void received(Frame frame) {
+  void received(Frame frame) {
     switch (frame.type()) {
       case REQUEST, MESSAGE, RELEASE -> responder.called(frame);
       case CANCEL -> responder.cancelled(frame.id());
@@ -139,132 +119,131 @@ final class OpenSession implements Session, Link.Events {
     }
   }
 
+  /** Counts a call or batch of ours that begins or is done. */
+  @SuppressWarnings("NonAtomicVolatileUpdate") // written on the loop only
+  void countJobs(int change) {
+    loop.jobs += change;
+    jobs += change;
+    if (jobs == 0 && closing.isDone()) {
+      loop.execute(this::finishIfDone);
+    }
+  }
+
   void startClosing() {
     PindownException closed = new PindownException(Reason.CLOSED, "The session is closed.");
     if (!connected.isDone()) {
       end(closed);
     } else if (closing.complete(closed)) {
-      link.send(Frame.of(Frame.Type.CLOSING, 0), null);
+      link.send(Frame.Type.CLOSING, 0);
       finishIfDone();
     }
   }
 
   /** The first side to finish says so, and the second closes the connection. */
   private void finishIfDone() {
-    if (!closing.isDone() || !jobs.isIdle() || link.hasEnded()) {
+    if (jobs > 0 || hasEnded()) {
       return;
     }
     if (peerFinished) {
       end(closing.join());
     } else if (closeTimer == null) {
-      link.send(Frame.of(Frame.Type.FINISHED, 0), null);
-      closeTimer = endUnlessPeerDoes("finish when the session closed");
+      link.send(Frame.Type.FINISHED, 0);
+      Duration time = limits.peerTimeout();
+      closeTimer = loop.at(Loop.deadline(time), () -> drop("finish when the session closed", time));
     }
   }
 
-  /** Returns a timer that ends the session, to be cancelled when the peer has done what it owes. */
-  Loop.Timer endUnlessPeerDoes(String owed) {
-    return loop.at(
-        Loop.deadline(limits.peerTimeout()),
-        () ->
-            end(
-                new PindownException(
-                    Reason.CONNECTION_LOST,
-                    "The peer did not %s within %d ms."
-                        .formatted(owed, limits.peerTimeout().toMillis()))));
+  /** Ends the session of a peer that is late with something. */
+  void drop(String owed, Duration time) {
+    String late = "The peer did not %s within %d ms.".formatted(owed, time.toMillis());
+    end(new PindownException(Reason.CONNECTION_LOST, late));
+  }
+
+  boolean hasEnded() {
+    return !messenger.sessions.containsKey(token);
   }
 
   void end(PindownException cause) {
-    link.end(cause);
-  }
-
-  @Override
-  public void ended(PindownException cause) {
-    Loop.LOG.log(System.Logger.Level.DEBUG, () -> "A session has ended. " + cause.getMessage());
+    if (messenger.sessions.remove(token) == null) {
+      return;
+    }
+    String why = String.valueOf(cause.getMessage());
+    Loop.LOG.log(System.Logger.Level.DEBUG, () -> "A session has ended. " + why);
     // Whatever broke the connection was not the fault of the calls that fail with it.
     PindownException lost =
         cause.reason() == Reason.CLOSED || !connected.isDone()
             ? cause
-            : new PindownException(
-                Reason.CONNECTION_LOST, String.valueOf(cause.getMessage()), cause);
+            : new PindownException(Reason.CONNECTION_LOST, why, cause);
+    link.close();
     closing.complete(lost);
-    closeBatchConnection();
+    if (batchConnection != null) {
+      batchConnection.close();
+    }
     if (batches != null) {
       batches.ended(lost);
     }
     caller.ended(lost);
     responder.ended();
     leases.ended();
-    if (closeTimer != null) {
-      closeTimer.cancel();
-    }
-    hub.forget(this);
-    ended.complete(lost);
+    loop.cancel(closeTimer);
+    messenger.stopIfDone();
+    ended.complete(why);
   }
 
   @Override
   public byte[] call(MemorySegment request, Duration timeout) {
-    return jobs.run(() -> newCall(Frame.Type.REQUEST, request), request.byteSize(), timeout);
+    loop.requireMayBlock();
+    return caller.new Call(Frame.Type.REQUEST, request, timeout).run();
   }
 
   @Override
   public CompletableFuture<byte[]> callAsync(MemorySegment request, Duration timeout) {
-    return submit(Frame.Type.REQUEST, request, timeout);
+    return Job.submit(() -> caller.new Call(Frame.Type.REQUEST, request, timeout));
   }
 
   @Override
   public CompletableFuture<Void> send(MemorySegment message, Duration timeout) {
-    return submit(Frame.Type.MESSAGE, message, timeout).thenAccept(_ -> {});
+    return tell(Frame.Type.MESSAGE, message, timeout);
   }
 
   @Override
   public CompletableFuture<Void> release(Collection<RemoteRegion> keys, Duration timeout) {
-    return submit(Frame.Type.RELEASE, Leases.toRelease(keys), timeout).thenAccept(_ -> {});
+    return tell(Frame.Type.RELEASE, Leases.toRelease(keys), timeout);
   }
 
-  private CompletableFuture<byte[]> submit(Frame.Type type, MemorySegment bytes, Duration timeout) {
-    return jobs.submit(() -> newCall(type, bytes), bytes.byteSize(), timeout);
-  }
-
-  private Job<byte[]> newCall(Frame.Type type, MemorySegment bytes) {
-    return caller.newCall(type, queue.bodyOf(bytes));
+  private CompletableFuture<Void> tell(Frame.Type type, MemorySegment bytes, Duration timeout) {
+    return Job.submit(() -> caller.new Call(type, bytes, timeout)).thenAccept(_ -> {});
   }
 
   @Override
   public List<Result> transfer(List<Operation> operations, Duration timeout) {
-    Job<List<Result>> batch = newBatch(operations);
-    return jobs.run(() -> batch, 0, timeout);
+    loop.requireMayBlock();
+    return newBatch(operations, timeout).run();
   }
 
   @Override
   public CompletableFuture<List<Result>> transferAsync(
       List<Operation> operations, Duration timeout) {
-    Job<List<Result>> batch = newBatch(operations);
-    return jobs.submit(() -> batch, 0, timeout);
+    return Job.submit(() -> newBatch(operations, timeout));
   }
 
-  private Job<List<Result>> newBatch(List<Operation> operations) {
+  private Job<List<Result>> newBatch(List<Operation> operations, Duration timeout) {
     if (batches == null) {
       throw new PindownException(Reason.UNSUPPORTED, "Only a client's session can run a batch.");
     }
-    return batches.newBatch(List.copyOf(operations));
+    return batches.new Batch(List.copyOf(operations), timeout);
   }
 
   @Override
   public Lease lease(MemorySegment memory, Access access, Duration term) {
     long deadline = Loop.deadline(term);
     Objects.requireNonNull(access, "access");
-    return loop.call(() -> {
-      if (link.hasEnded()) {
-        throw closing.join();
-      }
-      return leases.grant(memory, access, deadline);
-    });
+    return loop.call(() -> leases.grant(memory, access, deadline));
   }
 
   @Override
   public Peer peer() {
-    return connection().peer().orElseThrow();
+    return link.connection.peer().orElseThrow();
   }
 
   @Override
@@ -274,7 +253,7 @@ final class OpenSession implements Session, Link.Events {
 
   @Override
   public CompletionStage<String> closed() {
-    return ended.thenApplyAsync(cause -> String.valueOf(cause.getMessage()), Loop.VIRTUAL_THREADS);
+    return ended.thenApplyAsync(why -> why, Loop.VIRTUAL_THREADS);
   }
 
   @Override

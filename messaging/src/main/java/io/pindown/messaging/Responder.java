@@ -6,9 +6,10 @@ import io.pindown.Region;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -16,110 +17,95 @@ import org.jspecify.annotations.Nullable;
  * is memory for them, and hands all to the handler, in order, when there is memory for a reply.
  */
 final class Responder {
+  static final String DROPPED = "The handler has run, but its reply was dropped. ";
+
   private final OpenSession session;
-  private final Hub hub;
-  private final Loop loop;
   private final Link link;
-  private final DomainQueue queue;
-  private final MessengerOptions limits;
   private final Handler handler;
-  private final Handler release;
   private final Budget.Share requestBytes;
   private final Budget.Share replyBytes;
 
   /** Each call from its arrival until its answer is posted, or its large reply is taken. */
-  private final Map<Long, Incoming> open = new HashMap<>();
+  private final Set<Long> open = new HashSet<>();
 
-  private final ArrayDeque<Incoming> unread = new ArrayDeque<>();
-  private final ArrayDeque<Incoming> unhandled = new ArrayDeque<>();
+  private final ArrayDeque<Request> unread = new ArrayDeque<>();
+  private final ArrayDeque<Request> unhandled = new ArrayDeque<>();
 
   /** The replies of blocking handlers that found no room. They wait while the peer takes others. */
-  private final ArrayDeque<Unlent> unlent = new ArrayDeque<>();
+  private final ArrayDeque<Request> unlent = new ArrayDeque<>();
 
-  private Loop.@Nullable Timer dropTimer;
-  private boolean ended;
+  private final Map<Long, Loan> loans = new HashMap<>();
 
-  private record Unlent(Incoming call, MemorySegment reply) {}
+  /** How many requests are being read, and replies are to be taken. The watch runs meanwhile. */
+  private int moving;
 
-  private static final class Incoming {
-    final long id;
+  private Loop.@Nullable Timer watch;
+  private int runningHandlers;
+  private boolean lastReplyWasSmall;
 
-    /** Null once the handler has it, so that a call never holds both a request and a reply. */
-    @Nullable Frame frame;
-
+  private static final class Request {
+    final Frame frame;
     @Nullable Region buffer;
-    long bufferBytes;
     boolean whole;
-    boolean handling;
-    @Nullable Body reply;
-    long replyCost;
-    boolean replyPosted;
 
-    /** Runs while the peer owes us its request's bytes, or the taking of its reply. */
-    Loop.@Nullable Timer timer;
+    // The handler's outcome.
+    MemorySegment reply = MemorySegment.NULL;
+    @Nullable Throwable thrown;
 
-    Incoming(Frame frame) {
-      this.id = frame.id();
+    Request(Frame frame) {
       this.frame = frame;
-      this.whole = !frame.lent();
+      whole = !frame.lent();
     }
   }
 
-  Responder(
-      OpenSession session, Hub hub, Link link, DomainQueue queue, Handler handler, Leases leases) {
-    this.session = session;
-    this.hub = hub;
-    this.loop = hub.loop();
-    this.limits = hub.limits();
-    this.link = link;
-    this.queue = queue;
-    this.handler = handler;
-    release = leases::release;
-    requestBytes = hub.requestBudget().newShare(this::advance);
-    replyBytes = hub.replyBudget().newShare(this::advance);
-  }
+  /** A large reply that the peer has yet to take. */
+  private record Loan(Body body, long bytes, boolean posted) {}
 
-  /** Returns the message for a reply that cannot be delivered. */
-  static String dropped(PindownException cause) {
-    return "The handler has run, but its reply was dropped. " + cause.getMessage();
+  Responder(OpenSession session, Link link, Handler handler) {
+    this.session = session;
+    this.link = link;
+    this.handler = handler;
+    requestBytes = session.messenger.requestBudget.new Share(this::advance);
+    replyBytes = session.messenger.replyBudget.new Share(this::advance);
   }
 
   void called(Frame frame) {
-    Incoming call = new Incoming(frame);
-    if (open.size() == Frame.WINDOW || open.putIfAbsent(call.id, call) != null) {
+    if (open.size() == Frame.WINDOW || !open.add(frame.id())) {
       throw Frame.violation("more than " + Frame.WINDOW + " calls at once, or one of them twice");
     }
+    Request request = new Request(frame);
     try {
-      var _ = MessengerOptions.checkLength(frame.length(), limits.maxMessageBytes());
+      session.limits.checkLength(frame.length());
     } catch (PindownException e) {
-      refuse(call, e);
+      refuse(request, e);
       return;
     }
     if (frame.lent()) {
-      unread.add(call);
+      unread.add(request);
     }
-    unhandled.add(call);
+    unhandled.add(request);
     advance();
   }
 
   /** Drops a call that has not begun, and whose bytes are not being read. */
   void cancelled(long id) {
-    Incoming call = open.get(id);
-    if (call != null && call.timer == null && unhandled.remove(call)) {
-      unread.remove(call);
-      refuse(call, new PindownException(Reason.TIMEOUT, "The caller gave up."));
-      advance();
+    for (Request request : List.copyOf(unhandled)) {
+      if (request.frame.id() == id && (request.whole || unread.remove(request))) {
+        refuse(request, new PindownException(Reason.TIMEOUT, "The caller gave up."));
+        advance();
+      }
     }
   }
 
   void taken(long id) {
-    Incoming call = open.get(id);
-    if (call == null || !call.replyPosted) {
+    Loan loan = loans.get(id);
+    if (loan == null || !loan.posted) {
       throw Frame.violation("a receipt for no reply");
     }
     open.remove(id);
-    free(call);
-    restartDropTimer();
+    loans.remove(id);
+    free(loan);
+    moved(replyBytes);
   }
 
   private void advance() {
@@ -127,179 +113,178 @@ final class Responder {
       read(unread.removeFirst());
     }
     while (!unlent.isEmpty() && replyBytes.hasRoom()) {
-      Unlent next = unlent.removeFirst();
-      reply(next.call, next.reply);
-      restartDropTimer();
+      reply(unlent.removeFirst());
     }
-    while (!unhandled.isEmpty() && unhandled.getFirst().whole && replyBytes.hasRoom()) {
+    while (!unhandled.isEmpty() && unhandled.getFirst().whole && mayHandle()) {
       handle(unhandled.removeFirst());
     }
   }
 
-  private void read(Incoming call) {
-    Frame frame = Objects.requireNonNull(call.frame);
-    Region buffer;
+  /** A session that gets small replies does not wait for the memory that others' replies hold. */
+  private boolean mayHandle() {
+    boolean small = lastReplyWasSmall && loans.isEmpty() && unlent.isEmpty();
+    return (small && replyBytes.canExceedBy(session.limits.maxMessageBytes()))
+        || replyBytes.hasRoom();
+  }
+
+  private void read(Request request) {
     try {
-      buffer = queue.allocateForMessage(frame.length());
+      request.buffer = session.queue.inbound.allocate(request.frame.length());
     } catch (PindownException e) {
-      unhandled.remove(call);
-      refuse(call, e);
+      refuse(request, e);
       return;
     }
-    call.buffer = buffer;
-    call.bufferBytes = buffer.length();
-    requestBytes.take(call.bufferBytes);
-    startTimer(call, "let its request be read");
+    startMoving(requestBytes, request.frame.length());
     link.read(
-        frame.remote(),
-        buffer,
+        request.frame.remote(),
+        request.buffer,
         () -> {
-          stopTimer(call);
-          call.whole = true;
+          request.whole = true;
+          moved(requestBytes);
           advance();
         });
   }
 
-  private void handle(Incoming call) {
-    Frame frame = Objects.requireNonNull(call.frame);
-    call.frame = null;
-    call.handling = true;
-    Message message = new Message(session, frame.payload(), call.buffer);
-    Handler chosen = frame.type() == Frame.Type.RELEASE ? release : handler;
-    boolean wantsReply = frame.type() == Frame.Type.REQUEST;
+  private void handle(Request request) {
+    Handler chosen = request.frame.type() == Frame.Type.RELEASE ? session.leases : handler;
+    runningHandlers++;
     if (chosen instanceof BlockingHandler) {
-      Thread.startVirtualThread(() -> loop.execute(run(chosen, message, call, wantsReply)));
+      Thread.startVirtualThread(() -> {
+        run(chosen, request);
+        session.loop.execute(() -> handled(request));
+      });
     } else {
-      run(chosen, message, call, wantsReply).run();
+      run(chosen, request);
+      handled(request);
     }
   }
 
-  /** Runs a handler, on any thread, and returns what to do on the loop with its outcome. */
-  private Runnable run(Handler chosen, Message message, Incoming call, boolean wantsReply) {
+  /** Runs a handler, on any thread. */
+  private void run(Handler chosen, Request request) {
     try {
-      MemorySegment returned = chosen.handle(message);
-      MemorySegment reply = wantsReply && returned != null ? returned : MemorySegment.NULL;
-      return () -> reply(call, reply);
+      MemorySegment reply =
+          chosen.handle(new Message(session, request.frame.payload(), request.buffer));
+      if (reply != null && request.frame.type() == Frame.Type.REQUEST) {
+        request.reply = reply;
+      }
     } catch (Throwable e) {
       Loop.LOG.log(System.Logger.Level.DEBUG, "A handler failed.", e);
-      return () -> fail(call, Reason.HANDLER_FAILED, "The handler threw " + e);
+      request.thrown = e;
     }
   }
 
-  private void reply(Incoming call, MemorySegment bytes) {
-    Body body;
-    try {
-      long length = MessengerOptions.checkLength(bytes.byteSize(), limits.maxMessageBytes());
-      // Blocking handlers start while there is room, and may all finish when there is none.
-      if (length > Frame.MAX_INLINE
-          && !ended
-          && !replyBytes.canExceedBy(length, limits.maxMessageBytes())
-          && !replyBytes.hasRoom()) {
-        call.handling = false;
-        unlent.add(new Unlent(call, bytes));
-        if (dropTimer == null) {
-          restartDropTimer();
-        }
-        return;
-      }
-      body = queue.bodyOf(ended ? MemorySegment.NULL : bytes);
-    } catch (PindownException e) {
-      fail(call, Reason.HANDLER_FAILED, dropped(e));
-      return;
-    } catch (RuntimeException e) {
-      fail(call, Reason.HANDLER_FAILED, "The handler's reply cannot be read: " + e);
-      return;
-    }
-    // A reply that lies in its request's buffer keeps all of that buffer.
-    boolean inRequest =
-        body.isInPlace()
-            && call.buffer != null
-            && call.buffer.isAlive()
-            && call.buffer.segment().asOverlappingSlice(bytes).isPresent();
-    call.replyCost = inRequest ? call.bufferBytes : body.lentBytes();
-    free(call);
-    Frame frame = body.frame(Frame.Type.REPLY, call.id);
-    if (frame.lent()) {
-      call.reply = body;
-      replyBytes.take(call.replyCost);
-      startTimer(call, "take a reply");
-      link.send(frame, () -> call.replyPosted = true);
+  private void handled(Request request) {
+    runningHandlers--;
+    long length = request.reply.byteSize();
+    if (session.hasEnded()) {
+      session.messenger.handlersWithoutSession--;
+      free(request);
+    } else if (request.thrown != null) {
+      fail(request, Reason.HANDLER_FAILED, "The handler threw " + request.thrown);
+    } else if (length <= Frame.MAX_INLINE
+        || length > session.limits.maxMessageBytes()
+        || replyBytes.canExceedBy(length)
+        || replyBytes.hasRoom()) {
+      reply(request);
     } else {
-      link.send(frame, () -> open.remove(call.id));
+      // Blocking handlers start while there is room, and may all finish when there is none.
+      unlent.add(request);
     }
   }
 
-  private void restartDropTimer() {
-    if (dropTimer != null) {
-      dropTimer.cancel();
+  private void reply(Request request) {
+    Body body;
+    long bytes = request.reply.byteSize();
+    try {
+      session.limits.checkLength(bytes);
+      // A reply that lies in its request's buffer keeps all of that buffer.
+      if (request.buffer != null
+          && request.buffer.segment().asOverlappingSlice(request.reply).isPresent()) {
+        bytes = request.frame.length();
+      }
+      body = Body.of(request.reply, session.queue);
+    } catch (RuntimeException e) {
+      fail(request, Reason.HANDLER_FAILED, DROPPED + e.getMessage());
+      return;
     }
-    dropTimer =
-        unlent.isEmpty()
-            ? null
-            : loop.at(Loop.deadline(limits.peerTimeout().dividedBy(10)), this::dropUnlent);
+    free(request);
+    long id = request.frame.id();
+    Frame frame = body.frame(Frame.Type.REPLY, id);
+    lastReplyWasSmall = !frame.lent();
+    if (frame.lent()) {
+      Loan loan = new Loan(body, bytes, false);
+      loans.put(id, loan);
+      startMoving(replyBytes, bytes);
+      link.send(frame, () -> loans.put(id, new Loan(body, loan.bytes, true)));
+    } else {
+      link.send(frame, () -> open.remove(id));
+    }
   }
 
-  private void dropUnlent() {
-    dropTimer = null;
-    var cause = new PindownException(Reason.POOL_EXHAUSTED, "Too many replies wait to be read.");
+  private void refuse(Request request, PindownException cause) {
+    unhandled.remove(request);
+    fail(request, cause.reason(), "The peer refused the message. " + cause.getMessage());
+  }
+
+  private void fail(Request request, Reason reason, String message) {
+    free(request);
+    long id = request.frame.id();
+    link.send(Frame.failure(id, reason, message), () -> open.remove(id));
+  }
+
+  private void startMoving(Budget.Share share, long bytes) {
+    share.take(bytes);
+    if (moving++ == 0) {
+      watch(1);
+    }
+  }
+
+  private void moved(Budget.Share share) {
+    share.moved();
+    session.loop.cancel(watch);
+    if (--moving > 0) {
+      watch(1);
+    }
+  }
+
+  private void watch(int stalls) {
+    watch = session.loop.at(Loop.deadline(session.limits.stallTime()), () -> stalled(stalls));
+  }
+
+  /** Acts on a peer that has moved nothing for this many stall times in a row. */
+  private void stalled(int stalls) {
     while (!unlent.isEmpty()) {
-      fail(unlent.removeFirst().call, Reason.HANDLER_FAILED, dropped(cause));
+      fail(unlent.removeFirst(), Reason.HANDLER_FAILED, DROPPED + "Too many wait to be read.");
+    }
+    if (stalls == MessengerOptions.STALLS_PER_TIMEOUT
+        || requestBytes.holdsUpOthers()
+        || replyBytes.holdsUpOthers()) {
+      session.drop("move a large message", session.limits.stallTime().multipliedBy(stalls));
+    } else {
+      watch(stalls + 1);
     }
   }
 
-  private void refuse(Incoming call, PindownException cause) {
-    fail(call, cause.reason(), "The peer refused the message. " + cause.getMessage());
-  }
-
-  private void fail(Incoming call, Reason reason, String message) {
-    free(call);
-    link.send(Frame.failure(call.id, reason, message), () -> open.remove(call.id));
-  }
-
-  private void startTimer(Incoming call, String owed) {
-    call.timer = session.endUnlessPeerDoes(owed);
-  }
-
-  private static void stopTimer(Incoming call) {
-    if (call.timer != null) {
-      call.timer.cancel();
-      call.timer = null;
+  private void free(Request request) {
+    if (request.buffer != null) {
+      request.buffer.close();
+      requestBytes.giveBack(request.frame.length());
     }
   }
 
-  private void free(Incoming call) {
-    stopTimer(call);
-    call.frame = null;
-    if (ended && call.handling) {
-      hub.handlersWithoutSession--;
-    }
-    call.handling = false;
-    if (call.buffer != null) {
-      call.buffer.close();
-      call.buffer = null;
-      requestBytes.giveBack(call.bufferBytes);
-    }
-    if (call.reply != null) {
-      call.reply.close();
-      replyBytes.giveBack(call.replyCost);
-      call.reply = null;
-    }
+  private void free(Loan loan) {
+    loan.body.close();
+    replyBytes.giveBack(loan.bytes);
   }
 
   /** Frees everything but the buffers that handlers are still using. */
   void ended() {
-    ended = true;
-    unread.clear();
-    unhandled.clear();
-    unlent.clear();
-    restartDropTimer();
-    for (Incoming call : List.copyOf(open.values())) {
-      if (call.handling) {
-        hub.handlersWithoutSession++;
-      } else {
-        free(call);
-      }
-    }
-    open.clear();
+    session.loop.cancel(watch);
+    session.messenger.handlersWithoutSession += runningHandlers;
+    unhandled.forEach(this::free);
+    unlent.forEach(this::free);
+    loans.values().forEach(this::free);
+    List.of(unread, unhandled, unlent).forEach(ArrayDeque::clear);
+    loans.clear();
   }
 }

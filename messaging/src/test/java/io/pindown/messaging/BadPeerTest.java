@@ -110,9 +110,7 @@ class BadPeerTest extends OnEachDevice {
 
   @Test
   void stalledPeersThatFillTheTotalAreDroppedAndTheOthersServed() {
-    MessengerOptions tight =
-        MessengerOptions.defaults().withMaxBytes(2 << 20).withPeerTimeout(Duration.ofSeconds(2));
-    InetSocketAddress server = serve(tight, handler);
+    InetSocketAddress server = serve(forTwoReplies(Duration.ofSeconds(2)), handler);
     Session good = connect(server);
     RawPeer stalled = closing(new RawPeer(clientDomain, server));
     for (int id = 0; id < 10; id++) {
@@ -124,6 +122,51 @@ class BadPeerTest extends OnEachDevice {
 
     stalled.awaitEnd();
     assertThat(largeReplies).hasValue(2);
+  }
+
+  @Test
+  void smallCallsDoNotWaitForTheTotalThatStalledPeersFill() {
+    InetSocketAddress server = serve(forTwoReplies(Duration.ofHours(1)), handler);
+    Session good = connect(server);
+    assertThat(good.call(bytes(4), LONG)).containsExactly(4);
+    stall(server);
+    stall(server);
+
+    assertThat(good.call(bytes(5), LONG)).containsExactly(5);
+  }
+
+  @Test
+  void theLaterOfTheStalledPeersMakeRoomBeforeTheTimeoutOfAny() {
+    InetSocketAddress server = serve(forTwoReplies(Duration.ofSeconds(15)), handler);
+    Session good = connect(server);
+    RawPeer earlier = stall(server);
+    RawPeer later = stall(server);
+
+    assertThat(good.call(bytes(), LONG)).hasSize(1 << 20);
+
+    later.awaitEnd();
+    earlier.send(Frame.of(Frame.Type.TAKEN, 0));
+    earlier.send(new Frame(Frame.Type.REQUEST, false, 1, new byte[1]));
+    assertThat(earlier.receive().id()).isOne();
+  }
+
+  @Test
+  void aStalledPeerThatHoldsUpNobodyIsDroppedAtTheTimeout() {
+    RawPeer peer = closing(new RawPeer(clientDomain, serve(forTwoReplies(SHORT), handler)));
+    peer.send(Frame.of(Frame.Type.REQUEST, 0));
+    peer.awaitEnd();
+  }
+
+  private static MessengerOptions forTwoReplies(Duration peerTimeout) {
+    return MessengerOptions.defaults().withMaxBytes(2 << 20).withPeerTimeout(peerTimeout);
+  }
+
+  /** Returns a peer that has been lent a large reply, and does not take it. */
+  private RawPeer stall(InetSocketAddress server) {
+    RawPeer peer = closing(new RawPeer(clientDomain, server));
+    peer.send(Frame.of(Frame.Type.REQUEST, 0));
+    assertThat(peer.receive().lent()).isTrue();
+    return peer;
   }
 
   @Test

@@ -1,14 +1,19 @@
 package io.pindown.messaging;
 
+import static io.pindown.messaging.Intercepted.wrap;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pindown.Access;
+import io.pindown.Connection;
+import io.pindown.Domain;
+import io.pindown.ListenSocket;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.Region;
 import io.pindown.RemoteRegion;
+import io.pindown.WorkQueue;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
@@ -16,6 +21,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
@@ -169,6 +175,46 @@ class BatchTest extends OnEachDevice {
     assertThat(leases).noneMatch(Lease::isAlive);
     Operation late = Operation.write(local(8), leases.getLast().remote());
     assertThat(reason(client.transfer(List.of(late), LONG).getFirst())).contains(Reason.CLOSED);
+  }
+
+  @Test
+  void aBatchThatCannotConnectSaysWhy() {
+    ListenSocket socket = closing(Messenger.open(serverDomain)).listen(ANY_PORT, _ -> null);
+    Session session = connect(socket.address());
+    socket.close();
+    List<Operation> batch = List.of(Operation.read(new RemoteRegion(4096, 8, 1), local(8)));
+
+    eventually(
+        () -> session.transfer(batch, SHORT).getFirst().failure().orElseThrow().getCause() != null);
+
+    assertThat(session.transfer(batch, SHORT).getFirst().failure().orElseThrow())
+        .returns(Reason.TIMEOUT, PindownException::reason)
+        .hasMessageContaining("Cannot connect to");
+  }
+
+  @Test
+  void aConnectionForBatchesThatCannotBeStartedIsClosed() {
+    List<Connection> made = new CopyOnWriteArrayList<>();
+    Intercepted.Replacement refusal =
+        _ -> {
+          throw new PindownException(Reason.UNAVAILABLE, "No more threads.");
+        };
+    Intercepted.Replacement allButTheFirstRefuse =
+        original -> {
+          Connection real = (Connection) original.call();
+          made.add(real);
+          return made.size() == 1 ? real : wrap(Connection.class, real, "startConnect", refusal);
+        };
+    Intercepted.Replacement queue =
+        real ->
+            wrap(WorkQueue.class, (WorkQueue) real.call(), "newConnection", allButTheFirstRefuse);
+    Domain domain = wrap(Domain.class, clientDomain, "newWorkQueue", queue);
+    Session session = closing(Messenger.open(domain)).connect(serve(_ -> null)).session(LONG);
+    List<Operation> batch = List.of(Operation.read(new RemoteRegion(4096, 8, 1), local(8)));
+
+    assertThat(reason(session.transfer(batch, LONG).getFirst())).contains(Reason.UNAVAILABLE);
+
+    eventually(() -> made.get(1).disconnection().isPresent());
   }
 
   private Region local(int length) {

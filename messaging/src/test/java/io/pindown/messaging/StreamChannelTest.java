@@ -1,10 +1,15 @@
 package io.pindown.messaging;
 
+import static io.pindown.messaging.Intercepted.wrap;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIOException;
+import static org.assertj.core.api.Assertions.assertThatNoException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.pindown.ConnectOptions;
+import io.pindown.Disconnect;
+import io.pindown.Endpoint;
+import io.pindown.Listener;
 import io.pindown.messaging.internal.ByteStream;
 import java.io.IOException;
 import java.net.ConnectException;
@@ -17,8 +22,10 @@ import java.nio.channels.ClosedByInterruptException;
 import java.nio.channels.ClosedChannelException;
 import java.util.SplittableRandom;
 import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
@@ -81,6 +88,38 @@ class StreamChannelTest extends OnEachDevice {
     client.close();
     assertThat(other.get()).isFalse();
   }
+
+  @Test
+  @SuppressWarnings("FutureReturnValueIgnored") // the proxy returns it
+  void aCloseWaitsForTheGoodbyeOfAPeerThatTheDeviceHasLost() throws IOException {
+    Listener bare = closing(serverDomain.listen(ANY_PORT));
+    Endpoint real = clientDomain.connect(bare.address(), LONG);
+    // The goodbye comes after the sends have failed, and our own close ends the wait for it.
+    CompletableFuture<Disconnect> end = new CompletableFuture<>();
+    AtomicBoolean peerLeft = new AtomicBoolean();
+    Intercepted.Replacement goodbye =
+        _ -> {
+          if (peerLeft.get()) {
+            end.complete(new Ended(Disconnect.Cause.PEER_CLOSED, "The peer closed."));
+          }
+          return end;
+        };
+    Intercepted.Replacement ownClose =
+        original -> {
+          end.complete(new Ended(Disconnect.Cause.PEER_LOST, "The peer is lost."));
+          return original.call();
+        };
+    Endpoint late =
+        wrap(Endpoint.class, wrap(Endpoint.class, real, "closed", goodbye), "close", ownClose);
+    StreamChannel channel = new StreamChannel(new ByteStream(clientDomain, late));
+    channel.write(ByteBuffer.allocate(50_000));
+    bare.accept(LONG).close();
+    peerLeft.set(true);
+
+    assertThatNoException().isThrownBy(channel::close);
+  }
+
+  private record Ended(Disconnect.Cause cause, String message) implements Disconnect {}
 
   @Test
   void aStreamThatIsCutOffGivesItsBytesAndThenAnError() throws Exception {
