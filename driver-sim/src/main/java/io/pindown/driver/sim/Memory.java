@@ -1,8 +1,6 @@
 package io.pindown.driver.sim;
 
 import io.pindown.Capabilities;
-import io.pindown.spi.HostMemory;
-import java.util.Optional;
 
 /**
  * The host's memory as a simulated device sees it. This class pins nothing and calls no native
@@ -43,11 +41,6 @@ class Memory {
       AddressSpace.require(address + offset, burst.byteSize(), direction == Direction.TO_MEMORY);
       AddressSpace.copy(address + offset, burst, direction);
     };
-  }
-
-  /** Returns the memory that the fork guard must protect, if that is not the process's own. */
-  Optional<HostMemory> host() {
-    return Optional.empty();
   }
 
   /** Frees what one device had of it. */

@@ -3,7 +3,6 @@ package io.pindown.driver.sim;
 import io.pindown.Capabilities;
 import io.pindown.Extent;
 import io.pindown.PageMap;
-import io.pindown.spi.HostMemory;
 import io.pindown.spi.RegionRequest;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
@@ -27,25 +26,17 @@ final class ScriptedKernel extends Memory {
   /** Whether pinned pages never move. */
   final boolean modern;
 
-  private final HostMemory host;
-
   /** By virtual address, the frames of scripted allocations and the pinned ones of other memory. */
   private final NavigableMap<Long, Frame> mapped = new TreeMap<>();
 
   private long nextFrames = 1L << 45;
   private long pinnedPages;
 
-  ScriptedKernel(boolean modern, HostMemory host) {
+  ScriptedKernel(boolean modern) {
     super(
         Capabilities.Pinning.SCRIPTED,
         "scripted memory of %s kernel".formatted(modern ? "a modern" : "an old"));
     this.modern = modern;
-    this.host = host;
-  }
-
-  @Override
-  Optional<HostMemory> host() {
-    return Optional.of(host);
   }
 
   /** Returns unused bus addresses, aligned to their length and with no neighbour. */

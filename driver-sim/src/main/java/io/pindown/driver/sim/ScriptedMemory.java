@@ -34,7 +34,7 @@ public final class ScriptedMemory implements HostMemory {
   private int adviceError;
 
   private ScriptedMemory(boolean modern) {
-    kernel = new ScriptedKernel(modern, this);
+    kernel = new ScriptedKernel(modern);
   }
 
   /**

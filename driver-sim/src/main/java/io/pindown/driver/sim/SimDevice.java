@@ -27,6 +27,7 @@ final class SimDevice implements DriverDevice {
   final Memory memory;
   final FaultPlan faults;
   final Bus bus;
+  private final Optional<HostMemory> host;
   private final DeviceControl control;
   private final Capabilities capabilities;
 
@@ -37,9 +38,15 @@ final class SimDevice implements DriverDevice {
   volatile boolean portActive = true;
   private volatile boolean lost;
 
-  SimDevice(Hardware hardware, Memory memory, FaultPlan faults, DeviceControl control) {
+  SimDevice(
+      Hardware hardware,
+      Memory memory,
+      Optional<HostMemory> host,
+      FaultPlan faults,
+      DeviceControl control) {
     this.hardware = hardware;
     this.memory = memory;
+    this.host = host;
     this.faults = faults;
     this.control = control;
     capabilities =
@@ -78,7 +85,7 @@ final class SimDevice implements DriverDevice {
 
   @Override
   public Optional<HostMemory> hostMemory() {
-    return memory.host();
+    return host;
   }
 
   @Override

@@ -9,6 +9,7 @@ import io.pindown.spi.Discovery;
 import io.pindown.spi.Driver;
 import io.pindown.spi.DriverContext;
 import io.pindown.spi.DriverDevice;
+import io.pindown.spi.HostMemory;
 import io.pindown.spi.model.Model;
 import java.util.ArrayList;
 import java.util.List;
@@ -92,7 +93,10 @@ public final class SimulatorDriver implements Driver {
     FaultPlan plan = new FaultPlan(options, faults);
     DeviceControl control =
         options.text("control").map(DeviceControl.NAMED::find).orElseGet(DeviceControl::new);
-    return new SimDevice(hardware, memory(options), plan, control);
+    Optional<ScriptedMemory> scripted =
+        options.text("memory").map(ScriptedMemory.NAMED::find).or(() -> memory);
+    Memory pins = memory(options.choice("pinning", Pinning.AUTO), scripted);
+    return new SimDevice(hardware, pins, scripted.map(HostMemory.class::cast), plan, control);
   }
 
   private static Hardware modelled(String device, DeviceOptions options, DriverContext context) {
@@ -113,10 +117,8 @@ public final class SimulatorDriver implements Driver {
     return "Simulated " + driver.description();
   }
 
-  private Memory memory(DeviceOptions options) {
-    Pinning pinning = options.choice("pinning", Pinning.AUTO);
-    Optional<ScriptedMemory> scripted =
-        options.text("memory").map(ScriptedMemory.NAMED::find).or(() -> memory);
+  private static Memory memory(Pinning pinning, Optional<ScriptedMemory> scripted) {
+
     if (scripted.isPresent()) {
       if (pinning != Pinning.AUTO) {
         throw new PindownException(
