@@ -16,7 +16,7 @@
 enum { BURST = 256 << 10, RETRY_FOR_EVER = 7, RETRY_NS = 100000, SILENCE_NS = 1000000 };
 #define NEVER INT64_MAX
 
-static struct request *wire;
+static struct request *wire, *last; /* sorted by time; the last is NULL where it is not known */
 static _Atomic long next_due = NEVER;
 
 /* The thread sleeps on the word until this time. */
@@ -167,6 +167,7 @@ static void run_due(void) {
   while (wire && wire->due <= time) {
     struct request *request = wire;
     wire = request->next;
+    if (!wire) last = NULL;
     if (advance(request, time)) free(request);
     else schedule(request);
   }
@@ -204,10 +205,11 @@ static void start_thread(void) {
 }
 
 static void schedule(struct request *request) {
-  struct request **place = &wire;
+  struct request **place = last && last->due <= request->due ? &last->next : &wire;
   while (*place && (*place)->due <= request->due) place = &(*place)->next;
   request->next = *place;
   *place = request;
+  if (!request->next) last = request;
   next_due = wire->due;
   if (request->due < alarm_at) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -236,6 +238,7 @@ void transmit(struct request *list) {
 
 /* Destroying a queue pair drops its requests without a completion, whether they arrived or not. */
 void cancel_requests(uint32_t pair) {
+  last = NULL;
   for (struct request **place = &wire; *place;) {
     struct request *request = *place;
     if (request->pair == pair) {

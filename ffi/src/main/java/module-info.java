@@ -11,6 +11,8 @@ module io.pindown.ffi {
       io.pindown.driver.efa;
   exports io.pindown.ffi.internal.verbs to
       io.pindown.cli;
+  exports io.pindown.ffi.internal.verbs.device to
+      io.pindown.driver.efa;
   exports io.pindown.ffi.internal.socket to
       io.pindown.core,
       io.pindown.driver.tcp;

@@ -3,7 +3,7 @@ package io.pindown.driver.efa.internal;
 import io.pindown.Access;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
-import io.pindown.driver.efa.internal.srd.SrdSettings;
+import io.pindown.driver.efa.internal.srd.SrdDevice;
 import io.pindown.ffi.internal.efa.EfaAdapter;
 import io.pindown.ffi.verbs.VerbsDriver;
 import io.pindown.ffi.verbs.VerbsFamily;
@@ -73,11 +73,11 @@ public final class EfaDriver extends VerbsDriver {
 
   @Override
   public DriverDevice open(String device, DeviceOptions options, DriverContext context) {
-    SrdSettings settings = SrdSettings.read(options);
+
     DriverDevice verbs = super.open(device, options, context);
     try {
       Optional<EfaAdapter> adapter = EfaAdapter.of(verbs);
-      return adapter.isPresent() ? new EfaDevice(verbs, adapter.get(), settings) : verbs;
+      return adapter.isPresent() ? new SrdDevice(verbs, adapter.get(), options) : verbs;
     } catch (RuntimeException | Error e) {
       verbs.close();
       throw e;

@@ -30,7 +30,7 @@ public final class PacketMemory implements AutoCloseable {
       if (address != 0) {
         Libc.munmap(address, length);
       }
-      throw adapter.context().queueFailure("the buffers of a queue pair", e);
+      throw adapter.device().queueFailure("the buffers of a queue pair", e);
     }
   }
 
@@ -46,7 +46,7 @@ public final class PacketMemory implements AutoCloseable {
 
   @Override
   public void close() {
-    adapter.context().checkDestroyed("free packet buffers", "ibv_dereg_mr", Verbs.deregMr(mr), "");
+    adapter.device().checkDestroyed("free packet buffers", "ibv_dereg_mr", Verbs.deregMr(mr), "");
     Libc.munmap(bytes.address(), bytes.byteSize());
   }
 }

@@ -15,6 +15,7 @@ import io.pindown.ffi.internal.verbs.call.DataPathCalls;
 import io.pindown.ffi.internal.verbs.call.NativeMemory;
 import io.pindown.ffi.internal.verbs.call.Verbs;
 import io.pindown.ffi.internal.verbs.device.DeviceContext;
+import io.pindown.ffi.internal.verbs.device.Gid;
 import io.pindown.spi.ErrnoException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -27,6 +28,9 @@ import java.util.function.Consumer;
  * with its number.
  */
 public final class SrdPair implements AutoCloseable {
+  /** What peers send to. The pair's next owner has another queue key, and so refuses them. */
+  public record Address(Gid gid, int number, int queueKey) {}
+
   /** The most completions of one {@link #poll}. */
   public static final int BATCH = 96;
 
@@ -38,38 +42,35 @@ public final class SrdPair implements AutoCloseable {
   private static final long RESULT = ibv_wc.vendor_err$offset();
   private static final long LENGTH = ibv_wc.byte_len$offset();
 
-  private final EfaAdapter adapter;
   private final DeviceContext device;
   private final DataPathCalls calls;
   private final Arena arena = Arena.ofAuto();
   private final MemorySegment completions = ibv_wc.allocateArray(BATCH, arena);
+  private final long firstCompletion = completions.address();
   private final MemorySegment receive = ibv_recv_wr.allocate(arena);
   private final MemorySegment buffer = ibv_sge.allocate(arena);
   private final MemorySegment rejected = ibv_recv_wr.allocate(arena);
-
-  /** Random, so that the next owner of the pair's number refuses our peers. Bit 31 is reserved. */
-  private final int queueKey = ThreadLocalRandom.current().nextInt() >>> 1;
-
   private final SrdRequests requests;
-  private final int number;
+  private final Address address;
   private long cq;
   private MemorySegment qp = MemorySegment.NULL;
   private boolean signals = true;
 
   /** Creates a pair that is ready for both directions. The listener runs after {@link #arm}. */
   public SrdPair(EfaAdapter adapter, MemorySegment pd, int sends, int receives, Runnable listener) {
-    this.adapter = adapter;
-    device = adapter.context();
+    device = adapter.device();
     calls = new DataPathCalls(device.handle(), true, true);
     ibv_recv_wr.sg_list(receive, buffer);
     ibv_recv_wr.num_sge(receive, 1);
-    try (Arena scratch = Arena.ofConfined()) {
+    try {
       createCompletionQueue(sends + receives);
       device.events().addCompletionQueue(cq, listener);
-      createPair(scratch, pd, sends, receives);
-      makeReady(ibv_qp_attr.allocate(scratch));
-      number = ibv_qp.qp_num(qp);
-      requests = new SrdRequests(efa_h.ibv_qp_to_qp_ex(qp));
+      createPair(adapter, pd, sends, receives);
+      // The top bit of a queue key is reserved.
+      int queueKey = ThreadLocalRandom.current().nextInt() >>> 1;
+      address = new Address(adapter.gid(), ibv_qp.qp_num(qp), queueKey);
+      makeReady(adapter.has(efa_h.EFADV_DEVICE_ATTR_CAPS_RNR_RETRY()));
+      requests = new SrdRequests(efa_h.ibv_qp_to_qp_ex(qp).address());
     } catch (ErrnoException e) {
       close();
       throw device.queueFailure("a queue pair", e);
@@ -79,14 +80,8 @@ public final class SrdPair implements AutoCloseable {
     }
   }
 
-  /** Returns the number by which peers send to it. */
-  public int number() {
-    return number;
-  }
-
-  /** Returns the key that peers must send with. */
-  public int queueKey() {
-    return queueKey;
+  public Address address() {
+    return address;
   }
 
   /** Posts the sends, reads and writes that an action adds: all of them, or none if it throws. */
@@ -105,24 +100,24 @@ public final class SrdPair implements AutoCloseable {
 
   /** Takes a batch of completions, and returns how many. The next three methods describe them. */
   public int poll() {
-    int count = calls.poll(cq, BATCH, completions.address());
+    int count = calls.poll(cq, BATCH, firstCompletion);
     check("ibv_poll_cq", Math.min(count, 0));
     return count;
   }
 
   /** Returns the id of a completion's request. */
   public int id(int index) {
-    return (int) NativeMemory.getLong(completion(index), ID);
+    return (int) NativeMemory.getLong(firstCompletion + index * COMPLETION_BYTES, ID);
   }
 
   /** Returns the adapter's own status, which is 0 for success and more exact than that of verbs. */
   public int status(int index) {
-    return NativeMemory.getInt(completion(index), RESULT);
+    return NativeMemory.getInt(firstCompletion + index * COMPLETION_BYTES, RESULT);
   }
 
   /** Returns the length of a received datagram. */
   public int length(int index) {
-    return NativeMemory.getInt(completion(index), LENGTH);
+    return NativeMemory.getInt(firstCompletion + index * COMPLETION_BYTES, LENGTH);
   }
 
   /** Asks for a signal at the next completion. Returns false if the firmware cannot give one. */
@@ -151,10 +146,6 @@ public final class SrdPair implements AutoCloseable {
     }
   }
 
-  private long completion(int index) {
-    return completions.address() + index * COMPLETION_BYTES;
-  }
-
   private void createCompletionQueue(int entries) {
     try {
       cq = Verbs.createCq(device.handle(), entries, device.events().channel()).address();
@@ -167,8 +158,8 @@ public final class SrdPair implements AutoCloseable {
     }
   }
 
-  private void createPair(Arena scratch, MemorySegment pd, int sends, int receives) {
-    MemorySegment init = ibv_qp_init_attr_ex.allocate(scratch);
+  private void createPair(EfaAdapter adapter, MemorySegment pd, int sends, int receives) {
+    MemorySegment init = ibv_qp_init_attr_ex.allocate(arena);
     ibv_qp_init_attr_ex.qp_type(init, efa_h.IBV_QPT_DRIVER());
     ibv_qp_init_attr_ex.send_cq(init, MemorySegment.ofAddress(cq));
     ibv_qp_init_attr_ex.recv_cq(init, MemorySegment.ofAddress(cq));
@@ -185,7 +176,7 @@ public final class SrdPair implements AutoCloseable {
     ibv_qp_cap.max_recv_wr(sizes, receives);
     ibv_qp_cap.max_send_sge(sizes, 1);
     ibv_qp_cap.max_recv_sge(sizes, 1);
-    MemorySegment direct = efadv_qp_init_attr.allocate(scratch);
+    MemorySegment direct = efadv_qp_init_attr.allocate(arena);
     efadv_qp_init_attr.driver_qp_type(direct, efa_h.EFADV_QP_DRIVER_TYPE_SRD());
     int size = (int) direct.byteSize();
     MemorySegment create = efa_h.efadv_create_qp_ex$address();
@@ -194,14 +185,15 @@ public final class SrdPair implements AutoCloseable {
             .reinterpret(ibv_qp.sizeof());
   }
 
-  private void makeReady(MemorySegment attr) {
+  private void makeReady(boolean retriesWithoutReceive) {
+    MemorySegment attr = ibv_qp_attr.allocate(arena);
     ibv_qp_attr.port_num(attr, EfaAdapter.PORT);
-    ibv_qp_attr.qkey(attr, queueKey);
+    ibv_qp_attr.qkey(attr, address.queueKey);
     int place = verbs_h.IBV_QP_PKEY_INDEX() | verbs_h.IBV_QP_PORT() | efa_h.IBV_QP_QKEY();
     moveTo(verbs_h.IBV_QPS_INIT(), attr, place);
     moveTo(verbs_h.IBV_QPS_RTR(), attr, 0);
     ibv_qp_attr.rnr_retry(attr, RETRIES_WITHOUT_RECEIVE);
-    int retries = adapter.retriesWithoutReceive() ? verbs_h.IBV_QP_RNR_RETRY() : 0;
+    int retries = retriesWithoutReceive ? verbs_h.IBV_QP_RNR_RETRY() : 0;
     moveTo(verbs_h.IBV_QPS_RTS(), attr, verbs_h.IBV_QP_SQ_PSN() | retries);
   }
 

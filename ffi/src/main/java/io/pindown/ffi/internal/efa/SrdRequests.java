@@ -15,45 +15,42 @@ import java.util.function.Consumer;
 
 /**
  * Posts through an {@code ibv_qp_ex}, the only way to read and write on EFA. Within {@link
- * SrdPair#post} a request is three calls: the operation, its bytes and its destination. libefa
- * never blocks in them, so they are critical calls.
+ * SrdPair#post} a request is three calls: {@link #add}, {@link #buffer} and {@link #to}.
  */
 public final class SrdRequests {
-  private static final MethodHandle PLAIN = link(FunctionDescriptor.ofVoid(JAVA_LONG));
-  private static final MethodHandle COMPLETE = link(FunctionDescriptor.of(JAVA_INT, JAVA_LONG));
-  private static final MethodHandle REMOTE =
-      link(FunctionDescriptor.ofVoid(JAVA_LONG, JAVA_INT, JAVA_LONG));
-  private static final MethodHandle BUFFER =
-      link(FunctionDescriptor.ofVoid(JAVA_LONG, JAVA_INT, JAVA_LONG, JAVA_INT));
-  private static final MethodHandle DESTINATION =
-      link(FunctionDescriptor.ofVoid(JAVA_LONG, JAVA_LONG, JAVA_INT, JAVA_INT));
+  /** What a request does. The adapter may lack the last two. */
+  public enum Kind {
+    SEND,
+    READ,
+    WRITE
+  }
+
+  /**
+   * Calls any of the functions, as {@code Downcalls} does: each takes at most four words, and
+   * ignores the others. libefa never blocks in them, so the call is a critical one.
+   */
+  private static final MethodHandle CALL =
+      Linker.nativeLinker()
+          .downcallHandle(
+              FunctionDescriptor.of(JAVA_INT, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG),
+              Linker.Option.critical(false));
+
+  private static final long SHIFT = shift(System.getProperty("os.arch"));
   private static final long ID = ibv_qp_ex.wr_id$offset();
+  private static final long START = ibv_qp_ex.wr_start$offset();
+  private static final long SEND = ibv_qp_ex.wr_send$offset();
+  private static final long READ = ibv_qp_ex.wr_rdma_read$offset();
+  private static final long WRITE = ibv_qp_ex.wr_rdma_write$offset();
+  private static final long BUFFER = ibv_qp_ex.wr_set_sge$offset();
+  private static final long DESTINATION = ibv_qp_ex.wr_set_ud_addr$offset();
+  private static final long COMPLETE = ibv_qp_ex.wr_complete$offset();
+  private static final long ABORT = ibv_qp_ex.wr_abort$offset();
 
   private final long qp;
-  private final long fields;
-  private final MemorySegment start;
-  private final MemorySegment send;
-  private final MemorySegment read;
-  private final MemorySegment write;
-  private final MemorySegment buffer;
-  private final MemorySegment destination;
-  private final MemorySegment complete;
-  private final MemorySegment abort;
 
-  SrdRequests(MemorySegment pointer) {
-    qp = pointer.address();
-    long shift = shift(System.getProperty("os.arch"));
-    MemorySegment extended = MemorySegment.ofAddress(qp + shift).reinterpret(ibv_qp_ex.sizeof());
-    fields = extended.address();
-    start = ibv_qp_ex.wr_start(extended);
-    send = ibv_qp_ex.wr_send(extended);
-    read = ibv_qp_ex.wr_rdma_read(extended);
-    write = ibv_qp_ex.wr_rdma_write(extended);
-    buffer = ibv_qp_ex.wr_set_sge(extended);
-    destination = ibv_qp_ex.wr_set_ud_addr(extended);
-    complete = ibv_qp_ex.wr_complete(extended);
-    abort = ibv_qp_ex.wr_abort(extended);
-    ibv_qp_ex.wr_flags(extended, verbs_h.IBV_SEND_SIGNALED());
+  SrdRequests(long qp) {
+    this.qp = qp;
+    NativeMemory.putInt(qp, SHIFT + ibv_qp_ex.wr_flags$offset(), verbs_h.IBV_SEND_SIGNALED());
   }
 
   /**
@@ -64,69 +61,41 @@ public final class SrdRequests {
     return arch.equals("aarch64") ? 8 : 0;
   }
 
-  /**
-   * Posts the requests that an action adds. Returns 0, or an error if none of them was posted. If
-   * the action throws, none is posted either.
-   */
+  /** Does what {@link SrdPair#post} says, and returns 0 or the error. */
   int post(Consumer<SrdRequests> action) {
-    call(start);
+    call(START, 0, 0, 0);
     try {
       action.accept(this);
     } catch (RuntimeException | Error e) {
-      call(abort);
+      call(ABORT, 0, 0, 0);
       throw e;
     }
-    try {
-      return (int) COMPLETE.invokeExact(complete, qp);
-    } catch (Throwable thrown) {
-      throw unchecked(thrown);
-    }
+    return call(COMPLETE, 0, 0, 0);
   }
 
-  /** Adds a send. */
-  public void send(long id) {
-    NativeMemory.putLong(fields, ID, id);
-    call(send);
-  }
-
-  /** Adds a read or a write, which the adapter must have. */
-  public void transfer(long id, boolean writes, int remoteKey, long remoteAddress) {
-    NativeMemory.putLong(fields, ID, id);
-    MemorySegment function = writes ? write : read;
-    try {
-      REMOTE.invokeExact(function, qp, remoteKey, remoteAddress);
-    } catch (Throwable thrown) {
-      throw unchecked(thrown);
-    }
+  /** Adds a request. A send ignores the remote key and address. */
+  public void add(long id, Kind kind, int remoteKey, long remoteAddress) {
+    NativeMemory.putLong(qp, SHIFT + ID, id);
+    long function = kind == Kind.READ ? READ : kind == Kind.WRITE ? WRITE : SEND;
+    call(function, Integer.toUnsignedLong(remoteKey), remoteAddress, 0);
   }
 
   /** Gives the request its one buffer. */
   public void buffer(int key, long address, int length) {
-    try {
-      BUFFER.invokeExact(buffer, qp, key, address, length);
-    } catch (Throwable thrown) {
-      throw unchecked(thrown);
-    }
+    call(BUFFER, Integer.toUnsignedLong(key), address, length);
   }
 
   /** Gives the request its destination. */
-  public void to(long addressHandle, int pair, int queueKey) {
+  public void to(long addressHandle, SrdPair.Address pair) {
+    call(DESTINATION, addressHandle, pair.number(), pair.queueKey());
+  }
+
+  private int call(long member, long a, long b, long c) {
+    MemorySegment function = MemorySegment.ofAddress(NativeMemory.getLong(qp, SHIFT + member));
     try {
-      DESTINATION.invokeExact(destination, qp, addressHandle, pair, queueKey);
+      return (int) CALL.invokeExact(function, qp, a, b, c);
     } catch (Throwable thrown) {
       throw unchecked(thrown);
     }
-  }
-
-  private void call(MemorySegment function) {
-    try {
-      PLAIN.invokeExact(function, qp);
-    } catch (Throwable thrown) {
-      throw unchecked(thrown);
-    }
-  }
-
-  private static MethodHandle link(FunctionDescriptor descriptor) {
-    return Linker.nativeLinker().downcallHandle(descriptor, Linker.Option.critical(false));
   }
 }

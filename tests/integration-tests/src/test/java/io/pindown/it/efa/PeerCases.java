@@ -17,6 +17,7 @@ import io.pindown.testsupport.FakeEfa;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
@@ -150,6 +151,45 @@ class PeerCases {
 
       assertThat(failure(Reason.CONNECTION_LOST, write)).contains("silent for 2000 ms");
     }
+  }
+
+  @Test
+  void aPeerThatWasGivenUpOnWritesNothingWhenItComesBack() throws Exception {
+    assumeTrue(Host.WRITES, "needs an adapter that writes");
+    var _ = connect(host, DEFAULTS);
+    try (Host hasty = new Host("peerTimeoutMs=2000&heartbeatMs=0")) {
+      // The first connection keeps the queue pair and the address handle.
+      var _ = connect(hasty, DEFAULTS);
+      Endpoint near = connect(hasty, DEFAULTS);
+      Region reused = hasty.zeros(64);
+      String key = HexFormat.of().formatHex(reused.remote().toBytes());
+      FakeEfa.stop(target.process);
+      var _ = failure(Reason.CONNECTION_LOST, near.send(hasty.zeros(1)));
+      target.process.signal("CONT");
+
+      assertThat(target.ask("write " + key)).isEqualTo("CONNECTION_LOST");
+      assertThat(bytes(reused)).containsOnly(0);
+    }
+  }
+
+  @Test
+  void manyUnreachablePeersLeaveRoomInTheQueuePairForOthers() throws IOException {
+    assumeTrue(Host.WRITES, "one generation that reads is enough");
+    EndpointOptions deep = DEFAULTS.withOrdered(false).withSendQueueDepth(256);
+    List<Endpoint> stuck = new ArrayList<>();
+    for (int peer = 0; peer < 8; peer++) {
+      var _ = target.ask("move");
+      stuck.addAll(List.of(connect(host, deep), connect(host, deep)));
+    }
+    Region copy = host.zeros(8);
+    var _ = target.ask("unplug");
+
+    for (int i = 0; i < 4096; i++) {
+      var _ = stuck.get(i % 16).read(target.region.slice(0, 8), copy);
+    }
+
+    assertOthersWork();
+    host.pair(DEFAULTS).near().read(host.zeros(8).remote(), copy).await(WAIT);
   }
 
   private Endpoint connect(Host from, EndpointOptions options) throws IOException {

@@ -3,6 +3,7 @@ package io.pindown.it.efa;
 import io.pindown.Endpoint;
 import io.pindown.EndpointAddress;
 import io.pindown.EndpointOptions;
+import io.pindown.PindownException;
 import io.pindown.Region;
 import io.pindown.RemoteRegion;
 import io.pindown.testsupport.ChildJvm;
@@ -16,6 +17,12 @@ final class Target implements AutoCloseable {
   static final int LENGTH = 1 << 20;
   static final int SEED = 99;
   static final int RECEIVES = 64;
+
+  private static final String OPTIONS = Host.PATIENT + "&heartbeatMs=0";
+
+  // In the second process: where new endpoints are made, and the last of them.
+  private static Host current;
+  private static Endpoint latest;
 
   final RunningProcess process;
   final RemoteRegion region;
@@ -43,17 +50,33 @@ final class Target implements AutoCloseable {
   }
 
   public static void main(String[] arguments) throws Exception {
-    try (Host host = new Host(Host.PATIENT + "&heartbeatMs=0")) {
+    try (Host host = new Host(OPTIONS)) {
+      current = host;
       Region region = host.random(LENGTH, SEED);
       IO.println("region " + HexFormat.of().formatHex(region.remote().toBytes()));
       for (String line; (line = IO.readln()) != null; ) {
-        IO.println("answer " + answer(host, line));
+        IO.println("answer " + answer(current, line));
       }
+    }
+  }
+
+  private static Object write(Host host, String key) {
+    RemoteRegion bytes = RemoteRegion.fromBytes(HexFormat.of().parseHex(key));
+    try {
+      return latest.write(host.random((int) bytes.length(), SEED), bytes).await(Host.WAIT);
+    } catch (PindownException e) {
+      return e.reason();
     }
   }
 
   private static Object answer(Host host, String question) {
     return switch (question) {
+      case String _ when question.startsWith("write ") -> write(host, question.substring(6));
+      case "move" -> {
+        // Later endpoints are in a new domain, and so on another queue pair.
+        current = host.own(new Host(OPTIONS));
+        yield "done";
+      }
       case "overflows" -> FakeEfa.overflows();
       case "signals" -> FakeEfa.signals();
       case "unplug", "plug" -> {
@@ -62,6 +85,7 @@ final class Target implements AutoCloseable {
       }
       default -> {
         Endpoint far = host.endpoint(EndpointOptions.defaults());
+        latest = far;
         Region inbox = host.zeros(16 << 10);
         for (int i = 0; i < RECEIVES; i++) {
           var _ = far.receive(inbox);

@@ -6,6 +6,8 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.pindown.Access;
 import io.pindown.Connection;
@@ -22,6 +24,7 @@ import io.pindown.Transfer;
 import io.pindown.WorkCompletion;
 import io.pindown.WorkQueue;
 import io.pindown.ffi.internal.os.HostDmaBuf;
+import io.pindown.ffi.internal.os.Libc;
 import io.pindown.it.efa.Host.Pair;
 import io.pindown.testsupport.FakeEfa;
 import java.lang.management.ManagementFactory;
@@ -30,6 +33,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -243,6 +247,44 @@ class TransferCases {
           .hasMessageContaining("closed");
     }
     assertThat(bytes(target)).containsOnly(0);
+  }
+
+  @Test
+  void writesThatWaitForRoomDoNotStartOnceThePeerHasClosed() {
+    assumeTrue(Host.WRITES, "needs an adapter that writes");
+    Pair pair = host.pair(DEFAULTS.withOrdered(false));
+    Region source = host.zeros(16 << 20);
+    RemoteRegion target = host.zeros(16 << 20).remote();
+    pair.near().write(source, target).await(WAIT);
+    List<Transfer> writes =
+        Stream.generate(() -> pair.near().write(source, target)).limit(64).toList();
+
+    pair.far().close();
+    long before = FakeEfa.writes();
+    var _ = catchThrowable(() -> writes.getLast().await(WAIT));
+
+    assertThat(writes).allMatch(Transfer::isDone);
+    assertThat(FakeEfa.writes() - before).as("the 64 MiB in the adapter").isLessThanOrEqualTo(4);
+  }
+
+  @Test
+  void aFailedCopyOfADmaBufEndsOnlyItsConnection() {
+    WorkQueue queue = host.own(host.domain.newWorkQueue());
+    Connection doomed = connect(queue, DEFAULTS);
+    Connection other = connect(queue, DEFAULTS);
+    try (HostDmaBuf memory = HostDmaBuf.memfd(1 << 16);
+        Region gpu = host.domain.register(DmaBuf.of(memory.fd(), 0, 64), Access.LOCAL_WRITE)) {
+      Libc.ftruncate(memory.fd(), 0);
+
+      assertThat(doomed.send(gpu, 0, 64, 0)).isTrue();
+      await(
+          queue,
+          1,
+          done -> assertThat(done.failure().orElseThrow()).hasMessageContaining("dma-buf"));
+
+      assertThat(other.read(host.zeros(8).remote(), 0, host.zeros(8), 0, 8, 1)).isTrue();
+      await(queue, 1, done -> assertThat(done.failure()).isEmpty());
+    }
   }
 
   @Test

@@ -3,11 +3,17 @@ package io.pindown.driver.efa.internal.srd;
 import java.nio.ByteBuffer;
 
 /**
- * One datagram on the heap. Its header has the tokens of the receiver and the sender, its kind, its
- * number, and how many of the receiver's datagrams the sender has used up. Data follows as DDP
- * segments, each behind a length of 16 bits.
+ * One datagram on the heap: these fields, in this order.
+ *
+ * @param to the token of the receiver
+ * @param from the token of the sender
+ * @param kind one of the constants
+ * @param number how much data the sender has sent before
+ * @param used how much of the receiver's data the sender has used up
+ * @param data DDP segments, each behind a length of 16 bits
  */
-final class Datagram {
+@SuppressWarnings("ArrayRecordComponent") // Datagrams are never compared.
+record Datagram(long to, long from, int kind, int number, int used, byte[] data) {
   static final int HEADER = 28;
 
   /** Says that the sender has connected, and so holds an address handle for the receiver. */
@@ -15,44 +21,27 @@ final class Datagram {
 
   static final int DATA = 2;
 
-  /** Carries only the header's count, to open the receiver's window. */
+  /** Carries only the count of used data, to open the receiver's window. */
   static final int WINDOW = 3;
 
-  /** Says that the sender has closed. Its number is that which the next data would have had. */
+  /** Says that the sender has closed. No data comes from its number on. */
   static final int CLOSE = 4;
 
-  private final ByteBuffer bytes;
-
-  /** Wraps at least a header. */
-  Datagram(byte[] bytes) {
-    this.bytes = ByteBuffer.wrap(bytes);
+  /** Copies at least a header. */
+  static Datagram read(ByteBuffer in) {
+    byte[] data = new byte[in.remaining() - HEADER];
+    in.get(HEADER, data);
+    return new Datagram(in.getLong(), in.getLong(), in.getInt(), in.getInt(), in.getInt(), data);
   }
 
-  void setHeader(long to, long from, int kind, int number, int used) {
-    bytes.putLong(0, to).putLong(8, from).putInt(16, kind).putInt(20, number).putInt(24, used);
-  }
-
-  long to() {
-    return bytes.getLong(0);
-  }
-
-  long from() {
-    return bytes.getLong(8);
-  }
-
-  int kind() {
-    return bytes.getInt(16);
-  }
-
-  int number() {
-    return bytes.getInt(20);
-  }
-
-  int used() {
-    return bytes.getInt(24);
-  }
-
-  byte[] bytes() {
-    return bytes.array();
+  /** Returns the length. */
+  int write(ByteBuffer out) {
+    return out.putLong(to)
+        .putLong(from)
+        .putInt(kind)
+        .putInt(number)
+        .putInt(used)
+        .put(data)
+        .position();
   }
 }

@@ -1,5 +1,6 @@
 package io.pindown.driver.efa.internal.srd;
 
+import io.pindown.ffi.internal.efa.SrdPair;
 import java.util.ArrayDeque;
 
 /** A peer's queue pair, and what waits to go there. The links to it share this. */
@@ -7,7 +8,7 @@ final class Destination {
   private static final long FIRST_PAUSE_NANOS = 50_000;
   private static final long LONGEST_PAUSE_NANOS = 50_000_000;
 
-  final SrdAddress.Pair pair;
+  final SrdPair.Address pair;
   final long addressHandle;
   final ArrayDeque<Request> transfers = new ArrayDeque<>();
   final ArrayDeque<Request> datagrams = new ArrayDeque<>();
@@ -27,9 +28,13 @@ final class Destination {
   private long pauseNanos;
   private long pausedUntil;
 
-  Destination(SrdAddress.Pair pair, long addressHandle) {
+  Destination(SrdPair.Address pair, long addressHandle) {
     this.pair = pair;
     this.addressHandle = addressHandle;
+  }
+
+  ArrayDeque<Request> queueOf(Request request) {
+    return request.isSend() ? datagrams : transfers;
   }
 
   /** Holds datagrams back after one found no receive, for twice as long as the last time. */
@@ -44,7 +49,8 @@ final class Destination {
     return pauseNanos > 0 && System.nanoTime() - pausedUntil < 0;
   }
 
-  void datagramArrived() {
-    pauseNanos = 0;
+  void succeeded(Request request) {
+    unresponsive = false;
+    pauseNanos = request.isSend() ? 0 : pauseNanos;
   }
 }

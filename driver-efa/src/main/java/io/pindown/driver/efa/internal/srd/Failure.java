@@ -1,5 +1,6 @@
 package io.pindown.driver.efa.internal.srd;
 
+import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 
 /** Why a connection ends, in the terms of {@code CompletionSink.failed}. */
@@ -7,7 +8,7 @@ record Failure(Reason reason, String why) {
   static final int SUCCESS = 0;
   static final int NO_RECEIVE = 10;
 
-  static final String SECURITY_GROUP =
+  private static final String SECURITY_GROUP =
       "Both instances need a security group that allows all traffic to and from itself";
 
   /** Explains a status of the adapter. The numbers are those of rdma-core's efa_io_defs.h. */
@@ -24,6 +25,18 @@ record Failure(Reason reason, String why) {
       case 15 -> lost("the peer's adapter has never answered. " + SECURITY_GROUP);
       default -> new Failure(Reason.DEVICE_ERROR, "the adapter gave the status " + status);
     };
+  }
+
+  static Failure of(PindownException cause) {
+    return new Failure(cause.reason(), String.valueOf(cause.getMessage()).replaceFirst("\\.$", ""));
+  }
+
+  static Failure ofSilence(boolean connected, long millis) {
+    return lost(
+        connected
+            ? "the peer has been silent for %d ms (peerTimeoutMs)".formatted(millis)
+            : "the peer has not connected in %d ms (peerTimeoutMs). %s"
+                .formatted(millis, SECURITY_GROUP));
   }
 
   static Failure lost(String why) {

@@ -2,6 +2,8 @@ package io.pindown.driver.efa.internal.srd;
 
 import static java.util.Objects.requireNonNull;
 
+import io.pindown.ffi.internal.efa.SrdRequests;
+import java.security.SecureRandom;
 import java.util.ArrayDeque;
 import org.jspecify.annotations.Nullable;
 
@@ -17,21 +19,28 @@ final class Link {
   /** More than the window, since a last datagram may go beyond it. A power of two. */
   private static final int INBOX = 2 * WINDOW;
 
-  final long token;
+  private static final byte[] NO_DATA = {};
+  private static final SecureRandom TOKENS = new SecureRandom();
 
-  /** The reads and writes that the adapter is done with. */
-  final ArrayDeque<Request> finished = new ArrayDeque<>(0);
+  final long token = TOKENS.nextLong();
+  final SrdConnection owner;
+
+  /** Whether the peer is known to have connected too, and so has an address handle for us. */
+  boolean open;
+
+  boolean closed;
+
+  /** For how long the peer has owed us something, and shown no life. */
+  long silentTicks;
 
   private final Transmitter transmitter;
-  private final SrdConnection owner;
   private final @Nullable Datagram[] inbox = new Datagram[INBOX];
 
-  /** The reads and writes that wait until the peer has an address handle for us. */
+  /** The reads and writes that wait until the link is open. */
   private final ArrayDeque<Request> held = new ArrayDeque<>(0);
 
   private @Nullable Destination destination;
   private long peerToken;
-  private boolean open;
 
   /** What came before we connected: the first greeting, or the last close, from anyone. */
   private @Nullable Datagram early;
@@ -46,13 +55,10 @@ final class Link {
   private int transfers;
   private int datagrams;
 
-  private boolean heard;
   private @Nullable Datagram peersClose;
   private @Nullable Failure failure;
-  private boolean closed;
 
-  Link(long token, Transmitter transmitter, SrdConnection owner) {
-    this.token = token;
+  Link(Transmitter transmitter, SrdConnection owner) {
     this.transmitter = transmitter;
     this.owner = owner;
   }
@@ -60,7 +66,7 @@ final class Link {
   void connect(SrdAddress peer) {
     destination = transmitter.join(peer.pair());
     peerToken = peer.token();
-    signal(Datagram.HELLO);
+    transmit(Datagram.HELLO, NO_DATA);
     if (early != null) {
       receive(early);
     }
@@ -74,37 +80,12 @@ final class Link {
     return requireNonNull(destination);
   }
 
-  /** Returns whether the peer is known to have connected too. */
-  boolean isOpen() {
-    return open;
+  boolean isWorking() {
+    return failure == null && !closed;
   }
 
-  /** Returns whether two more datagrams may be sent: one that is being filled, and the next. */
-  boolean hasRoom() {
-    return open && sent - usedByPeer < WINDOW - 1 && datagrams < INBOX;
-  }
-
-  /** Sends data that starts with room for the header. */
-  void send(byte[] bytes) {
-    transmit(bytes, Datagram.DATA);
-    sent++;
-  }
-
-  /** Starts a read or a write, unless the peer has closed: its adapter would still serve it. */
-  void transfer(Request request) {
-    if (!isWorking() || peersClose != null) {
-      return;
-    }
-    if (open) {
-      transfers++;
-      transmitter.add(request);
-    } else {
-      held.add(request);
-    }
-  }
-
-  boolean hasTransfers() {
-    return transfers > 0 || !held.isEmpty();
+  boolean hasFailed() {
+    return failure != null;
   }
 
   /** Returns whether the peer has closed. Data that it sent before may still be on its way. */
@@ -112,8 +93,37 @@ final class Link {
     return peersClose != null;
   }
 
+  boolean hasTransfers() {
+    return transfers > 0 || !held.isEmpty();
+  }
+
   boolean hasRequests() {
     return transfers > 0 || datagrams > 0;
+  }
+
+  /** Returns whether two more datagrams may be sent: one that is being filled, and the next. */
+  boolean hasRoom() {
+    return open && sent - usedByPeer < WINDOW - 1 && datagrams < INBOX;
+  }
+
+  void send(byte[] data) {
+    transmit(Datagram.DATA, data);
+    sent++;
+  }
+
+  /** Starts a read or a write, if it is still wanted. */
+  void transfer(Request request) {
+    if (!open) {
+      held.add(request);
+    } else if (wants(request)) {
+      transfers++;
+      transmitter.add(request);
+    }
+  }
+
+  /** No read or write starts once either side has closed: the peer's adapter would serve it. */
+  boolean wants(Request request) {
+    return failure == null && (request.isSend() || (!closed && peersClose == null));
   }
 
   /** Takes a datagram that has this link's token. */
@@ -125,7 +135,7 @@ final class Link {
     if (datagram.from() != peerToken || !isWorking()) {
       return;
     }
-    heard = true;
+    silentTicks = 0;
     if (datagram.used() - usedByPeer > 0 && sent - datagram.used() >= 0) {
       usedByPeer = datagram.used();
     }
@@ -134,11 +144,12 @@ final class Link {
       inbox[datagram.number() & (INBOX - 1)] = datagram;
     } else if (datagram.kind() == Datagram.CLOSE) {
       peersClose = datagram;
+      dropUnwanted();
     }
     if (!open) {
       open = true;
       // The peer may have passed over our greeting for another's.
-      signal(Datagram.WINDOW);
+      transmit(Datagram.WINDOW, NO_DATA);
       while (!held.isEmpty()) {
         transfer(held.remove());
       }
@@ -158,31 +169,21 @@ final class Link {
   /** Tells the peer what has been used up, if no data has done so and the peer may soon stall. */
   void openWindow() {
     if (used - usedAsTold >= WINDOW / 2 && datagrams < INBOX) {
-      signal(Datagram.WINDOW);
+      transmit(Datagram.WINDOW, NO_DATA);
     }
-  }
-
-  /** Returns whether the peer has shown life since the last call. */
-  boolean takeHeard() {
-    boolean was = heard;
-    heard = false;
-    return was;
   }
 
   /** Returns why no more data will come, or null. Ask once {@link #next} has returned null. */
   @Nullable Failure end() {
-    if (failure == null && peersClose != null && peersClose.number() == used && transfers == 0) {
-      return Failure.lost("the peer has closed its end");
-    }
-    return failure;
+    boolean drained = peersClose != null && used - peersClose.number() >= 0 && transfers == 0;
+    return failure == null && drained ? Failure.lost("the peer has closed its end") : failure;
   }
 
   void completed(Request request) {
-    dropped(request);
-    if (request.datagram == null) {
-      heard |= request.status == Failure.SUCCESS;
-      finished.add(request);
-      owner.scheduleTransfers();
+    released(request);
+    if (!request.isSend()) {
+      silentTicks = request.status == Failure.SUCCESS ? 0 : silentTicks;
+      owner.queue.finished(request);
     } else if (request.status != Failure.SUCCESS) {
       fail(Failure.of(request.status));
     } else if (datagrams == INBOX - 1) {
@@ -190,58 +191,65 @@ final class Link {
     }
   }
 
-  void dropped(Request request) {
-    if (request.datagram == null) {
-      transfers--;
-    } else {
+  /** Notes that the transmitter no longer has a request. */
+  void released(Request request) {
+    if (request.isSend()) {
       datagrams--;
+    } else {
+      transfers--;
     }
-  }
-
-  /** Returns whether a request that the adapter gave back should be posted again. */
-  boolean wants(Request request) {
-    return failure == null && (!closed || request.datagram != null);
-  }
-
-  boolean isWorking() {
-    return failure == null && !closed;
-  }
-
-  boolean hasFailed() {
-    return failure != null;
   }
 
   void fail(Failure cause) {
     if (failure == null) {
       failure = cause;
-      if (isConnected()) {
-        transmitter.drop(this, true);
-      }
+      dropUnwanted();
       owner.schedule();
     }
   }
 
-  /** Drops the reads and writes that have not started, and tells the peer. It may be repeated. */
+  /**
+   * Drops the reads and writes that have not started, and tells the peer. That holds after a
+   * failure too: a peer that was silent for too long may come back, and must then write no more.
+   */
   void close() {
-    if (isWorking() && isConnected()) {
-      transmitter.drop(this, false);
-      if (peersClose == null) {
-        signal(Datagram.CLOSE);
-      }
+    if (closed) {
+      return;
     }
-    held.clear();
     closed = true;
+    // After a failure, what the peer has not confirmed may never come.
+    sent = failure == null ? sent : usedByPeer;
+    failure = null;
+    silentTicks = 0;
+    held.clear();
+    dropUnwanted();
+    if (isConnected() && peersClose == null) {
+      transmit(Datagram.CLOSE, NO_DATA);
+    }
   }
 
-  private void signal(int kind) {
-    transmit(new byte[Datagram.HEADER], kind);
+  private void dropUnwanted() {
+    if (destination != null && hasRequests()) {
+      destination.transfers.removeIf(this::dropIfUnwanted);
+      destination.datagrams.removeIf(this::dropIfUnwanted);
+    }
   }
 
-  private void transmit(byte[] bytes, int kind) {
+  /** Gives up a request that the adapter does not have, if it is ours and no longer wanted. */
+  boolean dropIfUnwanted(Request request) {
+    boolean drops = request.link.equals(this) && !wants(request);
+    if (drops) {
+      released(request);
+    }
+    return drops;
+  }
+
+  private void transmit(int kind, byte[] data) {
     if (failure == null) {
-      Request request = new Request(this);
-      request.datagram = new Datagram(bytes);
-      request.datagram.setHeader(peerToken, token, kind, sent, used);
+      Request request = new Request();
+      request.link = this;
+      request.kind = SrdRequests.Kind.SEND;
+      request.datagram = new Datagram(peerToken, token, kind, sent, used, data);
       usedAsTold = used;
       transmitter.add(request);
       datagrams++;

@@ -1,36 +1,35 @@
 package io.pindown.driver.efa.internal.srd;
 
-import org.jspecify.annotations.Nullable;
+import io.pindown.ffi.internal.efa.SrdRequests;
 
 /** What the adapter is asked to do: send a datagram, or read or write one buffer. */
+@SuppressWarnings("NullAway.Init") // by whoever fills it in, each time that it is used
 final class Request {
   Link link;
-
-  /** What to send, or null for a read or a write. */
-  @Nullable Datagram datagram;
-
-  /** Where the datagram is while the adapter has it. */
-  Transmitter.@Nullable Slot slot;
-
-  boolean writes;
+  SrdRequests.Kind kind;
   int localKey;
   long localAddress;
   int length;
   int remoteKey;
   long remoteAddress;
 
+  /** What a send carries, and where that is while the adapter has it. */
+  Datagram datagram;
+
+  Transmitter.Slot slot;
+
   /** The adapter's status, once it is done. */
   int status;
 
   /** Work with several buffers is several requests. The first holds the fields below for all. */
-  Request first = this;
+  Request first;
 
   long id;
   int unfinished;
   boolean hasImmediate;
   int immediate;
 
-  Request(Link link) {
-    this.link = link;
+  boolean isSend() {
+    return kind == SrdRequests.Kind.SEND;
   }
 }

@@ -18,64 +18,56 @@ final class Segments implements LowerLayer {
   private static final ValueLayout.OfChar LENGTH =
       ValueLayout.JAVA_CHAR_UNALIGNED.withOrder(ByteOrder.BIG_ENDIAN);
 
-  private final SrdConnection connection;
+  /** The longest datagram that both sides take. */
+  int maxDatagram;
 
-  /** The datagram that is being filled. All links of a port share it, under the port's lock. */
-  private byte[] datagram = {};
+  /** Set for the last segment, which is short and may go beyond the window. */
+  boolean ignoresWindow;
 
-  private int limit;
-  private int filled = Datagram.HEADER;
-  private boolean ignoresWindow;
+  private final Link link;
 
-  Segments(SrdConnection connection) {
-    this.connection = connection;
-  }
+  /** The data that is being put together. All links of a port share it, under the port's lock. */
+  private final byte[] data;
 
-  void start(byte[] scratch, int maxDatagram) {
-    datagram = scratch;
-    limit = maxDatagram;
+  private int filled;
+
+  Segments(Link link, byte[] scratch) {
+    this.link = link;
+    data = scratch;
   }
 
   @Override
   public boolean hasRoom() {
-    return ignoresWindow || connection.link.hasRoom();
+    return ignoresWindow || link.hasRoom();
   }
 
   @Override
   public void send(ByteBuffer header, Buffers payload, int length) {
     int segmentLength = header.remaining() + length;
-    if (filled + Character.BYTES + segmentLength > limit) {
+    if (OVERHEAD + filled + segmentLength > maxDatagram) {
       flush();
     }
     int start = filled + Character.BYTES;
-    MemorySegment bytes = MemorySegment.ofArray(datagram);
+    MemorySegment bytes = MemorySegment.ofArray(data);
     payload.copyTo(bytes, start + header.remaining(), length);
-    header.get(datagram, start, header.remaining());
+    header.get(data, start, header.remaining());
     bytes.set(LENGTH, filled, (char) segmentLength);
     filled = start + segmentLength;
   }
 
   /** Sends the datagram that is being filled. Call it before the port's lock is released. */
   void flush() {
-    if (filled > Datagram.HEADER) {
-      connection.link.send(Arrays.copyOf(datagram, filled));
-      filled = Datagram.HEADER;
+    if (filled > 0) {
+      link.send(Arrays.copyOf(data, filled));
+      filled = 0;
     }
-  }
-
-  /** Sends a last short segment, even if the window is full. */
-  void sendLast(Runnable sender) {
-    ignoresWindow = connection.link.isOpen();
-    sender.run();
-    flush();
-    ignoresWindow = false;
   }
 
   /** Hands over the segments that have arrived in order. */
   void deliverTo(RdmapStream stream) {
-    for (Datagram next; (next = connection.link.next()) != null; ) {
-      MemorySegment bytes = MemorySegment.ofArray(next.bytes());
-      for (long at = Datagram.HEADER; at < bytes.byteSize() && stream.isOpen(); ) {
+    for (Datagram next; (next = link.next()) != null; ) {
+      MemorySegment bytes = MemorySegment.ofArray(next.data());
+      for (long at = 0; at < bytes.byteSize() && stream.isOpen(); ) {
         long start = at + Character.BYTES;
         int length = start <= bytes.byteSize() ? bytes.get(LENGTH, at) : 0;
         at = start + length;
@@ -90,6 +82,6 @@ final class Segments implements LowerLayer {
 
   @Override
   public void schedule() {
-    connection.schedule();
+    link.owner.schedule();
   }
 }

@@ -3,8 +3,10 @@ package io.pindown.driver.efa.internal.srd;
 import io.pindown.EndpointAddress;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
+import io.pindown.driver.tcp.internal.rdmap.RdmapStream;
+import io.pindown.ffi.internal.efa.SrdPair;
+import io.pindown.ffi.internal.verbs.device.Gid;
 import java.nio.ByteBuffer;
-import java.util.Arrays;
 
 /**
  * The address of one end of a connection.
@@ -15,54 +17,37 @@ import java.util.Arrays;
  * @param reads whether its adapter serves RDMA reads
  * @param writes whether its adapter serves RDMA writes
  */
-record SrdAddress(Pair pair, long token, int maxDatagram, boolean reads, boolean writes) {
-  private static final byte[] MARK = {'s', 'r', 'd'};
-  private static final byte VERSION = 1;
+record SrdAddress(
+    SrdPair.Address pair, long token, int maxDatagram, boolean reads, boolean writes) {
+  /** The letters "srd", and the version. */
+  private static final int MARK = 0x737264_01;
+
   private static final int BYTES = 42;
   private static final int READS = 1;
   private static final int WRITES = 2;
 
-  /** A queue pair on the adapter with a GID, which is given as its two halves. */
-  record Pair(long gidPrefix, long gidSuffix, int number, int queueKey) {
-    static Pair of(byte[] gid, int number, int queueKey) {
-      ByteBuffer halves = ByteBuffer.wrap(gid);
-      return new Pair(halves.getLong(), halves.getLong(), number, queueKey);
-    }
-
-    byte[] gid() {
-      return ByteBuffer.allocate(2 * Long.BYTES).putLong(gidPrefix).putLong(gidSuffix).array();
-    }
-  }
-
   EndpointAddress encode() {
-    return EndpointAddress.ofPayload(
-        ByteBuffer.allocate(BYTES)
-            .put(MARK)
-            .put(VERSION)
-            .put(pair.gid())
-            .putInt(pair.number)
-            .putInt(pair.queueKey)
-            .putLong(token)
-            .putInt(maxDatagram)
-            .putShort((short) ((reads ? READS : 0) | (writes ? WRITES : 0)))
-            .array());
+    ByteBuffer out = ByteBuffer.allocate(BYTES).putInt(MARK);
+    out.put(pair.gid().bytes()).putInt(pair.number()).putInt(pair.queueKey());
+    out.putLong(token).putInt(maxDatagram);
+    out.putShort((short) ((reads ? READS : 0) | (writes ? WRITES : 0)));
+    return EndpointAddress.ofPayload(out.array());
   }
 
   static SrdAddress decode(EndpointAddress address) {
-    byte[] payload = address.payload();
-    if (payload.length <= MARK.length
-        || !Arrays.equals(MARK, Arrays.copyOf(payload, MARK.length))) {
+    ByteBuffer in = ByteBuffer.wrap(address.payload());
+    int mark = in.remaining() < Integer.BYTES ? 0 : in.getInt();
+    if (mark >> Byte.SIZE != MARK >> Byte.SIZE) {
       throw refusal("its address is not that of an EFA adapter, or is from an older Pindown");
     }
-    ByteBuffer bytes = ByteBuffer.wrap(payload).position(MARK.length);
-    if (bytes.get() != VERSION || payload.length != BYTES) {
+    if (mark != MARK || in.limit() != BYTES) {
       throw refusal("it speaks another version of the protocol for EFA");
     }
-    Pair pair = new Pair(bytes.getLong(), bytes.getLong(), bytes.getInt(), bytes.getInt());
-    long token = bytes.getLong();
-    int maxDatagram = bytes.getInt();
-    int flags = bytes.getShort();
-    if (maxDatagram < SrdConnection.MIN_DATAGRAM) {
+    var pair = new SrdPair.Address(Gid.read(in, Gid.Type.OTHER), in.getInt(), in.getInt());
+    long token = in.getLong();
+    int maxDatagram = in.getInt();
+    int flags = in.getShort();
+    if (maxDatagram < Segments.OVERHEAD + RdmapStream.SHORT_SEGMENT) {
       throw refusal("it takes datagrams of only %d bytes".formatted(maxDatagram));
     }
     return new SrdAddress(pair, token, maxDatagram, (flags & READS) != 0, (flags & WRITES) != 0);

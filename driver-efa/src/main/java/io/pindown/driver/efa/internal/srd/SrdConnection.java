@@ -2,16 +2,17 @@ package io.pindown.driver.efa.internal.srd;
 
 import io.pindown.EndpointAddress;
 import io.pindown.EndpointOptions;
+import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.driver.tcp.internal.rdmap.RdmapStream;
 import io.pindown.driver.tcp.internal.rdmap.Terms;
+import io.pindown.ffi.internal.efa.SrdRequests;
 import io.pindown.spi.CompletionSink;
 import io.pindown.spi.ConnectionLimits;
 import io.pindown.spi.ConnectionLimits.Ordering;
 import io.pindown.spi.DriverConnection;
 import io.pindown.spi.Work;
 import io.pindown.spi.Work.Opcode;
-import java.util.ArrayDeque;
 
 /**
  * A connection whose reads and writes are the adapter's own where both adapters have them. The
@@ -19,29 +20,19 @@ import java.util.ArrayDeque;
  * back until what came before is done, which for both kinds means in place at the peer.
  */
 final class SrdConnection implements DriverConnection {
-  static final int MIN_DATAGRAM = Segments.OVERHEAD + RdmapStream.SHORT_SEGMENT;
-
-  final Link link;
-  private final SrdQueue queue;
+  final SrdQueue queue;
   private final SrdPort port;
+  private final SrdDevice device;
   private final int number;
   private final int receiveDepth;
+  private final Link link;
   private final Segments segments;
   private final RdmapStream stream;
-
-  /** The reads and writes since the last flush. The port's lock is not needed for it. */
-  private final ArrayDeque<Request> gathered = new ArrayDeque<>(0);
 
   private boolean adapterReads;
   private boolean adapterWrites;
   private boolean unflushed;
   private boolean scheduled;
-  private boolean pingIsDue;
-
-  /** False while there are only reads and writes of the adapter, which then skip the protocol. */
-  private boolean streamHasWork;
-
-  private long silentTicks;
 
   /** Whether nothing more is to be reported. */
   private boolean over;
@@ -50,10 +41,11 @@ final class SrdConnection implements DriverConnection {
     this.queue = queue;
     this.number = number;
     port = queue.port;
+    device = port.device;
     receiveDepth = options.receiveQueueDepth();
-    segments = new Segments(this);
+    link = port.newLink(this);
+    segments = new Segments(link, port.scratch);
     stream = new RdmapStream(queue.group, segments, number);
-    link = port.add(this);
   }
 
   @Override
@@ -64,16 +56,15 @@ final class SrdConnection implements DriverConnection {
   @Override
   public void connect(EndpointAddress address) {
     SrdAddress peer = SrdAddress.decode(address);
-    adapterReads = peer.reads() && port.adapter.reads();
-    adapterWrites = peer.writes() && port.adapter.writes();
-    int maxDatagram = Math.min(peer.maxDatagram(), port.adapter.maxDatagram());
-    int reads = RdmapStream.SEND_DEPTH;
-    port.locked(() -> {
+    synchronized (port) {
       link.connect(peer);
-      segments.start(port.scratch, maxDatagram);
-      stream.start(new Terms(true, maxDatagram - Segments.OVERHEAD, reads, reads, false));
-      port.flush();
-    });
+      adapterReads = peer.reads() && device.adapter.reads();
+      adapterWrites = peer.writes() && device.adapter.writes();
+      segments.maxDatagram = Math.min(peer.maxDatagram(), device.adapter.maxDatagram());
+      int reads = RdmapStream.SEND_DEPTH;
+      stream.start(new Terms(true, segments.maxDatagram - Segments.OVERHEAD, reads, reads, false));
+      port.pollAndFlush();
+    }
   }
 
   @Override
@@ -81,113 +72,103 @@ final class SrdConnection implements DriverConnection {
     return new ConnectionLimits(
         RdmapStream.SEND_DEPTH,
         receiveDepth,
-        SrdQueues.maxLength(port.adapter),
+        device.maxLength,
         Ordering.SENDS_ONLY,
-        port.settings.heartbeat(),
-        port.settings.connectTimeout());
+        device.heartbeat,
+        device.connectTimeout);
   }
 
   @Override
   public void post(Work work) {
     boolean writes = work.opcode() == Opcode.WRITE;
     boolean offloaded = writes ? adapterWrites : adapterReads && work.opcode() == Opcode.READ;
-    // The protocol also takes what the adapter has no form for: no bytes, or a key above 32 bits.
-    if (offloaded && work.buffers() > 0 && work.remoteKey() >>> Integer.SIZE == 0) {
-      gather(work, writes);
-    } else {
-      postToStream(work);
-    }
-    if (!unflushed) {
-      queue.unflushed.add(this);
-      unflushed = true;
-    }
-  }
-
-  private void postToStream(Work work) {
-    port.lock.lock();
-    try {
-      stream.post(work);
-      streamHasWork = true;
-    } finally {
-      port.lock.unlock();
+    synchronized (port) {
+      // The protocol also takes what the adapter has no form for: no bytes, or a key above 32 bits.
+      if (offloaded && work.buffers() > 0 && work.remoteKey() >>> Integer.SIZE == 0) {
+        offload(work, writes ? SrdRequests.Kind.WRITE : SrdRequests.Kind.READ);
+      } else {
+        stream.post(work);
+        unflushed = unflushed || queue.unflushed.add(this);
+      }
     }
   }
 
   /** The adapter takes one buffer for a read or a write. */
-  private void gather(Work work, boolean writes) {
+  private void offload(Work work, SrdRequests.Kind kind) {
     long remoteAddress = work.remoteAddress();
-    Request first = newRequest();
+    Request first = queue.spare.isEmpty() ? new Request() : queue.spare.removeLast();
     first.id = work.id();
     first.unfinished = work.buffers();
     first.hasImmediate = work.hasImmediate();
     first.immediate = work.immediate();
     for (int i = 0; i < work.buffers(); i++) {
-      Request request = i == 0 ? first : newRequest();
+      Request request = i == 0 ? first : new Request();
       request.link = link;
       request.first = first;
-      request.writes = writes;
+      request.kind = kind;
       request.localKey = (int) work.key(i);
       request.localAddress = work.address(i);
       request.length = (int) work.length(i);
       request.remoteKey = (int) work.remoteKey();
       request.remoteAddress = remoteAddress;
       remoteAddress += request.length;
-      gathered.add(request);
+      link.transfer(request);
     }
   }
 
-  private Request newRequest() {
-    return queue.spare.isEmpty() ? new Request(link) : queue.spare.pop();
-  }
-
-  void flush() {
-    unflushed = false;
+  /** Reports a read or a write that the adapter is done with. */
+  void finish(Request request, CompletionSink sink) {
     if (over) {
       return;
     }
-    while (!gathered.isEmpty()) {
-      link.transfer(gathered.remove());
-    }
-    if (streamHasWork) {
-      transmit();
-      if (stream.hasReport() || !stream.isOpen()) {
+    Request first = request.first;
+    if (request.status != Failure.SUCCESS) {
+      fail(first.id, Failure.of(request.status), sink);
+    } else if (--first.unfinished == 0) {
+      if (first.hasImmediate) {
+        stream.postImmediate(first.id, first.immediate);
         schedule();
+      } else {
+        sink.succeeded(first.id);
       }
-      streamHasWork = scheduled;
+      queue.spare.add(first);
+    }
+    // An end waits for the reads and writes.
+    if (stream.hasEnded() || link.isClosedByPeer()) {
+      schedule();
     }
   }
 
-  /** Has the connection served at its queue's next poll, the protocol included. */
-  void schedule() {
-    streamHasWork = true;
-    scheduleTransfers();
+  private void fail(long id, Failure failure, CompletionSink sink) {
+    if (failure.reason() == Reason.CONNECTION_LOST) {
+      link.fail(failure);
+    } else {
+      stream.report(sink);
+      sink.failed(id, number, failure.reason(), failure.why());
+      over = true;
+    }
   }
 
-  void scheduleTransfers() {
-    if (!scheduled) {
+  /** Sends what has been posted to the protocol. */
+  void flush() {
+    unflushed = false;
+    exchange();
+    if (stream.hasReport() || !stream.isOpen()) {
+      schedule();
+    }
+  }
+
+  /** Has the protocol served at the queue's next poll. */
+  void schedule() {
+    if (!scheduled && !over) {
       queue.schedule(this);
       scheduled = true;
     }
   }
 
-  /** Takes what the link has, answers, and reports. */
   void serve(CompletionSink sink) {
     scheduled = false;
-    while (!over && !link.finished.isEmpty()) {
-      finish(link.finished.remove(), sink);
-    }
-    if (streamHasWork && !over) {
-      serveStream(sink);
-    }
-  }
-
-  private void serveStream(CompletionSink sink) {
-    segments.deliverTo(stream);
-    if (pingIsDue) {
-      pingIsDue = false;
-      stream.showLife(true);
-    }
-    transmit();
+    exchange();
     Failure end = link.end();
     if (end != null) {
       stream.end(end.reason(), end.why());
@@ -195,66 +176,46 @@ final class SrdConnection implements DriverConnection {
       stream.end(Reason.CONNECTION_LOST, "the peer has been refused");
     }
     // A write may have landed and made the peer close, so its completion has to come first.
-    if (!stream.hasEnded() || !link.hasTransfers() || link.hasFailed()) {
+    if (!over && (!stream.hasEnded() || !link.hasTransfers() || link.hasFailed())) {
       stream.report(sink);
       over = stream.hasEnded();
     }
-    // An end that waits for reads and writes is looked at again when they finish.
-    streamHasWork = scheduled || stream.hasEnded() || link.isClosedByPeer();
   }
 
-  private void finish(Request request, CompletionSink sink) {
-    Request first = request.first;
-    if (request.status != Failure.SUCCESS) {
-      Failure failure = Failure.of(request.status);
-      if (failure.reason() == Reason.CONNECTION_LOST) {
-        link.fail(failure);
-      } else {
-        stream.report(sink);
-        sink.failed(first.id, number, failure.reason(), failure.why());
-        over = true;
-      }
-    } else if (--first.unfinished == 0) {
-      if (first.hasImmediate) {
-        stream.postImmediate(first.id, first.immediate);
-        streamHasWork = true;
-      } else {
-        sink.succeeded(first.id);
-      }
-      queue.spare.push(first);
+  /** Takes the data that the link has, and gives it what it has room for. */
+  private void exchange() {
+    if (over || !link.open) {
+      return;
     }
-  }
-
-  private void transmit() {
-    if (link.isOpen()) {
+    try {
+      segments.deliverTo(stream);
       stream.transmit(true);
-      segments.flush();
-      link.openWindow();
+    } catch (PindownException e) {
+      // A dma-buf could not be copied, which concerns no other connection.
+      Failure failure = Failure.of(e);
+      stream.end(failure.reason(), failure.why());
     }
+    segments.flush();
+    link.openWindow();
   }
 
   /** Counts one tick of silence if the peer owes us something, and returns whether it does. */
   boolean tick() {
     boolean owed =
-        link.isWorking()
-            && (link.hasTransfers()
-                || link.isClosedByPeer()
-                || stream.isWaiting()
-                || !stream.isOpen());
+        link.closed
+            || link.hasTransfers()
+            || link.isClosedByPeer()
+            || stream.isWaiting()
+            || !stream.isOpen();
     // While we have yet to be served, the next move may be ours.
-    silentTicks = link.takeHeard() || !owed ? 0 : silentTicks + (scheduled ? 0 : 1);
-    long limit = port.settings.timeoutTicks();
-    if (silentTicks > limit) {
-      long millis = port.settings.peerTimeout().toMillis();
-      link.fail(
-          Failure.lost(
-              link.isOpen()
-                  ? "the peer has been silent for %d ms (peerTimeoutMs)".formatted(millis)
-                  : "the peer has not connected in %d ms (peerTimeoutMs). %s"
-                      .formatted(millis, Failure.SECURITY_GROUP)));
-    } else if (silentTicks == limit / 4 + 1 && !scheduled) {
+    boolean theirMove = !scheduled || link.closed;
+    link.silentTicks = owed ? link.silentTicks + (theirMove ? 1 : 0) : 0;
+    long limit = Math.ceilDiv(device.peerTimeoutMillis, device.tickMillis);
+    if (link.silentTicks > limit) {
+      link.fail(Failure.ofSilence(link.open, device.peerTimeoutMillis));
+    } else if (link.silentTicks == limit / 4 + 1 && !scheduled) {
       // A send may wait for its receive for as long as the peer lives.
-      pingIsDue = true;
+      stream.showLife(true);
       schedule();
     }
     return owed;
@@ -262,15 +223,20 @@ final class SrdConnection implements DriverConnection {
 
   @Override
   public void goodbye(boolean dropped) {
-    port.locked(() -> segments.sendLast(() -> stream.goodbye(dropped)));
+    synchronized (port) {
+      segments.ignoresWindow = link.open;
+      stream.goodbye(dropped);
+      segments.flush();
+    }
   }
 
   @Override
   public void close() {
-    port.locked(() -> {
+    synchronized (port) {
       over = true;
+
       stream.close();
       port.remove(link);
-    });
+    }
   }
 }

@@ -1,34 +1,31 @@
 package io.pindown.driver.efa.internal.srd;
 
-import static java.lang.foreign.ValueLayout.JAVA_BYTE;
-
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.ffi.internal.efa.EfaAdapter;
 import io.pindown.ffi.internal.efa.PacketMemory;
 import io.pindown.ffi.internal.efa.SrdPair;
+import io.pindown.ffi.internal.verbs.device.DeviceContext;
 import java.lang.foreign.MemorySegment;
-import java.security.SecureRandom;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.locks.LockSupport;
-import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BooleanSupplier;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The two queue pairs that all connections of a domain share. Whoever polls it hands completions
- * and datagrams to their links, whichever queue those belong to. Callers hold {@link #lock}, except
- * where a method says otherwise.
+ * The two queue pairs that all connections of a domain share, from its first queue to its last.
+ * Whoever polls it hands completions and datagrams to their links, whichever queue those belong to.
+ * Callers hold its monitor, unless the method is synchronized.
  */
-final class SrdPort implements AutoCloseable {
+final class SrdPort {
   /** One poll takes all that have arrived. */
   private static final int RECEIVES = SrdPair.BATCH;
 
-  /** How long a close waits for the peer's adapter, whose answer takes microseconds. */
+  /** How long a close waits for the peer's adapter. */
   private static final Duration CLOSE_WAIT = Duration.ofMillis(20);
 
   /** How long the last close waits for a peer that has had no receive for our last datagrams. */
@@ -43,47 +40,42 @@ final class SrdPort implements AutoCloseable {
    */
   private static final int MAX_NEEDLESS_SIGNALS = 32;
 
-  private static final long NAP_NANOS = 200_000;
-  private static final int SPINS = 500;
-  private static final SecureRandom TOKENS = new SecureRandom();
-
-  final ReentrantLock lock = new ReentrantLock();
-  final EfaAdapter adapter;
-  final SrdSettings settings;
+  final SrdDevice device;
 
   /** Where a datagram is put together. */
   final byte[] scratch;
 
+  /** The links by their tokens, with those that are closed and still have requests. */
+  private final Map<Long, Link> links = new HashMap<>();
+
   private final ArrayDeque<Runnable> closers = new ArrayDeque<>();
-  private final Map<Long, SrdConnection> connections = new HashMap<>();
-
-  /** The links of closed connections that still have requests, and for how many ticks. */
-  private final Map<Link, Integer> lingering = new HashMap<>();
-
+  private final DeviceContext context;
   private final PacketMemory packets;
   private final SrdPair receiver;
   private final Transmitter transmitter;
-  private volatile @Nullable Failure failure;
+  private int queues = 1;
+  private @Nullable Failure failure;
 
   private volatile boolean signalled;
   private boolean armed;
-  private boolean signals = true;
   private int sleepers;
 
   /** The signals since a queue last woke or fell asleep. */
-  private int needlessSignals;
+  private long needlessSignals;
 
   /** Whether any link may be waiting for its peer, so that time has to be kept. */
   private boolean ticking;
 
-  private long nextTick;
+  private long lastTick;
 
-  /** The longest that the thread in {@link SrdEvents} may be sleeping for. */
+  /** The longest that the thread in {@link SrdDevice#await} may be sleeping for. */
   private int sleepMillis = Integer.MAX_VALUE;
 
-  SrdPort(EfaAdapter adapter, MemorySegment pd, SrdSettings settings) {
-    this.adapter = adapter;
-    this.settings = settings;
+  /** Opens it for one queue. */
+  SrdPort(SrdDevice device, MemorySegment pd) {
+    this.device = device;
+    EfaAdapter adapter = device.adapter;
+    context = adapter.device();
     scratch = new byte[adapter.maxDatagram()];
     Runnable onSignal = () -> signalled = true;
     try {
@@ -93,85 +85,51 @@ final class SrdPort implements AutoCloseable {
       closers.push(receiver::close);
       transmitter = new Transmitter(adapter, pd, onSignal);
       closers.push(transmitter::close);
-      for (int slot = 0; slot < RECEIVES; slot++) {
-        postReceive(slot);
-      }
+      transmitter.addSlots();
+      IntStream.range(0, RECEIVES).forEach(this::postReceive);
+      device.openPorts.add(this);
     } catch (RuntimeException | Error e) {
-      release();
+      closers.forEach(Runnable::run);
       throw e;
     }
   }
 
-  /** Runs an action under the lock. */
-  void locked(Runnable action) {
-    lock.lock();
-    try {
-      action.run();
-    } finally {
-      lock.unlock();
+  /** Counts one more queue, unless it has failed or closed. */
+  synchronized boolean retain() {
+    queues += failure == null ? 1 : 0;
+    return failure == null;
+  }
+
+  /** Destroying a queue pair cancels its sends, so the last datagrams get time to arrive first. */
+  synchronized void release() {
+    if (--queues == 0) {
+      device.openPorts.remove(this);
+      await(() -> links.values().stream().allMatch(l -> l.hasFailed() || !l.hasRequests()), LINGER);
+      failure = new Failure(Reason.CLOSED, "its queue is closed");
+      closers.forEach(Runnable::run);
     }
   }
 
-  /** Creates the link of a new connection. */
-  Link add(SrdConnection connection) {
+  Link newLink(SrdConnection connection) {
     if (failure != null) {
       throw new PindownException(
           failure.reason(), "Cannot create a connection, because " + failure.why() + ".");
     }
-    Link link = new Link(TOKENS.nextLong(), transmitter, connection);
-    connections.put(link.token, connection);
+    Link link = new Link(transmitter, connection);
+    links.put(link.token, link);
     return link;
   }
 
   SrdAddress addressOf(Link link) {
-    var pair = SrdAddress.Pair.of(adapter.gid(), receiver.number(), receiver.queueKey());
+    EfaAdapter adapter = device.adapter;
     return new SrdAddress(
-        pair, link.token, adapter.maxDatagram(), adapter.reads(), adapter.writes());
+        receiver.address(), link.token, adapter.maxDatagram(), adapter.reads(), adapter.writes());
   }
 
-  boolean hasFailed() {
-    return failure != null;
-  }
-
-  /** Posts what the links have added, and keeps time while they wait. */
-  void flush() {
-    if (failure != null) {
-      return;
-    }
-    try {
-      transmitter.flush();
-    } catch (PindownException e) {
-      fail(e);
-    } catch (RuntimeException | Error e) {
-      fail(e);
-      throw e;
-    }
-    if (!ticking) {
-      ticking = true;
-      nextTick = System.nanoTime() + settings.tickNanos();
-    }
-    shortenSleep();
-  }
-
-  /** Hands the links what has completed or arrived, and returns whether there was anything. */
-  boolean poll() {
-    if (failure != null) {
-      return false;
-    }
-    try {
-      if (adapter.isLost()) {
-        throw new PindownException(Reason.DEVICE_ERROR, "It was reset or removed.");
-      }
-      // In this order, a peer's last datagrams are here by the time that its end is reported.
-      boolean found = transmitter.poll();
-      return receive() || found;
-    } catch (PindownException e) {
-      fail(e);
-      return true;
-    } catch (RuntimeException | Error e) {
-      fail(e);
-      throw e;
-    }
+  /** If a peer has closed, this finds out before a read or a write starts. */
+  void pollAndFlush() {
+    poll();
+    flush();
   }
 
   /** Polls, posts what then has room, and looks at the time if there was nothing to do. */
@@ -185,21 +143,55 @@ final class SrdPort implements AutoCloseable {
     }
   }
 
-  private boolean receive() {
-    int count = receiver.poll();
-    for (int i = 0; i < count; i++) {
-      int slot = receiver.id(i);
-      if (receiver.status(i) == Failure.SUCCESS && receiver.length(i) >= Datagram.HEADER) {
-        var datagram =
-            new Datagram(packets.datagram(slot).asSlice(0, receiver.length(i)).toArray(JAVA_BYTE));
-        SrdConnection connection = connections.get(datagram.to());
-        if (connection != null) {
-          connection.link.receive(datagram);
-        }
+  /** Posts what the links have added, and keeps time while they wait. It follows a poll. */
+  void flush() {
+    try {
+      if (failure == null) {
+        transmitter.flush();
       }
-      postReceive(slot);
+    } catch (RuntimeException | Error e) {
+      fail(e);
     }
-    return count > 0;
+    if (!ticking) {
+      ticking = true;
+      lastTick = System.nanoTime();
+    }
+    shortenSleep();
+  }
+
+  /** Hands the links what has completed or arrived, and returns whether there was anything. */
+  private boolean poll() {
+    if (failure != null) {
+      return false;
+    }
+    try {
+      if (context.events().isLost()) {
+        throw new PindownException(Reason.DEVICE_ERROR, "It was reset or removed.");
+      }
+      // In this order, a peer's last datagrams are here by the time that its end is reported.
+      boolean found = transmitter.poll();
+      int arrived = receiver.poll();
+      for (int i = 0; i < arrived; i++) {
+        receive(i);
+      }
+      return found || arrived > 0;
+    } catch (RuntimeException | Error e) {
+      fail(e);
+      return true;
+    }
+  }
+
+  private void receive(int index) {
+    int slot = receiver.id(index);
+    int length = receiver.length(index);
+    if (receiver.status(index) == Failure.SUCCESS && length >= Datagram.HEADER) {
+      Datagram datagram = Datagram.read(packets.datagram(slot).asByteBuffer().limit(length));
+      Link link = links.get(datagram.to());
+      if (link != null) {
+        link.receive(datagram);
+      }
+    }
+    postReceive(slot);
   }
 
   private void postReceive(int slot) {
@@ -216,8 +208,7 @@ final class SrdPort implements AutoCloseable {
 
   private void arm() {
     if (sleepers > 0 && !armed && failure == null) {
-      armed = true;
-      signals = receiver.arm() && transmitter.arm();
+      armed = receiver.arm() && transmitter.arm();
     }
     shortenSleep();
   }
@@ -225,7 +216,7 @@ final class SrdPort implements AutoCloseable {
   private void shortenSleep() {
     if (longestSleep() < sleepMillis) {
       sleepMillis = 0;
-      adapter.events().wakeUp();
+      device.wakeUp();
     }
   }
 
@@ -233,104 +224,79 @@ final class SrdPort implements AutoCloseable {
     if (failure != null) {
       return Integer.MAX_VALUE;
     }
-    if (transmitter.hasWaitingRequests() || (sleepers > 0 && !(armed && signals))) {
+    if (transmitter.hasWaitingRequests() || (sleepers > 0 && !armed)) {
       return 1;
     }
-    return ticking ? settings.tickMillis() : Integer.MAX_VALUE;
+    return ticking ? device.tickMillis : Integer.MAX_VALUE;
   }
 
-  /** Returns how long the thread that waits for signals may sleep. It takes the lock. */
-  int beforeSleep() {
-    lock.lock();
-    try {
-      sleepMillis = longestSleep();
-      return sleepMillis;
-    } finally {
-      lock.unlock();
-    }
+  /** Returns how long the thread that waits for signals may sleep. */
+  synchronized int beforeSleep() {
+    sleepMillis = longestSleep();
+    return sleepMillis;
   }
 
-  /** Works for the queues that sleep, and so wakes those with news. It takes the lock. */
-  void afterSleep() {
-    lock.lock();
-    try {
-      sleepMillis = 0;
-      if (signalled) {
-        signalled = false;
-        armed = false;
-        needlessSignals = Math.min(needlessSignals + 1, MAX_NEEDLESS_SIGNALS);
-        progress();
-        if (needlessSignals == MAX_NEEDLESS_SIGNALS) {
-          return;
-        }
-      }
-      arm();
-      // What completed before the queue pairs were armed gives no signal.
+  /** Works for the queues that sleep, and so wakes those with news. */
+  synchronized void afterSleep() {
+    sleepMillis = 0;
+    if (signalled) {
+      signalled = false;
+      armed = false;
+      needlessSignals++;
       progress();
-      tickIfDue();
-    } finally {
-      lock.unlock();
+      if (needlessSignals >= MAX_NEEDLESS_SIGNALS) {
+        return;
+      }
     }
+    arm();
+    // What completed before the queue pairs were armed gives no signal.
+    progress();
+    tickIfDue();
   }
 
-  /** Silence is counted in ticks, so a pause of this process does not count against its peers. */
   private void tickIfDue() {
-    if (!ticking || failure != null || System.nanoTime() - nextTick < 0) {
+    if (!ticking
+        || failure != null
+        || System.nanoTime() - lastTick < device.tickMillis * 1_000_000L) {
       return;
     }
-    nextTick = System.nanoTime() + settings.tickNanos();
-    boolean waits = false;
-    for (SrdConnection connection : connections.values()) {
-      waits |= connection.tick();
-    }
-    lingering.replaceAll((_, ticks) -> ticks + 1);
+    lastTick = System.nanoTime();
+    ticking = false;
     boolean stuck = false;
-    for (Link link : List.copyOf(lingering.keySet())) {
-      if (link.hasFailed() || lingering.getOrDefault(link, 0) > settings.timeoutTicks()) {
-        link.fail(Failure.lost("the peer does not answer"));
-        stuck |= link.hasRequests();
-      }
+    for (Link link : List.copyOf(links.values())) {
+      ticking |= link.owner.tick();
+      stuck |= link.closed && link.hasFailed() && link.hasRequests();
+      forgetIfDone(link);
     }
     if (stuck && transmitter.writes() == 0) {
       restart();
     }
-    List.copyOf(lingering.keySet()).forEach(this::forgetIfDone);
-    ticking = waits || !lingering.isEmpty();
   }
 
   /** Closes a link. On return the adapter has none of its reads and writes. It may be repeated. */
   void remove(Link link) {
     link.close();
-    connections.remove(link.token);
-    if (!link.isConnected()) {
-      return;
+    if (link.hasRequests()) {
+      pollAndFlush();
+      // Once the peer's adapter has our last datagram, the peer starts no more reads and writes.
+      Destination peer = link.destination();
+      peer.unresponsive = peer.unresponsive || !await(() -> !link.hasRequests(), CLOSE_WAIT);
     }
-    lingering.putIfAbsent(link, 0);
-    flush();
-    // Once the peer's adapter has our last datagram, the peer starts no more reads and writes.
-    Destination peer = link.destination();
-    peer.unresponsive = peer.unresponsive || !await(() -> !link.hasRequests(), CLOSE_WAIT, true);
-    if (link.hasTransfers() && failure == null) {
-      awaitWrites();
-      if (link.hasTransfers()) {
+    // The writes of other connections may finish first, for as long as they do. None is started.
+    while (link.hasTransfers() && failure == null) {
+      long writes = transmitter.writes();
+      if (writes == 0 || !Polling.until(() -> transmitter.writes() < writes, DRAIN, this::poll)) {
         restart();
       }
     }
     forgetIfDone(link);
   }
 
-  /** Lets the writes of other connections finish, for as long as they do. It starts nothing. */
-  private void awaitWrites() {
-    for (long left; (left = transmitter.writes()) > 0; ) {
-      long before = left;
-      if (!await(() -> transmitter.writes() < before, DRAIN, false)) {
-        return;
-      }
-    }
-  }
-
   private void forgetIfDone(Link link) {
-    if (!link.hasRequests() && lingering.remove(link) != null) {
+    if (link.closed
+        && !link.hasRequests()
+        && links.remove(link.token, link)
+        && link.isConnected()) {
       transmitter.leave(link.destination());
     }
   }
@@ -343,23 +309,12 @@ final class SrdPort implements AutoCloseable {
     }
     armed = false;
     arm();
-    var _ = poll();
-    flush();
+    pollAndFlush();
   }
 
-  /** Polls until a condition holds. The limit counts naps, so a pause does not use it up. */
-  private boolean await(BooleanSupplier condition, Duration limit, boolean posts) {
-    long rounds = SPINS + limit.toNanos() / NAP_NANOS;
-    for (long round = 0; round < rounds && failure == null && !condition.getAsBoolean(); round++) {
-      var _ = poll();
-      if (posts) {
-        flush();
-      }
-      if (round >= SPINS) {
-        LockSupport.parkNanos(NAP_NANOS);
-      }
-    }
-    return condition.getAsBoolean();
+  private boolean await(BooleanSupplier condition, Duration limit) {
+    return Polling.until(
+        () -> failure != null || condition.getAsBoolean(), limit, this::pollAndFlush);
   }
 
   /** Ends every connection, and stops the adapter from touching their memory. */
@@ -368,26 +323,11 @@ final class SrdPort implements AutoCloseable {
     Failure reason =
         new Failure(
             Reason.DEVICE_ERROR,
-            "%s has failed (%s)".formatted(adapter.name(), cause.getMessage()));
+            "%s has failed (%s)".formatted(context.name(), cause.getMessage()));
     failure = reason;
-    connections.values().forEach(connection -> connection.link.fail(reason));
-  }
-
-  /** Destroying a queue pair cancels its sends, so the last datagrams get time to arrive first. */
-  @Override
-  public void close() {
-    var _ =
-        await(
-            () -> lingering.keySet().stream().allMatch(l -> l.hasFailed() || !l.hasRequests()),
-            LINGER,
-            true);
-    failure = new Failure(Reason.CLOSED, "its queue is closed");
-    release();
-  }
-
-  private void release() {
-    while (!closers.isEmpty()) {
-      closers.pop().run();
+    links.values().forEach(link -> link.fail(reason));
+    if (cause instanceof Error error) {
+      throw error;
     }
   }
 }

@@ -1,6 +1,7 @@
 package io.pindown.driver.efa.internal.srd;
 
 import io.pindown.EndpointOptions;
+import io.pindown.driver.tcp.internal.rdmap.Keys;
 import io.pindown.driver.tcp.internal.rdmap.StreamGroup;
 import io.pindown.spi.CompletionSink;
 import io.pindown.spi.DriverConnection;
@@ -16,38 +17,39 @@ final class SrdQueue implements DriverQueue {
   final SrdPort port;
   final StreamGroup group;
 
-  /** The connections with posts since the last flush. The port's lock is not needed for it. */
+  /** The connections with posts to the protocol since the last flush. */
   final ArrayDeque<SrdConnection> unflushed = new ArrayDeque<>(0);
 
-  /** Requests to use again. The port's lock is not needed for it. */
+  /** Requests to use again. */
   final ArrayDeque<Request> spare = new ArrayDeque<>(0);
 
-  private final SrdQueues owner;
+  // What the next poll has to do: reads and writes to report, and connections to serve.
+  private final ArrayDeque<Request> finished = new ArrayDeque<>(0);
+  private final ArrayDeque<SrdConnection> scheduled = new ArrayDeque<>(0);
+
   private final Runnable onReady;
-  private final ArrayDeque<SrdConnection> ready = new ArrayDeque<>(0);
   private boolean armed;
   private boolean closed;
 
-  SrdQueue(SrdQueues owner, SrdPort port, QueueRequest request) {
-    this.owner = owner;
+  /** Takes over one reference to the port. */
+  SrdQueue(SrdPort port, Keys keys, QueueRequest request) {
     this.port = port;
-    group = new StreamGroup(owner.keys, request.sharedReceiveDepth() > 0);
+    group = new StreamGroup(keys, request.sharedReceiveDepth() > 0);
     onReady = request.onReady();
   }
 
   @Override
   public DriverConnection newConnection(int number, EndpointOptions options) {
-    port.lock.lock();
-    try {
+    synchronized (port) {
       return new SrdConnection(this, number, options);
-    } finally {
-      port.lock.unlock();
     }
   }
 
   @Override
   public void postSharedReceive(Work work) {
-    port.locked(() -> group.postSharedReceive(work));
+    synchronized (port) {
+      group.postSharedReceive(work);
+    }
   }
 
   @Override
@@ -57,78 +59,74 @@ final class SrdQueue implements DriverQueue {
 
   @Override
   public void flush() {
-    if (unflushed.isEmpty()) {
-      return;
-    }
-    port.lock.lock();
-    try {
-      // If a peer has closed, this finds out before a read or write starts.
-      var _ = port.poll();
+    synchronized (port) {
       while (!unflushed.isEmpty()) {
         unflushed.remove().flush();
       }
-      port.flush();
-    } finally {
-      port.lock.unlock();
+      port.pollAndFlush();
     }
   }
 
   @Override
   public boolean poll(CompletionSink sink) {
-    flush();
-    port.lock.lock();
-    try {
+    synchronized (port) {
       port.progress();
-      if (ready.isEmpty()) {
-        return false;
+      boolean found = !finished.isEmpty();
+      for (Request request; (request = finished.poll()) != null; ) {
+        request.link.owner.finish(request, sink);
       }
-      for (int left = ready.size(); left > 0; left--) {
-        ready.remove().serve(sink);
+      if (scheduled.isEmpty()) {
+        return found;
+      }
+      for (int left = scheduled.size(); left > 0; left--) {
+        scheduled.remove().serve(sink);
       }
       port.flush();
       return true;
-    } finally {
-      port.lock.unlock();
     }
   }
 
-  /** Has a connection served at the next poll. The caller holds the port's lock. */
+  void finished(Request request) {
+    finished.add(request);
+    signal();
+  }
+
   void schedule(SrdConnection connection) {
-    ready.add(connection);
-    if (disarm()) {
+    scheduled.add(connection);
+    signal();
+  }
+
+  private void signal() {
+    if (armed) {
+      setArmed(false);
       onReady.run();
     }
   }
 
   @Override
   public boolean arm() {
-    port.locked(() -> {
-      port.addSleepers(armed ? 0 : 1);
-      armed = true;
-    });
+    setArmed(true);
     return true;
   }
 
-  private boolean disarm() {
-    boolean was = armed;
-    if (was) {
-      armed = false;
-      port.addSleepers(-1);
+  private void setArmed(boolean wanted) {
+    synchronized (port) {
+      port.addSleepers((wanted ? 1 : 0) - (armed ? 1 : 0));
+      armed = wanted;
     }
-    return was;
   }
 
   @Override
   public Optional<EventSource> eventSource() {
-    return Optional.of(owner.events);
+    return Optional.of(port.device);
   }
 
   @Override
   public void close() {
     if (!closed) {
-      port.locked(this::disarm);
+      setArmed(false);
       closed = true;
-      owner.closed(port);
+      port.release();
     }
   }
 }

@@ -1,6 +1,5 @@
 package io.pindown.driver.efa.internal.srd;
 
-import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.util.Objects.requireNonNull;
 
 import io.pindown.PindownException;
@@ -44,7 +43,7 @@ final class Transmitter implements AutoCloseable {
   private final MemorySegment pd;
   private final Runnable listener;
   private final Consumer<SrdRequests> poster = this::postWaiting;
-  private final Map<SrdAddress.Pair, Destination> destinations = new HashMap<>();
+  private final Map<SrdPair.Address, Destination> destinations = new HashMap<>();
   private final ArrayDeque<Destination> waiting = new ArrayDeque<>();
   private final List<PacketMemory> memory = new ArrayList<>();
   private final ArrayDeque<Slot> freeSlots = new ArrayDeque<>();
@@ -65,16 +64,10 @@ final class Transmitter implements AutoCloseable {
     posted = new Request[freeIdCount];
     freeIds = IntStream.range(0, freeIdCount).toArray();
     pair = new SrdPair(adapter, pd, posted.length, 1, listener);
-    try {
-      addSlots();
-    } catch (RuntimeException | Error e) {
-      close();
-      throw e;
-    }
   }
 
   /** Returns the destination for one more link, and creates its address handle if it is new. */
-  Destination join(SrdAddress.Pair peer) {
+  Destination join(SrdPair.Address peer) {
     Destination destination =
         destinations.computeIfAbsent(
             peer, _ -> new Destination(peer, adapter.createAddressHandle(pd, peer.gid())));
@@ -93,22 +86,8 @@ final class Transmitter implements AutoCloseable {
   /** Takes a request, which leaves at the next {@link #flush} that has room for it. */
   void add(Request request) {
     Destination destination = request.link.destination();
-    (request.datagram == null ? destination.transfers : destination.datagrams).add(request);
+    destination.queueOf(request).add(request);
     list(destination);
-  }
-
-  /** Drops a link's reads and writes that the adapter does not have yet, and perhaps all else. */
-  void drop(Link link, boolean datagramsToo) {
-    drop(link, link.destination().transfers);
-    if (datagramsToo) {
-      drop(link, link.destination().datagrams);
-    }
-  }
-
-  private static void drop(Link link, ArrayDeque<Request> requests) {
-    List<Request> own = requests.stream().filter(request -> request.link.equals(link)).toList();
-    requests.removeIf(request -> request.link.equals(link));
-    own.forEach(link::dropped);
   }
 
   boolean hasWaitingRequests() {
@@ -135,84 +114,88 @@ final class Transmitter implements AutoCloseable {
 
   private void postWaiting(SrdRequests batch) {
     for (int left = waiting.size(); left > 0; left--) {
-      Destination destination = waiting.remove();
-      postDatagrams(destination, batch);
-      postTransfers(destination, batch);
-      destination.listed = false;
-      list(destination);
+      Destination to = waiting.remove();
+      while (!to.datagrams.isEmpty() && hasRoomForDatagram(to)) {
+        to.postedDatagrams++;
+        post(stage(to.datagrams.remove()), to, batch);
+      }
+      while (!to.transfers.isEmpty() && hasRoomForTransfer(to)) {
+        Request request = to.transfers.remove();
+        to.postedTransfers++;
+        to.postedBytes += request.length;
+        post(request, to, batch);
+      }
+      to.listed = false;
+      list(to);
     }
   }
 
-  private void postTransfers(Destination to, SrdRequests batch) {
-    while (!to.transfers.isEmpty()
-        && freeIdCount > 0
-        && to.postedTransfers < posted.length / 8
-        && to.postedBytes < BYTES_PER_DESTINATION) {
-      Request request = to.transfers.remove();
-      to.postedTransfers++;
-      to.postedBytes += request.length;
-      batch.transfer(takeId(request), request.writes, request.remoteKey, request.remoteAddress);
-      batch.buffer(request.localKey, request.localAddress, request.length);
-      batch.to(to.addressHandle, to.pair.number(), to.pair.queueKey());
-    }
-  }
-
-  private void postDatagrams(Destination to, SrdRequests batch) {
-    while (!to.datagrams.isEmpty()
-        && freeIdCount > 0
+  private boolean hasRoomForDatagram(Destination to) {
+    return freeIdCount > 0
         && to.postedDatagrams < SLOTS_PER_DESTINATION
         && !freeSlots.isEmpty()
-        && !to.isPaused()) {
-      Request request = to.datagrams.remove();
-      Slot slot = freeSlots.pop();
-      if (freeSlots.isEmpty()) {
-        lastSlotTakenAt = System.nanoTime();
-      }
-      request.slot = slot;
-      to.postedDatagrams++;
-      byte[] bytes = requireNonNull(request.datagram).bytes();
-      MemorySegment.copy(bytes, 0, slot.bytes, JAVA_BYTE, 0, bytes.length);
-      batch.send(takeId(request));
-      batch.buffer(slot.key, slot.bytes.address(), bytes.length);
-      batch.to(to.addressHandle, to.pair.number(), to.pair.queueKey());
+        && !to.isPaused();
+  }
+
+  /**
+   * A quarter of the queue pair is kept for datagrams and for each destination's first transfer.
+   */
+  private boolean hasRoomForTransfer(Destination to) {
+    return freeIdCount > (to.postedTransfers == 0 ? 0 : posted.length / 4)
+        && to.postedTransfers < posted.length / 8
+        && to.postedBytes < BYTES_PER_DESTINATION;
+  }
+
+  /** Copies a datagram to a slot. */
+  private Request stage(Request send) {
+    send.slot = freeSlots.pop();
+    if (freeSlots.isEmpty()) {
+      lastSlotTakenAt = System.nanoTime();
     }
+    send.localKey = send.slot.key;
+    send.localAddress = send.slot.bytes.address();
+    send.length = send.datagram.write(send.slot.bytes.asByteBuffer());
+    return send;
+  }
+
+  private void post(Request request, Destination to, SrdRequests batch) {
+    int id = freeIds[--freeIdCount];
+    posted[id] = request;
+    batch.add(id, request.kind, request.remoteKey, request.remoteAddress);
+    batch.buffer(request.localKey, request.localAddress, request.length);
+    batch.to(to.addressHandle, to.pair);
   }
 
   /** Tells the links of all completions, and returns whether there was any. */
   boolean poll() {
-    int first = pollBatch();
-    for (int count = first; count == SrdPair.BATCH; ) {
-      count = pollBatch();
+    int before = freeIdCount;
+    for (int count = SrdPair.BATCH; count == SrdPair.BATCH && freeIdCount < posted.length; ) {
+      count = pair.poll();
+      for (int i = 0; i < count; i++) {
+        complete(release(pair.id(i)), pair.status(i));
+      }
     }
-    return first > 0;
+    return freeIdCount != before;
   }
 
-  private int pollBatch() {
-    int count = freeIdCount == posted.length ? 0 : pair.poll();
-    for (int i = 0; i < count; i++) {
-      Request request = release(pair.id(i));
-      Destination destination = request.link.destination();
-      request.status = pair.status(i);
-      if (request.status == Failure.NO_RECEIVE && request.datagram != null) {
-        destination.pause();
-        repeat(request);
-        continue;
-      }
-      if (request.status == Failure.SUCCESS) {
-        destination.unresponsive = false;
-        if (request.datagram != null) {
-          destination.datagramArrived();
-        }
-      }
-      request.link.completed(request);
+  private void complete(Request request, int status) {
+    request.status = status;
+    if (status == Failure.NO_RECEIVE && request.isSend()) {
+      request.link.destination().pause();
+      repeat(request);
+      return;
     }
-    return count;
+    if (status == Failure.SUCCESS) {
+      request.link.destination().succeeded(request);
+    }
+    request.link.completed(request);
   }
 
   /** Counts the writes in the adapter whose connections a {@link #restart} would end. */
   long writes() {
     return Arrays.stream(posted)
-        .filter(each -> each != null && each.writes && each.link.isWorking())
+        .filter(
+            each -> each != null && each.kind == SrdRequests.Kind.WRITE && each.link.isWorking())
         .count();
   }
 
@@ -222,12 +205,12 @@ final class Transmitter implements AutoCloseable {
    * target may have seen it and changed the bytes, so its connection fails.
    */
   void restart() {
-    var _ = poll();
+    poll();
     pair.close();
     for (int id = 0; id < posted.length; id++) {
       if (posted[id] != null) {
         Request request = release(id);
-        if (request.writes) {
+        if (request.kind == SrdRequests.Kind.WRITE && request.link.isWorking()) {
           request.link.fail(Failure.lost("the peer's adapter has not answered a write"));
         }
         repeat(request);
@@ -252,12 +235,9 @@ final class Transmitter implements AutoCloseable {
   }
 
   private void repeat(Request request) {
-    Destination destination = request.link.destination();
-    if (request.link.wants(request)) {
-      (request.datagram == null ? destination.transfers : destination.datagrams).addFirst(request);
-      list(destination);
-    } else {
-      request.link.dropped(request);
+    if (!request.link.dropIfUnwanted(request)) {
+      request.link.destination().queueOf(request).addFirst(request);
+      list(request.link.destination());
     }
   }
 
@@ -269,23 +249,17 @@ final class Transmitter implements AutoCloseable {
     }
   }
 
-  private int takeId(Request request) {
-    int id = freeIds[--freeIdCount];
-    posted[id] = request;
-    return id;
-  }
-
   private Request release(int id) {
     Request request = requireNonNull(posted[id]);
     posted[id] = null;
     freeIds[freeIdCount++] = id;
-    if (request.slot == null) {
-      request.link.destination().postedTransfers--;
-      request.link.destination().postedBytes -= request.length;
-    } else {
-      request.link.destination().postedDatagrams--;
+    Destination destination = request.link.destination();
+    if (request.isSend()) {
+      destination.postedDatagrams--;
       freeSlots.push(request.slot);
-      request.slot = null;
+    } else {
+      destination.postedTransfers--;
+      destination.postedBytes -= request.length;
     }
     return request;
   }
@@ -299,7 +273,8 @@ final class Transmitter implements AutoCloseable {
     }
   }
 
-  private void addSlots() {
+  /** Pins room for more datagrams. It starts with none. */
+  void addSlots() {
     PacketMemory added = new PacketMemory(adapter, pd, SLOTS);
     memory.add(added);
     IntStream.range(0, SLOTS).forEach(i -> freeSlots.add(new Slot(added.datagram(i), added.key())));

@@ -28,6 +28,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 
 /** An {@code ibv_context}, ours or borrowed. Any thread may use it. */
@@ -203,6 +204,15 @@ public final class DeviceContext implements AutoCloseable {
       }
     }
     return events.isLost();
+  }
+
+  /** Makes calls that may throw an {@link ErrnoException}. The operation follows "Cannot". */
+  public <T> T call(String operation, Supplier<T> calls) {
+    try {
+      return calls.get();
+    } catch (ErrnoException e) {
+      throw failure(operation, e);
+    }
   }
 
   /** Describes a call that failed, usually to create an object. The operation follows "Cannot". */

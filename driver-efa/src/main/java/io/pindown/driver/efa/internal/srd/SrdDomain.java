@@ -1,15 +1,11 @@
-package io.pindown.driver.efa.internal;
+package io.pindown.driver.efa.internal.srd;
 
 import io.pindown.Access;
 import io.pindown.DmaBuf;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
-import io.pindown.driver.efa.internal.srd.SrdEvents;
-import io.pindown.driver.efa.internal.srd.SrdQueues;
-import io.pindown.driver.efa.internal.srd.SrdSettings;
 import io.pindown.driver.tcp.internal.rdmap.Key;
 import io.pindown.driver.tcp.internal.rdmap.Keys;
-import io.pindown.ffi.internal.efa.EfaAdapter;
 import io.pindown.spi.DriverDomain;
 import io.pindown.spi.DriverQueue;
 import io.pindown.spi.DriverRegion;
@@ -27,26 +23,25 @@ import org.jspecify.annotations.Nullable;
  * A verbs domain whose keys the software protocol knows too. So one key serves a peer whether the
  * adapter or the protocol carries its request.
  */
-final class EfaDomain implements DriverDomain, Keys {
+final class SrdDomain implements DriverDomain, Keys {
+  private final SrdDevice device;
   private final DriverDomain verbs;
+  private final MemorySegment pd;
   private final Access adapterRights;
-  private final SrdQueues queues;
   private final AdapterCopy copier;
   private final Map<Integer, Key> localKeys = new ConcurrentHashMap<>();
   private final Map<Integer, Key> remoteKeys = new ConcurrentHashMap<>();
 
+  /** The port that was opened last. A new queue opens another if it has failed or closed. */
+  private @Nullable SrdPort port;
+
   /** Takes the rights that the adapter can register memory with. */
-  EfaDomain(
-      DriverDomain verbs,
-      Access adapterRights,
-      EfaAdapter adapter,
-      SrdSettings settings,
-      SrdEvents events) {
+  SrdDomain(SrdDevice device, DriverDomain verbs, Access adapterRights) {
+    this.device = device;
     this.verbs = verbs;
     this.adapterRights = adapterRights;
-    MemorySegment pd = verbs.nativeHandle().orElseThrow();
-    queues = new SrdQueues(adapter, pd, this, settings, events);
-    copier = new AdapterCopy(adapter, pd);
+    pd = verbs.nativeHandle().orElseThrow();
+    copier = new AdapterCopy(device.adapter, pd);
   }
 
   @Override
@@ -71,21 +66,19 @@ final class EfaDomain implements DriverDomain, Keys {
   }
 
   private RegionRequest forAdapter(RegionRequest request) {
-    return new RegionRequest(
-        request.address(), request.length(), forAdapter(request.access()), request.options());
-  }
-
-  private Access forAdapter(Access wanted) {
-    return Stream.of(Access.LOCAL_WRITE, Access.REMOTE_READ, Access.REMOTE_WRITE)
-        .filter(right -> wanted.includes(right) && adapterRights.includes(right))
-        .reduce(Access.LOCAL_READ, Access::and);
+    Access access =
+        Stream.of(Access.LOCAL_WRITE, Access.REMOTE_READ, Access.REMOTE_WRITE)
+            .filter(right -> request.access().includes(right) && adapterRights.includes(right))
+            .reduce(Access.LOCAL_READ, Access::and);
+    return new RegionRequest(request.address(), request.length(), access, request.options());
   }
 
   private DriverRegion track(DriverRegion registered, Access access, IntFunction<Key> keyOf) {
     int localKey = (int) registered.localKey();
     try {
       Key key = keyOf.apply(localKey);
-      Region region = new Region(registered, key);
+      Region region =
+          new Region(this, registered, key, registered.localKey(), registered.remoteKey());
       localKeys.put(localKey, key);
       if (access.isRemote()) {
         remoteKeys.put((int) registered.remoteKey(), key);
@@ -109,8 +102,11 @@ final class EfaDomain implements DriverDomain, Keys {
   }
 
   @Override
-  public DriverQueue newQueue(QueueRequest request) {
-    return queues.open(request);
+  public synchronized DriverQueue newQueue(QueueRequest request) {
+    if (port == null || !port.retain()) {
+      port = new SrdPort(device, pd);
+    }
+    return new SrdQueue(port, this, request);
   }
 
   @Override
@@ -124,25 +120,9 @@ final class EfaDomain implements DriverDomain, Keys {
     verbs.close();
   }
 
-  private final class Region implements DriverRegion {
-    private final DriverRegion registered;
-    private final Key key;
-
-    Region(DriverRegion registered, Key key) {
-      this.registered = registered;
-      this.key = key;
-    }
-
-    @Override
-    public long localKey() {
-      return registered.localKey();
-    }
-
-    @Override
-    public long remoteKey() {
-      return registered.remoteKey();
-    }
-
+  private record Region(
+      SrdDomain domain, DriverRegion registered, Key key, long localKey, long remoteKey)
+      implements DriverRegion {
     @Override
     public Optional<MemorySegment> nativeHandle() {
       return registered.nativeHandle();
@@ -152,8 +132,8 @@ final class EfaDomain implements DriverDomain, Keys {
     @Override
     public void deregister() {
       key.revoke();
-      remoteKeys.remove((int) remoteKey(), key);
-      localKeys.remove((int) localKey(), key);
+      domain.remoteKeys.remove((int) remoteKey, key);
+      domain.localKeys.remove((int) localKey, key);
       registered.deregister();
     }
   }
