@@ -7,7 +7,7 @@ import io.pindown.PindownException.Reason;
 import io.pindown.ffi.internal.verbs.FamilyRules;
 import io.pindown.ffi.internal.verbs.device.ListedDevice;
 import io.pindown.spi.Claim.Rank;
-import java.util.Arrays;
+import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Predicate;
@@ -50,15 +50,14 @@ public final class VerbsFamily {
 
   /** Adds the devices with a PCI vendor's id and one of these device ids. */
   public VerbsFamily orPci(int vendor, int... devices) {
-    int[] ids = devices.clone();
-    if (ids.length == 0
-        || IntStream.concat(IntStream.of(vendor), Arrays.stream(ids))
-            .anyMatch(id -> id >>> 16 != 0)) {
+    if (devices.length == 0 || IntStream.of(devices).anyMatch(id -> (vendor | id) >>> 16 != 0)) {
       throw new PindownException(
           Reason.INVALID_ARGUMENT,
           "A PCI family needs a vendor id and at least one device id, each of 16 bits.");
     }
-    return or(device -> Arrays.stream(ids).anyMatch(id -> device.hasPciId(vendor, id)));
+    List<String> ids =
+        IntStream.of(devices).mapToObj(id -> "%04x:%04x".formatted(vendor, id)).toList();
+    return or(device -> device.pciId().filter(ids::contains).isPresent());
   }
 
   /** Adds the devices whose {@code device/driver} link in sysfs has this name. */

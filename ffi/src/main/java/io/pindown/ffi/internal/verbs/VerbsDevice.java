@@ -17,7 +17,6 @@ import io.pindown.ffi.internal.verbs.device.DeviceContext;
 import io.pindown.ffi.internal.verbs.device.DeviceLimits;
 import io.pindown.ffi.internal.verbs.device.ListedDevice;
 import io.pindown.ffi.internal.verbs.device.PortAttributes;
-import io.pindown.ffi.internal.verbs.device.Provider;
 import io.pindown.ffi.internal.verbs.device.VerbsOptions;
 import io.pindown.ffi.internal.verbs.queue.KeyRestrictions;
 import io.pindown.ffi.internal.verbs.queue.QueueDomain;
@@ -27,50 +26,48 @@ import io.pindown.spi.DeviceOptions;
 import io.pindown.spi.Driver.Adoption;
 import io.pindown.spi.DriverDevice;
 import io.pindown.spi.DriverDomain;
-import io.pindown.spi.ErrnoException;
 import io.pindown.spi.EventSource;
 import io.pindown.spi.connect.Connector;
+import java.lang.System.Logger.Level;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 
 /** A verbs device as the SPI sees it, opened by us or adopted. */
 public final class VerbsDevice implements DriverDevice {
-  private final ListedDevice listed;
   private final DeviceContext context;
   private final VerbsOptions options;
   private final Optional<String> noEndpoints;
   private final Capabilities capabilities;
   private final CmConnector connector;
 
-  private VerbsDevice(
-      ListedDevice listed,
-      DeviceContext context,
-      VerbsOptions options,
-      FamilyRules rules,
-      boolean borrowed) {
-    this.listed = listed;
+  private VerbsDevice(DeviceContext context, VerbsOptions options, FamilyRules rules) {
     this.context = context;
     this.options = options;
     options.port().ifPresent(context::port);
-    noEndpoints = rules.noEndpoints().or(listed::whyNoEndpoints);
+    boolean connects = context.isIwarp() || context.listed().isInfiniBandOrRoce();
+    noEndpoints =
+        rules
+            .noEndpoints()
+            .or(() -> Optional.of("it is not InfiniBand, RoCE or iWARP").filter(_ -> !connects));
     Capabilities known = rules.limits().apply(reportedCapabilities());
     connector = new CmConnector(context, options, known.lacks());
     // The owner of a borrowed context reads its events, and would get those of our private pairs.
     // An iWARP pair cannot connect to itself.
     KeyTrial.Result keys =
-        known.endpoints() && !borrowed && !context.isIwarp()
-            ? KeyTrial.run(context, pd -> queueDomain(pd, 1, new KeyRestrictions(context)))
+        known.endpoints() && !context.borrowed() && !context.isIwarp()
+            ? KeyTrial.run(context, pd -> queueDomain(pd, 1))
             : KeyTrial.UNTRIED;
+    Predicate<Access> refused =
+        right -> rules.probeAccess() && right.isRemote() && KeyTrial.refuses(context, right);
     capabilities =
         known.toBuilder()
             .access(
-                rules.probeAccess()
-                    ? AccessProbe.narrow(context.handle(), known.access())
-                    : known.access())
+                FamilyRules.rights(right -> known.access().includes(right) && !refused.test(right)))
             .keys(keys.windows() ? Capabilities.Keys.WINDOW : Capabilities.Keys.REGISTRATION)
-            .iovas(keys.iovas() && context.provider() != Provider.SOFT_IWARP)
+            .iovas(keys.iovas() && !context.limits().softIwarp())
             .build();
   }
 
@@ -80,13 +77,12 @@ public final class VerbsDevice implements DriverDevice {
     DeviceContext context = DeviceContext.open(listed);
     try {
       if (given.text("peerTimeoutMs").isPresent() && !context.provider().takesRetryTimer()) {
-        System.getLogger("io.pindown")
-            .log(
-                System.Logger.Level.WARNING,
-                "The option peerTimeoutMs has no effect on %s, whose adapter times its retries itself."
-                    .formatted(context.name()));
+        String warning =
+            "The option peerTimeoutMs has no effect on %s, whose adapter times its retries itself."
+                .formatted(context.name());
+        System.getLogger("io.pindown").log(Level.WARNING, warning);
       }
-      return new VerbsDevice(listed, context, options, rules, false);
+      return new VerbsDevice(context, options, rules);
     } catch (RuntimeException | Error e) {
       context.close();
       throw e;
@@ -96,11 +92,16 @@ public final class VerbsDevice implements DriverDevice {
   /** Borrows an {@code ibv_pd} that is known to be of this device, and its context. */
   public static Adoption adopt(ListedDevice listed, MemorySegment pointer, FamilyRules rules) {
     MemorySegment pd = MemorySegment.ofAddress(pointer.address()).reinterpret(ibv_pd.sizeof());
-    DeviceContext context =
-        DeviceContext.borrow(listed, ibv_pd.context(pd).reinterpret(ibv_context.sizeof()));
-    VerbsOptions defaults = VerbsOptions.read(DeviceOptions.parse(""));
-    VerbsDevice device = new VerbsDevice(listed, context, defaults, rules, true);
-    return new Adoption(device, new VerbsDomain(device, pd, true));
+    MemorySegment handle = ibv_pd.context(pd).reinterpret(ibv_context.sizeof());
+    DeviceContext context = DeviceContext.of(listed, handle, true);
+    try {
+      VerbsDevice device =
+          new VerbsDevice(context, VerbsOptions.read(DeviceOptions.parse("")), rules);
+      return new Adoption(device, new VerbsDomain(device, pd, true));
+    } catch (RuntimeException | Error e) {
+      context.close();
+      throw e;
+    }
   }
 
   /** Opens a device for a moment to read its ports. Returns none if it cannot be opened. */
@@ -114,7 +115,7 @@ public final class VerbsDevice implements DriverDevice {
 
   @Override
   public String description() {
-    return listed.description();
+    return context.listed().description();
   }
 
   @Override
@@ -138,21 +139,13 @@ public final class VerbsDevice implements DriverDevice {
 
   @Override
   public Optional<EventSource> watchEvents(DeviceEventSink sink) {
-    try {
-      return context.events().watch(sink);
-    } catch (ErrnoException e) {
-      throw context.failure("watch the events of " + context.name(), e);
-    }
+    return context.events().watch(sink, context.borrowed());
   }
 
   @Override
   public DriverDomain newDomain() {
-    MemorySegment pd;
-    try {
-      pd = Verbs.allocPd(context.handle());
-    } catch (ErrnoException e) {
-      throw context.failure("create a domain on " + context.name(), e);
-    }
+    MemorySegment pd =
+        context.call("create a domain on " + context.name(), () -> Verbs.allocPd(context.handle()));
     try {
       return new VerbsDomain(this, pd, false);
     } catch (RuntimeException | Error e) {
@@ -178,8 +171,9 @@ public final class VerbsDevice implements DriverDevice {
     return context;
   }
 
-  QueueDomain queueDomain(MemorySegment pd, int maxBuffers, KeyRestrictions restrictions) {
-    return new QueueDomain(context, options, connector, maxBuffers, pd, restrictions);
+  QueueDomain queueDomain(MemorySegment pd, int maxBuffers) {
+    return new QueueDomain(
+        context, options, connector, maxBuffers, pd, new KeyRestrictions(context));
   }
 
   void requireEndpoints() {
@@ -192,7 +186,7 @@ public final class VerbsDevice implements DriverDevice {
   }
 
   private static List<Port> ports(DeviceContext context) {
-    return context.ports().stream().map(context::describe).toList();
+    return context.ports().stream().map(PortAttributes::describe).toList();
   }
 
   private Capabilities reportedCapabilities() {
@@ -228,11 +222,10 @@ public final class VerbsDevice implements DriverDevice {
                 sharedReceives ? Math.min(buffers, limits.maxSharedBuffers()) : buffers)
             // mlx5 does so at once, and no provider promises otherwise.
             .reusesKeys(true)
-            .iovas(!limits.softIwarp())
             .dmaBuf(Verbs.hasDmaBuf())
             .onDemandPaging(
                 limits.pagingOperations() != 0 && (!limits.softRoce() || options.softRocePaging()));
-    listed.numaNode().ifPresent(reported::numaNode);
+    context.listed().numaNode().ifPresent(reported::numaNode);
     return reported.build();
   }
 }

@@ -11,6 +11,7 @@ import io.pindown.ffi.internal.verbs.call.NativeMemory;
 import io.pindown.ffi.internal.verbs.call.Verbs;
 import io.pindown.ffi.internal.verbs.device.DeviceContext;
 import io.pindown.ffi.internal.verbs.queue.KeyRestrictions;
+import io.pindown.ffi.internal.verbs.queue.QueueDomain;
 import io.pindown.ffi.internal.verbs.queue.VerbsQueue;
 import io.pindown.ffi.internal.verbs.window.Windows;
 import io.pindown.spi.DriverDomain;
@@ -31,6 +32,7 @@ final class VerbsDomain implements DriverDomain {
   private final DeviceContext context;
   private final MemorySegment pd;
   private final boolean borrowed;
+  private final QueueDomain forQueues;
   private final KeyRestrictions restrictions;
   private final @Nullable Windows windows;
 
@@ -39,9 +41,10 @@ final class VerbsDomain implements DriverDomain {
     this.context = device.context();
     this.pd = pd;
     this.borrowed = borrowed;
-    this.restrictions = new KeyRestrictions(context);
+    this.forQueues = device.queueDomain(pd, device.capabilities().maxMessageRegions());
+    this.restrictions = forQueues.restrictions();
     boolean hasWindows = device.capabilities().keys() == Capabilities.Keys.WINDOW;
-    this.windows = hasWindows ? new Windows(device.queueDomain(pd, 1, restrictions)) : null;
+    this.windows = hasWindows ? new Windows(forQueues) : null;
   }
 
   @Override
@@ -98,16 +101,11 @@ final class VerbsDomain implements DriverDomain {
   @Override
   public DriverRegion registerDmaBuf(DmaBuf buffer, RegionRequest request) {
     try {
-      return region(
+      int access = request.access().bits();
+      long mr =
           Verbs.regDmabufMr(
-              pd,
-              buffer.offset(),
-              buffer.length(),
-              request.iova(),
-              buffer.fd(),
-              request.access().bits()),
-          false,
-          true);
+              pd, buffer.offset(), buffer.length(), request.iova(), buffer.fd(), access);
+      return region(mr, false, true);
     } catch (ErrnoException e) {
       throw noteIfLost(e);
     }
@@ -116,8 +114,7 @@ final class VerbsDomain implements DriverDomain {
   @Override
   public DriverQueue newQueue(QueueRequest request) {
     device.requireEndpoints();
-    int maxBuffers = device.capabilities().maxMessageRegions();
-    return new VerbsQueue(device.queueDomain(pd, maxBuffers, restrictions), request);
+    return new VerbsQueue(forQueues, request);
   }
 
   @Override

@@ -7,9 +7,9 @@ import io.pindown.ffi.internal.verbs.cm.CmLibrary;
 import io.pindown.ffi.internal.verbs.device.DeviceContext;
 import io.pindown.ffi.internal.verbs.device.DeviceList;
 import io.pindown.ffi.internal.verbs.device.ListedDevice;
+import io.pindown.ffi.internal.verbs.device.PortAttributes;
 import io.pindown.ffi.internal.verbs.device.Route;
 import io.pindown.ffi.internal.verbs.device.Sysfs;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 
@@ -30,22 +30,13 @@ public record VerbsReport(
     List<String> providers,
     List<String> kernelDevices,
     List<DeviceReport> devices) {
-  /**
-   * One device.
-   *
-   * @param name its name
-   * @param description one line for people
-   * @param problem why it cannot be opened, in sentences with the remedy
-   * @param ports its ports, if it can
-   */
+  /** One device. The problem is why it cannot be opened, in sentences with the remedy. */
   public record DeviceReport(
       String name, String description, Optional<String> problem, List<PortReport> ports) {}
 
   /**
    * One port.
    *
-   * @param number its number, from 1
-   * @param active whether it carries traffic
    * @param state "active", "down" or "waiting for a subnet manager"
    * @param linkLayer "Ethernet", "InfiniBand" or, as on EFA, "unspecified"
    * @param mtu the active MTU in bytes
@@ -57,7 +48,7 @@ public record VerbsReport(
   /** Looks now, opening each device for a moment. It never throws. */
   public static VerbsReport take() {
     List<String> providers =
-        Sysfs.names(Path.of("/etc/libibverbs.d")).stream()
+        Sysfs.names("/etc/libibverbs.d").stream()
             .map(file -> file.replaceFirst("\\.driver$", ""))
             .toList();
     try (DeviceList devices = DeviceList.list()) {
@@ -72,26 +63,24 @@ public record VerbsReport(
   }
 
   private static DeviceReport inspect(ListedDevice device) {
-    try {
-      return new DeviceReport(device.name(), device.description(), Optional.empty(), ports(device));
+    try (DeviceContext context = DeviceContext.open(device)) {
+      List<PortReport> ports = context.ports().stream().map(VerbsReport::inspect).toList();
+      return new DeviceReport(device.name(), device.description(), Optional.empty(), ports);
     } catch (PindownException e) {
       return new DeviceReport(
           device.name(), device.description(), Optional.ofNullable(e.getMessage()), List.of());
     }
   }
 
-  private static List<PortReport> ports(ListedDevice device) {
-    try (DeviceContext context = DeviceContext.open(device)) {
-      return context.ports().stream()
-          .map(port ->
-              new PortReport(
-                  port.number(),
-                  port.isActive(),
-                  port.stateInWords(),
-                  port.linkLayerInWords(),
-                  port.mtuBytes(),
-                  Route.inWords(context.gids(port))))
-          .toList();
-    }
+  private static PortReport inspect(PortAttributes port) {
+    String linkLayer =
+        switch (port.linkLayer()) {
+          case INFINIBAND -> "InfiniBand";
+          case ETHERNET -> "Ethernet";
+          case UNSPECIFIED -> "unspecified";
+        };
+    List<String> gids = port.routes().stream().map(Route::toString).toList();
+    return new PortReport(
+        port.number(), port.isActive(), port.stateInWords(), linkLayer, port.mtuBytes(), gids);
   }
 }

@@ -9,6 +9,7 @@ import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.Promise;
 import io.pindown.ffi.internal.generated.rdmacm.rdma_conn_param;
+import io.pindown.ffi.internal.generated.rdmacm.rdmacm_h;
 import io.pindown.ffi.internal.verbs.device.DeviceContext;
 import io.pindown.ffi.internal.verbs.device.VerbsOptions;
 import io.pindown.spi.connect.Connector;
@@ -102,7 +103,18 @@ public final class CmConnector implements Connector {
       channel = new CmChannel(device);
     }
     CmId id = channel.newId();
-    id.setTrafficClass(trafficClass);
+    // Without the option, the host's default_roce_tos applies.
+    if (trafficClass != 0) {
+      MemorySegment value = Arena.ofAuto().allocateFrom(JAVA_BYTE, (byte) trafficClass);
+      int option = rdmacm_h.RDMA_OPTION_ID_TOS();
+      id.call(
+          "rdma_set_option",
+          rdmacm_h.rdma_set_option$address(),
+          rdmacm_h.RDMA_OPTION_ID(),
+          option,
+          value,
+          1);
+    }
     return id;
   }
 
@@ -121,7 +133,9 @@ public final class CmConnector implements Connector {
   }
 
   /** Returns an {@code rdma_conn_param}. Its retries are the peer's, and 7 means for ever. */
-  static MemorySegment terms(CmEnd.Offer offer, byte[] greeting, Arena arena) {
+  static MemorySegment terms(CmEnd.Offer offer, byte[] greeting) {
+    // The greeting lives as long as the terms do, since they share an arena.
+    Arena arena = Arena.ofAuto();
     MemorySegment terms = rdma_conn_param.allocate(arena);
     rdma_conn_param.private_data(terms, arena.allocateFrom(JAVA_BYTE, greeting));
     rdma_conn_param.private_data_len(terms, (byte) greeting.length);

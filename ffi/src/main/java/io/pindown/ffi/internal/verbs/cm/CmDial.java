@@ -3,7 +3,6 @@ package io.pindown.ffi.internal.verbs.cm;
 import io.pindown.Peer;
 import io.pindown.PindownException;
 import io.pindown.ffi.internal.generated.rdmacm.rdmacm_h;
-import io.pindown.ffi.internal.verbs.device.Gid;
 import io.pindown.spi.ErrnoException;
 import io.pindown.spi.connect.LocalEnd;
 import io.pindown.spi.connect.Outgoing;
@@ -11,7 +10,6 @@ import io.pindown.spi.connect.RefusalException;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.lang.foreign.MemorySegment;
-import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.channels.ClosedChannelException;
 import java.util.Objects;
@@ -57,7 +55,7 @@ final class CmDial implements Outgoing {
   private Peer connect(CmId id, LocalEnd end, long deadline) throws IOException {
     end.prepare(connection -> {
       CmEnd.Offer offer = ((CmEnd) connection).attach(id);
-      id.call((it, arena) -> CmCall.CONNECT.run(it, CmConnector.terms(offer, greeting, arena)));
+      id.call("rdma_connect", rdmacm_h.rdma_connect$address(), CmConnector.terms(offer, greeting));
     });
     if (connector.device.isIwarp()) {
       // The kernel has connected the queue pair. Drivers differ on which depth they report where.
@@ -68,7 +66,7 @@ final class CmDial implements Outgoing {
     CmEvent reply = id.await(rdmacm_h.RDMA_CM_EVENT_CONNECT_RESPONSE(), deadline);
     end.connect(connection -> {
       ((CmEnd) connection).connect(id, reply.reads(), reply.served());
-      id.call((it, _) -> CmCall.ESTABLISH.run(it));
+      id.call("rdma_establish", rdmacm_h.rdma_establish$address());
     });
     return connector.peer(id, reply.data());
   }
@@ -76,24 +74,23 @@ final class CmDial implements Outgoing {
   /** Returns an identifier that has a path to the listener through our device. */
   private CmId resolve(long deadline) throws IOException {
     String ours = connector.device.name();
-    CmId id = resolveAddress(null, deadline);
+    CmId id = resolveAddress(MemorySegment.NULL, deadline);
     String routed = id.device();
     if (!routed.equals(ours)) {
       // Several adapters may be on one network, and the routing table names only the first.
-      Optional<InetAddress> source = ownAddress();
-      id = source.isEmpty() ? id : resolveAddress(new InetSocketAddress(source.get(), 0), deadline);
+      Optional<MemorySegment> source = ownAddress();
+      id = source.isEmpty() ? id : resolveAddress(source.get(), deadline);
       if (!id.device().equals(ours)) {
         throw new RefusalException(
             "the route to it is through %s, not %s. Open that device".formatted(routed, ours));
       }
     }
-    id.call((it, _) -> CmCall.RESOLVE_ROUTE.run(it, RESOLVE_MILLIS));
+    id.call("rdma_resolve_route", rdmacm_h.rdma_resolve_route$address(), RESOLVE_MILLIS);
     var _ = id.await(rdmacm_h.RDMA_CM_EVENT_ROUTE_RESOLVED(), deadline);
     return id;
   }
 
-  private CmId resolveAddress(@Nullable InetSocketAddress source, long deadline)
-      throws IOException {
+  private CmId resolveAddress(MemorySegment source, long deadline) throws IOException {
     closeCurrent();
     CmId id = connector.newId();
     current = id;
@@ -101,12 +98,9 @@ final class CmDial implements Outgoing {
       id.close();
     }
     try {
-      id.call((it, arena) ->
-          CmCall.RESOLVE_ADDRESS.run(
-              it,
-              source == null ? MemorySegment.NULL : SocketAddresses.write(source, arena),
-              SocketAddresses.write(listener, arena),
-              RESOLVE_MILLIS));
+      MemorySegment to = SocketAddresses.write(listener);
+      id.call(
+          "rdma_resolve_addr", rdmacm_h.rdma_resolve_addr$address(), source, to, RESOLVE_MILLIS);
       var _ = id.await(rdmacm_h.RDMA_CM_EVENT_ADDR_RESOLVED(), deadline);
       return id;
     } catch (InterruptedIOException | ClosedChannelException e) {
@@ -118,13 +112,14 @@ final class CmDial implements Outgoing {
     }
   }
 
-  private Optional<InetAddress> ownAddress() {
+  private Optional<MemorySegment> ownAddress() {
     return connector.device.ports().stream()
-        .flatMap(port -> connector.device.gids(port).values().stream())
-        .map(Gid::address)
+        .flatMap(port -> port.routes().stream())
+        .map(route -> route.gid().address())
         .filter(own -> own.getClass() == listener.getAddress().getClass())
         .filter(own -> !own.isLinkLocalAddress())
-        .findFirst();
+        .findFirst()
+        .map(own -> SocketAddresses.write(new InetSocketAddress(own, 0)));
   }
 
   @Override

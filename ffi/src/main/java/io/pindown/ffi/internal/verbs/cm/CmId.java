@@ -1,6 +1,5 @@
 package io.pindown.ffi.internal.verbs.cm;
 
-import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 
 import io.pindown.ffi.internal.generated.rdmacm.rdma_addr;
@@ -24,8 +23,8 @@ import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.ReentrantLock;
-import java.util.function.BiConsumer;
-import java.util.function.BiFunction;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 
 /**
  * An {@code rdma_cm_id} and its events. Any thread may use it. A call that fails throws an {@link
@@ -52,6 +51,7 @@ public final class CmId implements AutoCloseable {
   CmId(MemorySegment handle, Map<Long, CmId> registry) {
     this.handle = handle.reinterpret(rdma_cm_id.sizeof());
     this.registry = registry;
+    registry.put(handle.address(), this);
   }
 
   /** Returns the name of the device that an identifier is bound to, or "" if there is none. */
@@ -66,16 +66,13 @@ public final class CmId implements AutoCloseable {
 
   /** Fills in the {@code ibv_qp_attr} for the state that it names, and returns the mask. */
   public int attributes(MemorySegment attr) {
-    return ask((id, arena) -> {
-      MemorySegment mask = arena.allocate(JAVA_INT);
-      CmCall.ATTRIBUTES.run(id, attr, mask);
-      return mask.get(JAVA_INT, 0);
-    });
+    MemorySegment mask = Arena.ofAuto().allocate(JAVA_INT);
+    call("rdma_init_qp_attr", rdmacm_h.rdma_init_qp_attr$address(), attr, mask);
+    return mask.get(JAVA_INT, 0);
   }
 
-  /** Returns the peer's address. */
-  public InetSocketAddress peerAddress() {
-    return ask((_, _) -> SocketAddresses.read(rdma_addr.dst_storage(addresses())));
+  InetSocketAddress peerAddress() {
+    return ask(() -> SocketAddresses.read(rdma_addr.dst_storage(addresses())));
   }
 
   /** Runs an action, on any thread, once the connection is known to have ended. */
@@ -119,30 +116,17 @@ public final class CmId implements AutoCloseable {
   }
 
   InetSocketAddress localAddress() {
-    return ask((_, _) -> SocketAddresses.read(rdma_addr.src_storage(addresses())));
+    return ask(() -> SocketAddresses.read(rdma_addr.src_storage(addresses())));
   }
 
   String device() {
-    return ask((id, _) -> deviceOf(id));
+    return ask(() -> deviceOf(handle));
   }
 
-  void setTrafficClass(int value) {
-    int level = rdmacm_h.RDMA_OPTION_ID();
-    int option = rdmacm_h.RDMA_OPTION_ID_TOS();
-    // Without the option, the host's default_roce_tos applies.
-    if (value != 0) {
-      call((id, arena) ->
-          CmCall.SET_OPTION.run(id, level, option, arena.allocateFrom(JAVA_BYTE, (byte) value), 1));
-    }
-  }
-
-  /** Runs native calls on the identifier, with an arena for their arguments. */
-  void call(BiConsumer<MemorySegment, Arena> calls) {
-    var _ =
-        ask((id, arena) -> {
-          calls.accept(id, arena);
-          return true;
-        });
+  /** Calls a function that takes the identifier, and then these arguments. */
+  void call(String name, MemorySegment function, Object... arguments) {
+    Object[] all = Stream.concat(Stream.of(handle), Stream.of(arguments)).toArray();
+    var _ = ask(() -> CmLibrary.call(name, function, all));
   }
 
   /** Takes an event, unless it is closed or has too many. */
@@ -177,13 +161,13 @@ public final class CmId implements AutoCloseable {
     return event;
   }
 
-  private <T> T ask(BiFunction<MemorySegment, Arena, T> calls) {
+  private <T> T ask(Supplier<T> calls) {
     inCall.lock();
-    try (Arena arena = Arena.ofConfined()) {
+    try {
       if (closed) {
         throw new ErrnoException("a call of rdma_cm", EBADF);
       }
-      return calls.apply(handle, arena);
+      return calls.get();
     } finally {
       inCall.unlock();
       if (closed) {

@@ -1,7 +1,5 @@
 package io.pindown.ffi.internal.verbs.cm;
 
-import static java.lang.foreign.ValueLayout.JAVA_BYTE;
-
 import io.pindown.Peer;
 import io.pindown.ffi.internal.generated.rdmacm.rdmacm_h;
 import io.pindown.ffi.internal.socket.SocketListener;
@@ -11,28 +9,20 @@ import io.pindown.spi.connect.Incoming;
 import io.pindown.spi.connect.LocalEnd;
 import io.pindown.spi.connect.RefusalException;
 import java.io.IOException;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 import java.net.Inet6Address;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.nio.CharBuffer;
 import java.nio.charset.StandardCharsets;
-import java.util.Arrays;
 import java.util.Objects;
 
 /** A listening identifier, and the server's side of its handshakes. */
-public final class CmListener implements DriverListener {
+public record CmListener(CmConnector connector, CmId id, InetSocketAddress address)
+    implements DriverListener {
   /** The most bytes of a rejection on InfiniBand and RoCE. */
   private static final int MAX_REASON = 148;
-
-  private final CmConnector connector;
-  private final CmId id;
-  private final InetSocketAddress address;
-
-  private CmListener(CmConnector connector, CmId id, InetSocketAddress address) {
-    this.connector = connector;
-    this.id = id;
-    this.address = address;
-  }
 
   static CmListener open(CmConnector connector, InetSocketAddress address, int backlog)
       throws IOException {
@@ -46,7 +36,11 @@ public final class CmListener implements DriverListener {
     for (int tries = 1; ; tries++) {
       CmId id = connector.newId();
       try {
-        listen(id, bound, backlog, connector);
+        id.call("rdma_bind_addr", rdmacm_h.rdma_bind_addr$address(), SocketAddresses.write(bound));
+        if (!id.device().isEmpty()) {
+          requireOurs(id, connector);
+        }
+        id.call("rdma_listen", rdmacm_h.rdma_listen$address(), backlog);
         int port = id.localAddress().getPort();
         return new CmListener(connector, id, new InetSocketAddress(address.getAddress(), port));
       } catch (IOException | ErrnoException e) {
@@ -63,26 +57,12 @@ public final class CmListener implements DriverListener {
     }
   }
 
-  private static void listen(CmId id, InetSocketAddress address, int backlog, CmConnector connector)
-      throws RefusalException {
-    id.call((it, arena) -> CmCall.BIND.run(it, SocketAddresses.write(address, arena)));
-    if (!id.device().isEmpty()) {
-      requireOurs(id, connector);
-    }
-    id.call((it, _) -> CmCall.LISTEN.run(it, backlog));
-  }
-
   private static void requireOurs(CmId id, CmConnector connector) throws RefusalException {
     if (!id.device().equals(connector.device.name())) {
       throw new RefusalException(
           "the address belongs to %s, and the listener to %s"
               .formatted(id.device(), connector.device.name()));
     }
-  }
-
-  @Override
-  public InetSocketAddress address() {
-    return address;
   }
 
   @Override
@@ -124,17 +104,16 @@ public final class CmListener implements DriverListener {
       int served = unknown ? most.served() : Math.min(most.served(), event.served());
       var offer = new CmEnd.Offer(most.number(), most.sharesReceives(), reads, served);
       end.connect(id, reads, served);
-      id.call((it, arena) -> CmCall.ACCEPT.run(it, CmConnector.terms(offer, greeting, arena)));
+      id.call("rdma_accept", rdmacm_h.rdma_accept$address(), CmConnector.terms(offer, greeting));
     }
 
     @Override
     public void reject(String why) {
-      ByteBuffer fitted = ByteBuffer.allocate(MAX_REASON);
+      MemorySegment text = Arena.ofAuto().allocate(MAX_REASON);
+      ByteBuffer fitted = text.asByteBuffer();
       var _ = StandardCharsets.UTF_8.newEncoder().encode(CharBuffer.wrap(why), fitted, true);
-      byte[] text = Arrays.copyOf(fitted.array(), fitted.position());
       try {
-        id.call((it, arena) ->
-            rdmacm_h.rdma_reject(it, arena.allocateFrom(JAVA_BYTE, text), (byte) text.length));
+        id.call("rdma_reject", rdmacm_h.rdma_reject$address(), text, fitted.position());
       } catch (ErrnoException _) {
         // It has been closed, which rejects the peer too.
       }

@@ -21,8 +21,8 @@ final class SocketAddresses {
 
   private SocketAddresses() {}
 
-  static MemorySegment write(InetSocketAddress address, Arena arena) {
-    MemorySegment out = sockaddr_in6.allocate(arena);
+  static MemorySegment write(InetSocketAddress address) {
+    MemorySegment out = sockaddr_in6.allocate(Arena.ofAuto());
     if (address.getAddress() instanceof Inet6Address ipv6) {
       sockaddr_in6.sin6_family(out, (short) rdmacm_h.AF_INET6());
       sockaddr_in6.sin6_scope_id(out, ipv6.getScopeId());

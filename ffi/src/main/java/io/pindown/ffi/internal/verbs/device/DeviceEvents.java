@@ -1,10 +1,9 @@
 package io.pindown.ffi.internal.verbs.device;
 
+import static io.pindown.ffi.internal.verbs.device.Poller.NONE;
 import static java.lang.foreign.ValueLayout.ADDRESS;
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.pindown.ffi.internal.generated.libc.libc_h;
-import io.pindown.ffi.internal.generated.libc.pollfd;
 import io.pindown.ffi.internal.generated.verbs.ibv_async_event;
 import io.pindown.ffi.internal.generated.verbs.ibv_comp_channel;
 import io.pindown.ffi.internal.generated.verbs.ibv_context;
@@ -12,7 +11,6 @@ import io.pindown.ffi.internal.generated.verbs.verbs_h;
 import io.pindown.ffi.internal.os.Libc;
 import io.pindown.ffi.internal.verbs.call.Verbs;
 import io.pindown.spi.DeviceEventSink;
-import io.pindown.spi.ErrnoException;
 import io.pindown.spi.EventSource;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -28,30 +26,22 @@ import org.jspecify.annotations.Nullable;
  * context belong to its owner, and are never read.
  */
 public final class DeviceEvents implements EventSource {
-  private static final int EMFILE = 24;
-
-  /** A descriptor that {@code poll} passes over. */
-  private static final int NONE = -1;
-
   private final MemorySegment context;
-  private final boolean borrowed;
+  private final Poller poller = new Poller();
   private final Map<Long, Runnable> completionListeners = new ConcurrentHashMap<>();
   private final Map<Long, IntConsumer> listeners = new ConcurrentHashMap<>();
 
   private final Arena arena = Arena.ofAuto();
-  private final MemorySegment one = arena.allocateFrom(JAVA_LONG, 1);
 
   /** Where an asynchronous event is read to, and the lock for doing so. */
   private final MemorySegment event = ibv_async_event.allocate(arena);
 
   // Only the thread in await uses these.
-  private final MemorySegment watched = pollfd.allocateArray(3, arena);
-  private final MemorySegment counter = arena.allocate(JAVA_LONG);
   private final MemorySegment signalled = arena.allocate(ADDRESS);
   private final MemorySegment unused = arena.allocate(ADDRESS);
 
   // Each is set at its first use, under this object's monitor.
-  private volatile int wakeupFd = NONE;
+
   private volatile int asyncFd = NONE;
   private volatile int channelFd = NONE;
   private volatile MemorySegment channel = MemorySegment.NULL;
@@ -59,30 +49,26 @@ public final class DeviceEvents implements EventSource {
 
   private volatile boolean lost;
 
-  DeviceEvents(MemorySegment context, boolean borrowed) {
+  DeviceEvents(MemorySegment context) {
     this.context = context;
-    this.borrowed = borrowed;
   }
 
   /** Starts to report to the sink, and returns what a thread must wait in for that, if anything. */
-  public synchronized Optional<EventSource> watch(DeviceEventSink sink) {
+  public synchronized Optional<EventSource> watch(DeviceEventSink sink, boolean borrowed) {
     this.sink = sink;
     // A provider that has no events leaves the descriptor at 0 or -1.
     if (borrowed || ibv_context.async_fd(context) <= 0) {
       return Optional.empty();
     }
-    openWakeup();
-    asyncFd = nonBlocking(ibv_context.async_fd(context));
-    wakeUp();
+    asyncFd = Poller.nonBlocking(ibv_context.async_fd(context));
     return Optional.of(this);
   }
 
   /** Returns the {@code ibv_comp_channel*}, which the first call creates. */
   public synchronized MemorySegment channel() {
     if (channelFd == NONE) {
-      openWakeup();
       channel = Verbs.createCompChannel(context);
-      channelFd = nonBlocking(ibv_comp_channel.fd(channel));
+      channelFd = Poller.nonBlocking(ibv_comp_channel.fd(channel));
       wakeUp();
     }
     return channel;
@@ -144,28 +130,22 @@ public final class DeviceEvents implements EventSource {
   @Override
   public void await(int timeoutMillis) {
     // The descriptors of a lost device are always ready.
-    MemorySegment wakeups = watchFd(watched, 0, wakeupFd);
-    MemorySegment completions = watchFd(watched, 1, lost ? NONE : channelFd);
-    MemorySegment async = watchFd(watched, 2, lost ? NONE : asyncFd);
-    if (libc_h.poll(watched, 3, timeoutMillis) <= 0) {
-      return;
-    }
-    if (pollfd.revents(wakeups) != 0) {
-      var _ = libc_h.read(wakeupFd, counter, Long.BYTES);
-    }
-    if (pollfd.revents(async) != 0) {
+    poller.await(timeoutMillis, lost ? NONE : channelFd, lost ? NONE : asyncFd);
+    int completions = poller.events(0);
+    int async = poller.events(1);
+    if (async != 0) {
       var _ = readAsyncEvents();
     }
-    if (((pollfd.revents(completions) | pollfd.revents(async)) & ~libc_h.POLLIN()) != 0) {
+    if (((completions | async) & ~libc_h.POLLIN()) != 0) {
       deviceLost();
-    } else if (pollfd.revents(completions) != 0) {
+    } else if (completions != 0) {
       readCompletionEvents();
     }
   }
 
   @Override
   public void wakeUp() {
-    var _ = libc_h.write(wakeupFd, one, Long.BYTES);
+    poller.wakeUp();
   }
 
   /** Notes that the device was reset or removed, and tells whatever uses it. */
@@ -182,11 +162,7 @@ public final class DeviceEvents implements EventSource {
   }
 
   synchronized void close() {
-    int wakeup = wakeupFd;
-    wakeupFd = NONE;
-    if (wakeup != NONE) {
-      Libc.close(wakeup);
-    }
+    poller.close();
     // After a loss the library refuses, because it still counts the queues that the kernel freed.
     if (channelFd != NONE && verbs_h.ibv_destroy_comp_channel(channel) != 0 && lost) {
       Libc.close(channelFd);
@@ -222,38 +198,5 @@ public final class DeviceEvents implements EventSource {
         listener.accept(type);
       }
     }
-  }
-
-  /** Has one of an array of {@code pollfd} wait for input, and returns it. */
-  public static MemorySegment watchFd(MemorySegment watched, int index, int fd) {
-    MemorySegment entry = pollfd.asSlice(watched, index);
-    pollfd.fd(entry, fd);
-    pollfd.events(entry, (short) libc_h.POLLIN());
-    return entry;
-  }
-
-  private void openWakeup() {
-    if (wakeupFd == NONE) {
-      wakeupFd = newEventFd();
-    }
-  }
-
-  /** Returns a descriptor by which one thread wakes another. */
-  public static int newEventFd() {
-    int fd = libc_h.eventfd(0, libc_h.EFD_CLOEXEC() | libc_h.EFD_NONBLOCK());
-    if (fd == NONE) {
-      throw new ErrnoException("eventfd", EMFILE);
-    }
-    return fd;
-  }
-
-  /** Destroying an object withdraws its events, so a read may find none after poll saw one. */
-  public static int nonBlocking(int fd) {
-    var _ = Fcntl.WITH_INT.apply(fd, libc_h.F_SETFL(), libc_h.O_NONBLOCK());
-    return fd;
-  }
-
-  private static final class Fcntl {
-    static final libc_h.fcntl WITH_INT = libc_h.fcntl.makeInvoker(libc_h.C_INT);
   }
 }

@@ -15,9 +15,6 @@ import java.lang.foreign.MemorySegment;
 /**
  * What {@code ibv_query_device_ex} reports, as far as we need it.
  *
- * @param maxRegionLength the length of the largest region
- * @param pageSizeMask the page sizes
- * @param maxRegions the most regions
  * @param maxWorkRequests the depth of the deepest send or receive queue
  * @param maxBuffers the most scatter-gather entries of a work request, whatever its operation
  * @param maxCompletions the size of the largest completion queue
@@ -25,12 +22,8 @@ import java.lang.foreign.MemorySegment;
  * @param maxSharedBuffers the most scatter-gather entries of a shared receive
  * @param readsAsInitiator how many reads and atomic operations a queue pair can have under way
  * @param readsAsResponder how many of its peer's it can serve at once
- * @param atomics whether it has atomic operations
  * @param pagingOperations the {@code IBV_ODP_SUPPORT_*} bits of the operations that a reliable
  *     connection can do on a region with on-demand paging; 0 if there is no such paging
- * @param softRoce whether it is the kernel's software device, rxe
- * @param softIwarp whether it is the kernel's software device, siw
- * @param ports the number of ports
  */
 public record DeviceLimits(
     long maxRegionLength,

@@ -2,15 +2,15 @@ package io.pindown.ffi.internal.verbs.device;
 
 import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
-import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.ffi.internal.generated.verbs.ibv_context;
 import io.pindown.ffi.internal.generated.verbs.ibv_pd;
 import io.pindown.ffi.internal.generated.verbs.verbs_h;
-import io.pindown.ffi.internal.os.Libc;
+import io.pindown.ffi.internal.os.PageAccess;
 import io.pindown.ffi.internal.os.VerbsLibrary;
+import io.pindown.ffi.internal.verbs.call.NativeMemory;
 import io.pindown.ffi.internal.verbs.call.Verbs;
 import io.pindown.spi.ErrnoException;
 import java.lang.foreign.Arena;
@@ -20,59 +20,37 @@ import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
 
-/** The devices that libibverbs has now, or why it has none. For one thread. */
-public final class DeviceList implements AutoCloseable {
+/**
+ * The devices that libibverbs has now. For one thread.
+ *
+ * @param all the devices, sorted by name
+ * @param problem why there are none, as a clause that can follow "because"
+ */
+public record DeviceList(MemorySegment handle, List<ListedDevice> all, Optional<String> problem)
+    implements AutoCloseable {
   private static final int ENOSYS = 38;
-
-  private final MemorySegment list;
-  private final List<ListedDevice> all;
-  private final Optional<String> problem;
-
-  private DeviceList(MemorySegment list, int count) {
-    this.list = list;
-    all =
-        IntStream.range(0, count)
-            .mapToObj(index -> new ListedDevice(list.getAtIndex(ADDRESS, index)))
-            .sorted(Comparator.comparing(ListedDevice::name))
-            .toList();
-    problem = count == 0 ? Optional.of(whyEmpty()) : Optional.empty();
-  }
-
-  private DeviceList(String problem) {
-    list = MemorySegment.NULL;
-    all = List.of();
-    this.problem = Optional.of(problem);
-  }
 
   /** Lists the devices. Whatever is missing is a {@link #problem()}, not an exception. */
   public static DeviceList list() {
-    Optional<String> unavailable = VerbsLibrary.unavailable();
-    if (unavailable.isPresent()) {
-      return new DeviceList(unavailable.get());
+    Optional<String> problem = VerbsLibrary.unavailable();
+    if (problem.isEmpty()) {
+      try (Arena arena = Arena.ofConfined()) {
+        MemorySegment count = arena.allocate(JAVA_INT);
+        MemorySegment list = Verbs.getDeviceList(count);
+        List<ListedDevice> all =
+            IntStream.range(0, count.get(JAVA_INT, 0))
+                .mapToObj(index -> ListedDevice.at(list.getAtIndex(ADDRESS, index)))
+                .sorted(Comparator.comparing(ListedDevice::name))
+                .toList();
+        return new DeviceList(list, all, all.isEmpty() ? Optional.of(whyEmpty()) : problem);
+      } catch (ErrnoException e) {
+        String noRdma = "the kernel offers no RDMA to user space (modprobe ib_uverbs)";
+        problem = Optional.ofNullable(e.errno() == ENOSYS ? noRdma : e.getMessage());
+      }
     }
-    try (Arena arena = Arena.ofConfined()) {
-      MemorySegment count = arena.allocate(JAVA_INT);
-      MemorySegment list = Verbs.getDeviceList(count);
-      return new DeviceList(list, count.get(JAVA_INT, 0));
-    } catch (ErrnoException e) {
-      return new DeviceList(
-          e.errno() == ENOSYS
-              ? "the kernel offers no RDMA to user space (modprobe ib_uverbs)"
-              : String.valueOf(e.getMessage()));
-    }
+    return new DeviceList(MemorySegment.NULL, List.of(), problem);
   }
 
-  /** Returns the devices, sorted by name. */
-  public List<ListedDevice> all() {
-    return all;
-  }
-
-  /** Returns why there are none, as a clause that can follow "because". */
-  public Optional<String> problem() {
-    return problem;
-  }
-
-  /** Returns a device by name. */
   public ListedDevice named(String name) {
     return all.stream()
         .filter(device -> device.name().equals(name))
@@ -89,17 +67,8 @@ public final class DeviceList implements AutoCloseable {
     if (all.isEmpty() || !pd.isNative()) {
       return Optional.empty();
     }
-    // The kernel follows the pointers, so that a wild one is an error and not a crash.
-    int scratch = Libc.memfdCreate("pindown-adopt", Libc.MFD_CLOEXEC);
-    try {
-      long context = peek(scratch, pd.address() + ibv_pd.context$offset());
-      long device = peek(scratch, context + ibv_context.device$offset());
-      return all.stream().filter(each -> each.handle().address() == device).findFirst();
-    } catch (ErrnoException _) {
-      return Optional.empty();
-    } finally {
-      Libc.close(scratch);
-    }
+    long device = peek(peek(pd.address() + ibv_pd.context$offset()) + ibv_context.device$offset());
+    return all.stream().filter(each -> each.handle().address() == device).findFirst();
   }
 
   /** Returns the device of an {@code ibv_pd*}, or throws if the pointer leads to none. */
@@ -113,19 +82,14 @@ public final class DeviceList implements AutoCloseable {
 
   @Override
   public void close() {
-    if (list.address() != 0) {
-      verbs_h.ibv_free_device_list(list);
+    if (handle.address() != 0) {
+      verbs_h.ibv_free_device_list(handle);
     }
   }
 
-  private static long peek(int scratch, long address) {
-    try (Arena arena = Arena.ofConfined()) {
-      MemorySegment word = arena.allocate(JAVA_LONG);
-      long copied = Libc.pwrite(scratch, address, Long.BYTES, 0);
-      return Libc.pread(scratch, word.address(), copied, 0) == Long.BYTES
-          ? word.get(JAVA_LONG, 0)
-          : 0;
-    }
+  /** Follows a pointer. A wild one gives 0, and no crash. */
+  private static long peek(long address) {
+    return PageAccess.allows(address, Long.BYTES, false) ? NativeMemory.getLong(address, 0) : 0;
   }
 
   private static String whyEmpty() {

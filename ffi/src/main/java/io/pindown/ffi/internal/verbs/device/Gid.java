@@ -5,16 +5,11 @@ import java.net.UnknownHostException;
 import java.nio.ByteBuffer;
 
 /**
- * A port's global address. On RoCE and iWARP it is an IP address of the port's network interface.
- *
- * @param prefix the first 8 bytes
- * @param suffix the last 8 bytes
- * @param type the protocol that it is for
+ * A port's global address, in two halves. On RoCE and iWARP it is an IP address of its interface.
  */
 public record Gid(long prefix, long suffix, Type type) {
   /** The protocol of a GID. */
   public enum Type {
-    /** InfiniBand. */
     INFINIBAND("InfiniBand"),
     /** RoCE in Ethernet frames, which no router forwards. */
     ROCE_V1("RoCE v1"),
@@ -34,7 +29,6 @@ public record Gid(long prefix, long suffix, Type type) {
     }
   }
 
-  /** Reads 16 bytes. */
   public static Gid read(ByteBuffer in, Type type) {
     return new Gid(in.getLong(), in.getLong(), type);
   }
@@ -46,12 +40,10 @@ public record Gid(long prefix, long suffix, Type type) {
     return read(all, Type.IWARP);
   }
 
-  /** Returns the 16 bytes. */
   public byte[] bytes() {
     return ByteBuffer.allocate(16).putLong(prefix).putLong(suffix).array();
   }
 
-  /** Returns it as an IP address. */
   public InetAddress address() {
     try {
       return InetAddress.getByAddress(bytes());
@@ -70,9 +62,9 @@ public record Gid(long prefix, long suffix, Type type) {
         && isIpv4() == peer.isIpv4();
   }
 
-  /** Returns whether this is an unused table entry, which on InfiniBand still has a prefix. */
-  boolean isEmpty() {
-    return suffix == 0 && (prefix == 0 || type == Type.INFINIBAND || prefix == 0xfe80L << 48);
+  /** An unused entry of a table may still have a prefix. */
+  boolean isInUse() {
+    return suffix != 0 || (prefix != 0 && type != Type.INFINIBAND && prefix != 0xfe80L << 48);
   }
 
   /**

@@ -3,33 +3,37 @@ package io.pindown.ffi.internal.verbs.device;
 import io.pindown.Port;
 import io.pindown.Port.LinkLayer;
 import io.pindown.Port.State;
+import io.pindown.ffi.internal.generated.verbs.ibv_gid;
 import io.pindown.ffi.internal.generated.verbs.ibv_port_attr;
 import io.pindown.ffi.internal.generated.verbs.verbs_h;
 import io.pindown.ffi.internal.verbs.call.Verbs;
 import io.pindown.spi.PortSnapshot;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.net.InetAddress;
+import java.net.NetworkInterface;
+import java.net.SocketException;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
- * What {@code ibv_query_port} said of a port.
+ * What {@code ibv_query_port} said of a port. Its tables are read anew at each call.
  *
  * @param number the port's number, from 1
- * @param state whether it carries traffic
- * @param linkLayer the kind of network
  * @param needsGlobalRoute whether its packets need a global route header
  * @param lid its local address, on InfiniBand
  * @param mtu its {@code ibv_mtu}, from 1 for 256 bytes to 5 for 4096
  * @param maxMessage the length of the largest message, at most {@link #MAX_MESSAGE}
- * @param gidSlots the size of its GID table
- * @param pkeySlots the size of its table of partition keys
  */
 public record PortAttributes(
+    DeviceContext device,
     int number,
     State state,
     LinkLayer linkLayer,
@@ -48,22 +52,27 @@ public record PortAttributes(
   /** An address handle has one byte for the index. */
   private static final int MAX_GID_SLOTS = 256;
 
+  private static final int FULL_MEMBER = 0x8000;
+
   /** Sysfs writes a rate as "2.5 Gb/sec (1X SDR)". */
   private static final Pattern RATE = Pattern.compile("(\\d+(\\.\\d+)?) Gb/sec.*");
 
-  static PortAttributes query(ListedDevice device, MemorySegment context, int number) {
+  static PortAttributes query(DeviceContext device, int number) {
     try (Arena arena = Arena.ofConfined()) {
       // Zeroed, as the exported function fills in only the fields of an older layout.
       MemorySegment port = ibv_port_attr.allocate(arena);
-      Verbs.check("ibv_query_port", verbs_h.ibv_query_port(context, (byte) number, port));
+      Verbs.check("ibv_query_port", verbs_h.ibv_query_port(device.handle(), (byte) number, port));
       boolean ethernet = ibv_port_attr.link_layer(port) == verbs_h.IBV_LINK_LAYER_ETHERNET();
       // Old kernels name no link layer on InfiniBand, and EFA has none.
       LinkLayer otherwise =
-          device.hasInfiniBandTransport() ? LinkLayer.INFINIBAND : LinkLayer.UNSPECIFIED;
+          device.listed().isInfiniBandOrRoce() ? LinkLayer.INFINIBAND : LinkLayer.UNSPECIFIED;
+      int state = ibv_port_attr.state(port);
+      State inactive = state >= verbs_h.IBV_PORT_INIT() ? State.INITIALIZING : State.DOWN;
       long reported = Integer.toUnsignedLong(ibv_port_attr.max_msg_sz(port));
       return new PortAttributes(
+          device,
           number,
-          state(ibv_port_attr.state(port)),
+          state >= verbs_h.IBV_PORT_ACTIVE() ? State.ACTIVE : inactive,
           ethernet ? LinkLayer.ETHERNET : otherwise,
           ethernet || (ibv_port_attr.flags(port) & verbs_h.IBV_QPF_GRH_REQUIRED()) != 0,
           Short.toUnsignedInt(ibv_port_attr.lid(port)),
@@ -74,12 +83,10 @@ public record PortAttributes(
     }
   }
 
-  /** Returns whether the port carries traffic. */
   public boolean isActive() {
     return state == State.ACTIVE;
   }
 
-  /** Returns the MTU in bytes. */
   public int mtuBytes() {
     return 128 << mtu;
   }
@@ -93,38 +100,104 @@ public record PortAttributes(
     };
   }
 
-  /** Returns the link layer's usual name. */
-  public String linkLayerInWords() {
-    return switch (linkLayer) {
-      case INFINIBAND -> "InfiniBand";
-      case ETHERNET -> "Ethernet";
-      case UNSPECIFIED -> "unspecified";
-    };
-  }
-
   /** Returns the port as the API shows it. */
-  Port describe(Iterable<Gid> gids, Optional<String> rate) {
-    List<String> addresses = new ArrayList<>();
-    if (linkLayer == LinkLayer.INFINIBAND && lid != 0) {
-      addresses.add("LID " + lid);
-    }
-    gids.forEach(gid -> addresses.add(gid.address().getHostAddress()));
-    Matcher gigabits = RATE.matcher(rate.orElse(""));
+  public Port describe() {
+    Stream<String> local =
+        linkLayer == LinkLayer.INFINIBAND && lid != 0 ? Stream.of("LID " + lid) : Stream.empty();
+    Stream<String> global = routes().stream().map(route -> route.gid().address().getHostAddress());
+    Matcher gigabits = RATE.matcher(text("rate").orElse(""));
     // A port without a link still shows some rate.
     OptionalLong bits =
         state != State.DOWN && gigabits.matches()
             ? OptionalLong.of(Math.round(Double.parseDouble(gigabits.group(1)) * 1e9))
             : OptionalLong.empty();
     return new PortSnapshot(
-        number, state, linkLayer, bits, mtuBytes(), addresses.stream().distinct().toList());
+        number,
+        state,
+        linkLayer,
+        bits,
+        mtuBytes(),
+        Stream.concat(local, global).distinct().toList());
   }
 
-  private static State state(int state) {
-    if (state >= verbs_h.IBV_PORT_ACTIVE()) {
-      return State.ACTIVE;
+  /** Returns a route for each GID in use. They come and go with the interface's addresses. */
+  public List<Route> routes() {
+    if (device.isIwarp()) {
+      List<Gid> gids = interfaceAddresses().map(Gid::ofIwarp).toList();
+      return IntStream.range(0, gids.size())
+          .mapToObj(i -> new Route(this, i, gids.get(i), 0))
+          .toList();
     }
-    return state == verbs_h.IBV_PORT_INIT() || state == verbs_h.IBV_PORT_ARMED()
-        ? State.INITIALIZING
-        : State.DOWN;
+    return IntStream.range(0, gidSlots).mapToObj(this::route).flatMap(Optional::stream).toList();
+  }
+
+  /** Returns one of the {@link #routes}, which take up to 256 system calls to read. */
+  Optional<Route> route(int gidIndex) {
+    return device.isIwarp()
+        ? routes().stream().skip(gidIndex).findFirst()
+        : gid(gidIndex).map(gid -> new Route(this, gidIndex, gid, 0));
+  }
+
+  /** Returns the index of the first partition of which it is a full member, or else 0. */
+  int fullMembership() {
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment key = arena.allocate(Short.BYTES);
+      for (int index = 0; index < pkeySlots; index++) {
+        // The number of the partition is in the other bits, and 0 marks an unused entry.
+        if (verbs_h.ibv_query_pkey(device.handle(), (byte) number, index, key) == 0
+            && key.asByteBuffer().getChar() > FULL_MEMBER) {
+          return index;
+        }
+      }
+      return 0;
+    }
+  }
+
+  private Optional<Gid> gid(int index) {
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment raw = ibv_gid.allocate(arena);
+      if (index >= gidSlots
+          || verbs_h.ibv_query_gid(device.handle(), (byte) number, index, raw) != 0) {
+        return Optional.empty();
+      }
+      Gid gid =
+          Gid.read(
+              raw.asByteBuffer(),
+              linkLayer == LinkLayer.INFINIBAND ? Gid.Type.INFINIBAND : Gid.Type.OTHER);
+
+      return Optional.of(gid)
+          .filter(Gid::isInUse)
+          .map(used -> linkLayer == LinkLayer.ETHERNET ? asRoce(used, index) : used);
+    }
+  }
+
+  private Gid asRoce(Gid gid, int index) {
+    Gid.Type version =
+        text("gid_attrs/types/" + index)
+            .map(text -> text.endsWith("v2") ? Gid.Type.ROCE_V2 : Gid.Type.ROCE_V1)
+            .orElse(Gid.Type.ROCE);
+    return new Gid(gid.prefix(), gid.suffix(), version);
+  }
+
+  /** Old kernels do not name the interface, but its hardware address is the start of GID 0. */
+  private Stream<InetAddress> interfaceAddresses() {
+    Optional<String> name = text("gid_attrs/ndevs/0");
+    byte[] hardware = Arrays.copyOf(gid(0).map(Gid::bytes).orElse(new byte[0]), 6);
+    List<InetAddress> found = new ArrayList<>();
+    try {
+      for (NetworkInterface each : NetworkInterface.networkInterfaces().toList()) {
+        if (name.equals(Optional.of(each.getName()))
+            || Arrays.equals(each.getHardwareAddress(), hardware)) {
+          each.inetAddresses().forEach(found::add);
+        }
+      }
+    } catch (SocketException _) {
+      // An interface went away meanwhile.
+    }
+    return found.stream().filter(address -> !address.isLinkLocalAddress());
+  }
+
+  private Optional<String> text(String file) {
+    return device.listed().text("ports/" + number + "/" + file);
   }
 }

@@ -6,33 +6,23 @@ package io.pindown.ffi.internal.verbs.device;
  */
 public enum Provider {
   /** ConnectX-4 and later. */
-  MLX5(true, true, true),
+  MLX5,
   /** ConnectX-3 and earlier. */
-  MLX4(true, true, false),
+  MLX4,
   /** InfiniHost. */
-  MTHCA(true, true, false),
+  MTHCA,
   /** Soft-RoCE, where a post is a system call. */
-  SOFT_ROCE(false, true, false),
+  SOFT_ROCE,
   /** Soft-iWARP, where a post may be a system call. */
-  SOFT_IWARP(false, false, false),
+  SOFT_IWARP,
   /** Intel E810 and X722. */
-  IRDMA(false, false, false),
+  IRDMA,
   /** Broadcom. A post may sleep, to pace its doorbells. */
-  BNXT_RE(false, false, false),
+  BNXT_RE,
   /** qedr, ocrdma and cxgb4. */
-  OTHER_WITHOUT_COPY(false, false, false),
+  OTHER_WITHOUT_COPY,
   /** hns, and any provider of which nothing is known. */
-  OTHER(false, false, true);
-
-  private final boolean postsNeverBlock;
-  private final boolean pollsNeverBlock;
-  private final boolean mayCopyReceives;
-
-  Provider(boolean postsNeverBlock, boolean pollsNeverBlock, boolean mayCopyReceives) {
-    this.postsNeverBlock = postsNeverBlock;
-    this.pollsNeverBlock = pollsNeverBlock;
-    this.mayCopyReceives = mayCopyReceives;
-  }
+  OTHER;
 
   static Provider of(ListedDevice device, DeviceLimits limits) {
     if (limits.softRoce()) {
@@ -73,15 +63,15 @@ public enum Provider {
   }
 
   boolean postsNeverBlock() {
-    return postsNeverBlock;
+    return this == MLX5 || this == MLX4 || this == MTHCA;
   }
 
   boolean pollsNeverBlock() {
-    return pollsNeverBlock;
+    return postsNeverBlock() || this == SOFT_ROCE;
   }
 
   /** Returns whether its poll may copy a short message by CPU to the address of the receive. */
   boolean mayCopyReceives() {
-    return mayCopyReceives;
+    return this == MLX5 || this == OTHER;
   }
 }

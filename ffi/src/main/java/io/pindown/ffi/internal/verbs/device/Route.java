@@ -9,54 +9,34 @@ import io.pindown.Port.LinkLayer;
 import java.net.InetAddress;
 import java.net.NetworkInterface;
 import java.net.SocketException;
-import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
-import java.util.SortedMap;
 
 /**
- * The way by which a connection leaves the machine.
- *
- * @param port the port, as it was when the route was chosen
- * @param gidIndex the index of the source GID
- * @param gid the source GID
- * @param pkeyIndex the index of the partition key
+ * The way by which a connection leaves the machine: a port as it was when the route was chosen, its
+ * source GID, and the index of its partition key.
  */
 public record Route(PortAttributes port, int gidIndex, Gid gid, int pkeyIndex) {
-  private static final int FULL_MEMBER = 0x8000;
-
   /** Takes what was asked for, else the first active port that has a GID, and its best GID. */
   public static Route choose(
       DeviceContext device, OptionalInt portNumber, OptionalInt gidIndex, OptionalInt pkeyIndex) {
-    List<PortAttributes> candidates =
-        portNumber.isPresent() ? List.of(device.port(portNumber.getAsInt())) : device.ports();
-    for (PortAttributes port : candidates) {
-      // Reading a whole table takes up to 256 system calls.
-      if (port.isActive() && gidIndex.isPresent() && !device.isIwarp()) {
-        Optional<Gid> named = device.gid(port, gidIndex.getAsInt());
-        if (gidIndex.getAsInt() < port.gidSlots() && named.isPresent()) {
-          int pkey = pkeyIndex.orElseGet(() -> fullMember(device, port));
-          return new Route(port, gidIndex.getAsInt(), named.get(), pkey);
-        }
+    List<PortAttributes> candidates = ports(device, portNumber);
+    for (PortAttributes port : candidates.stream().filter(PortAttributes::isActive).toList()) {
+      Optional<Route> route =
+          gidIndex.isPresent() ? port.route(gidIndex.getAsInt()) : best(port.routes());
+      if (route.isPresent()) {
+        // Two limited members of a partition cannot talk, and index 0 is often a limited one.
+        return route.get().inPartition(pkeyIndex.orElseGet(port::fullMembership));
       }
-      SortedMap<Integer, Gid> gids =
-          port.isActive() ? device.gids(port) : Collections.emptySortedMap();
-      if (!gids.isEmpty()) {
-        int index = gidIndex.orElseGet(() -> best(port, gids));
-        Gid gid = gids.get(index);
-        if (gid == null) {
-          throw new PindownException(
-              Reason.INVALID_ARGUMENT,
-              "Port %d of %s has no GID at index %d. It has %s."
-                  .formatted(
-                      port.number(), device.name(), index, String.join(", ", inWords(gids))));
-        }
-        return new Route(port, index, gid, pkeyIndex.orElseGet(() -> fullMember(device, port)));
+      String others = port.routes().stream().map(Route::toString).collect(joining(", "));
+      if (gidIndex.isPresent() && !others.isEmpty()) {
+        throw new PindownException(
+            Reason.INVALID_ARGUMENT,
+            "Port %d of %s has no GID at index %d. It has %s."
+                .formatted(port.number(), device.name(), gidIndex.getAsInt(), others));
       }
     }
     throw new PindownException(
@@ -69,31 +49,18 @@ public record Route(PortAttributes port, int gidIndex, Gid gid, int pkeyIndex) {
   /** Returns the way by the GID that is this IP address, if an active port has it. */
   public static Optional<Route> from(
       InetAddress source, DeviceContext device, OptionalInt portNumber, OptionalInt pkeyIndex) {
-    for (PortAttributes port : device.ports()) {
-      if (port.isActive()
-          && port.linkLayer() == LinkLayer.ETHERNET
-          && portNumber.orElse(port.number()) == port.number()) {
-        SortedMap<Integer, Gid> gids = device.gids(port);
-        gids.values().removeIf(gid -> !gid.address().equals(source));
-        if (!gids.isEmpty()) {
-          int index = best(port, gids);
-          return Optional.of(
-              new Route(port, index, Objects.requireNonNull(gids.get(index)), pkeyIndex.orElse(0)));
-        }
-      }
-    }
-    return Optional.empty();
+    List<Route> routes =
+        ports(device, portNumber).stream()
+            .filter(port -> port.isActive() && port.linkLayer() == LinkLayer.ETHERNET)
+            .flatMap(port -> port.routes().stream())
+            .filter(route -> route.gid.address().equals(source))
+            .toList();
+    return best(routes).map(route -> route.inPartition(pkeyIndex.orElse(0)));
   }
 
   /** Returns the way that rdma_cm has chosen, for messages. */
   public static Optional<Route> at(DeviceContext device, int portNumber, int gidIndex) {
-    PortAttributes port = device.port(portNumber);
-    return device.gid(port, gidIndex).map(gid -> new Route(port, gidIndex, gid, 0));
-  }
-
-  /** Returns each entry of a GID table as a line for people. */
-  public static List<String> inWords(SortedMap<Integer, Gid> gids) {
-    return gids.entrySet().stream().map(entry -> entry.getKey() + ": " + entry.getValue()).toList();
+    return device.port(portNumber).route(gidIndex);
   }
 
   /**
@@ -101,45 +68,54 @@ public record Route(PortAttributes port, int gidIndex, Gid gid, int pkeyIndex) {
    * clause. The peer knows us by the addresses of this route, so no other can take its place.
    */
   public Optional<String> problem(DeviceContext device, int mtuInUse) {
-    String our = "our own port %d of %s ".formatted(port.number(), device.name());
     PortAttributes now = device.port(port.number());
+    String change = null;
     if (!now.isActive()) {
-      return Optional.of(our + "is " + now.stateInWords());
+      change = "is " + now.stateInWords();
+    } else if (now.lid() != port.lid()) {
+      change = "has changed its LID from %d to %d".formatted(port.lid(), now.lid());
+    } else if (now.mtu() < mtuInUse) {
+      change = "has lowered its MTU to " + now.mtuBytes();
+    } else if (device.isIwarp()) {
+      change =
+          now.routes().stream().map(Route::gid).anyMatch(gid::equals)
+              ? null
+              : "no longer has " + gid;
+    } else if (!now.route(gidIndex).map(Route::gid).equals(Optional.of(gid))) {
+      change = "no longer has %s at GID index %d".formatted(gid, gidIndex);
     }
-    if (now.lid() != port.lid()) {
-      return Optional.of(
-          our + "has changed its LID from %d to %d".formatted(port.lid(), now.lid()));
-    }
-    if (now.mtu() < mtuInUse) {
-      return Optional.of(our + "has lowered its MTU to " + now.mtuBytes());
-    }
-    if (device.isIwarp()) {
-      return device.gids(now).containsValue(gid)
-          ? Optional.empty()
-          : Optional.of(our + "no longer has " + gid);
-    }
-    return device.gid(now, gidIndex).equals(Optional.of(gid))
-        ? Optional.empty()
-        : Optional.of(our + "no longer has %s at GID index %d".formatted(gid, gidIndex));
+    return Optional.ofNullable(change)
+        .map(what -> "our own port %d of %s %s".formatted(port.number(), device.name(), what));
+  }
+
+  /** Returns its entry of the GID table, for people. */
+  @Override
+  public String toString() {
+    return gidIndex + ": " + gid;
+  }
+
+  private Route inPartition(int index) {
+    return new Route(port, gidIndex, gid, index);
+  }
+
+  private static List<PortAttributes> ports(DeviceContext device, OptionalInt number) {
+    return number.isPresent() ? List.of(device.port(number.getAsInt())) : device.ports();
   }
 
   /**
    * In a network namespace the table also holds the addresses of the host and of other namespaces,
-   * so an address of this process's own interfaces goes before any other.
+   * so an address of this process's own interfaces goes before any other. Of equals, the first
+   * wins.
    */
-  private static int best(PortAttributes port, SortedMap<Integer, Gid> gids) {
-    if (port.linkLayer() != LinkLayer.ETHERNET || gids.size() == 1) {
-      return gids.firstKey();
+  private static Optional<Route> best(List<Route> routes) {
+    if (routes.size() < 2 || routes.getFirst().port.linkLayer() != LinkLayer.ETHERNET) {
+      return routes.stream().findFirst();
     }
     Set<InetAddress> own = ownAddresses();
     Comparator<Gid> bestLast =
         Comparator.<Gid, Boolean>comparing(gid -> own.contains(gid.address()))
             .thenComparingInt(Gid::rank);
-    return Collections.min(
-            gids.entrySet(),
-            Map.Entry.<Integer, Gid>comparingByValue(bestLast.reversed())
-                .thenComparingInt(Map.Entry::getKey))
-        .getKey();
+    return routes.stream().reduce((a, b) -> bestLast.compare(a.gid, b.gid) >= 0 ? a : b);
   }
 
   private static Set<InetAddress> ownAddresses() {
@@ -152,20 +128,8 @@ public record Route(PortAttributes port, int gidIndex, Gid gid, int pkeyIndex) {
     }
   }
 
-  /** Two limited members of a partition cannot talk, and index 0 is often a limited one. */
-  private static int fullMember(DeviceContext device, PortAttributes port) {
-    for (int index = 0; index < port.pkeySlots(); index++) {
-      // The number of the partition is in the other bits, and 0 marks an unused entry.
-      if (device.pkey(port, index) > FULL_MEMBER) {
-        return index;
-      }
-    }
-    return 0;
-  }
-
   private static String whyUnusable(PortAttributes port) {
-    return "port "
-        + port.number()
-        + (port.isActive() ? " has no GID" : " is " + port.stateInWords());
+    String why = port.isActive() ? "has no GID" : "is " + port.stateInWords();
+    return "port " + port.number() + " " + why;
   }
 }

@@ -9,20 +9,10 @@ import java.util.OptionalInt;
 /**
  * The options of a verbs device. docs/operator/adapters.md explains each.
  *
- * @param port the port's number
- * @param gidIndex the index of the source GID
- * @param pkeyIndex the index of the partition key
- * @param serviceLevel the InfiniBand service level
- * @param trafficClass the traffic class of the global route header
  * @param mtu the largest MTU to use, as an {@code ibv_mtu}
- * @param maxMessage the length of the largest message
  * @param maxBuffers the most regions of a message
- * @param peerTimeout how long the adapter retries
- * @param heartbeat how often a silent peer is probed
- * @param connectTimeout how long a peer has to connect
  * @param softRocePaging whether Soft-RoCE offers on-demand paging, which on Linux 7.3 moves wrong
  *     bytes
- * @param windows whether remote keys are memory windows
  */
 public record VerbsOptions(
     OptionalInt port,

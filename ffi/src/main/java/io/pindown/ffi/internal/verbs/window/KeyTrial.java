@@ -18,15 +18,18 @@ import io.pindown.spi.ErrnoException;
 import java.lang.System.Logger.Level;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
 import java.util.function.Function;
+import java.util.stream.IntStream;
 
 /**
- * Finds out whether a device honours IOVAs and whether its windows hold their bounds, by writing to
- * a page of its own, in a domain of its own. Flags tell neither: Soft-RoCE's windows open their
- * whole region, and some kernel drivers ignore an IOVA.
+ * Finds out how a device's keys behave, on a page and in a domain that nothing else uses. Flags do
+ * not tell: Soft-RoCE's windows open their whole region, and some kernel drivers ignore an IOVA.
  */
 public final class KeyTrial {
-  /** What was found. */
+  /** Whether the device honours IOVAs, and whether its windows hold their bounds. */
   public record Result(boolean iovas, boolean windows) {}
 
   /** What holds if the device cannot be tried, as while its port is down. */
@@ -39,72 +42,62 @@ public final class KeyTrial {
   private static final int TARGET = 1;
   private static final int LENGTH = 3;
 
-  private final QueueDomain domain;
-  private final MemorySegment page;
-  private final long plain;
+  private final MemorySegment page = Arena.ofAuto().allocate(Libc.pageSize(), Libc.pageSize());
+  private final List<Long> regions = new ArrayList<>();
+  private final MemorySegment pd;
 
-  private KeyTrial(QueueDomain domain, MemorySegment page, long plain) {
-    this.domain = domain;
-    this.page = page;
-    this.plain = plain;
+  private KeyTrial(DeviceContext device) {
+    page.set(JAVA_BYTE, 0, (byte) 1);
+    pd = Verbs.allocPd(device.handle());
   }
 
   /** Tries a device that has reliable connections, and whose events nobody reads yet. */
   public static Result run(DeviceContext device, Function<MemorySegment, QueueDomain> domainOf) {
-    try (Arena arena = Arena.ofConfined()) {
-      MemorySegment page = arena.allocate(Libc.pageSize(), Libc.pageSize());
-      page.set(JAVA_BYTE, 0, (byte) 1);
-      MemorySegment pd = Verbs.allocPd(device.handle());
+    return attempt(device, trial -> trial.run(domainOf.apply(trial.pd))).orElse(UNTRIED);
+  }
+
+  /** Returns whether the device refuses a right. Any other failure shows nothing. */
+  public static boolean refuses(DeviceContext device, Access right) {
+    return attempt(
+            device,
+            trial ->
+                trial.register(trial.page.address(), right.bits(), ErrnoException.EOPNOTSUPP) == 0)
+        .orElse(false);
+  }
+
+  private static <T> Optional<T> attempt(DeviceContext device, Function<KeyTrial, T> steps) {
+    try {
+      KeyTrial trial = new KeyTrial(device);
       try {
-        long plain = register(pd, page, page.address(), Access.REMOTE_WRITE.bits());
-        try {
-          return new KeyTrial(domainOf.apply(pd), page, plain).run();
-        } finally {
-          var _ = Verbs.deregMr(plain);
-        }
+        return Optional.of(steps.apply(trial));
       } finally {
-        var _ = verbs_h.ibv_dealloc_pd(pd);
+        trial.regions.forEach(Verbs::deregMr);
+        var _ = verbs_h.ibv_dealloc_pd(trial.pd);
       }
     } catch (PindownException | ErrnoException e) {
       System.getLogger("io.pindown").log(Level.DEBUG, "Cannot try the keys of " + device.name(), e);
-      return UNTRIED;
+      return Optional.empty();
     }
   }
 
-  private Result run() {
-    boolean iovas = honoursIova();
+  private Result run(QueueDomain domain) {
+    int writable = Access.REMOTE_WRITE.bits();
+    long plain = register(page.address(), writable);
+    long high = register(IOVA, writable, ErrnoException.EINVAL, ErrnoException.EOPNOTSUPP);
+    boolean iovas = high != 0 && lands(domain, IOVA, TARGET, keyOf(high));
     // A refusal means something only if an ordinary write lands.
-    if (!iovas && !lands(page.address(), TARGET, keyOf(plain))) {
+    if (!iovas && !lands(domain, page.address(), TARGET, keyOf(plain))) {
       return UNTRIED;
     }
     boolean wanted = domain.options().windows() != WindowUse.OFF && Windows.exist(domain.device());
-    return new Result(iovas, wanted && windowsHold());
+    return new Result(iovas, wanted && windowsHold(domain));
   }
 
-  private boolean honoursIova() {
-    long mr;
-    try {
-      mr = register(domain.pd(), page, IOVA, Access.REMOTE_WRITE.bits());
-    } catch (ErrnoException e) {
-      if (e.errno() == ErrnoException.EINVAL || e.errno() == ErrnoException.EOPNOTSUPP) {
-        return false;
-      }
-      throw e;
-    }
-    try {
-      return lands(IOVA, TARGET, keyOf(mr));
-    } finally {
-      var _ = Verbs.deregMr(mr);
-    }
-  }
-
-  private boolean windowsHold() {
-    long mr = 0;
+  private boolean windowsHold(QueueDomain domain) {
+    long start = page.address();
     try (Windows windows = new Windows(domain)) {
-      int access = Access.LOCAL_WRITE.bits() | verbs_h.IBV_ACCESS_MW_BIND();
-      mr = register(domain.pd(), page, page.address(), access);
-      DriverKey window =
-          windows.grant(mr, page.address() + TARGET, 1, Access.REMOTE_WRITE).orElse(null);
+      long mr = register(start, Access.LOCAL_WRITE.bits() | verbs_h.IBV_ACCESS_MW_BIND());
+      DriverKey window = windows.grant(mr, start + TARGET, 1, Access.REMOTE_WRITE).orElse(null);
       if (window == null) {
         return false;
       }
@@ -113,33 +106,37 @@ public final class KeyTrial {
       boolean exact;
       try {
         exact =
-            lands(page.address(), TARGET, key)
-                && (forced || !lands(page.address(), TARGET + 1, key));
+            lands(domain, start, TARGET, key) && (forced || !lands(domain, start, TARGET + 1, key));
       } finally {
         window.revoke();
       }
-      return exact && !lands(page.address(), TARGET, key);
+      return exact && !lands(domain, start, TARGET, key);
     } catch (ErrnoException _) {
       return false;
-    } finally {
-      var _ = mr != 0 && Verbs.deregMr(mr) == 0;
     }
   }
 
-  /**
-   * Returns whether a write changes the page, through a key that knows the page by this address.
-   */
-  private boolean lands(long pageAddress, int offset, int remoteKey) {
+  /** Returns whether a write changes the page, through a key that knows it by this address. */
+  private boolean lands(QueueDomain domain, long pageAddress, int offset, int remoteKey) {
     page.set(JAVA_BYTE, offset, (byte) 0);
     try (Loopback loopback = new Loopback(domain)) {
-      int localKey = NativeMemory.getInt(plain, ibv_mr.lkey$offset());
+      int localKey = NativeMemory.getInt(regions.getFirst(), ibv_mr.lkey$offset());
       var _ = loopback.writeByte(page.address(), localKey, pageAddress + offset, remoteKey);
     }
     return page.get(JAVA_BYTE, offset) != 0;
   }
 
-  private static long register(MemorySegment pd, MemorySegment page, long iova, int access) {
-    return Verbs.regMr(pd, page.address(), LENGTH, iova, access);
+  /** Returns an {@code ibv_mr*} that lasts for the trial, or 0 at one of the refusals. */
+  private long register(long iova, int access, int... refusals) {
+    try {
+      regions.add(Verbs.regMr(pd, page.address(), LENGTH, iova, access));
+      return regions.getLast();
+    } catch (ErrnoException e) {
+      if (IntStream.of(refusals).noneMatch(errno -> errno == e.errno())) {
+        throw e;
+      }
+      return 0;
+    }
   }
 
   private static int keyOf(long mr) {
