@@ -9,7 +9,6 @@ import java.nio.channels.ByteChannel;
 import java.nio.channels.ClosedByInterruptException;
 import java.nio.channels.ClosedChannelException;
 import java.nio.channels.InterruptibleChannel;
-import java.time.Duration;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.ReentrantLock;
 
@@ -18,7 +17,6 @@ import java.util.concurrent.locks.ReentrantLock;
  * writes. As with a socket's channel, an interrupt closes it.
  */
 public final class StreamChannel implements ByteChannel, InterruptibleChannel {
-  private static final Duration LONG_WAIT = Duration.ofHours(1);
 
   private final ByteStream stream;
   private final ReentrantLock writing = new ReentrantLock();
@@ -44,8 +42,8 @@ public final class StreamChannel implements ByteChannel, InterruptibleChannel {
       throw new IllegalArgumentException("Cannot read into a read-only buffer.");
     }
     int count;
-    while ((count = stream.read(target)) == 0 && target.hasRemaining()) {
-      ByteStream.await(stream.readable(), LONG_WAIT);
+    while ((count = stream.inbound.read(target)) == 0 && target.hasRemaining()) {
+      ByteStream.await(stream.inbound.awaited(), ByteStream.FOREVER);
       requireStillOpen();
     }
     return count;
@@ -57,12 +55,12 @@ public final class StreamChannel implements ByteChannel, InterruptibleChannel {
     writing.lock();
     try {
       requireOpen();
-      ByteBuffer[] sources = {source};
-      int count = stream.write(sources, 1);
+
+      int count = stream.outbound.write(source);
       while (source.hasRemaining()) {
-        ByteStream.await(stream.writable(), LONG_WAIT);
+        ByteStream.await(stream.outbound.awaited(), ByteStream.FOREVER);
         requireStillOpen();
-        count += stream.write(sources, 1);
+        count += stream.outbound.write(source);
       }
       return count;
     } finally {
@@ -75,7 +73,7 @@ public final class StreamChannel implements ByteChannel, InterruptibleChannel {
     writing.lock();
     try {
       requireOpen();
-      stream.shutdownOutput();
+      stream.outbound.close();
     } finally {
       writing.unlock();
     }

@@ -72,7 +72,7 @@ public final class StreamListener implements ListenSocket {
   private void fillBacklog() {
     try {
       while (awaitRoom()) {
-        add(listener.accept(Duration.ofDays(36_500)));
+        add(listener.accept(ByteStream.FOREVER));
       }
     } catch (PindownException | InterruptedException e) {
       Loop.LOG.log(System.Logger.Level.DEBUG, "A listener has ended.", e);

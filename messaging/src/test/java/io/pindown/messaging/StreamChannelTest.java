@@ -142,7 +142,7 @@ class StreamChannelTest extends OnEachDevice {
         ByteStream.connect(clientDomain, listener.address(), LONG, ConnectOptions.defaults());
     ByteBuffer[] source = {ByteBuffer.allocate(300_000)};
     while (source[0].hasRemaining()) {
-      writer.write(source, 1);
+      writer.outbound.write(source, 1);
     }
     assertThatIOException()
         .isThrownBy(() -> writer.close(SHORT))
@@ -156,7 +156,7 @@ class StreamChannelTest extends OnEachDevice {
     // Exactly what the peer's buffers hold.
     ByteBuffer[] source = {ByteBuffer.allocate(256 << 10)};
     while (source[0].hasRemaining()) {
-      writer.write(source, 1);
+      writer.outbound.write(source, 1);
     }
     assertThatIOException().isThrownBy(() -> writer.close(SHORT.multipliedBy(10)));
   }

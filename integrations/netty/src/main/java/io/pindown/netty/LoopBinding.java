@@ -5,7 +5,9 @@ import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelPromise;
 import io.netty.util.concurrent.SingleThreadEventExecutor;
 import io.pindown.Transfer;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.RejectedExecutionException;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 final class LoopBinding {
   private final Channel channel;
   private final Runnable shutdownHook = this::closeForShutdown;
-  private volatile @Nullable Thread closingThread;
+  private CompletableFuture<?> closing = CompletableFuture.completedFuture(null);
 
   LoopBinding(Channel channel) {
     this.channel = channel;
@@ -60,49 +62,24 @@ final class LoopBinding {
     }
   }
 
-  /** Runs on the loop a task that completes the promise, and fails the promise if it throws. */
-  ChannelFuture complete(ChannelPromise promise, Runnable task) {
-    if (!channel.eventLoop().inEventLoop()) {
-      channel
-          .eventLoop()
-          .execute(() -> {
-            var _ = complete(promise, task);
-          });
-      return promise;
-    }
-    try {
-      task.run();
-    } catch (RuntimeException e) {
-      promise.tryFailure(e);
+  /** Runs on the loop, at once if the caller is on it, a task that completes the promise. */
+  ChannelFuture complete(ChannelPromise promise, Consumer<ChannelPromise> task) {
+    if (channel.eventLoop().inEventLoop()) {
+      task.accept(promise);
+    } else {
+      channel.eventLoop().execute(() -> task.accept(promise));
     }
     return promise;
   }
 
   /** Runs a close that may wait for the peer, off the loop. */
-  void startClosingThread(Runnable close) {
-    Thread thread = Thread.ofVirtual().unstarted(close);
-    closingThread = thread;
-    thread.start();
-  }
-
-  boolean isClosingThread() {
-    return Thread.currentThread().equals(closingThread);
+  void startClosing(Runnable close) {
+    closing = CompletableFuture.runAsync(close, Thread::startVirtualThread);
   }
 
   private void closeForShutdown() {
     channel.unsafe().close(channel.unsafe().voidPromise());
     // As a task, so that all channels of the loop have begun to close before it waits for one.
-    var _ = execute(this::awaitClosed);
-  }
-
-  private void awaitClosed() {
-    Thread thread = closingThread;
-    try {
-      if (thread != null) {
-        thread.join();
-      }
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
-    }
+    var _ = execute(closing::join);
   }
 }

@@ -19,7 +19,6 @@ import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.net.SocketAddress;
 import java.nio.channels.AlreadyBoundException;
-import java.time.Duration;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -34,7 +33,6 @@ import org.jspecify.annotations.Nullable;
 @SuppressWarnings("exports") // users do not need JSpecify to compile
 public final class RdmaServerSocketChannel extends AbstractServerChannel
     implements ServerSocketChannel {
-  private static final Duration NO_TIMEOUT = Duration.ofDays(36_500);
 
   private final Domain domain;
   private final ListenOptions options;
@@ -147,7 +145,7 @@ public final class RdmaServerSocketChannel extends AbstractServerChannel
 
   private void accept(Listener bound) {
     try {
-      ByteStream stream = new ByteStream(domain, bound.accept(NO_TIMEOUT));
+      ByteStream stream = new ByteStream(domain, bound.accept(ByteStream.FOREVER));
       Runnable arrive =
           () -> {
             accepting = false;

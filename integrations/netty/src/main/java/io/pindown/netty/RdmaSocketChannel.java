@@ -15,10 +15,12 @@ import io.netty.channel.socket.SocketChannelConfig;
 import io.pindown.ConnectOptions;
 import io.pindown.Domain;
 import io.pindown.messaging.internal.ByteStream;
+import io.pindown.messaging.internal.Outbound;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.SocketAddress;
 import java.net.SocketTimeoutException;
+import java.nio.ByteBuffer;
 import java.nio.channels.AlreadyConnectedException;
 import java.nio.channels.ClosedChannelException;
 import java.nio.channels.ConnectionPendingException;
@@ -43,17 +45,19 @@ import org.jspecify.annotations.Nullable;
 @SuppressWarnings("exports") // users do not need JSpecify to compile
 public final class RdmaSocketChannel extends AbstractChannel implements SocketChannel {
   private static final ChannelMetadata METADATA = new ChannelMetadata(false, 16);
-  private static final Duration NO_TIMEOUT = Duration.ofDays(36_500);
+  private static final int MAX_WRITE_BUFFERS = 1024;
+  private static final long MAX_WRITE_BYTES = 256 << 10;
 
   private final Domain domain;
   private final ConnectOptions options;
   private final StreamReader reader = new StreamReader(this);
-  private final StreamWriter writer = new StreamWriter(this);
+
   private final StreamConfig config = new StreamConfig(this, reader::cancelRead);
   private final LoopBinding binding = new LoopBinding(this);
   private volatile @Nullable ByteStream stream;
   private volatile boolean open = true;
-  private volatile boolean outputShutDown;
+  private boolean closesOffLoop;
+  private boolean waitingToWrite;
   private @Nullable ChannelPromise connecting;
 
   /** Creates an unconnected channel. */
@@ -139,7 +143,7 @@ public final class RdmaSocketChannel extends AbstractChannel implements SocketCh
 
   @Override
   public boolean isOutputShutdown() {
-    return outputShutDown || !isActive();
+    return !isActive() || !stream().outbound.isOpen();
   }
 
   @Override
@@ -154,12 +158,7 @@ public final class RdmaSocketChannel extends AbstractChannel implements SocketCh
 
   @Override
   public ChannelFuture shutdownInput(ChannelPromise promise) {
-    return binding.complete(
-        promise,
-        () -> {
-          reader.shutDown();
-          promise.trySuccess();
-        });
+    return binding.complete(promise, reader::shutDown);
   }
 
   @Override
@@ -169,7 +168,7 @@ public final class RdmaSocketChannel extends AbstractChannel implements SocketCh
 
   @Override
   public ChannelFuture shutdownOutput(ChannelPromise promise) {
-    return binding.complete(promise, () -> ((StreamUnsafe) unsafe()).shutdownOutput(promise));
+    return binding.complete(promise, ((StreamUnsafe) unsafe())::shutdownOutput);
   }
 
   @Override
@@ -179,18 +178,13 @@ public final class RdmaSocketChannel extends AbstractChannel implements SocketCh
 
   @Override
   public ChannelFuture shutdown(ChannelPromise promise) {
-    return binding.complete(
-        promise,
-        () -> {
-          reader.shutDown();
-          ((StreamUnsafe) unsafe()).shutdownOutput(promise);
-        });
+    var _ = shutdownInput(); // it fails only where the other half does too
+    return shutdownOutput(promise);
   }
 
   @Override
   protected void doShutdownOutput() {
-    stream().shutdownOutput();
-    outputShutDown = true;
+    stream().outbound.close();
   }
 
   @Override
@@ -233,9 +227,33 @@ public final class RdmaSocketChannel extends AbstractChannel implements SocketCh
         "A channel writes a ByteBuf or a FileRegion, not a " + message.getClass().getName() + ".");
   }
 
+  /** What does not fit stays in the buffer, which makes the channel unwritable. */
   @Override
-  protected void doWrite(ChannelOutboundBuffer buffer) throws IOException {
-    writer.write(buffer, ((StreamUnsafe) unsafe())::resumeWriting);
+  protected void doWrite(ChannelOutboundBuffer messages) throws IOException {
+    Outbound out = stream().outbound;
+    int spins = config.getWriteSpinCount();
+    while (spins-- > 0 && !messages.isEmpty() && writeSome(messages, out)) {}
+    if (!messages.isEmpty() && !waitingToWrite) {
+      waitingToWrite = true;
+      binding.executeAfter(out.awaited(), ((StreamUnsafe) unsafe())::resumeWriting);
+    }
+  }
+
+  /** Returns false if the stream is full. */
+  private static boolean writeSome(ChannelOutboundBuffer messages, Outbound out)
+      throws IOException {
+    if (messages.current() instanceof FileRegion file) {
+      long count = file.transferred() < file.count() ? file.transferTo(out, file.transferred()) : 0;
+      messages.progress(count);
+      return file.transferred() >= file.count() ? messages.remove() : count > 0;
+    }
+    ByteBuffer[] buffers = messages.nioBuffers(MAX_WRITE_BUFFERS, MAX_WRITE_BYTES);
+    if (messages.nioBufferCount() == 0) {
+      return messages.remove();
+    }
+    int count = out.write(buffers, messages.nioBufferCount());
+    messages.removeBytes(count);
+    return count > 0;
   }
 
   @Override
@@ -252,7 +270,7 @@ public final class RdmaSocketChannel extends AbstractChannel implements SocketCh
       connecting.tryFailure(new ClosedChannelException());
     }
     // Only a forced close is still on the event loop, which must not wait.
-    if (stream != null && (linger == 0 || !binding.isClosingThread())) {
+    if (stream != null && (linger == 0 || !closesOffLoop)) {
       stream().abort();
     } else if (stream != null) {
       stream().close(linger < 0 ? ByteStream.LINGER : Duration.ofSeconds(linger));
@@ -266,13 +284,15 @@ public final class RdmaSocketChannel extends AbstractChannel implements SocketCh
 
   private final class StreamUnsafe extends AbstractUnsafe {
     void resumeWriting() {
+      waitingToWrite = false;
       flush0();
     }
 
     @Override
     protected @Nullable Executor prepareToClose() {
       open = false;
-      return stream == null ? null : binding::startClosingThread;
+      closesOffLoop = stream != null;
+      return closesOffLoop ? binding::startClosing : null;
     }
 
     @Override
@@ -310,7 +330,10 @@ public final class RdmaSocketChannel extends AbstractChannel implements SocketCh
       try {
         ByteStream dialled =
             ByteStream.connect(
-                domain, server, millis > 0 ? Duration.ofMillis(millis) : NO_TIMEOUT, options);
+                domain,
+                server,
+                millis > 0 ? Duration.ofMillis(millis) : ByteStream.FOREVER,
+                options);
         if (!binding.execute(() -> connected(dialled, promise))) {
           dialled.abort();
         }

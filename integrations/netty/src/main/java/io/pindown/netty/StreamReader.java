@@ -1,6 +1,7 @@
 package io.pindown.netty;
 
 import io.netty.buffer.ByteBuf;
+import io.netty.channel.ChannelPromise;
 import io.netty.channel.RecvByteBufAllocator;
 import io.netty.channel.socket.ChannelInputShutdownEvent;
 import io.netty.channel.socket.ChannelInputShutdownReadComplete;
@@ -33,10 +34,15 @@ final class StreamReader {
     return shutDown;
   }
 
-  void shutDown() {
-    channel.stream().shutdownInput();
-    shutDown = true;
-    var _ = channel.binding().execute(this::readIfAsked);
+  void shutDown(ChannelPromise promise) {
+    try {
+      channel.stream().inbound.discard();
+      shutDown = true;
+      var _ = channel.binding().execute(this::readIfAsked);
+      promise.trySuccess();
+    } catch (RuntimeException e) {
+      promise.tryFailure(e);
+    }
   }
 
   private boolean isAsked() {
@@ -47,8 +53,8 @@ final class StreamReader {
     if (waiting || ended || !channel.isActive() || !channel.isRegistered()) {
       return;
     }
-    Transfer next = shutDown ? null : channel.stream().readable();
-    if (isAsked() || (watchesForEnd() && (next != null || channel.stream().isAtEnd()))) {
+    Transfer next = shutDown ? null : channel.stream().inbound.awaited();
+    if (isAsked() || (watchesForEnd() && (next != null || channel.stream().inbound.isAtEnd()))) {
       waiting = true;
       channel.binding().executeAfter(next, this::ready);
     }
@@ -60,7 +66,7 @@ final class StreamReader {
   }
 
   private void ready() {
-    if (watchesForEnd() && channel.isActive() && !isAsked() && channel.stream().isAtEnd()) {
+    if (watchesForEnd() && channel.isActive() && !isAsked() && channel.stream().inbound.isAtEnd()) {
       endOfStream();
     }
     readIfAsked();
@@ -113,7 +119,7 @@ final class StreamReader {
       count =
           shutDown
               ? -1
-              : channel.stream().read(buffer.nioBuffers(start, buffer.writableBytes())[0]);
+              : channel.stream().inbound.read(buffer.nioBuffers(start, buffer.writableBytes())[0]);
       buffer.writerIndex(start + Math.max(count, 0));
       return count;
     } finally {

@@ -38,7 +38,7 @@ class RawAddressTest {
             .writeLong(42);
     device.close();
 
-    ByteBuf theirs = Unpooled.directBuffer(8).writeBytes(ours);
+    ByteBuf theirs = Unpooled.directBuffer(8).writeBytes(ours.nioBuffer());
 
     assertThat(theirs.readLong()).isEqualTo(42);
   }

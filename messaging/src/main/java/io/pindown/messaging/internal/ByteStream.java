@@ -20,7 +20,6 @@ import java.net.ConnectException;
 import java.net.InetSocketAddress;
 import java.net.SocketException;
 import java.net.SocketTimeoutException;
-import java.nio.ByteBuffer;
 import java.nio.channels.AsynchronousCloseException;
 import java.time.Duration;
 import java.util.Arrays;
@@ -41,6 +40,8 @@ public final class ByteStream {
   /** How long a close waits for the peer to take what was written. */
   public static final Duration LINGER = Duration.ofSeconds(30);
 
+  public static final Duration FOREVER = Duration.ofDays(36_500);
+
   static final byte MORE = 'm';
   static final byte LAST = 'l';
   static final int HEADER_BYTES = 1;
@@ -51,11 +52,13 @@ public final class ByteStream {
   private static final byte[] GREETING = {'P', 'D', 'B', 'S', 1};
   private static final Duration DISCARD_INTERVAL = Duration.ofMillis(10);
 
+  public final Inbound inbound;
+  public final Outbound outbound;
+
   private final Endpoint endpoint;
   private final Arena arena = Arena.ofShared();
   private final Region region;
-  private final Inbound inbound;
-  private final Outbound outbound;
+
   private final AtomicBoolean freed = new AtomicBoolean();
 
   /** Takes over a connected endpoint of this domain, and closes it if that fails. */
@@ -145,41 +148,6 @@ public final class ByteStream {
     return endpoint.peer().orElseThrow();
   }
 
-  /** Reads what has arrived, and returns how many bytes that is, or -1 at the stream's end. */
-  public int read(ByteBuffer target) throws IOException {
-    return inbound.read(target);
-  }
-
-  /** Returns the transfer after which {@link #read} has something to say, or null if it has now. */
-  public @Nullable Transfer readable() {
-    return inbound.awaited();
-  }
-
-  /** Returns whether the peer has ended its stream, and all of it has been read. */
-  public boolean isAtEnd() {
-    return inbound.isAtEnd();
-  }
-
-  /** Takes as many bytes of the first {@code count} buffers as fit, and returns how many. */
-  public int write(ByteBuffer[] sources, int count) throws IOException {
-    return outbound.write(sources, count);
-  }
-
-  /** Returns the transfer after which {@link #write} can go on, or null if it can now. */
-  public @Nullable Transfer writable() {
-    return outbound.awaited();
-  }
-
-  /** Ends the outgoing stream after what has been written. */
-  public void shutdownOutput() {
-    outbound.shutDown();
-  }
-
-  /** Drops the incoming stream from now on. */
-  public void shutdownInput() {
-    inbound.discard();
-  }
-
   /**
    * Ends the outgoing stream, waits until the peer has all of it, and frees everything.
    *
@@ -187,29 +155,24 @@ public final class ByteStream {
    */
   public void close(Duration linger) throws IOException {
     long start = System.nanoTime();
-    boolean late = false;
-    outbound.shutDown();
-    for (Transfer send = outbound.unfinished();
-        send != null && !Thread.currentThread().isInterrupted();
-        send = outbound.unfinished()) {
-      if (Duration.ofNanos(System.nanoTime() - start).compareTo(linger) >= 0) {
-        late = true;
-        break;
+    try {
+      outbound.close();
+      for (Transfer send; (send = outbound.unfinished()) != null; await(send, DISCARD_INTERVAL)) {
+        if (System.nanoTime() - start >= linger.toNanos()
+            || Thread.currentThread().isInterrupted()) {
+          throw new SocketException(
+              "The channel was closed before the peer took all bytes and the stream's end.");
+        }
+        // A peer that is closing too waits for us to take its bytes.
+        inbound.discard();
       }
-      // A peer that is closing too waits for us to take its bytes.
-      inbound.discard();
-      await(send, DISCARD_INTERVAL);
-    }
-    // Asked before our own close, which would end the wait for the peer's goodbye.
-    boolean unwanted = outbound.unfinished() == null && outbound.hasLostBytes() && peerClosed();
-    IOException lost =
-        outbound.fail(new IOException("The channel was closed before the peer took all bytes."));
-    abort();
-    if (lost != null && !unwanted) {
-      throw again(lost);
-    }
-    if (late && lost == null) {
-      throw new SocketException("The channel was closed before the peer took the stream's end.");
+      // Asked before our own close, which would end the wait for the peer's goodbye.
+      IOException loss = outbound.loss();
+      if (loss != null && !peerClosed()) {
+        throw again(loss);
+      }
+    } finally {
+      abort();
     }
   }
 
@@ -226,7 +189,7 @@ public final class ByteStream {
   /** Frees everything at once. Unless the stream had ended, the peer's read fails. */
   public void abort() {
     inbound.fail(new AsynchronousCloseException());
-    var _ = outbound.fail(new AsynchronousCloseException());
+    outbound.fail(new AsynchronousCloseException());
     if (!freed.getAndSet(true)) {
       endpoint.close();
       region.close();

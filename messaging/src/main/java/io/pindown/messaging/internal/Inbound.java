@@ -1,13 +1,10 @@
 package io.pindown.messaging.internal;
 
-import static java.lang.foreign.ValueLayout.JAVA_BYTE;
-
 import io.pindown.Endpoint;
 import io.pindown.PindownException;
 import io.pindown.Region;
 import io.pindown.Transfer;
 import java.io.IOException;
-import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.List;
@@ -20,9 +17,11 @@ import org.jspecify.annotations.Nullable;
  * The receiving half of a {@link ByteStream}. A buffer is posted again once it has been read, so a
  * reader that is slow holds up the peer's sends, and that is the flow control.
  */
-final class Inbound {
+public final class Inbound {
   private static final Executor SOON =
       CompletableFuture.delayedExecutor(10, TimeUnit.MILLISECONDS, Thread::startVirtualThread);
+
+  private record Buffer(Region region, ByteBuffer unread, Transfer receive) {}
 
   private final Endpoint endpoint;
   private final ArrayDeque<Buffer> posted = new ArrayDeque<>();
@@ -32,41 +31,26 @@ final class Inbound {
   private boolean discarding;
   private @Nullable IOException failure;
 
-  private static final class Buffer {
-    final Region region;
-    final MemorySegment bytes;
-    @Nullable Transfer receive;
-    long position;
-    long limit;
-
-    Buffer(Region region) {
-      this.region = region;
-      bytes = region.segment();
-    }
-  }
-
   Inbound(Endpoint endpoint, List<Region> buffers) {
     this.endpoint = endpoint;
     synchronized (this) {
-      buffers.forEach(region -> post(new Buffer(region)));
+      buffers.forEach(region -> post(region, region.segment().asByteBuffer()));
     }
   }
 
-  synchronized int read(ByteBuffer target) throws IOException {
-    int start = target.position();
-    while (target.hasRemaining() && (!arrived.isEmpty() || collect())) {
-      Buffer buffer = arrived.getFirst();
-      int count = (int) Math.min(target.remaining(), buffer.limit - buffer.position);
-      MemorySegment.copy(buffer.bytes, buffer.position, MemorySegment.ofBuffer(target), 0, count);
-      target.position(target.position() + count);
-      buffer.position += count;
-      if (buffer.position == buffer.limit) {
-        post(arrived.removeFirst());
-        break; // asking for the next one would cost a poll, before the caller has seen these
-      }
+  /** Reads from one message that has arrived, and returns how many bytes, or -1 at the end. */
+  public synchronized int read(ByteBuffer target) throws IOException {
+    if (!target.hasRemaining()) {
+      return 0;
     }
-    if (target.position() > start || !arrived.isEmpty() || !target.hasRemaining()) {
-      return target.position() - start;
+    if (!arrived.isEmpty() || collect()) {
+      ByteBuffer unread = arrived.getFirst().unread;
+      int count = Math.min(target.remaining(), unread.remaining());
+      target.put(unread.slice(unread.position(), count));
+      if (!unread.position(unread.position() + count).hasRemaining()) {
+        post(arrived.removeFirst().region, unread);
+      }
+      return count;
     }
     if (failure != null && posted.isEmpty() && !endArrived) {
       throw ByteStream.again(failure);
@@ -75,16 +59,17 @@ final class Inbound {
   }
 
   /** Returns the receive to wait for, or null if {@link #read} has something to say now. */
-  synchronized @Nullable Transfer awaited() {
+  public synchronized @Nullable Transfer awaited() {
     return !arrived.isEmpty() || posted.isEmpty() ? null : posted.getFirst().receive;
   }
 
-  synchronized boolean isAtEnd() {
+  /** Returns whether the peer has ended its stream, and all of it has been read. */
+  public synchronized boolean isAtEnd() {
     return arrived.isEmpty() && !collect() && endArrived;
   }
 
   /** Drops what has come and what will, so that the peer's sends are never held up. */
-  synchronized void discard() {
+  public synchronized void discard() {
     discarding = true;
     merge();
   }
@@ -98,53 +83,44 @@ final class Inbound {
 
   /** Takes in the oldest receive if it is done, and returns whether it brought bytes. */
   private boolean collect() {
-    Buffer buffer = posted.peekFirst();
-    if (buffer == null || buffer.receive == null || !buffer.receive.isDone()) {
+    if (posted.isEmpty() || !posted.getFirst().receive.isDone()) {
       return false;
     }
-    posted.removeFirst();
+    Buffer buffer = posted.removeFirst();
     try {
-      buffer.position = ByteStream.HEADER_BYTES;
-      buffer.limit = buffer.receive.bytes();
-      int type = buffer.limit == 0 ? 0 : buffer.bytes.get(JAVA_BYTE, 0);
-      boolean hasBytes = buffer.limit > buffer.position;
-      endArrived = type == ByteStream.LAST;
-      if (endArrived) {
-        posted.clear();
-      } else if (type != ByteStream.MORE || !hasBytes) {
-        posted.clear();
-        failure = new IOException("The peer sent a message that is no part of a byte stream.");
-        return false;
+      ByteBuffer message = buffer.unread.limit((int) buffer.receive.bytes());
+      byte type = message.hasRemaining() ? message.get() : 0;
+      if (type == ByteStream.MORE && message.hasRemaining()) {
+        return arrived.add(buffer);
       }
-      return hasBytes && arrived.add(buffer);
+      endArrived = type == ByteStream.LAST;
+      if (!endArrived) {
+        failure = new IOException("The peer sent a message that is no part of a byte stream.");
+      }
     } catch (PindownException e) {
-      posted.clear();
       failure = ByteStream.reset(e.getMessage());
-      return false;
     }
+    posted.clear();
+    return endArrived && buffer.unread.hasRemaining() && arrived.add(buffer);
   }
 
-  private void post(Buffer buffer) {
-    if (endArrived || failure != null) {
-      return;
-    }
+  private void post(Region region, ByteBuffer bytes) {
     try {
-      buffer.receive = endpoint.receive(buffer.region);
+      if (!endArrived && failure == null) {
+        posted.add(new Buffer(region, bytes.clear(), endpoint.receive(region)));
+        watch();
+      }
     } catch (PindownException e) {
       // The receives before it hold what came before the connection ended, and are read first.
       failure = ByteStream.reset(e.getMessage());
-      return;
     }
-    posted.add(buffer);
-    watch();
   }
 
   /** Has {@link #merge} called a little after the last buffer that is posted now has been used. */
   private void watch() {
-    Buffer last = posted.peekLast();
-    if (!watching && last != null && last.receive != null) {
+    if (!watching && !posted.isEmpty()) {
       watching = true;
-      var _ = last.receive.completion().whenCompleteAsync((_, _) -> watched(), SOON);
+      var _ = posted.getLast().receive.completion().whenCompleteAsync((_, _) -> watched(), SOON);
     }
   }
 
@@ -160,22 +136,18 @@ final class Inbound {
    */
   private void merge() {
     for (int left = posted.size(); left > 0 && collect(); left--) {}
-    List<Buffer> unread = List.copyOf(arrived);
-    arrived.clear();
-    ArrayDeque<Buffer> freed = new ArrayDeque<>();
-    for (Buffer buffer : unread) {
-      Buffer last = arrived.peekLast();
-      long count = buffer.limit - buffer.position;
-      if (discarding) {
-        freed.add(buffer);
-      } else if (last != null && last.limit + count <= last.bytes.byteSize()) {
-        MemorySegment.copy(buffer.bytes, buffer.position, last.bytes, last.limit, count);
-        last.limit += count;
-        freed.add(buffer);
+    ByteBuffer last = ByteBuffer.allocate(0);
+    for (int left = arrived.size(); left > 0; left--) {
+      Buffer buffer = arrived.removeFirst();
+      int count = discarding ? 0 : buffer.unread.remaining();
+      int end = last.limit();
+      if (end + count <= last.capacity()) {
+        last.limit(end + count).put(end, buffer.unread, buffer.unread.position(), count);
+        post(buffer.region, buffer.unread);
       } else {
         arrived.add(buffer);
+        last = buffer.unread;
       }
     }
-    freed.forEach(this::post);
   }
 }

@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.nio.channels.ClosedChannelException;
+import java.nio.channels.WritableByteChannel;
 import java.util.ArrayDeque;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -18,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  * The sending half of a {@link ByteStream}. Bytes leave at once while buffers are free. The last
  * free buffer gathers them until it is full or a send completes, so small writes seldom wait.
  */
-final class Outbound {
+public final class Outbound implements WritableByteChannel {
   private record Send(Transfer transfer, boolean hasBytes) {}
 
   private final Endpoint endpoint;
@@ -45,10 +46,16 @@ final class Outbound {
 
   private synchronized void ended(IOException cause) {
     reap(1);
-    var _ = fail(cause);
+    fail(cause);
   }
 
-  synchronized int write(ByteBuffer[] sources, int count) throws IOException {
+  @Override
+  public int write(ByteBuffer source) throws IOException {
+    return write(new ByteBuffer[] {source}, 1);
+  }
+
+  /** Takes as many bytes of the first {@code count} buffers as fit, and returns how many. */
+  public synchronized int write(ByteBuffer[] sources, int count) throws IOException {
     if (shutDown) {
       throw new ClosedChannelException();
     }
@@ -77,11 +84,18 @@ final class Outbound {
   }
 
   /** Returns the send to wait for, or null if {@link #write} can go on now. */
-  synchronized @Nullable Transfer awaited() {
+  public synchronized @Nullable Transfer awaited() {
     return sends.size() < buffers.size() ? null : sends.getFirst().transfer;
   }
 
-  synchronized void shutDown() {
+  @Override
+  public synchronized boolean isOpen() {
+    return !shutDown;
+  }
+
+  /** Ends the outgoing stream after what has been written. */
+  @Override
+  public synchronized void close() {
     shutDown = true;
     flush();
   }
@@ -93,17 +107,16 @@ final class Outbound {
     return sends.isEmpty() ? null : sends.getFirst().transfer;
   }
 
-  synchronized boolean hasLostBytes() {
-    return lostBytes;
+  /** Returns why bytes that were written will not arrive, if so. */
+  synchronized @Nullable IOException loss() {
+    return lostBytes ? failure : null;
   }
 
-  /** Stops sending, and returns why bytes that were written have not arrived, if so. */
-  synchronized @Nullable IOException fail(IOException cause) {
+  synchronized void fail(IOException cause) {
     lostBytes |= filled > 0 || sends.stream().anyMatch(Send::hasBytes);
     filled = 0;
     sends.clear();
     failure = failure != null ? failure : cause;
-    return lostBytes ? failure : null;
   }
 
   private void flush() {
@@ -149,7 +162,7 @@ final class Outbound {
         sends.removeFirst();
       }
     } catch (PindownException e) {
-      var _ = fail(ByteStream.reset(e.getMessage()));
+      fail(ByteStream.reset(e.getMessage()));
     }
   }
 }
