@@ -1,25 +1,29 @@
 package io.pindown.spark;
 
-import io.pindown.Access;
-import io.pindown.Domain;
 import io.pindown.PindownException;
-import io.pindown.PoolOptions;
 import io.pindown.Region;
 import io.pindown.RegionPool;
+import io.pindown.RemoteRegion;
+import io.pindown.spark.Protocol.Corrupt;
 import io.pindown.spark.Protocol.Locate;
 import io.pindown.spark.Protocol.Located;
-import io.pindown.spark.Protocol.Piece;
+import io.pindown.spark.Protocol.Message;
 import java.io.EOFException;
+import java.io.File;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
-import java.nio.file.Path;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Iterator;
+import java.util.Deque;
 import java.util.List;
 import java.util.Optional;
+import java.util.zip.CRC32C;
 import org.apache.spark.network.buffer.FileSegmentManagedBuffer;
 import org.apache.spark.network.buffer.ManagedBuffer;
+import org.apache.spark.storage.BlockId;
+import org.apache.spark.storage.ShuffleBlockBatchId;
+import org.apache.spark.storage.ShuffleBlockId;
 
 /**
  * Turns a request for blocks into pieces that the reader can take by RDMA. The blocks are read from
@@ -28,48 +32,27 @@ import org.apache.spark.network.buffer.ManagedBuffer;
  * <p>Mapping the files would save no pass over the bytes, since each gets a checksum, and a disk
  * error under a mapping would crash the JVM.
  */
-final class BlockLocator {
-  /** An answer ends at this size, so that it is read while the next is made. */
-  private static final long MAX_ANSWER_BYTES = 4 << 20;
+record BlockLocator(
+    LocalBlocks localBlocks, RegionPool staging, int pieceLength, ShuffleMetrics metrics) {
+  /**
+   * A round trip on Spark's transport costs as much as copying several MiB, so one answer covers a
+   * usual request, which is a little above a fifth of {@code spark.reducer.maxSizeInFlight}.
+   */
+  static final int MAX_ANSWER_BYTES = 16 << 20;
 
   /** Where a block lies, and how many of its bytes earlier answers had. */
-  private record Extent(Path file, long start, long length, long offset) {}
-
-  private final LocalBlocks localBlocks;
-  private final RegionPool staging;
-  private final int pieceLength;
-  private final ShuffleMetrics metrics;
-
-  /** The domain closes the pool. */
-  BlockLocator(Domain domain, Settings settings, LocalBlocks localBlocks, ShuffleMetrics metrics) {
-    this.localBlocks = localBlocks;
-    this.metrics = metrics;
-    this.pieceLength = settings.budget().pieceLength();
-    this.staging =
-        domain.newPool(
-            Access.REMOTE_READ,
-            PoolOptions.defaults()
-                .withSharedKeys(true) // Any executor may ask for any block.
-                .withMaxBytes(settings.budget().staging())
-                .withMaxWait(settings.timeout().dividedBy(2)) // Refuse before the reader gives up.
-                .withIdleTimeout(settings.idleTimeout()));
-  }
+  private record Extent(BlockId id, File file, long start, long length, long offset) {}
 
   /**
    * Answers for as much of the request as there is room for, and at least one piece or empty block.
    *
-   * @param lease gets the buffers of the pieces. The caller closes them, after a failure too.
+   * @param buffers gets those of the pieces. The caller closes them, after a failure too.
    */
-  Located locate(Locate request, List<Region> lease) throws RdmaFailure, CorruptBlockException {
+  Message locate(Locate request, long lease, List<Region> buffers) throws RdmaFailure {
     try {
-      List<Extent> blocks = resolveFirst(request);
-      long wanted = blocks.stream().mapToLong(block -> block.length() - block.offset()).sum();
-      allocate(Math.min(wanted, MAX_ANSWER_BYTES), lease);
-      List<Long> lengths = fill(lease, blocks);
-      metrics.servedCopiedBytes.inc(lease.stream().mapToLong(Region::length).sum());
-      return new Located(lengths, lease.stream().map(Piece::of).toList());
-    } catch (CorruptBlockException e) {
-      throw e;
+      List<Extent> blocks = new ArrayList<>();
+      allocate(resolve(request, blocks), buffers);
+      return fill(blocks, lease, buffers);
     } catch (Exception e) { // Scala code throws checked exceptions that it does not declare.
       throw new RdmaFailure(
           e instanceof PindownException
@@ -80,90 +63,102 @@ final class BlockLocator {
     }
   }
 
-  RegionPool pool() {
-    return staging;
-  }
-
-  /** Finds the first blocks of the request, until there are enough for an answer. */
-  private List<Extent> resolveFirst(Locate request) throws IOException {
-    List<Extent> blocks = new ArrayList<>();
+  /** Adds the first blocks of the request, and returns the bytes of an answer with them. */
+  private long resolve(Locate request, List<Extent> blocks) throws IOException {
     long bytes = -request.offset();
-    for (String name : request.blocks()) {
+    for (int i = 0; i < request.blocks().size() && bytes < MAX_ANSWER_BYTES; i++) {
       try {
-        blocks.add(resolve(name, blocks.isEmpty() ? request.offset() : 0));
+        blocks.add(find(BlockId.apply(request.blocks().get(i)), i == 0 ? request.offset() : 0));
       } catch (Exception e) {
-        if (blocks.isEmpty()) {
+        if (i == 0) {
           throw e;
         }
         break; // The reader takes these, and hears of the failure when it asks for the rest.
       }
       bytes += blocks.getLast().length();
-      if (bytes >= MAX_ANSWER_BYTES) {
-        break;
-      }
     }
-    return blocks;
+    return Math.min(bytes, MAX_ANSWER_BYTES);
   }
 
-  private Extent resolve(String name, long offset) throws IOException {
-    ShuffleBlock block = ShuffleBlock.parse(name);
+  private Extent find(BlockId block, long offset) throws IOException {
+    if (!(block instanceof ShuffleBlockId || block instanceof ShuffleBlockBatchId)) {
+      throw new IOException("it is not a block of a map file.");
+    }
     ManagedBuffer data = localBlocks.find(block);
     if (!(data instanceof FileSegmentManagedBuffer segment)) {
       data.release();
       throw new IOException("it is not in a local file.");
     }
-    if (offset < 0 || offset > segment.getLength()) {
-      throw new EOFException(
-          "it has %d bytes, and no offset %d.".formatted(segment.getLength(), offset));
+    if (offset < 0 || offset > data.size()) {
+      throw new EOFException("it has %d bytes, and no offset %d.".formatted(data.size(), offset));
     }
-    if (offset == 0) {
-      localBlocks.verify(block);
-    }
-    return new Extent(segment.getFile().toPath(), segment.getOffset(), segment.getLength(), offset);
+    return new Extent(block, segment.getFile(), segment.getOffset(), data.size(), offset);
   }
 
-  /** Adds buffers for these bytes to the lease, or for as many as the pool has room for. */
-  private void allocate(long bytes, List<Region> lease) {
+  /** Adds buffers for these bytes, or for as many as the pool has room for. */
+  private void allocate(long bytes, List<Region> buffers) {
     for (long left = bytes; left > 0; left -= pieceLength) {
       long length = Math.min(left, pieceLength);
       // Only a lease that holds nothing may wait, or two could wait for each other.
       Optional<Region> buffer =
-          lease.isEmpty() ? Optional.of(staging.allocate(length)) : staging.tryAllocate(length);
+          buffers.isEmpty() ? Optional.of(staging.allocate(length)) : staging.tryAllocate(length);
       if (buffer.isEmpty()) {
         return;
       }
-      lease.add(buffer.get());
+      buffers.add(buffer.get());
     }
   }
 
-  /** Reads blocks until the buffers are full, and returns the lengths of those that it began. */
-  private static List<Long> fill(List<Region> buffers, List<Extent> blocks) throws IOException {
+  /** Reads blocks until the buffers are full. */
+  private Message fill(List<Extent> blocks, long lease, List<Region> buffers) throws IOException {
+    Deque<ByteBuffer> room = new ArrayDeque<>();
+    buffers.forEach(buffer -> room.add(buffer.segment().asByteBuffer()));
+    CRC32C checksum = new CRC32C();
     List<Long> lengths = new ArrayList<>();
-    Iterator<Region> unused = buffers.iterator();
-    ByteBuffer room = ByteBuffer.allocate(0);
+    long nextOffset = 0;
     for (Extent block : blocks) {
-      long done = block.offset();
-      try (FileChannel file = FileChannel.open(block.file())) {
-        while (done < block.length() && (room.hasRemaining() || unused.hasNext())) {
-          room = room.hasRemaining() ? room : unused.next().segment().asByteBuffer();
-          int wanted = (int) Math.min(room.remaining(), block.length() - done);
-          int count = file.read(room.slice(room.position(), wanted), block.start() + done);
-          if (count < 0) {
-            throw new EOFException(
-                "its index gives %d bytes at %d, but %s has %d."
-                    .formatted(block.length(), block.start(), block.file(), file.size()));
-          }
-          room.position(room.position() + count);
-          done += count;
-        }
-      }
-      if (done > block.offset() || done == block.length()) {
-        lengths.add(block.length());
-      }
-      if (done < block.length()) {
+      if (room.isEmpty() && (block.length() > block.offset() || nextOffset > 0)) {
         break;
       }
+      Optional<String> damage =
+          block.offset() == 0 ? localBlocks.findDamage(block.id()) : Optional.empty();
+      if (damage.isPresent()) {
+        return new Corrupt(block.id().name(), damage.get());
+      }
+      long end = read(block, room, checksum);
+      nextOffset = end < block.length() ? end : 0;
+      lengths.add(block.length());
     }
-    return lengths;
+    List<RemoteRegion> pieces = new ArrayList<>();
+    for (Region buffer : buffers) {
+      pieces.add(buffer.remote());
+      metrics.servedCopiedBytes.inc(buffer.length());
+    }
+    return new Located(lease, lengths, nextOffset, pieces, checksum.getValue());
+  }
+
+  /** Reads as much of the block as there is room for, and returns the offset where that ends. */
+  private static long read(Extent block, Deque<ByteBuffer> room, CRC32C checksum)
+      throws IOException {
+    long done = block.offset();
+    try (FileChannel file = FileChannel.open(block.file().toPath())) {
+      while (done < block.length() && !room.isEmpty()) {
+        ByteBuffer buffer = room.getFirst();
+        int wanted = (int) Math.min(buffer.remaining(), block.length() - done);
+        ByteBuffer part = buffer.slice(buffer.position(), wanted);
+        int count = file.read(part, block.start() + done);
+        if (count < 0) {
+          throw new EOFException(
+              "its index gives %d bytes at %d, but %s has %d."
+                  .formatted(block.length(), block.start(), block.file(), file.size()));
+        }
+        checksum.update(part.flip()); // Now, while the bytes are in the processor's cache.
+        done += count;
+        if (!buffer.position(buffer.position() + count).hasRemaining()) {
+          room.removeFirst();
+        }
+      }
+    }
+    return done;
   }
 }

@@ -2,7 +2,6 @@ package io.pindown.spark;
 
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
-import io.netty.buffer.UnpooledByteBufAllocator;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -13,13 +12,12 @@ import org.apache.spark.network.shuffle.DownloadFile;
 import org.apache.spark.network.shuffle.DownloadFileManager;
 import org.apache.spark.network.shuffle.DownloadFileWritableChannel;
 import org.apache.spark.network.util.JavaUtils;
-import org.apache.spark.network.util.NettyUtils;
 import org.apache.spark.network.util.TransportConf;
 
-/** Collects the pieces of one block, in order, until it is finished or discarded. */
+/** Collects the parts of one block, in order, until it is finished or discarded. */
 sealed interface BlockSink {
-  /** Copies the bytes of a transit buffer. */
-  void copy(ByteBuffer piece) throws IOException;
+  /** Retains or copies the next bytes. */
+  void add(ByteBuf part) throws IOException;
 
   /** Returns the block, which the caller releases. */
   ManagedBuffer finish() throws IOException;
@@ -27,43 +25,23 @@ sealed interface BlockSink {
   /** Frees what was collected. */
   void discard();
 
-  /** A block in memory: receive buffers, and where there was none, copies outside the pool. */
+  /** A block that stays in the buffers where it arrived. */
   final class InMemory implements BlockSink {
-    private final List<ByteBuf> pieces = new ArrayList<>();
-
-    /** Takes a buffer over. */
-    void add(ByteBuf piece) {
-      pieces.add(piece);
-    }
+    private final List<ByteBuf> parts = new ArrayList<>();
 
     @Override
-    public void copy(ByteBuffer piece) {
-      // The memory that Spark's own client would have used for these bytes.
-      ByteBuf copy =
-          NettyUtils.getSharedPooledByteBufAllocator(true, false).buffer(piece.remaining());
-      add(copy);
-      copy.writeBytes(piece);
+    public void add(ByteBuf part) {
+      parts.add(part.retain());
     }
 
     @Override
     public ManagedBuffer finish() {
-      ByteBuf block =
-          switch (pieces.size()) {
-            case 0 -> Unpooled.EMPTY_BUFFER;
-            case 1 -> pieces.getFirst();
-            default ->
-                UnpooledByteBufAllocator.DEFAULT
-                    .compositeBuffer(pieces.size())
-                    .addComponents(true, pieces);
-          };
-      pieces.clear();
-      return new NettyManagedBuffer(block);
+      return new NettyManagedBuffer(Unpooled.wrappedBuffer(parts.toArray(new ByteBuf[0])));
     }
 
     @Override
     public void discard() {
-      pieces.forEach(ByteBuf::release);
-      pieces.clear();
+      parts.forEach(ByteBuf::release);
     }
   }
 
@@ -80,9 +58,9 @@ sealed interface BlockSink {
     }
 
     @Override
-    public void copy(ByteBuffer piece) throws IOException {
-      while (piece.hasRemaining()) {
-        channel.write(piece);
+    public void add(ByteBuf part) throws IOException {
+      for (ByteBuffer bytes = part.nioBuffer(); bytes.hasRemaining(); ) {
+        channel.write(bytes);
       }
     }
 

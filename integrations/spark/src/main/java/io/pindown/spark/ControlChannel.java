@@ -2,6 +2,7 @@ package io.pindown.spark;
 
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.util.ArrayList;
 import java.util.List;
 import org.apache.spark.SecurityManager;
 import org.apache.spark.SparkConf;
@@ -17,6 +18,7 @@ import org.apache.spark.network.server.TransportServer;
 import org.apache.spark.network.server.TransportServerBootstrap;
 import org.apache.spark.network.util.TransportConf;
 import org.apache.spark.util.Utils;
+import scala.Function1;
 import scala.Option;
 import scala.Tuple2;
 
@@ -32,71 +34,42 @@ final class ControlChannel implements AutoCloseable {
   /** Spark keeps a timeout as an {@code int} of milliseconds. */
   private static final long MAX_TIMEOUT_SECONDS = 1_000_000;
 
-  /**
-   * Who this executor is, and how its application's connections are secured.
-   *
-   * @param host the name by which other executors reach this one
-   * @param bindAddress the address to listen on, which differs behind address translation
-   */
-  record Config(
-      String appId,
-      String executorId,
-      String host,
-      String bindAddress,
-      TransportConf transport,
-      SecurityManager security) {}
-
-  private final Config config;
+  final Launch launch;
+  final TransportConf transport;
   private final TransportContext context;
   private final TransportServer server;
   private final TransportClientFactory clients;
 
-  ControlChannel(Config config, Settings settings, RpcHandler handler) {
-    this.config = config;
+  ControlChannel(Launch launch, Settings settings, RpcHandler handler) {
+    this.launch = launch;
+    SecurityManager security = launch.security();
+    long seconds = Math.min(Math.ceilDiv(settings.timeout().toMillis(), 1000), MAX_TIMEOUT_SECONDS);
+    SparkConf conf = launch.conf().clone();
+    conf.setIfMissing("spark.pindown.io.connectionCreationTimeout", seconds + "s");
+    // Later than our own timeout, which names the cause better.
+    conf.setIfMissing("spark.pindown.io.connectionTimeout", 2 * seconds + "s");
+    var tls = Option.apply(security.getRpcSSLOptions());
+    transport = SparkTransportConf.fromSparkConf(conf, "pindown", THREADS, Option.empty(), tls);
+    context = new TransportContext(transport, handler);
 
-    context = new TransportContext(config.transport(), handler);
-    boolean authenticate = config.security().isAuthenticationEnabled();
-    List<TransportServerBootstrap> accepting =
-        authenticate
-            ? List.of(new AuthServerBootstrap(config.transport(), config.security()))
-            : List.of();
-    List<TransportClientBootstrap> connecting =
-        authenticate
-            ? List.of(
-                new AuthClientBootstrap(config.transport(), config.appId(), config.security()))
-            : List.of();
-    server =
-        Utils.<TransportServer>startServiceOnPort(
-                settings.port(),
-                port -> {
-                  TransportServer bound =
-                      context.createServer(config.bindAddress(), (Integer) port, accepting);
-                  return new Tuple2<>(bound, bound.getPort());
-                },
-                settings.portRetries(),
-                "Pindown shuffle")
-            ._1();
+    List<TransportServerBootstrap> accepting = new ArrayList<>();
+    List<TransportClientBootstrap> connecting = new ArrayList<>();
+    if (security.isAuthenticationEnabled()) {
+      accepting.add(new AuthServerBootstrap(transport, security));
+      connecting.add(new AuthClientBootstrap(transport, conf.getAppId(), security));
+    }
+    Function1<Object, Tuple2<TransportServer, Object>> bind =
+        port -> {
+          var bound = context.createServer(launch.bindAddress(), (Integer) port, accepting);
+          return new Tuple2<>(bound, bound.getPort());
+        };
+    int retries = conf.getInt("spark.port.maxRetries", 16);
+    server = Utils.startServiceOnPort(settings.port(), bind, retries, "Pindown shuffle")._1();
     clients = context.createClientFactory(connecting);
   }
 
-  /** Returns the application's network settings, with timeouts that follow ours. */
-  static TransportConf transportConf(SparkConf conf, Settings settings, SecurityManager security) {
-    long seconds = Math.min(Math.ceilDiv(settings.timeout().toMillis(), 1000), MAX_TIMEOUT_SECONDS);
-    SparkConf own =
-        conf.clone()
-            .setIfMissing("spark.pindown.io.connectionCreationTimeout", seconds + "s")
-            // Later than ours, which names the cause better.
-            .setIfMissing("spark.pindown.io.connectionTimeout", 2 * seconds + "s");
-    return SparkTransportConf.fromSparkConf(
-        own, "pindown", THREADS, Option.empty(), Option.apply(security.getRpcSSLOptions()));
-  }
-
-  InetSocketAddress address() {
-    return InetSocketAddress.createUnresolved(config.host(), server.getPort());
-  }
-
-  String appId() {
-    return config.appId();
+  int port() {
+    return server.getPort();
   }
 
   /** Opens and authenticates a new connection, which the caller closes. */

@@ -3,11 +3,9 @@ package io.pindown.spark;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import org.apache.spark.SparkContext;
-import org.apache.spark.SparkEnv;
+import org.apache.spark.SparkContext$;
 import org.apache.spark.rpc.RpcAddress;
 import org.apache.spark.rpc.RpcCallContext;
 import org.apache.spark.rpc.RpcEnv;
@@ -48,27 +46,21 @@ final class Directory implements ThreadSafeRpcEndpoint {
   private final Set<String> loggedReasons = ConcurrentHashMap.newKeySet();
   private volatile @Nullable ByteAccumulators accumulators;
 
-  private Directory(RpcEnv rpcEnv) {
-    this.rpcEnv = rpcEnv;
-  }
-
   /** Starts a directory, which ends with the RPC environment. */
-  static Directory start(RpcEnv rpcEnv) {
-    Directory directory = new Directory(rpcEnv);
-    rpcEnv.setupEndpoint(NAME, directory);
-    return directory;
+  Directory(RpcEnv rpcEnv) {
+    this.rpcEnv = rpcEnv;
+    rpcEnv.setupEndpoint(NAME, this);
   }
 
-  /** Registers the accumulators, once. The context does not exist yet when the directory starts. */
-  synchronized void registerAccumulators(SparkContext context) {
-    if (accumulators == null) {
-      accumulators = ByteAccumulators.register(context);
+  /** Logs the application's totals, if an executor has read a shuffle. */
+  void logTotals() {
+    ByteAccumulators totals = accumulators;
+    if (totals != null) {
+      LOG.info(
+          "Remote shuffle bytes: {} by RDMA, {} by Spark's own client.",
+          totals.rdma().sum(),
+          totals.fallback().sum());
     }
-  }
-
-  /** Returns the application's totals, if it has had a shuffle. */
-  Optional<ByteAccumulators> totals() {
-    return Optional.ofNullable(accumulators);
   }
 
   @Override
@@ -103,8 +95,12 @@ final class Directory implements ThreadSafeRpcEndpoint {
         }
         yield new String[0];
       }
-      case ACCUMULATORS ->
-          totals().orElseThrow().serialize(SparkEnv.get().closureSerializer().newInstance());
+      case ACCUMULATORS -> {
+        if (accumulators == null) { // There was no context yet when the directory started.
+          accumulators = ByteAccumulators.register(SparkContext$.MODULE$.getActive().get());
+        }
+        yield accumulators.serialize();
+      }
       default -> throw new IllegalArgumentException("Unknown request: " + message);
     };
   }

@@ -1,49 +1,41 @@
 package io.pindown.spark;
 
 import java.net.InetSocketAddress;
-import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
-import org.apache.spark.SparkConf;
-import org.apache.spark.SparkEnv;
-import org.apache.spark.TaskContext;
 import org.apache.spark.rpc.RpcEndpointRef;
-import org.apache.spark.rpc.RpcEnv;
-import org.apache.spark.util.RpcUtils;
 import org.jspecify.annotations.Nullable;
 import scala.reflect.ClassTag;
 
-/** An executor's way to the driver's {@link Directory}. Every call may block on the driver. */
-final class DirectoryClient implements PeerDirectory {
+/** An executor's way to the driver's {@link Directory}. A call may block on the driver. */
+class DirectoryClient {
   private final RpcEndpointRef driver;
-  private final Map<Long, ByteAccumulators> byTask = new ConcurrentHashMap<>();
+
   private volatile byte @Nullable [] accumulators;
 
-  DirectoryClient(SparkConf conf, RpcEnv rpcEnv) {
-    driver = RpcUtils.makeDriverRef(Directory.NAME, conf, rpcEnv);
+  DirectoryClient(RpcEndpointRef driver) {
+    this.driver = driver;
   }
 
-  @Override
-  public void publish(String executorId, InetSocketAddress control) {
-    String port = Integer.toString(control.getPort());
-    ask(String[].class, Directory.PUBLISH, executorId, control.getHostString(), port);
+  /** Announces that this executor serves blocks at that address. */
+  void publish(String executorId, String host, int port) {
+    ask(Directory.PUBLISH, executorId, host, Integer.toString(port));
   }
 
-  @Override
-  public void publishUnavailable(String executorId, String reason) {
-    ask(String[].class, Directory.PUBLISH, executorId, reason);
+  /** Announces that this executor serves no block by RDMA, and why. */
+  void publishUnavailable(String executorId, String reason) {
+    ask(Directory.PUBLISH, executorId, reason);
   }
 
-  @Override
-  public void reportFallback(RdmaFailure why) {
-    String[] message = {Directory.FALLBACK, why.reason().metricName(), why.detail()};
-    var _ = driver.ask(message, ClassTag.apply(String[].class));
+  /** Has the driver warn that blocks go by Spark's client. It does not wait. */
+  void reportFallback(RdmaFailure why) {
+    String[] message = {Directory.FALLBACK, why.reason().metricName, why.getMessage()};
+    var _ = driver.ask(message, ClassTag.Any());
   }
 
-  @Override
-  public InetSocketAddress lookUp(String executorId) throws RdmaFailure {
+  /** Returns the executor's control address, or throws with the reason why it has none. */
+  InetSocketAddress lookUp(String executorId) throws RdmaFailure {
     String[] entry;
     try {
-      entry = ask(String[].class, Directory.LOOK_UP, executorId);
+      entry = (String[]) ask(Directory.LOOK_UP, executorId);
     } catch (Exception e) { // Scala code throws checked exceptions that it does not declare.
       throw new RdmaFailure(
           FallbackReason.PEER_UNAVAILABLE, "Cannot ask the driver for executor " + executorId, e);
@@ -58,30 +50,15 @@ final class DirectoryClient implements PeerDirectory {
             : "Executor %s serves no block by RDMA: %s".formatted(executorId, entry[0]));
   }
 
-  /** Returns the accumulators of the calling thread's task, which all its readers share. */
-  ByteAccumulators accumulatorsOf(TaskContext task) {
-    ByteAccumulators ofTask = byTask.get(task.taskAttemptId());
-    if (ofTask == null) {
-      ofTask = newAccumulators();
-      byTask.put(task.taskAttemptId(), ofTask);
-      task.addTaskCompletionListener((TaskContext ended) -> {
-        byTask.remove(ended.taskAttemptId());
-      });
+  /** Returns accumulators that belong to the calling thread's task. */
+  ByteAccumulators newAccumulators() {
+    if (accumulators == null) {
+      accumulators = (byte[]) ask(Directory.ACCUMULATORS);
     }
-    return ofTask;
+    return ByteAccumulators.deserialize(accumulators);
   }
 
-  private ByteAccumulators newAccumulators() {
-    byte[] serialized = accumulators;
-    if (serialized == null) {
-      serialized = ask(byte[].class, Directory.ACCUMULATORS);
-      accumulators = serialized;
-    }
-    return ByteAccumulators.deserialize(
-        serialized, SparkEnv.get().closureSerializer().newInstance());
-  }
-
-  private <T> T ask(Class<T> answer, String... message) {
-    return driver.askSync(message, ClassTag.<T>apply(answer));
+  private Object ask(String... message) {
+    return driver.askSync(message, ClassTag.Any());
   }
 }

@@ -21,14 +21,10 @@ enum FallbackReason {
   /** A read failed, or something else went wrong on the way. */
   TRANSFER_FAILED("transferFailed");
 
-  private final String metricName;
+  /** The name that users see, in metrics and in the log. */
+  final String metricName;
 
   FallbackReason(String metricName) {
     this.metricName = metricName;
-  }
-
-  /** Returns the name that users see, in metrics and in the log. */
-  String metricName() {
-    return metricName;
   }
 }

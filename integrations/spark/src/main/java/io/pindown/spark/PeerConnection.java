@@ -8,9 +8,6 @@ import io.pindown.Region;
 import io.pindown.RemoteRegion;
 import io.pindown.Transfer;
 import io.pindown.spark.Protocol.Connect;
-import io.pindown.spark.Protocol.Connected;
-import io.pindown.spark.Protocol.Corrupt;
-import io.pindown.spark.Protocol.Locate;
 import io.pindown.spark.Protocol.Located;
 import io.pindown.spark.Protocol.Message;
 import io.pindown.spark.Protocol.Refused;
@@ -21,15 +18,15 @@ import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
+import org.apache.spark.network.buffer.NioManagedBuffer;
 import org.apache.spark.network.client.RpcResponseCallback;
 import org.apache.spark.network.client.TransportClient;
+import org.apache.spark.network.protocol.OneWayMessage;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -42,33 +39,24 @@ final class PeerConnection {
   private static final Duration PROBE_TIMEOUT = Duration.ofSeconds(10);
 
   private final String executorId;
-  private final TransportClient control;
-  private final Endpoint endpoint;
   private final Duration timeout;
-  private final AtomicLong leases = new AtomicLong();
+  private final Endpoint endpoint;
+  private final TransportClient control;
 
   /** What ended the session; every fetch that was using it reports this. */
   private final AtomicReference<@Nullable RdmaFailure> ended = new AtomicReference<>();
 
-  private PeerConnection(
-      String executorId, TransportClient control, Endpoint endpoint, Duration timeout) {
-    this.executorId = executorId;
-    this.control = control;
-    this.endpoint = endpoint;
-    this.timeout = timeout;
-  }
-
   /** Opens a session, and returns once the data path has carried a probe. */
-  static PeerConnection open(
+  PeerConnection(
       Domain domain,
       ControlChannel channel,
       String executorId,
       InetSocketAddress address,
       Settings settings)
       throws RdmaFailure {
-    Duration timeout = settings.timeout();
+    this.executorId = executorId;
+    timeout = settings.timeout();
     String action = "Cannot connect to executor " + executorId;
-    Endpoint endpoint;
     try {
       // All tasks share the queue, so a read waits for room in it.
       endpoint =
@@ -77,61 +65,60 @@ final class PeerConnection {
     } catch (PindownException e) {
       throw new RdmaFailure(FallbackReason.NO_DEVICE, action, e);
     }
-    PeerConnection peer;
     try {
-      peer = new PeerConnection(executorId, channel.connect(address), endpoint, timeout);
+      control = channel.connect(address);
     } catch (IOException | InterruptedException | RuntimeException e) {
       endpoint.close();
       throw new RdmaFailure(FallbackReason.PEER_UNAVAILABLE, action, e);
     }
     try {
-      Message hello = new Connect(channel.appId(), executorId, endpoint.address());
-      endpoint.connect(((Connected) peer.await(peer.ask(hello))).owner());
+      Message hello = new Connect(channel.launch.identityOf(executorId), endpoint.address());
+      endpoint.connect(((Connect) await(ask(hello))).endpoint());
       boolean patient = settings.strict() || timeout.compareTo(PROBE_TIMEOUT) < 0;
       endpoint.sendGathered(List.of()).await(patient ? timeout : PROBE_TIMEOUT);
     } catch (RdmaFailure e) {
-      throw peer.end(e);
+      throw end(e);
     } catch (RuntimeException e) {
       String what = "The data path to executor " + executorId + " carries nothing";
-      throw peer.end(new RdmaFailure(FallbackReason.PEER_UNAVAILABLE, what, e));
+      throw end(new RdmaFailure(FallbackReason.PEER_UNAVAILABLE, what, e));
     }
-    // An owner that is gone should not keep an endpoint here. This must not block the event loop.
-    peer.control
-        .getChannel()
-        .closeFuture()
-        .addListener(_ -> Thread.startVirtualThread(peer::close));
-    return peer;
   }
 
-  /** A request for blocks. The pieces of its answer stay readable until {@link #release}. */
-  record Lease(long number, CompletableFuture<Message> answer) {}
-
-  /** Sends a request for blocks, and does not wait. */
-  Lease locate(List<String> blocks, long offset) {
-    long number = leases.incrementAndGet();
-    return new Lease(number, ask(new Locate(number, offset, blocks)));
-  }
-
-  Located await(Lease lease) throws RdmaFailure, CorruptBlockException {
-    Message answer = await(lease.answer());
-    if (answer instanceof Corrupt(String detail)) {
-      throw new CorruptBlockException("On executor %s: %s".formatted(executorId, detail));
+  /** Sends a request, and does not wait. */
+  CompletableFuture<Message> ask(Message request) throws RdmaFailure {
+    RdmaFailure failure = ended.get();
+    if (failure != null) {
+      throw failure;
     }
-    return (Located) answer;
+    CompletableFuture<ByteBuffer> answer = new CompletableFuture<>();
+    // Made first, since the bytes are valid only during the callback.
+    CompletableFuture<Message> decoded = answer.thenApply(Protocol::decode);
+    control.sendRpc(Protocol.encode(request), new Callback(answer));
+    return decoded;
   }
 
-  /** Ends a lease as soon as it has begun. No read of its pieces may be in flight. */
-  void release(Lease lease) {
-    var _ =
-        lease
-            .answer()
-            .thenAccept(answer -> {
-              if (answer instanceof Located && isOpen()) {
-                // Nobody waits for the echo. Spark's one-way send has another signature in each
-                // version.
-                var _ = ask(new Release(lease.number()));
-              }
-            });
+  /** Waits for an answer, and throws if it is a refusal. */
+  Message await(CompletableFuture<Message> answer) throws RdmaFailure {
+    try {
+      Message message = answer.get(timeout.toNanos(), TimeUnit.NANOSECONDS);
+      if (message instanceof Refused(FallbackReason reason, String detail)) {
+        throw new RdmaFailure(reason, "Executor %s refused: %s".formatted(executorId, detail));
+      }
+      return message;
+    } catch (TimeoutException e) {
+      throw timedOut("a request");
+    } catch (ExecutionException | InterruptedException e) {
+      throw broken("Cannot ask executor ", Objects.requireNonNullElse(e.getCause(), e));
+    }
+  }
+
+  /** Ends the lease of an answer, if it has one. No read of its pieces may be in flight. */
+  void release(Message answer) {
+    if (answer instanceof Located located) {
+      // TransportClient.send does this too, but has another signature in each version of Spark.
+      var body = new NioManagedBuffer(Protocol.encode(new Release(located.lease())));
+      var _ = control.getChannel().writeAndFlush(new OneWayMessage(body));
+    }
   }
 
   Transfer read(RemoteRegion source, Region target) throws RdmaFailure {
@@ -151,38 +138,35 @@ final class PeerConnection {
     }
   }
 
-  boolean isOpen() {
-    return ended.get() == null && control.isActive();
+  /** Returns whether the session has ended in a way that a new one may mend: not by a timeout. */
+  boolean isBroken() {
+    RdmaFailure failure = ended.get();
+    return failure != null && failure.reason() != FallbackReason.TIMEOUT;
   }
 
-  /** Returns the failure, if the session ended because the owner stopped answering. */
-  Optional<RdmaFailure> timeout() {
-    return Optional.ofNullable(ended.get())
-        .filter(failure -> failure.reason() == FallbackReason.TIMEOUT);
-  }
-
-  void close() {
-    end(
-        new RdmaFailure(
-            FallbackReason.TRANSFER_FAILED,
-            "The connection to executor %s was closed.".formatted(executorId)));
+  /** Waits until either side ends the session. An owner that is gone keeps no endpoint here. */
+  void awaitEnd() {
+    var _ = control.getChannel().closeFuture().awaitUninterruptibly();
+    var _ = broken("Lost executor ", new IOException("the connection was closed."));
   }
 
   private RdmaFailure readFailed(PindownException cause) {
-    return end(
-        switch (cause.reason()) {
-          case TIMEOUT, QUEUE_FULL -> timeoutOf("an RDMA read");
-          default ->
-              new RdmaFailure(
-                  FallbackReason.TRANSFER_FAILED, "Cannot read from executor " + executorId, cause);
-        });
+    return switch (cause.reason()) {
+      case TIMEOUT, QUEUE_FULL -> timedOut("an RDMA read");
+      default -> broken("Cannot read from executor ", cause);
+    };
   }
 
-  private RdmaFailure timeoutOf(String what) {
-    return new RdmaFailure(
-        FallbackReason.TIMEOUT,
-        "Executor %s did not answer %s within %d ms (%s)."
-            .formatted(executorId, what, timeout.toMillis(), Settings.TIMEOUT));
+  private RdmaFailure broken(String action, Throwable cause) {
+    return end(new RdmaFailure(FallbackReason.TRANSFER_FAILED, action + executorId, cause));
+  }
+
+  private RdmaFailure timedOut(String what) {
+    return end(
+        new RdmaFailure(
+            FallbackReason.TIMEOUT,
+            "Executor %s did not answer %s within %d ms (%s)."
+                .formatted(executorId, what, timeout.toMillis(), Settings.TIMEOUT)));
   }
 
   /** Closes the session, and returns the first failure that it met. */
@@ -194,38 +178,10 @@ final class PeerConnection {
     return first;
   }
 
-  private CompletableFuture<Message> ask(Message request) {
-    CompletableFuture<Message> answer = new CompletableFuture<>();
-    control.sendRpc(Protocol.encode(request), new Callback(answer));
-    return answer;
-  }
-
-  private Message await(CompletableFuture<Message> answer) throws RdmaFailure {
-    try {
-      Message message = answer.get(timeout.toNanos(), TimeUnit.NANOSECONDS);
-      if (message instanceof Refused(FallbackReason reason, String detail)) {
-        throw new RdmaFailure(reason, "Executor %s refused: %s".formatted(executorId, detail));
-      }
-      return message;
-    } catch (TimeoutException e) {
-      throw end(timeoutOf("a request"));
-    } catch (ExecutionException | InterruptedException e) {
-      throw end(
-          new RdmaFailure(
-              FallbackReason.TRANSFER_FAILED,
-              "Cannot ask executor " + executorId,
-              Objects.requireNonNullElse(e.getCause(), e)));
-    }
-  }
-
-  private record Callback(CompletableFuture<Message> answer) implements RpcResponseCallback {
+  private record Callback(CompletableFuture<ByteBuffer> answer) implements RpcResponseCallback {
     @Override
     public void onSuccess(ByteBuffer response) {
-      try {
-        answer.complete(Protocol.decode(response));
-      } catch (IOException | RuntimeException e) {
-        answer.completeExceptionally(e);
-      }
+      answer.complete(response);
     }
 
     @Override

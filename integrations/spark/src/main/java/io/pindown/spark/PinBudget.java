@@ -6,7 +6,7 @@ package io.pindown.spark;
  *
  * @param total the sum of the shares, which the domain enforces
  * @param receive for fetched blocks that wait for their task
- * @param transit for pieces on their way to a file or to unregistered memory
+ * @param transit for pieces on their way to unregistered memory
  * @param staging for copies of blocks that this executor serves
  */
 record PinBudget(long total, long receive, long transit, long staging) {

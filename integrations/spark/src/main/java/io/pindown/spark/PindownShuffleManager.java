@@ -2,7 +2,8 @@ package io.pindown.spark;
 
 import io.pindown.Pindown;
 import java.util.List;
-import org.apache.spark.ShuffleDependency;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
@@ -13,9 +14,8 @@ import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
 import org.apache.spark.shuffle.ShuffleReader;
 import org.apache.spark.shuffle.sort.SortShuffleManager;
 import org.apache.spark.storage.BlockManager;
+import org.apache.spark.util.RpcUtils;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Spark's sort-based shuffle, with remote blocks fetched by RDMA read. Choose it with {@code
@@ -24,8 +24,6 @@ import org.slf4j.LoggerFactory;
  * <p>It extends Spark's manager instead of wrapping it, because Spark SQL tests for that class.
  */
 public final class PindownShuffleManager extends SortShuffleManager {
-  private static final Logger LOG = LoggerFactory.getLogger(PindownShuffleManager.class);
-
   /** The versions whose internal classes the tests have checked. */
   private static final List<String> SUPPORTED_VERSIONS = List.of("4.2", "4.3");
 
@@ -35,7 +33,26 @@ public final class PindownShuffleManager extends SortShuffleManager {
   /** Null on the driver, whose tasks, in local mode, have no remote block. */
   private final @Nullable OnExecutor executor;
 
-  private record OnExecutor(ShuffleNode node, DirectoryClient directory) {}
+  private record OnExecutor(
+      ShuffleNode node, DirectoryClient directory, Map<Long, TaskClient> byTask) {
+    /** Returns the client of the calling thread's task, which may have thousands of readers. */
+    TaskClient clientOf(TaskContext task) {
+      TaskClient known = byTask.get(task.taskAttemptId());
+      if (known != null) {
+        return known;
+      }
+      TaskClient client = new TaskClient(node, SparkEnv.get().blockManager().blockStoreClient());
+      ByteAccumulators accumulators = directory.newAccumulators();
+      byTask.put(task.taskAttemptId(), client);
+      // Listeners run last to first, so the readers release their blocks before this one runs.
+      task.addTaskCompletionListener((TaskContext ended) -> {
+        byTask.remove(ended.taskAttemptId());
+        client.endTask(ended.isInterrupted() || ended.isFailed());
+        accumulators.add(client.rdmaBytes.get(), client.fallbackBytes.get());
+      });
+      return client;
+    }
+  }
 
   /**
    * Called by Spark, on the driver and on each executor.
@@ -51,7 +68,7 @@ public final class PindownShuffleManager extends SortShuffleManager {
     if (supported && isDriver) {
       checkEncryption(settings, env);
     }
-    directory = supported && isDriver ? Directory.start(env.rpcEnv()) : null;
+    directory = supported && isDriver ? new Directory(env.rpcEnv()) : null;
     executor = supported && !isDriver ? startExecutor(conf, env) : null;
   }
 
@@ -70,41 +87,25 @@ public final class PindownShuffleManager extends SortShuffleManager {
     try {
       settings.requireEncryptionIsKept(env.securityManager());
     } catch (RdmaFailure conflict) {
-      settings.warnOrRefuse(conflict.detail());
+      settings.warnOrRefuse(conflict.getMessage());
     }
   }
 
   private OnExecutor startExecutor(SparkConf conf, SparkEnv env) {
     BlockManager blocks = env.blockManager();
-    Launch launch = Launch.of(blocks.blockTransferService());
+    Launch launch =
+        Launch.of(conf, env.securityManager(), env.executorId(), blocks.blockTransferService());
     Settings settings = Settings.from(conf, launch.cores());
-    DirectoryClient directory = new DirectoryClient(conf, env.rpcEnv());
-    ControlChannel.Config control =
-        new ControlChannel.Config(
-            conf.getAppId(),
-            env.executorId(),
-            blocks.blockManagerId().host(),
-            launch.bindAddress(),
-            ControlChannel.transportConf(conf, settings, env.securityManager()),
-            env.securityManager());
+    var directory = new DirectoryClient(RpcUtils.makeDriverRef(Directory.NAME, conf, env.rpcEnv()));
     ShuffleNode node =
-        ShuffleNode.start(
+        new ShuffleNode(
             settings,
-            control,
+            launch,
             directory,
-            new SparkBlocks(conf, blocks, shuffleBlockResolver()),
+            new LocalBlocks(conf, blocks, shuffleBlockResolver()),
             () -> settings.device().map(Pindown.load()::open).orElseGet(Pindown.load()::open));
-    env.metricsSystem().registerSource(node.metrics());
-    return new OnExecutor(node, directory);
-  }
-
-  @Override
-  public <K, V, C> ShuffleHandle registerShuffle(
-      int shuffleId, ShuffleDependency<K, V, C> dependency) {
-    if (directory != null) {
-      directory.registerAccumulators(dependency.rdd().context());
-    }
-    return super.registerShuffle(shuffleId, dependency);
+    env.metricsSystem().registerSource(node.metrics);
+    return new OnExecutor(node, directory, new ConcurrentHashMap<>());
   }
 
   @Override
@@ -121,14 +122,6 @@ public final class PindownShuffleManager extends SortShuffleManager {
           handle, startMapIndex, endMapIndex, startPartition, endPartition, context, metrics);
     }
     SparkEnv env = SparkEnv.get();
-    TaskClient client = executor.node().newClient(env.blockManager().blockStoreClient());
-    ByteAccumulators accumulators = executor.directory().accumulatorsOf(context);
-    // Listeners run last to first, so Spark's reader has released its blocks before this one runs.
-    context.addTaskCompletionListener((TaskContext ended) -> {
-      client.endTask(ended.isInterrupted() || ended.isFailed());
-      accumulators.add(client.rdmaBytes(), client.fallbackBytes());
-    });
-
     @SuppressWarnings("unchecked")
     BaseShuffleHandle<K, ?, C> base = (BaseShuffleHandle<K, ?, C>) handle;
     var tracker = env.mapOutputTracker();
@@ -147,7 +140,7 @@ public final class PindownShuffleManager extends SortShuffleManager {
         context,
         metrics,
         env.serializerManager(),
-        ForwardingBlockManager.of(env.blockManager(), client),
+        ForwardingBlockManager.of(env.blockManager(), executor.clientOf(context)),
         tracker,
         (merged == null || merged.enableBatchFetch())
             && canUseBatchFetch(startPartition, endPartition, context));
@@ -165,7 +158,7 @@ public final class PindownShuffleManager extends SortShuffleManager {
   public void stop() {
     try {
       if (directory != null) {
-        directory.totals().ifPresent(totals -> LOG.info("Remote shuffle bytes: {}.", totals));
+        directory.logTotals();
       }
       if (executor != null) {
         executor.node().close();

@@ -1,175 +1,136 @@
 package io.pindown.spark;
 
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
 import io.pindown.EndpointAddress;
-import io.pindown.Region;
 import io.pindown.RemoteRegion;
-import java.io.ByteArrayInputStream;
-import java.io.ByteArrayOutputStream;
-import java.io.DataInputStream;
-import java.io.DataOutputStream;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.zip.CRC32C;
+import java.util.function.BiConsumer;
+import java.util.function.Function;
+import org.apache.spark.network.protocol.Encoders.ByteArrays;
+import org.apache.spark.network.protocol.Encoders.Strings;
 
 /**
- * The messages between a reader and an owner. Each is a tag byte and then its fields, as {@link
- * DataOutputStream} writes them. All executors of an application run the same jar, so there is no
- * version.
+ * The messages between a reader and an owner. Each is a tag byte and then its fields. All executors
+ * of an application run the same jar, so there is no version.
  */
 final class Protocol {
   /** The most blocks in one request, and the most pieces in one answer. */
   static final int MAX_ENTRIES = 1024;
 
   private static final int CONNECT = 1;
-  private static final int CONNECTED = 2;
-  private static final int LOCATE = 3;
-  private static final int LOCATED = 4;
-  private static final int RELEASE = 5;
-  private static final int REFUSED = 6;
-  private static final int CORRUPT = 7;
+  private static final int LOCATE = 2;
+  private static final int LOCATED = 3;
+  private static final int RELEASE = 4;
+  private static final int REFUSED = 5;
+  private static final int CORRUPT = 6;
 
   private Protocol() {}
 
   sealed interface Message {}
 
-  /** Opens a session. It names the owner, since another process may have taken over its port. */
-  record Connect(String appId, String executorId, EndpointAddress reader) implements Message {}
+  /**
+   * Opens a session, and is answered in kind.
+   *
+   * @param owner its application and executor, since another process may have taken over its port
+   * @param endpoint the sender's
+   */
+  record Connect(String owner, EndpointAddress endpoint) implements Message {}
 
-  /** Answers {@link Connect}. */
-  record Connected(EndpointAddress owner) implements Message {}
-
-  /** Asks for blocks, from {@code offset} in the first, under a lease that the reader numbers. */
-  record Locate(long lease, long offset, List<String> blocks) implements Message {}
+  /** Asks for blocks, from {@code offset} in the first. */
+  record Locate(long offset, List<String> blocks) implements Message {}
 
   /**
-   * Answers {@link Locate} with the whole lengths of the first blocks, and with pieces that hold
-   * their bytes end to end, from the offset on. The pieces may stop inside the last block.
+   * Answers {@link Locate} for its first blocks.
+   *
+   * @param lengths the whole length of each block
+   * @param nextOffset where the pieces stop inside the last block, or 0 if they have all of it
+   * @param pieces the bytes of the blocks, end to end, which stay readable until the lease ends
+   * @param checksum the CRC-32C of those bytes
    */
-  record Located(List<Long> lengths, List<Piece> pieces) implements Message {}
+  record Located(
+      long lease, List<Long> lengths, long nextOffset, List<RemoteRegion> pieces, long checksum)
+      implements Message {}
 
-  /** Ends a lease. The owner echoes it. */
+  /** Ends a lease. It has no answer. */
   record Release(long lease) implements Message {}
 
   /** Answers a request that the owner cannot serve. The session goes on, and no lease began. */
   record Refused(FallbackReason reason, String detail) implements Message {}
 
-  /** Answers {@link Locate} if its first block is damaged on disk. No lease began. */
-  record Corrupt(String detail) implements Message {}
-
-  /** What one RDMA read takes, and its CRC-32C. */
-  record Piece(RemoteRegion region, int checksum) {
-    static Piece of(Region bytes) {
-      return new Piece(bytes.remote(), checksumOf(bytes));
-    }
-
-    static int checksumOf(Region bytes) {
-      CRC32C crc = new CRC32C();
-      crc.update(bytes.segment().asByteBuffer());
-      return (int) crc.getValue();
-    }
-  }
+  /** Answers {@link Locate} if one of its blocks is damaged on disk. No lease began. */
+  record Corrupt(String block, String detail) implements Message {}
 
   static ByteBuffer encode(Message message) {
-    ByteArrayOutputStream bytes = new ByteArrayOutputStream();
-    try (DataOutputStream out = new DataOutputStream(bytes)) {
-      write(message, out);
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
+    ByteBuf out = Unpooled.buffer();
+    switch (message) {
+      case Connect connect -> {
+        Strings.encode(out.writeByte(CONNECT), connect.owner());
+        ByteArrays.encode(out, connect.endpoint().toBytes());
+      }
+      case Locate locate -> {
+        out.writeByte(LOCATE).writeLong(locate.offset());
+        writeList(out, locate.blocks(), Strings::encode);
+      }
+      case Located located -> {
+        out.writeByte(LOCATED).writeLong(located.lease());
+        writeList(out, located.lengths(), ByteBuf::writeLong);
+        out.writeLong(located.nextOffset());
+        writeList(out, located.pieces(), (to, piece) -> ByteArrays.encode(to, piece.toBytes()));
+        out.writeLong(located.checksum());
+      }
+      case Release release -> out.writeByte(RELEASE).writeLong(release.lease());
+      case Refused refused -> {
+        Strings.encode(out.writeByte(REFUSED), refused.reason().name());
+        Strings.encode(out, refused.detail());
+      }
+      case Corrupt corrupt -> {
+        Strings.encode(out.writeByte(CORRUPT), corrupt.block());
+        Strings.encode(out, corrupt.detail());
+      }
     }
-    return ByteBuffer.wrap(bytes.toByteArray());
+    return out.nioBuffer();
   }
 
-  static Message decode(ByteBuffer buffer) throws IOException {
-    byte[] bytes = new byte[buffer.remaining()];
-    buffer.get(bytes);
-    DataInputStream in = new DataInputStream(new ByteArrayInputStream(bytes));
+  /** Throws a runtime exception if the bytes are no message. */
+  static Message decode(ByteBuffer bytes) {
+    ByteBuf in = Unpooled.wrappedBuffer(bytes);
     int tag = in.readUnsignedByte();
     return switch (tag) {
-      case CONNECT -> new Connect(in.readUTF(), in.readUTF(), readAddress(in));
-      case CONNECTED -> new Connected(readAddress(in));
-      case LOCATE -> new Locate(in.readLong(), in.readLong(), readList(in, in::readUTF));
-      case LOCATED -> new Located(readList(in, in::readLong), readList(in, () -> readPiece(in)));
+      case CONNECT ->
+          new Connect(Strings.decode(in), EndpointAddress.fromBytes(ByteArrays.decode(in)));
+      case LOCATE -> new Locate(in.readLong(), readList(in, Strings::decode));
+      case LOCATED ->
+          new Located(
+              in.readLong(),
+              readList(in, ByteBuf::readLong),
+              in.readLong(),
+              readList(in, from -> RemoteRegion.fromBytes(ByteArrays.decode(from))),
+              in.readLong());
       case RELEASE -> new Release(in.readLong());
-      case REFUSED -> new Refused(FallbackReason.valueOf(in.readUTF()), in.readUTF());
-      case CORRUPT -> new Corrupt(in.readUTF());
-      default -> throw new IOException("This is no message of Pindown's shuffle: tag " + tag + ".");
+      case REFUSED -> new Refused(FallbackReason.valueOf(Strings.decode(in)), Strings.decode(in));
+      case CORRUPT -> new Corrupt(Strings.decode(in), Strings.decode(in));
+      default ->
+          throw new IllegalArgumentException("This is no message of Pindown's shuffle: tag " + tag);
     };
   }
 
-  private static void write(Message message, DataOutputStream out) throws IOException {
-    switch (message) {
-      case Connect connect -> {
-        out.writeByte(CONNECT);
-        out.writeUTF(connect.appId());
-        out.writeUTF(connect.executorId());
-        out.write(connect.reader().toBytes());
-      }
-      case Connected connected -> {
-        out.writeByte(CONNECTED);
-        out.write(connected.owner().toBytes());
-      }
-      case Locate locate -> {
-        out.writeByte(LOCATE);
-        out.writeLong(locate.lease());
-        out.writeLong(locate.offset());
-        out.writeShort(locate.blocks().size());
-        for (String block : locate.blocks()) {
-          out.writeUTF(block);
-        }
-      }
-      case Located located -> {
-        out.writeByte(LOCATED);
-        out.writeShort(located.lengths().size());
-        for (long length : located.lengths()) {
-          out.writeLong(length);
-        }
-        out.writeShort(located.pieces().size());
-        for (Piece piece : located.pieces()) {
-          out.write(piece.region().toBytes());
-          out.writeInt(piece.checksum());
-        }
-      }
-      case Release release -> {
-        out.writeByte(RELEASE);
-        out.writeLong(release.lease());
-      }
-      case Corrupt corrupt -> {
-        out.writeByte(CORRUPT);
-        out.writeUTF(corrupt.detail());
-      }
-      case Refused refused -> {
-        out.writeByte(REFUSED);
-        out.writeUTF(refused.reason().name());
-        out.writeUTF(refused.detail());
-      }
-    }
+  private static <T> void writeList(ByteBuf out, List<T> list, BiConsumer<ByteBuf, T> writer) {
+    out.writeShort(list.size());
+    list.forEach(element -> writer.accept(out, element));
   }
 
-  private static Piece readPiece(DataInputStream in) throws IOException {
-    return new Piece(RemoteRegion.fromBytes(in.readNBytes(RemoteRegion.BYTES)), in.readInt());
-  }
-
-  /** An address is always the last field. */
-  private static EndpointAddress readAddress(DataInputStream in) throws IOException {
-    return EndpointAddress.fromBytes(in.readAllBytes());
-  }
-
-  private interface ElementReader<T> {
-    T read() throws IOException;
-  }
-
-  private static <T> List<T> readList(DataInputStream in, ElementReader<T> element)
-      throws IOException {
+  private static <T> List<T> readList(ByteBuf in, Function<ByteBuf, T> reader) {
     int size = in.readUnsignedShort();
     if (size > MAX_ENTRIES) {
-      throw new IOException("A list has at most %d entries, not %d.".formatted(MAX_ENTRIES, size));
+      throw new IllegalArgumentException(
+          "A list has at most %d entries, not %d.".formatted(MAX_ENTRIES, size));
     }
     List<T> list = new ArrayList<>(size);
-    for (int i = 0; i < size; i++) {
-      list.add(element.read());
+    while (list.size() < size) {
+      list.add(reader.apply(in));
     }
     return list;
   }

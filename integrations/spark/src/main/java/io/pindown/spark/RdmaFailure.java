@@ -8,26 +8,24 @@ final class RdmaFailure extends IOException {
   private static final long serialVersionUID = 1L;
 
   private final FallbackReason reason;
-  private final String detail;
 
-  RdmaFailure(FallbackReason reason, String detail) {
-    super(detail);
+  RdmaFailure(FallbackReason reason, String message) {
+    super(message);
     this.reason = reason;
-    this.detail = detail;
   }
 
   /** Creates a failure whose message is what was being done, and then the cause's message. */
   RdmaFailure(FallbackReason reason, String action, Throwable cause) {
-    this(reason, action + ": " + Objects.requireNonNullElse(cause.getMessage(), cause.toString()));
-    initCause(cause);
+    super(action + ": " + Objects.requireNonNullElse(cause.getMessage(), cause), cause);
+    this.reason = reason;
   }
 
   FallbackReason reason() {
     return reason;
   }
 
-  /** Returns the message, which is never null. */
-  String detail() {
-    return detail;
+  @Override
+  public String getMessage() {
+    return Objects.requireNonNull(super.getMessage());
   }
 }

@@ -22,8 +22,7 @@ record Settings(
     PinBudget budget,
     Duration timeout,
     Duration idleTimeout,
-    int port,
-    int portRetries) {
+    int port) {
   private static final Logger LOG = LoggerFactory.getLogger(Settings.class);
 
   static final String DEVICE = "spark.pindown.device";
@@ -60,8 +59,7 @@ record Settings(
             .or(() -> read(conf, "spark.network.timeout", Settings::time))
             .orElse(Duration.ofSeconds(120)),
         read(conf, IDLE_TIMEOUT, Settings::time).orElse(Duration.ofSeconds(30)),
-        read(conf, PORT, Settings::portNumber).orElse(0),
-        conf.getInt("spark.port.maxRetries", 16));
+        read(conf, PORT, Settings::portNumber).orElse(0));
   }
 
   /** Throws if RDMA would carry in the clear what Spark was told to encrypt. */

@@ -2,8 +2,9 @@ package io.pindown.spark;
 
 import io.pindown.Device;
 import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
-import org.apache.spark.network.shuffle.BlockStoreClient;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -12,66 +13,46 @@ import org.slf4j.LoggerFactory;
 final class ShuffleNode implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(ShuffleNode.class);
 
-  private final Settings settings;
-  private final PeerDirectory directory;
-  private final ShuffleMetrics metrics;
-  private final @Nullable Rdma rdma;
-  private final @Nullable RdmaFailure whyNot;
+  final Settings settings;
+  final ShuffleMetrics metrics = new ShuffleMetrics();
 
-  private ShuffleNode(
-      Settings settings,
-      PeerDirectory directory,
-      ShuffleMetrics metrics,
-      @Nullable Rdma rdma,
-      @Nullable RdmaFailure whyNot) {
-    this.settings = settings;
-    this.directory = directory;
-    this.metrics = metrics;
-    this.rdma = rdma;
-    this.whyNot = whyNot;
-  }
+  private final DirectoryClient directory;
+  private final Set<FallbackReason> reported = ConcurrentHashMap.newKeySet();
+  private @Nullable Rdma rdma;
+  private @Nullable RdmaFailure whyNot;
 
   /** Opens the device and the control port, and tells the directory how that went. */
-  static ShuffleNode start(
+  ShuffleNode(
       Settings settings,
-      ControlChannel.Config control,
-      PeerDirectory directory,
+      Launch launch,
+      DirectoryClient directory,
       LocalBlocks localBlocks,
       Supplier<Device> opener) {
-    ShuffleMetrics metrics = new ShuffleMetrics();
+    this.settings = settings;
+    this.directory = directory;
     Device device = null;
-    Rdma rdma;
     try {
-      settings.requireEncryptionIsKept(control.security());
+      settings.requireEncryptionIsKept(launch.security());
       device = opener.get();
-      rdma = new Rdma(device, settings, control, directory, localBlocks, metrics);
-    } catch (Exception
-        | LinkageError e) { // Spark throws checked exceptions that it does not declare.
+      rdma = new Rdma(device, settings, launch, directory, localBlocks, metrics);
+    } catch (Exception | LinkageError e) { // Scala code throws undeclared checked exceptions.
       if (device != null) {
         device.close();
       }
-      RdmaFailure failure =
+      String action = "Executor %s cannot start RDMA".formatted(launch.executorId());
+      whyNot =
           e instanceof RdmaFailure known
               ? known
-              : new RdmaFailure(
-                  FallbackReason.NO_DEVICE,
-                  "Executor %s cannot start RDMA".formatted(control.executorId()),
-                  e);
-      directory.publishUnavailable(control.executorId(), failure.detail());
-      return new ShuffleNode(settings, directory, metrics, null, failure);
+              : new RdmaFailure(FallbackReason.NO_DEVICE, action, e);
+      directory.publishUnavailable(launch.executorId(), whyNot.getMessage());
+      return;
     }
-    directory.publish(control.executorId(), rdma.address());
+    directory.publish(launch.executorId(), launch.host(), rdma.channel.port());
     LOG.info(
         "Shuffle blocks go by RDMA over {}, with {} MiB of pinned memory at most and control port {}.",
         device.name(),
         settings.budget().total() >> 20,
-        rdma.address().getPort());
-    return new ShuffleNode(settings, directory, metrics, rdma, null);
-  }
-
-  /** Returns a client for one reader of one task, which falls back on Spark's. */
-  TaskClient newClient(BlockStoreClient sparkClient) {
-    return new TaskClient(this, sparkClient);
+        rdma.channel.port());
   }
 
   /** Returns this executor's RDMA, or throws the reason why it has none. */
@@ -82,19 +63,18 @@ final class ShuffleNode implements AutoCloseable {
     return Objects.requireNonNull(rdma);
   }
 
-  boolean isStrict() {
-    return settings.strict();
-  }
-
-  ShuffleMetrics metrics() {
-    return metrics;
-  }
-
-  /** Counts blocks that go to Spark's client, and tells the driver of the first of each reason. */
+  /** Counts blocks that go to Spark's client, and reports the first case of each reason. */
   void fellBack(RdmaFailure failure, int blocks) {
-    if (metrics.fellBack(failure, blocks)) {
+    metrics.fallbackBlocks(failure.reason()).inc(blocks);
+    if (reported.add(failure.reason())) {
+      LOG.warn(
+          "Shuffle blocks go by Spark's own client, not by RDMA: {} (Logged once; the metric"
+              + " pindown.fallbackBlocks.{} counts them.)",
+          failure.getMessage(),
+          failure.reason().metricName);
       directory.reportFallback(failure);
     }
+    LOG.debug("{} blocks go by Spark's own client.", blocks, failure);
   }
 
   /** Unpins the buffers that are not in use. */

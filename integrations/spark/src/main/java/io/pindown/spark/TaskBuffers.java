@@ -1,35 +1,68 @@
 package io.pindown.spark;
 
 import io.netty.buffer.ByteBuf;
+import io.netty.buffer.CompositeByteBuf;
 import io.netty.buffer.UnpooledByteBufAllocator;
 import io.netty.buffer.UnpooledDirectByteBuf;
 import io.pindown.Region;
-import java.util.Collections;
-import java.util.IdentityHashMap;
+import io.pindown.RemoteRegion;
+import io.pindown.Transfer;
+import io.pindown.spark.Protocol.Located;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.Set;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import org.apache.spark.network.util.NettyUtils;
 
 /**
- * The receive buffers that one task holds. Spark releases a block when it has been read, but not on
- * every way out of a failed task, so what is left is taken back when the task ends.
+ * The memory that one task reads into.
+ *
+ * <p>A <em>receive</em> buffer is handed to the task with its block. Nobody waits for one: a task
+ * with two readers may hold them all for one while it waits for the other. A <em>transit</em>
+ * buffer is emptied as soon as its read is done, whatever tasks do, so waiting for one is safe.
  */
 final class TaskBuffers {
-  /** By identity, since Netty's buffers are equal when their bytes are. */
-  private final Set<ByteBuf> held = Collections.newSetFromMap(new IdentityHashMap<>());
+  private final Map<Region, ByteBuf> held = new ConcurrentHashMap<>();
 
-  /** Returns a Netty buffer over the region, whose last release closes the region. */
-  synchronized ByteBuf adopt(Region region) {
-    ByteBuf buffer = new PooledPiece(region);
-    held.add(buffer);
-    return buffer;
+  /** Appends the pieces to {@code bytes}. However that goes, the reads and the lease end. */
+  void read(Rdma rdma, PeerConnection owner, Located answer, CompositeByteBuf bytes)
+      throws RdmaFailure {
+    List<Transfer> reads = new ArrayList<>();
+    try {
+      for (RemoteRegion piece : answer.pieces()) {
+        Optional<Region> buffer = rdma.receive.tryAllocate(piece.length());
+        if (buffer.isPresent()) {
+          bytes.addComponent(true, held.computeIfAbsent(buffer.get(), ReceiveBuffer::new));
+          reads.add(owner.read(piece, buffer.get()));
+        } else {
+          bytes.addComponent(true, readAndCopy(rdma, owner, piece));
+        }
+      }
+    } finally {
+      // The last one first, so that the thread sleeps only once.
+      for (Transfer read : reads.reversed()) {
+        owner.await(read);
+      }
+      owner.release(answer);
+    }
   }
 
-  void releaseAll() {
-    List<ByteBuf> left;
-    synchronized (this) {
-      left = List.copyOf(held);
+  private static ByteBuf readAndCopy(Rdma rdma, PeerConnection owner, RemoteRegion piece)
+      throws RdmaFailure {
+    try (Region buffer = rdma.transit.allocate(piece.length())) {
+      owner.await(owner.read(piece, buffer));
+      rdma.metrics.overflowBytes.inc(piece.length());
+      // The memory that Spark's own client would have used for these bytes.
+      return NettyUtils.getSharedPooledByteBufAllocator(true, false)
+          .buffer((int) piece.length())
+          .writeBytes(buffer.segment().asByteBuffer());
     }
-    for (ByteBuf buffer : left) {
+  }
+
+  /** Spark releases a block when it has been read, but not on every way out of a failed task. */
+  void releaseAll() {
+    for (ByteBuf buffer : held.values()) {
       int references = buffer.refCnt();
       if (references > 0) {
         buffer.release(references);
@@ -38,10 +71,10 @@ final class TaskBuffers {
   }
 
   /** It never uses a raw address, so reading it after the pool has closed throws. */
-  private final class PooledPiece extends UnpooledDirectByteBuf {
+  private final class ReceiveBuffer extends UnpooledDirectByteBuf {
     private final Region region;
 
-    PooledPiece(Region region) {
+    ReceiveBuffer(Region region) {
       super(
           UnpooledByteBufAllocator.DEFAULT, region.segment().asByteBuffer(), (int) region.length());
       this.region = region;
@@ -49,9 +82,7 @@ final class TaskBuffers {
 
     @Override
     protected void deallocate() {
-      synchronized (TaskBuffers.this) {
-        held.remove(this);
-      }
+      held.remove(region);
       region.close();
     }
   }

@@ -1,11 +1,11 @@
 package io.pindown.spark;
 
-import io.pindown.PindownException;
 import java.io.IOException;
-import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
+import java.util.function.LongConsumer;
 import org.apache.spark.network.buffer.ManagedBuffer;
 import org.apache.spark.network.shuffle.BlockFetchingListener;
 import org.apache.spark.network.shuffle.BlockStoreClient;
@@ -16,18 +16,19 @@ import org.apache.spark.storage.BlockId;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The client that one of Spark's readers fetches with. It tries RDMA, and hands what fails to
+ * The client that the readers of one task fetch with. It tries RDMA, and hands what fails to
  * Spark's client, which has the retries; a failure reported from here would rerun map tasks.
  *
- * <p>The reader waits for each block with no timeout, so until the task ends every block gets
- * exactly one callback, whatever goes wrong.
+ * <p>A reader waits for each block with no timeout, so until the task ends every block gets exactly
+ * one callback, whatever goes wrong.
  */
 final class TaskClient extends BlockStoreClient {
+  final AtomicLong rdmaBytes = new AtomicLong();
+  final AtomicLong fallbackBytes = new AtomicLong();
+
   private final ShuffleNode node;
   private final BlockStoreClient sparkClient;
   private final TaskBuffers buffers = new TaskBuffers();
-  private final AtomicLong rdmaBytes = new AtomicLong();
-  private final AtomicLong fallbackBytes = new AtomicLong();
   private final AtomicBoolean ended = new AtomicBoolean();
 
   /** The running fetches, plus one until the task ends. Whoever leaves last cleans up. */
@@ -40,94 +41,82 @@ final class TaskClient extends BlockStoreClient {
     this.sparkClient = sparkClient;
   }
 
-  private record Request(
-      String host,
-      int port,
-      String executorId,
-      BlockFetchingListener listener,
-      @Nullable DownloadFileManager files) {}
-
   @Override
   public void fetchBlocks(
       String host,
       int port,
       String executorId,
-      String[] blockIds,
+      String[] blocks,
       BlockFetchingListener listener,
       @Nullable DownloadFileManager files) {
-    Request request = new Request(host, port, executorId, listener, files);
-    List<String> blocks = List.of(blockIds);
-    Fetch fetch;
+    var fallback = new Counted(listener, this::countFallback);
+    Consumer<String[]> bySpark =
+        rest -> sparkClient.fetchBlocks(host, port, executorId, rest, fallback, files);
     try {
       // Spark never mixes chunks with other blocks in a request.
-      if (!blocks.isEmpty() && BlockId.apply(blocks.getFirst()).isShuffleChunk()) {
+      if (blocks.length > 0 && BlockId.apply(blocks[0]).isShuffleChunk()) {
         throw new RdmaFailure(
             FallbackReason.PUSH_MERGED, "Push-merged blocks lie with the shuffle service.");
       }
-      fetch = new Fetch(node.rdma(), buffers, new Delivery(listener), executorId, blocks, files);
+      var counted = new Counted(listener, this::countRdma);
+      Fetch fetch = new Fetch(node.rdma(), buffers, executorId, blocks, counted, files);
+      users.incrementAndGet();
+      Thread.ofVirtual().name("pindown-shuffle-fetch").start(() -> run(fetch, bySpark, listener));
     } catch (RdmaFailure failure) {
-      if (node.isStrict()) {
+      if (node.settings.strict()) {
         // Fails the task and not the fetch, since running the map tasks again would not help.
         throw new IllegalStateException(strictMessage(failure), failure);
       }
-      fallBack(request, blocks, failure);
-      return;
+      fallBack(blocks, failure, bySpark, listener);
     }
-    users.incrementAndGet();
-    Thread.ofVirtual().name("pindown-shuffle-fetch").start(() -> run(fetch, request));
   }
 
-  private void run(Fetch fetch, Request request) {
-    RdmaFailure failure;
+  private void run(Fetch fetch, Consumer<String[]> bySpark, BlockFetchingListener listener) {
     try {
-      fetch.run();
-      return;
-    } catch (RdmaFailure e) {
-      failure = e;
+      fetch.run(ended::get);
     } catch (Throwable e) {
-      // Only the pools' exceptions get here; PeerConnection has wrapped the endpoint's.
-      failure =
-          new RdmaFailure(
-              e instanceof OutOfMemoryError || e instanceof PindownException
-                  ? FallbackReason.NO_MEMORY
-                  : FallbackReason.TRANSFER_FAILED,
-              "Cannot fetch from executor " + request.executorId(),
-              e);
+      fallBack(fetch.remaining(), fetch.explain(e), bySpark, listener);
     } finally {
       leave();
     }
+  }
+
+  /** Hands the blocks to Spark's client, or in strict mode fails them. */
+  private void fallBack(
+      String[] blocks,
+      RdmaFailure why,
+      Consumer<String[]> bySpark,
+      BlockFetchingListener listener) {
     if (ended.get()) {
       return;
     }
-    if (node.isStrict()) {
-      fail(request, fetch.remaining(), new IOException(strictMessage(failure), failure));
-    } else {
-      fallBack(request, fetch.remaining(), failure);
-    }
-  }
-
-  private void fallBack(Request request, List<String> blocks, RdmaFailure why) {
     try {
-      node.fellBack(why, blocks.size());
-      sparkClient.fetchBlocks(
-          request.host(),
-          request.port(),
-          request.executorId(),
-          blocks.toArray(String[]::new),
-          new FallbackCounter(request.listener()),
-          request.files());
+      if (node.settings.strict()) {
+        throw new IOException(strictMessage(why), why);
+      }
+      node.fellBack(why, blocks.length);
+      bySpark.accept(blocks);
     } catch (Throwable e) {
-      fail(request, blocks, e);
+      for (String block : blocks) {
+        listener.onBlockFetchFailure(block, e);
+      }
     }
-  }
-
-  private static void fail(Request request, List<String> blocks, Throwable cause) {
-    blocks.forEach(block -> request.listener().onBlockFetchFailure(block, cause));
   }
 
   private static String strictMessage(RdmaFailure failure) {
     return "Shuffle blocks cannot go by RDMA, and %s is true: %s"
-        .formatted(Settings.STRICT, failure.detail());
+        .formatted(Settings.STRICT, failure.getMessage());
+  }
+
+  private void countRdma(long bytes) {
+    rdmaBytes.addAndGet(bytes);
+    node.metrics.rdmaBytes.inc(bytes);
+    node.metrics.rdmaBlocks.inc();
+  }
+
+  private void countFallback(long bytes) {
+    fallbackBytes.addAndGet(bytes);
+    node.metrics.fallbackBytes.inc(bytes);
   }
 
   /**
@@ -150,14 +139,6 @@ final class TaskClient extends BlockStoreClient {
         Thread.startVirtualThread(node::trim); // The task's thread may be interrupted.
       }
     }
-  }
-
-  long rdmaBytes() {
-    return rdmaBytes.get();
-  }
-
-  long fallbackBytes() {
-    return fallbackBytes.get();
   }
 
   @Override
@@ -190,44 +171,11 @@ final class TaskClient extends BlockStoreClient {
     endTask(false);
   }
 
-  private final class Delivery implements Fetch.Receiver {
-    private final BlockFetchingListener listener;
-
-    Delivery(BlockFetchingListener listener) {
-      this.listener = listener;
-    }
-
-    @Override
-    public boolean isCancelled() {
-      return ended.get();
-    }
-
-    @Override
-    public void deliver(String name, ManagedBuffer block) {
-      // Counted first: the task may end as soon as it has the block.
-      rdmaBytes.addAndGet(block.size());
-      node.metrics().rdmaBytes.inc(block.size());
-      node.metrics().rdmaBlocks.inc();
-      listener.onBlockFetchSuccess(name, block);
-    }
-
-    @Override
-    public void fail(String name, Throwable cause) {
-      listener.onBlockFetchFailure(name, cause);
-    }
-  }
-
-  private final class FallbackCounter implements BlockFetchingListener {
-    private final BlockFetchingListener listener;
-
-    FallbackCounter(BlockFetchingListener listener) {
-      this.listener = listener;
-    }
-
+  private record Counted(BlockFetchingListener listener, LongConsumer count)
+      implements BlockFetchingListener {
     @Override
     public void onBlockFetchSuccess(String name, ManagedBuffer block) {
-      fallbackBytes.addAndGet(block.size());
-      node.metrics().fallbackBytes.inc(block.size());
+      count.accept(block.size()); // First: the task may end as soon as it has the block.
       listener.onBlockFetchSuccess(name, block);
     }
 

@@ -10,11 +10,11 @@
  *   <li>{@code Peers} asks the driver's {@code Directory} for the owner's control port, once, and
  *       exchanges endpoint addresses there. The {@code ControlChannel} is Spark's transport, with
  *       the application's authentication and encryption.
- *   <li>The owner's {@code BlockServer} answers a request for blocks with a list of
- *       <em>pieces</em>, each a remote region and its checksum. They stay readable under a
- *       <em>lease</em>. {@code BlockLocator} fills them from the map files.
+ *   <li>The owner's {@code BlockServer} answers a request for blocks with a checksum and a list of
+ *       <em>pieces</em>, each a remote region. They stay readable under a <em>lease</em>. {@code
+ *       BlockLocator} fills them from the map files.
  *   <li>If the answer covered only the first blocks, the reader asks for the rest at once. Then it
- *       reads each piece into {@code ReadBuffers}, checks it, and ends the lease.
+ *       reads the pieces into {@code TaskBuffers}, ends the lease, and checks the bytes.
  * </ol>
  *
  * <p>Whatever fails on the way becomes an {@code RdmaFailure}, and the blocks that were not yet
@@ -22,7 +22,6 @@
  *
  * <p>No wait for memory can form a cycle. The owner waits for a staging buffer only while its lease
  * holds nothing, the reader waits for a transit buffer only while it holds none, and nobody waits
- * for memory that a task has to give back. No lock is held while another of this package is taken,
- * except that a peer's lock in {@code Peers} is held while its connection is made.
+ * for memory that a task has to give back.
  */
 package io.pindown.spark;

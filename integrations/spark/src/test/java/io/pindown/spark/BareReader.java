@@ -19,15 +19,17 @@ final class BareReader implements AutoCloseable {
     SparkConf conf = TwoNodes.conf(settings);
     channel =
         new ControlChannel(
-            TwoNodes.control("bare", conf), Settings.from(conf, 1), new NoOpRpcHandler());
+            TwoNodes.launch("bare", conf), Settings.from(conf, 1), new NoOpRpcHandler());
     client = channel.connect(nodes.addresses.get(TwoNodes.OWNER));
   }
 
-  Message connect() throws IOException {
-    return ask(new Connect("app", TwoNodes.OWNER, device.newDomain().newEndpoint().address()));
+  Message connect() {
+    return ask(
+        new Connect(
+            channel.launch.identityOf(TwoNodes.OWNER), device.newDomain().newEndpoint().address()));
   }
 
-  Message ask(Message request) throws IOException {
+  Message ask(Message request) {
     return Protocol.decode(
         client.sendRpcSync(Protocol.encode(request), Eventually.PATIENCE.toMillis()));
   }

@@ -110,8 +110,8 @@ class CleanUpTest extends WithTwoNodes {
   private BareReader takeALease() throws Exception {
     List<String> names = List.copyOf(nodes.write(0, 0, 10).keySet());
     BareReader reader = new BareReader(nodes);
-    assertThat(reader.connect()).isInstanceOf(Protocol.Connected.class);
-    assertThat(reader.ask(new Protocol.Locate(1, 0, names))).isInstanceOf(Protocol.Located.class);
+    assertThat(reader.connect()).isInstanceOf(Protocol.Connect.class);
+    assertThat(reader.ask(new Protocol.Locate(0, names))).isInstanceOf(Protocol.Located.class);
     return reader;
   }
 }

@@ -46,7 +46,7 @@ class FallbackTest extends WithTwoNodes {
   }
 
   @Test
-  void theReasonIsLoggedOnce() throws IOException {
+  void theReasonIsLoggedOnceByEachExecutorAndOnceByTheDriver() throws IOException {
     nodes.start(SIM, NO_DEVICE);
     Map<String, byte[]> blocks = nodes.write(0, 0, 10);
     ByteArrayOutputStream log = new ByteArrayOutputStream();
@@ -55,15 +55,17 @@ class FallbackTest extends WithTwoNodes {
     try {
       nodes.assertFetches(blocks);
       nodes.assertFetches(blocks);
+      nodes.reader = nodes.node("another reader", NO_DEVICE);
+      nodes.assertFetches(blocks);
+      new DirectoryClient(nodes.directory).lookUp(OWNER); // The driver takes its messages in turn.
     } finally {
       System.setErr(original);
     }
 
     assertThat(log.toString(UTF_8).lines().filter(line -> line.contains("noDevice")))
-        .singleElement()
-        .asString()
-        .contains("WARN", NO_DEVICE);
-    assertThat(nodes.reportedToDriver).containsExactly(FallbackReason.NO_DEVICE);
+        .hasSize(3)
+        .allSatisfy(line -> assertThat(line).contains("WARN", NO_DEVICE))
+        .satisfiesOnlyOnce(line -> assertThat(line).contains("Directory"));
   }
 
   @Test
@@ -130,8 +132,8 @@ class FallbackTest extends WithTwoNodes {
       nodes.owner.close();
 
       received.assertAre(blocks);
-      assertThat(task.rdmaBytes()).isPositive();
-      assertThat(task.fallbackBytes()).isPositive().isEqualTo(100_000 - task.rdmaBytes());
+      assertThat(task.rdmaBytes.get()).isPositive();
+      assertThat(task.fallbackBytes.get()).isPositive().isEqualTo(100_000 - task.rdmaBytes.get());
     }
     assertThat(reader("bufferBytes")).isZero();
   }
@@ -224,6 +226,24 @@ class FallbackTest extends WithTwoNodes {
 
     nodes.assertFetches(nodes.write(0, 0, 10, 3 * MIB, 30));
 
+    assertThat(reader("checksumFailures")).isEqualTo(1);
+    nodes.assertNothingIsHeld();
+  }
+
+  @Test
+  void aBlockThatIsDamagedOnDiskFailsAloneAndIsNotLeftToSparksClient() throws IOException {
+    nodes.start(SIM, SIM);
+    // The damaged block is found in an answer that begins inside the block before it.
+    Map<String, byte[]> blocks = nodes.write(0, 0, BlockLocator.MAX_ANSWER_BYTES + 10, 20, 30);
+    nodes.damage.put("shuffle_0_0_1", "a bit has flipped");
+    try (TaskClient task = nodes.newTask()) {
+      Received received = Received.from(task, List.copyOf(blocks.keySet()), null).await();
+
+      assertThat(received.failures.remove("shuffle_0_0_1")).hasMessageContaining("has flipped");
+      blocks.remove("shuffle_0_0_1");
+      received.assertAre(blocks);
+    }
+    assertThat(nodes.askedOfSpark).isEmpty();
     assertThat(reader("checksumFailures")).isEqualTo(1);
     nodes.assertNothingIsHeld();
   }

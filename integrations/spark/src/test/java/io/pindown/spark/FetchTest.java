@@ -1,5 +1,6 @@
 package io.pindown.spark;
 
+import static io.pindown.spark.BlockLocator.MAX_ANSWER_BYTES;
 import static io.pindown.spark.TwoNodes.KIB;
 import static io.pindown.spark.TwoNodes.MIB;
 import static io.pindown.spark.TwoNodes.SIM;
@@ -37,8 +38,8 @@ class FetchTest extends WithTwoNodes {
   @Test
   void blocksOfAnyLengthArrive() throws IOException {
     nodes.start(SIM, SIM, STRICT);
-    // The third and fourth cross the ends of answers, and of pieces.
-    Map<String, byte[]> blocks = nodes.write(0, 0, 1, 4095, 4 * MIB, 5 * MIB + 3, 77);
+    // The third crosses the ends of pieces, and the fourth that of an answer too.
+    Map<String, byte[]> blocks = nodes.write(0, 0, 1, 4095, 4 * MIB, MAX_ANSWER_BYTES + 3, 77);
 
     nodes.assertFetches(blocks);
 
@@ -139,14 +140,15 @@ class FetchTest extends WithTwoNodes {
 
       assertThat(received.blocks.values()).hasOnlyElementsOfType(FileSegmentManagedBuffer.class);
       assertThat(files.toClean).hasSize(2);
-      assertThat(task.rdmaBytes()).isEqualTo(bytesOf(blocks));
+      assertThat(task.rdmaBytes.get()).isEqualTo(bytesOf(blocks));
     }
   }
 
   @Test
   void aFileThatIsGivenUpHalfWayIsDeleted() throws IOException {
-    nodes.start(SIM, SIM + "&corruptTransfer=3", STRICT, SMALL_BUDGET);
-    Map<String, byte[]> blocks = nodes.write(0, 0, MIB);
+    // The staging share holds 14 pieces, so the 20th transfer is not of the first answer.
+    nodes.start(SIM, SIM + "&corruptTransfer=20", STRICT, SMALL_BUDGET);
+    Map<String, byte[]> blocks = nodes.write(0, 0, 4 * MIB);
     Downloads files = new Downloads();
     try (TaskClient task = nodes.newTask()) {
       Received.from(task, blocks.keySet(), files).assertAre(blocks);
@@ -194,8 +196,8 @@ class FetchTest extends WithTwoNodes {
 
   @Test
   void theOwnerMakesTheNextAnswerWhileTheFirstIsRead() throws IOException {
-    nodes.start(SIM, SIM + "&delayMicros=300000", STRICT);
-    Map<String, byte[]> blocks = nodes.write(0, 0, 4 * MIB, 10);
+    nodes.start(SIM, SIM + "&delayMicros=100000", STRICT);
+    Map<String, byte[]> blocks = nodes.write(0, 0, MAX_ANSWER_BYTES, 10);
 
     try (TaskClient task = nodes.newTask()) {
       Received received = Received.from(task, blocks.keySet(), null);

@@ -66,7 +66,8 @@ class SecurityTest extends WithTwoNodes {
   @Test
   void anotherExecutorOnTheOwnersPortIsNotReadFrom() throws IOException {
     nodes.owner = nodes.node("successor", SIM);
-    nodes.addresses.put(OWNER, nodes.addresses.get("successor"));
+    new DirectoryClient(nodes.directory)
+        .publish(OWNER, "127.0.0.1", nodes.addresses.get("successor").getPort());
     nodes.reader = nodes.node("reader", SIM, STRICT);
 
     assertNothingIsServed();
@@ -107,14 +108,14 @@ class SecurityTest extends WithTwoNodes {
     Map<String, byte[]> blocks = nodes.write(0, 0, 100);
     List<String> names = List.copyOf(blocks.keySet());
     try (BareReader reader = new BareReader(nodes)) {
-      assertThat(reader.ask(new Protocol.Locate(1, 0, names))).isInstanceOf(Protocol.Refused.class);
+      assertThat(reader.ask(new Protocol.Locate(0, names))).isInstanceOf(Protocol.Refused.class);
       reader.connect();
       assertThat(reader.connect()).isInstanceOf(Protocol.Refused.class);
       for (Protocol.Locate wrong :
           List.of(
-              new Protocol.Locate(1, -1, names),
-              new Protocol.Locate(1, 101, names),
-              new Protocol.Locate(1, 0, List.of("no block")))) {
+              new Protocol.Locate(-1, names),
+              new Protocol.Locate(101, names),
+              new Protocol.Locate(0, List.of("no block")))) {
         assertThat(reader.ask(wrong)).isInstanceOf(Protocol.Refused.class);
       }
       assertThatThrownBy(() -> reader.client.sendRpcSync(ByteBuffer.wrap(new byte[] {9}), 60_000))

@@ -11,7 +11,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Two executors on a kernel RDMA device, where map files and buffers are really pinned. */
+/** Two executors on a kernel RDMA device, where buffers are really pinned. */
 @Tag("guest")
 class SoftRoceClusterTest {
   private static final int LENGTH = 100_000;

@@ -54,18 +54,13 @@ class SparkInternalsTest {
   void anExecutorsBindAddressAndCoresCanBeRead() {
     SparkConf conf = new SparkConf(false);
     var serializers = new SerializerManager(new JavaSerializer(conf), conf);
+    var security = TwoNodes.launch("id", conf).security();
     var service =
         new NettyBlockTransferService(
-            conf,
-            TwoNodes.control("id", conf).security(),
-            serializers,
-            "bound",
-            "advertised",
-            0,
-            7,
-            null);
+            conf, security, serializers, "bound", "advertised", 0, 7, null);
 
-    assertThat(Launch.of(service)).isEqualTo(new Launch("bound", 7));
+    assertThat(Launch.of(conf, security, "id", service))
+        .isEqualTo(new Launch(conf, security, "id", "advertised", "bound", 7));
   }
 
   @Test

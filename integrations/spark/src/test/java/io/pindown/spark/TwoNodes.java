@@ -8,6 +8,7 @@ import io.pindown.Device;
 import io.pindown.Pindown;
 import java.io.FileNotFoundException;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -16,6 +17,7 @@ import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Random;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -30,11 +32,14 @@ import org.apache.spark.network.shuffle.BlockStoreClient;
 import org.apache.spark.network.shuffle.DownloadFileManager;
 import org.apache.spark.network.util.MapConfigProvider;
 import org.apache.spark.network.util.TransportConf;
+import org.apache.spark.rpc.RpcEndpointRef;
+import org.apache.spark.rpc.RpcEnv;
+import org.apache.spark.storage.BlockId;
 import scala.Option;
 
 /**
- * An owner and a reader in one JVM, with no cluster: real files, the simulator, and the real
- * control channel on loopback. The driver and Spark's client are stand-ins.
+ * An owner and a reader in one JVM, with no cluster: real files, the simulator, the real directory,
+ * and the real control channel on loopback. Spark's client is a stand-in.
  */
 final class TwoNodes implements AutoCloseable {
   static final String OWNER = "owner";
@@ -50,7 +55,8 @@ final class TwoNodes implements AutoCloseable {
   final Map<String, InetSocketAddress> addresses = new ConcurrentHashMap<>();
   final AtomicInteger lookUps = new AtomicInteger();
   final List<String> askedOfSpark = new CopyOnWriteArrayList<>();
-  final List<FallbackReason> reportedToDriver = new CopyOnWriteArrayList<>();
+
+  final Map<String, String> damage = new ConcurrentHashMap<>();
   volatile Runnable beforeLookUp = () -> {};
   volatile Runnable beforeResolving = () -> {};
   ShuffleNode owner;
@@ -58,11 +64,15 @@ final class TwoNodes implements AutoCloseable {
 
   private final Path folder;
   private final Map<String, ManagedBuffer> blocks = new ConcurrentHashMap<>();
-  private final Map<String, String> unavailable = new ConcurrentHashMap<>();
+  private final RpcEnv driver;
+  final RpcEndpointRef directory;
   private final List<ShuffleNode> started = new ArrayList<>();
 
   TwoNodes(Path folder) {
     this.folder = folder;
+    Launch launch = launch("driver", conf());
+    driver = RpcEnv.create("driver", "127.0.0.1", 0, launch.conf(), launch.security(), true);
+    directory = new Directory(driver).self();
   }
 
   /** Starts both with the same settings, each as {@code key=value}. */
@@ -78,8 +88,8 @@ final class TwoNodes implements AutoCloseable {
   ShuffleNode node(String id, Supplier<Device> device, String... settings) {
     SparkConf conf = conf(settings);
     ShuffleNode node =
-        ShuffleNode.start(
-            Settings.from(conf, 1), control(id, conf), new Directory(), this::resolve, device);
+        new ShuffleNode(
+            Settings.from(conf, 1), launch(id, conf), new Driver(), new Blocks(), device);
     started.add(node);
     return node;
   }
@@ -93,16 +103,11 @@ final class TwoNodes implements AutoCloseable {
     return conf;
   }
 
-  static ControlChannel.Config control(String id, SparkConf conf) {
+  static Launch launch(String id, SparkConf conf) {
     SecurityManager security =
         new SecurityManager(conf, Option.empty(), SecurityManager.$lessinit$greater$default$3());
-    return new ControlChannel.Config(
-        conf.get("spark.app.id", "app"),
-        id,
-        conf.get("test.host", "127.0.0.1"),
-        "127.0.0.1",
-        ControlChannel.transportConf(conf, Settings.from(conf, 1), security),
-        security);
+    conf.setIfMissing("spark.app.id", "app");
+    return new Launch(conf, security, id, conf.get("test.host", "127.0.0.1"), "127.0.0.1", 1);
   }
 
   Path file(int shuffle, int map) {
@@ -135,7 +140,7 @@ final class TwoNodes implements AutoCloseable {
   }
 
   TaskClient newTask() {
-    return reader.newClient(new SparkClient());
+    return new TaskClient(reader, new SparkClient());
   }
 
   /** Fetches the blocks as one task, and checks that each arrives once and whole. */
@@ -146,7 +151,7 @@ final class TwoNodes implements AutoCloseable {
   }
 
   static long metric(ShuffleNode node, String name) {
-    return switch (node.metrics().metricRegistry().getMetrics().get(name)) {
+    return switch (node.metrics.metricRegistry().getMetrics().get(name)) {
       case Counter counter -> counter.getCount();
       case Gauge<?> gauge -> (Long) gauge.getValue();
       case null, default -> throw new AssertionError("There is no metric " + name);
@@ -161,47 +166,49 @@ final class TwoNodes implements AutoCloseable {
     });
   }
 
-  private ManagedBuffer resolve(ShuffleBlock wanted) throws IOException {
-    String name = wanted.id().name();
-    beforeResolving.run();
-    ManagedBuffer block = blocks.get(name);
-    if (block == null) {
-      throw new FileNotFoundException(name + ".index");
+  private final class Blocks extends LocalBlocks {
+    Blocks() {
+      super(conf(), null, null);
     }
-    return block;
+
+    @Override
+    ManagedBuffer find(BlockId wanted) {
+      beforeResolving.run();
+      ManagedBuffer block = blocks.get(wanted.name());
+      if (block == null) {
+        throw new UncheckedIOException(new FileNotFoundException(wanted + ".index"));
+      }
+      return block;
+    }
+
+    @Override
+    Optional<String> findDamage(BlockId block) {
+      return Optional.ofNullable(damage.get(block.name()));
+    }
   }
 
   @Override
   public void close() {
     started.forEach(ShuffleNode::close);
+    driver.shutdown();
   }
 
-  private final class Directory implements PeerDirectory {
-    @Override
-    public void publish(String executorId, InetSocketAddress control) {
-      addresses.put(executorId, control);
+  private final class Driver extends DirectoryClient {
+    Driver() {
+      super(directory);
     }
 
     @Override
-    public void publishUnavailable(String executorId, String reason) {
-      unavailable.put(executorId, reason);
+    void publish(String executorId, String host, int port) {
+      super.publish(executorId, host, port);
+      addresses.put(executorId, InetSocketAddress.createUnresolved(host, port));
     }
 
     @Override
-    public void reportFallback(RdmaFailure why) {
-      reportedToDriver.add(why.reason());
-    }
-
-    @Override
-    public InetSocketAddress lookUp(String executorId) throws RdmaFailure {
+    InetSocketAddress lookUp(String executorId) throws RdmaFailure {
       lookUps.incrementAndGet();
       beforeLookUp.run();
-      InetSocketAddress address = addresses.get(executorId);
-      if (address == null) {
-        throw new RdmaFailure(
-            FallbackReason.PEER_UNAVAILABLE, unavailable.getOrDefault(executorId, "It is gone."));
-      }
-      return address;
+      return super.lookUp(executorId);
     }
   }
 
