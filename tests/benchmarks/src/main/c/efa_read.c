@@ -1,4 +1,4 @@
-/* The C peer of EfaBenchmark: 64-byte reads on SRD, so many at a time, with the calls that Pindown makes. */
+/* The C peer of DataPathBenchmark.onEfa: 64-byte reads on SRD, so many at a time, with the calls that Pindown makes. */
 #include <infiniband/efadv.h>
 #include <string.h>
 

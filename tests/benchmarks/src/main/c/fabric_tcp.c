@@ -1,5 +1,5 @@
 /*
- * The C peer of FabricSuite: libfabric's own reads and sends on tcp, with both sides spinning.
+ * The C peer of TcpSuites.fabric: libfabric's own reads and sends on tcp, with both sides spinning.
  * It is run as TcpPeer describes.
  */
 #define _GNU_SOURCE

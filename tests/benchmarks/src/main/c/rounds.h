@@ -1,4 +1,4 @@
-/* Times a C peer in the rounds that Bench.peer asks for, one line of nanoseconds for each. */
+/* Times a C peer in the rounds that Bench.c asks for, one line of nanoseconds for each. */
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-/* Registers and deregisters one buffer on the first device, as VerbsBenchmark does. */
+/* Registers and deregisters one buffer on the first device, as MemorySuites.verbs does. */
 #include <infiniband/verbs.h>
 
 #include "rounds.h"

@@ -1,19 +1,15 @@
 package io.pindown.benchmarks;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import java.io.IOException;
-import java.io.UncheckedIOException;
-import java.net.URI;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.util.ArrayList;
+import java.lang.management.ManagementFactory;
 import java.util.Arrays;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.concurrent.Callable;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 import java.util.regex.Pattern;
 import org.openjdk.jmh.annotations.Mode;
 import org.openjdk.jmh.profile.GCProfiler;
@@ -22,43 +18,54 @@ import org.openjdk.jmh.results.RunResult;
 import org.openjdk.jmh.runner.Runner;
 import org.openjdk.jmh.runner.RunnerException;
 import org.openjdk.jmh.runner.options.ChainedOptionsBuilder;
+import org.openjdk.jmh.runner.options.Options;
 import org.openjdk.jmh.runner.options.OptionsBuilder;
 import org.openjdk.jmh.runner.options.TimeValue;
 import org.openjdk.jmh.runner.options.VerboseMode;
 
-/** Measures rows, Java through JMH and C through {@code rounds.h}, and prints their ratios. */
-final class Bench {
-  private static final int ROUND_MILLIS = 200;
-  private static final int TURNS = 3;
-
-  /** The folder of the benchmarks, two levels above their classes. */
-  private static final Path MODULE =
-      Path.of(
-              URI.create(
-                  Bench.class.getProtectionDomain().getCodeSource().getLocation().toString()))
-          .resolve("../..")
-          .normalize();
+/**
+ * Measures rows, Java through JMH and C through {@code rounds.h}, and prints their ratios.
+ *
+ * @param quick whether precision is traded for time
+ * @param rows selects the rows by name
+ */
+record Bench(boolean quick, Pattern rows) {
+  static final double NO_LIMIT = Double.NaN;
+  private static final TimeValue ROUND = TimeValue.milliseconds(200);
 
   /** What one operation costs one thread: the median time, and the bytes of heap or NaN. */
   record Cost(double nanos, double heapBytes) {}
 
   /** What Pindown is compared with, and the most that the ratio should be. */
-  record Peer(String name, double limit, Supplier<Cost> side) {}
+  record Peer(String name, double limit, Callable<Cost> side) {}
 
-  private final boolean quick;
-  private final Pattern rows;
+  /** A benchmark method, which runs in a new JVM each time. */
+  record Jmh(Options options) implements Callable<Cost> {
+    Jmh param(String name, Object value) {
+      return with(copy -> copy.param(name, value.toString()));
+    }
 
-  Bench(boolean quick, Pattern rows) {
-    this.quick = quick;
-    this.rows = rows;
+    Jmh threads(int threads) {
+      return with(copy -> copy.threads(threads));
+    }
+
+    Jmh jvm(String flags) {
+      return with(copy -> copy.jvmArgsAppend(flags.split(" ")));
+    }
+
+    Jmh with(UnaryOperator<ChainedOptionsBuilder> change) {
+      return new Jmh(change.apply(new OptionsBuilder().parent(options)).build());
+    }
+
+    @Override
+    public Cost call() throws RunnerException {
+      RunResult result = new Runner(options).runSingle();
+      Result<?> heap = result.getSecondaryResults().get("gc.alloc.rate.norm");
+      double nanos = result.getPrimaryResult().getStatistics().getPercentile(50);
+      return new Cost(nanos, heap == null ? Double.NaN : heap.getScore());
+    }
   }
 
-  /** Returns whether precision is traded for time. */
-  boolean isQuick() {
-    return quick;
-  }
-
-  /** Returns whether {@code --rows} selects this row. */
   boolean wants(String work) {
     return rows.matcher(work).find();
   }
@@ -67,26 +74,24 @@ final class Bench {
    * Lets Pindown and its peers take turns, and prints the best turn of each. Other tenants of a
    * shared machine slow either side for seconds at a time.
    */
-  void row(String work, Supplier<Cost> ours, Peer... peers) {
+  void row(String work, Callable<Cost> ours, Peer... peers) throws Exception {
     if (!wants(work)) {
       return;
     }
     Cost best = new Cost(Double.MAX_VALUE, 0);
-    double[] theirs = new double[peers.length];
-    Arrays.fill(theirs, Double.MAX_VALUE);
-    for (int turn = 0; turn < (quick ? 1 : TURNS); turn++) {
-      for (int i = 0; i < peers.length; i++) {
-        theirs[i] = Math.min(theirs[i], peers[i].side.get().nanos);
+    Map<Peer, Double> theirs = new LinkedHashMap<>();
+    for (int turn = 0; turn < (quick ? 1 : 3); turn++) {
+      for (Peer peer : peers) {
+        theirs.merge(peer, peer.side.call().nanos, Math::min);
       }
-      Cost now = ours.get();
+      Cost now = ours.call();
       best = now.nanos < best.nanos ? now : best;
     }
+    double nanos = best.nanos;
     if (peers.length == 0) {
-      System.out.printf("  %-52s %10s%n", work, time(best.nanos));
+      System.out.printf("  %-52s %10s%n", work, time(nanos));
     }
-    for (int i = 0; i < peers.length; i++) {
-      ratio(work, best.nanos, peers[i].name, theirs[i], peers[i].limit);
-    }
+    theirs.forEach((peer, time) -> ratio(work, nanos, peer.name, time, peer.limit));
     if (!Double.isNaN(best.heapBytes)) {
       figure("  heap", best.heapBytes, "bytes");
     }
@@ -94,17 +99,10 @@ final class Bench {
 
   /** Prints a pair of times in nanoseconds, for a suite that takes its own turns. */
   void ratio(String work, double ours, String peer, double theirs, double limit) {
-    double ratio = ours / theirs;
-    System.out.printf(
-        Locale.ROOT,
-        "  %-52s %10s  %-14s %10s  ratio %6.3f%s%s%n",
-        work,
-        time(ours),
-        peer,
-        time(theirs),
-        ratio,
-        Double.isNaN(limit) ? "" : "  (at most " + limit + ")",
-        ratio > limit ? "  MISSED" : "");
+    System.out.printf("  %-52s %10s  %-14s %10s", work, time(ours), peer, time(theirs));
+    String bound = Double.isNaN(limit) ? "" : "  (at most " + limit + ")";
+    String verdict = ours / theirs > limit ? "  MISSED" : "";
+    System.out.printf(Locale.ROOT, "  ratio %6.3f%s%s%n", ours / theirs, bound, verdict);
   }
 
   /** Prints a figure that has no peer. */
@@ -112,131 +110,57 @@ final class Bench {
     System.out.printf(Locale.ROOT, "  %-52s %7.1f %s%n", what, value, unit);
   }
 
-  /** Returns a benchmark method as one side of a row. Its parameters are {@code NAME=VALUE}. */
-  Jmh jmh(Class<?> type, String method, String... parameters) {
-    ChainedOptionsBuilder options =
+  /** Returns a benchmark method as one side of a row. */
+  Jmh jmh(Class<?> type, String method) {
+    return new Jmh(
         new OptionsBuilder()
             .include(Pattern.quote(type.getName() + "." + method) + "$")
             .mode(Mode.AverageTime)
             .timeUnit(TimeUnit.NANOSECONDS)
             .forks(1)
             .warmupIterations(quick ? 5 : 10)
-            .warmupTime(TimeValue.milliseconds(ROUND_MILLIS))
+            .warmupTime(ROUND)
             .measurementIterations(quick ? 3 : 5)
-            .measurementTime(TimeValue.milliseconds(ROUND_MILLIS))
+            .measurementTime(ROUND)
             .addProfiler(GCProfiler.class)
             .shouldFailOnError(true)
-            .verbosity(VerboseMode.SILENT);
-    for (String parameter : parameters) {
-      String[] pair = parameter.split("=", 2);
-      options.param(pair[0], pair[1]);
-    }
-    return new Jmh(options);
+            .verbosity(VerboseMode.SILENT)
+            .build());
   }
 
-  /** A benchmark method, which runs in a new JVM each time. */
-  record Jmh(ChainedOptionsBuilder options) implements Supplier<Cost> {
-    Jmh threads(int threads) {
-      return new Jmh(options.threads(threads));
-    }
-
-    Jmh jvm(String... flags) {
-      return new Jmh(options.jvmArgsAppend(flags));
-    }
-
-    @Override
-    public Cost get() {
-      try {
-        RunResult result = new Runner(options.build()).runSingle();
-        Result<?> heap = result.getSecondaryResults().get("gc.alloc.rate.norm");
-        return new Cost(
-            result.getPrimaryResult().getStatistics().getPercentile(50),
-            heap == null ? Double.NaN : heap.getScore());
-      } catch (RunnerException e) {
-        throw new IllegalStateException(options.build().getIncludes() + " failed", e);
-      }
-    }
+  /** Returns an operation as one side of a row. It is prepared in JMH's new JVM. */
+  Jmh jmh(Prepared.Fixture fixture) throws IOException {
+    return jmh(Prepared.class, "run").param("fixture", Prepared.encode(fixture));
   }
 
   /** Returns a C program as one side of a row. {@code NAME=VALUE} before it sets a variable. */
-  Supplier<Cost> c(Object... command) {
-    List<String> words =
-        new ArrayList<>(
-            List.of("env", "BENCH_ROUNDS=" + (quick ? 3 : 5), "BENCH_MILLIS=" + ROUND_MILLIS));
-    Arrays.stream(command).map(Object::toString).forEach(words::add);
-    return () ->
-        new Cost(
-            median(output(words).lines().mapToDouble(Double::parseDouble).toArray()), Double.NaN);
-  }
-
-  /** Compiles a file of {@code src/main/c} with {@code gcc -O2}, and returns the product. */
-  static String compile(String source, String... flags) {
-    String product = folder("peers").resolve(source.replace(".c", "")).toString();
-    List<String> gcc = new ArrayList<>(List.of("gcc", "-O2", "-Wall", "-pthread", "-o", product));
-    gcc.add(MODULE.resolve("src/main/c").resolve(source).toString());
-    gcc.addAll(List.of(flags));
-    output(gcc);
-    return product;
-  }
-
-  /** Compiles a stand-in for libibverbs with one device, whose sysfs has these files. */
-  static String fakeVerbs(String source, String device, Map<String, String> files) {
-    Path folder = folder(device + "/class/infiniband/" + device);
-    try {
-      Files.createDirectories(folder.resolve("fake"));
-      for (var file : files.entrySet()) {
-        Files.writeString(folder.resolve(file.getKey()), file.getValue());
-      }
-      // It passes for a ConnectX, whose provider is known never to block.
-      Path driver = Files.createDirectories(folder.resolve("device")).resolve("driver");
-      Files.deleteIfExists(driver);
-      Files.createSymbolicLink(driver, Path.of("mlx5_core"));
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
-    String root = "-DSYSFS_ROOT=\"" + folder(device) + "\"";
-    return compile(source, "-shared", "-fPIC", "-Wl,-soname,libibverbs.so.1", root);
-  }
-
-  /** Runs a suite that is a script in the folder {@code suites}, and prints its own results. */
-  void script(String name) {
-    String file = MODULE.resolve("suites").resolve(name).toString();
-    System.out.print(output(quick ? List.of(file, "--quick") : List.of(file)));
-  }
-
-  /** Runs a command that must succeed, and returns its standard output. */
-  static String output(List<String> command) {
-    try {
-      Process process =
-          new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.INHERIT).start();
-      String output = new String(process.getInputStream().readAllBytes(), UTF_8);
-      if (process.onExit().join().exitValue() != 0) {
-        throw new IllegalStateException(command + " failed:\n" + output);
-      }
-      return output;
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+  Callable<Cost> c(Object... command) {
+    var rounds = List.of("BENCH_ROUNDS=" + (quick ? 3 : 5), "BENCH_MILLIS=" + ROUND.getTime());
+    return () -> {
+      String times = Programs.output("env", rounds, List.of(command));
+      return new Cost(median(times.lines().mapToDouble(Double::parseDouble).toArray()), Double.NaN);
+    };
   }
 
   static double median(double[] values) {
     return Arrays.stream(values).sorted().toArray()[values.length / 2];
   }
 
-  static Path folder(String name) {
-    try {
-      return Files.createDirectories(MODULE.resolve("target").resolve(name));
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
+  /** Returns the bytes of the heap that are reachable. */
+  static long usedHeap() {
+    ManagementFactory.getMemoryMXBean().gc();
+    return ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed();
+  }
+
+  /** Refuses a run that did not do its work. */
+  static void require(boolean done, String what) {
+    if (!done) {
+      throw new IllegalStateException("The benchmark did not see " + what + ".");
     }
   }
 
   private static String time(double nanos) {
-    if (nanos < 10_000) {
-      return String.format(Locale.ROOT, "%.1f ns", nanos);
-    }
-    return nanos < 1e7
-        ? String.format(Locale.ROOT, "%.1f us", nanos / 1e3)
-        : String.format(Locale.ROOT, "%.1f ms", nanos / 1e6);
+    int unit = nanos < 1e4 ? 0 : nanos < 1e7 ? 1 : 2;
+    return String.format(Locale.ROOT, "%.1f %cs", nanos / Math.pow(1000, unit), "num".charAt(unit));
   }
 }

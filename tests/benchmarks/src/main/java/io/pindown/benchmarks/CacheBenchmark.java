@@ -2,9 +2,9 @@ package io.pindown.benchmarks;
 
 import io.pindown.Access;
 import io.pindown.CacheOptions;
-import io.pindown.Device;
 import io.pindown.Region;
 import io.pindown.RegionCache;
+import io.pindown.benchmarks.Bench.Jmh;
 import io.pindown.benchmarks.Bench.Peer;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -47,8 +47,7 @@ public class CacheBenchmark {
   private int orderMask;
 
   private MemorySegment memory;
-  private Arena arena;
-  private Device device;
+
   private RegionCache cache;
 
   /** A thread's xorshift generator, which gives the same picks as the peer's. */
@@ -56,7 +55,6 @@ public class CacheBenchmark {
   public static class Picks {
     private long random;
 
-    /** Seeds the generator. */
     @Setup
     public void seed(ThreadParams thread) {
       random = 0x9e37_79b9_7f4a_7c15L * (thread.getThreadIndex() + 1);
@@ -74,33 +72,24 @@ public class CacheBenchmark {
     }
   }
 
-  static void suite(Bench bench) {
-    String home = System.getenv("UCX_HOME");
-    String lib = home + "/lib";
+  static void suite(Bench bench) throws Exception {
+    String include = "-I" + System.getenv("UCX_HOME") + "/include";
+    String lib = System.getenv("UCX_HOME") + "/lib";
     String ucx =
-        Bench.compile(
-            "ucx_rcache.c", "-I" + home + "/include", "-L" + lib, "-Wl,-rpath," + lib, "-lucs");
-    Class<?> type = CacheBenchmark.class;
+        Programs.compile("ucx_rcache.c", include, "-L" + lib, "-Wl,-rpath," + lib, "-lucs");
     for (int threads = 1; threads <= 2; threads++) {
       double limit = threads == 1 ? 0.75 : 0.33;
+      Jmh hit = bench.jmh(CacheBenchmark.class, "hit").threads(threads);
+      Jmh sliced = bench.jmh(CacheBenchmark.class, "slicedHit").threads(threads);
       for (int regions : new int[] {1, 1024, 32_768}) {
         String load = "hit, threads=" + threads + ", regions=" + regions;
         var theirs = bench.c(ucx, regions, 0, threads);
-        bench.row(
-            load,
-            bench.jmh(type, "hit", "regions=" + regions).threads(threads),
-            new Peer("UCX", limit, theirs));
-        bench.row(
-            "sliced " + load,
-            bench.jmh(type, "slicedHit", "regions=" + regions).threads(threads),
-            new Peer("UCX", 1, theirs));
+        bench.row(load, hit.param("regions", regions), new Peer("UCX", limit, theirs));
+        bench.row("sliced " + load, sliced.param("regions", regions), new Peer("UCX", 1, theirs));
       }
-      bench.row(
-          "hit, threads=" + threads + ", mixed",
-          bench.jmh(type, "hit", "mixed=true").threads(threads),
-          new Peer("UCX", limit, bench.c(ucx, 1024, 1, threads)));
+      Peer theirs = new Peer("UCX", limit, bench.c(ucx, 1024, 1, threads));
+      bench.row("hit, threads=" + threads + ", mixed", hit.param("mixed", true), theirs);
     }
-    bench.row("escaping hit", bench.jmh(type, "escapingHit"));
   }
 
   private long pagesOf(long region) {
@@ -113,34 +102,26 @@ public class CacheBenchmark {
     orderMask = mixed ? 15 : 0;
     leastOrder = mixed ? 0 : 4;
     strideShift = 13 + leastOrder + orderMask;
-    arena = Arena.ofShared();
-    memory = MemorySegment.ofAddress(BASE).reinterpret(1L << 40, arena, null);
-    device = EmptyDriver.open();
+
+    memory = MemorySegment.ofAddress(BASE).reinterpret(1L << 40, Arena.ofShared(), null);
+
     // The mixed regions add up to more than the default bound; a hit never looks at the bounds.
+    CacheOptions options = CacheOptions.defaults();
     cache =
-        device
-            .newDomain()
-            .newCache(
-                mixed ? CacheOptions.defaults().withMaxBytes(16L << 30) : CacheOptions.defaults());
+        EmptyDriver.open().newDomain().newCache(mixed ? options.withMaxBytes(16L << 30) : options);
     Thread.ofPlatform().start(this::registerAll).join();
   }
 
   private void registerAll() {
     for (long region = 0; region < regions; region++) {
-      cache
-          .acquire(memory, region << strideShift, pagesOf(region) * PAGE, Access.LOCAL_WRITE)
-          .close();
+      long length = pagesOf(region) * PAGE;
+      cache.acquire(memory, region << strideShift, length, Access.LOCAL_WRITE).close();
     }
   }
 
-  /** Refuses a run that measured anything but hits. */
   @TearDown
   public void check() {
-    if (cache.stats().misses() != regions) {
-      throw new IllegalStateException("Not every acquisition was a hit: " + cache.stats());
-    }
-    device.close();
-    arena.close();
+    Bench.require(cache.stats().misses() == regions, "only hits");
   }
 
   /** The use that the guide shows, in which the handle stays in one method. */
@@ -163,18 +144,6 @@ public class CacheBenchmark {
       MemorySegment slice = memory.asSlice(picks.nextOffset(this), PAGE);
       try (Region region = cache.acquire(slice, Access.LOCAL_WRITE)) {
         sink.consume(region.localKey());
-      }
-    }
-  }
-
-  /** The handle outlives the method, as it does when it is given to a transfer. */
-  @Benchmark
-  @OperationsPerInvocation(BATCH)
-  public void escapingHit(Picks picks, Blackhole sink) {
-    for (int i = 0; i < BATCH; i++) {
-      try (Region region =
-          cache.acquire(memory, picks.nextOffset(this), PAGE, Access.LOCAL_WRITE)) {
-        sink.consume(region);
       }
     }
   }

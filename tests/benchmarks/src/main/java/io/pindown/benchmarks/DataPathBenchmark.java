@@ -3,29 +3,25 @@ package io.pindown.benchmarks;
 import io.pindown.Access;
 import io.pindown.ConnectOptions;
 import io.pindown.Connection;
-import io.pindown.Device;
 import io.pindown.Domain;
 import io.pindown.Endpoint;
 import io.pindown.EndpointOptions;
 import io.pindown.Handshake;
 import io.pindown.ListenOptions;
-import io.pindown.Listener;
 import io.pindown.Pindown;
 import io.pindown.Region;
 import io.pindown.RemoteRegion;
 import io.pindown.Transfer;
 import io.pindown.WorkCompletion;
 import io.pindown.WorkQueue;
+import io.pindown.benchmarks.Bench.Jmh;
 import io.pindown.benchmarks.Bench.Peer;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.lang.foreign.SymbolLookup;
-import java.net.InetAddress;
-import java.net.InetSocketAddress;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 import java.util.function.Consumer;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.OperationsPerInvocation;
@@ -37,10 +33,10 @@ import org.openjdk.jmh.annotations.TearDown;
 
 /** Reads 64 bytes on a libibverbs that completes at once, as {@code verbs_read.c} does. */
 @State(Scope.Thread)
-@SuppressWarnings({"restricted", "NullAway.Init"})
+@SuppressWarnings({"MustBeClosedChecker", "NullAway.Init"})
 public class DataPathBenchmark {
-  static final String DEVICE = "instant0";
-  static final int IN_FLIGHT = 32;
+  private static final String DEVICE = "instant0";
+  private static final int IN_FLIGHT = 32;
 
   private static final int LENGTH = 64;
   private static final Duration WAIT = Duration.ofSeconds(10);
@@ -62,8 +58,6 @@ public class DataPathBenchmark {
   private final RemoteRegion[] sourceSlices = new RemoteRegion[IN_FLIGHT];
   private final Region[] targetSlices = new Region[IN_FLIGHT];
 
-  private Arena arena;
-  private Device device;
   private Region source;
   private Region target;
   private RemoteRegion remote;
@@ -72,50 +66,58 @@ public class DataPathBenchmark {
   private Endpoint endpoint;
   private long tokens;
 
-  static void suite(Bench bench) {
-    String library = Bench.fakeVerbs("instant_verbs.c", DEVICE, Map.of());
-    String program = Bench.compile("verbs_read.c", library);
+  static void onVerbs(Bench bench) throws Exception {
+    String library = Programs.fakeVerbs("instant_verbs.c", DEVICE);
+    var c = List.of("LD_PRELOAD=" + library, Programs.compile("verbs_read.c", library));
     for (int inFlight : new int[] {1, IN_FLIGHT}) {
-      var c = bench.c("LD_PRELOAD=" + library, program, inFlight, "plain");
+      var plain = bench.c(c, inFlight, "plain");
+      Jmh queue = reads(bench, "queue", inFlight).param("library", library);
+      Jmh endpoint = reads(bench, "endpoint", inFlight).param("library", library);
       for (String region : List.of("registered", "pooled", "cached")) {
-        String count = inFlight == 1 ? "One" : "Many";
         String work = ", 64-byte read, " + inFlight + " in flight, " + region;
-        String[] parameters = {"library=" + library, "region=" + region};
-        bench.row(
-            "WorkQueue" + work,
-            bench.jmh(DataPathBenchmark.class, "queue" + count, parameters),
-            new Peer("C", 3, c));
-        bench.row(
-            "Endpoint" + work,
-            bench.jmh(DataPathBenchmark.class, "endpoint" + count, parameters),
-            new Peer("C", 8, c));
+        bench.row("WorkQueue" + work, queue.param("region", region), new Peer("C", 3, plain));
+        bench.row("Endpoint" + work, endpoint.param("region", region), new Peer("C", 8, plain));
       }
     }
-    String rdmaCm =
-        Bench.compile(
-            "instant_rdmacm.c", "-shared", "-Wl,-soname,librdmacm.so.1,--no-as-needed", library);
+    String link = "-Wl,-soname,librdmacm.so.1,--no-as-needed";
+    Jmh direct = reads(bench, "queue", 1).param("library", library);
+    Jmh rdmaCm =
+        direct.param("rdmaCm", Programs.compile("instant_rdmacm.c", "-shared", link, library));
     bench.row(
-        "WorkQueue through rdma_cm, 1 in flight",
-        bench.jmh(DataPathBenchmark.class, "queueOne", "library=" + library, "rdmaCm=" + rdmaCm),
-        new Peer(
-            "by address",
-            1.15,
-            bench.jmh(DataPathBenchmark.class, "queueOne", "library=" + library)));
-    bench.row(
-        "C that chains its posts", bench.c("LD_PRELOAD=" + library, program, IN_FLIGHT, "chained"));
+        "WorkQueue through rdma_cm, 1 in flight", rdmaCm, new Peer("by address", 1.15, direct));
+    bench.row("C that chains its posts", bench.c(c, IN_FLIGHT, "chained"));
+  }
+
+  /** Unordered reads on the EFA stand-in when it completes at once, against {@code efa_read.c}. */
+  static void onEfa(Bench bench) throws Exception {
+    String program = Programs.compile("efa_read.c", "-libverbs", "-lefa");
+    Path standIn = Programs.MODULE.resolve("../../bin/fake-efa");
+    // JMH starts this script in place of the JVM.
+    Path java = Programs.folder("peers").resolve("java-on-efa");
+    Files.writeString(
+        java,
+        "#!/bin/sh\nexec '%s' --delay 0 '%s' \"$@\"\n".formatted(standIn, Programs.jdk("java")));
+    java.toFile().setExecutable(true);
+    for (int inFlight : new int[] {1, IN_FLIGHT}) {
+      bench.row(
+          "unordered 64-byte read, " + inFlight + " in flight",
+          reads(bench, "queue", inFlight).with(options -> options.jvm(java.toString())),
+          new Peer("C", 3, bench.c(standIn, "--delay", 0, program, inFlight)));
+    }
+  }
+
+  private static Jmh reads(Bench bench, String through, int inFlight) {
+    return bench.jmh(DataPathBenchmark.class, through + (inFlight == 1 ? "One" : "Many"));
   }
 
   /** Opens the device, and connects a pair of connections and a pair of endpoints. */
   @Setup
-  @SuppressWarnings("MustBeClosedChecker") // by the teardown
   public void open() {
     if (!library.isEmpty()) {
-      // Loaded first, it is what the dynamic linker then finds under the library's name.
-      var _ = SymbolLookup.libraryLookup(Path.of(library), Arena.global());
+      Programs.load(library);
     }
-    arena = Arena.ofShared();
-    device = Pindown.load().open(library.isEmpty() ? "fabric:efa" : DEVICE);
-    Domain domain = device.newDomain();
+    Arena arena = Arena.ofShared();
+    Domain domain = Pindown.load().open(library.isEmpty() ? "fabric:efa" : DEVICE).newDomain();
     source = domain.register(arena.allocate(IN_FLIGHT * LENGTH).fill((byte) 7), Access.REMOTE_READ);
     MemorySegment memory = arena.allocate(IN_FLIGHT * LENGTH);
     target =
@@ -136,13 +138,11 @@ public class DataPathBenchmark {
       connection.connect(otherConnection.address());
       otherConnection.connect(connection.address());
     } else {
-      var _ = SymbolLookup.libraryLookup(Path.of(rdmaCm), Arena.global());
-      InetSocketAddress any = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
-      Listener listener =
-          domain.listen(any, ListenOptions.defaults().withHandshake(Handshake.RDMA_CM));
-      connection =
-          queue.connect(
-              listener.address(), WAIT, ConnectOptions.defaults().withHandshake(Handshake.RDMA_CM));
+      Programs.load(rdmaCm);
+      var listening = ListenOptions.defaults().withHandshake(Handshake.RDMA_CM);
+      var connecting = ConnectOptions.defaults().withHandshake(Handshake.RDMA_CM);
+      var address = domain.listen(TcpPeer.loopback(0), listening).address();
+      connection = queue.connect(address, WAIT, connecting);
     }
     endpoint = domain.newEndpoint();
     Endpoint otherEndpoint = domain.newEndpoint();
@@ -150,39 +150,28 @@ public class DataPathBenchmark {
     otherEndpoint.connect(endpoint.address());
   }
 
-  /** Checks that the bytes came, and closes the device. */
   @TearDown
-  public void close() {
+  public void check() {
     long firstWrong = source.segment().mismatch(target.segment());
-    source.close();
-    target.close();
-    device.close();
-    arena.close();
-    if (firstWrong != -1 && firstWrong != LENGTH) {
-      throw new IllegalStateException("Byte " + firstWrong + " was not read.");
-    }
+    Bench.require(firstWrong == -1 || firstWrong == LENGTH, "the bytes");
   }
 
-  /** Posts one read, and polls until it is done. */
   @Benchmark
   public long queueOne() {
     return readOnQueue(1);
   }
 
-  /** Posts 32 reads, and polls until all are done. */
   @Benchmark
   @OperationsPerInvocation(IN_FLIGHT)
   public long queueMany() {
     return readOnQueue(IN_FLIGHT);
   }
 
-  /** Starts one read, and awaits it. */
   @Benchmark
   public long endpointOne() {
     return endpoint.read(sourceSlices[0], targetSlices[0]).await(WAIT);
   }
 
-  /** Starts 32 reads, and awaits each. */
   @Benchmark
   @OperationsPerInvocation(IN_FLIGHT)
   public long endpointMany() {
@@ -199,9 +188,7 @@ public class DataPathBenchmark {
   private long readOnQueue(int reads) {
     for (int index = 0; index < reads; index++) {
       long offset = (long) index * LENGTH;
-      if (!connection.read(remote, offset, target, offset, LENGTH, index)) {
-        throw new IllegalStateException("The connection is full.");
-      }
+      Bench.require(connection.read(remote, offset, target, offset, LENGTH, index), "room");
     }
     for (int left = reads; left > 0; ) {
       left -= queue.poll(handler, IN_FLIGHT);

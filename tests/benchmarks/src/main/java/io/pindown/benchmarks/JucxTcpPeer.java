@@ -3,14 +3,11 @@ package io.pindown.benchmarks;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import java.io.DataInputStream;
-import java.io.DataOutputStream;
+import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.net.InetAddress;
-import java.net.ServerSocket;
-import java.net.Socket;
 import java.nio.ByteBuffer;
-import java.util.HexFormat;
+import java.nio.channels.SocketChannel;
 import org.openucx.jucx.ucp.UcpContext;
 import org.openucx.jucx.ucp.UcpEndpoint;
 import org.openucx.jucx.ucp.UcpEndpointParams;
@@ -22,35 +19,31 @@ import org.openucx.jucx.ucp.UcpWorker;
 import org.openucx.jucx.ucp.UcpWorkerParams;
 import org.openucx.jucx.ucs.UcsConstants;
 
-/** JUCX's side of {@link FabricSuite}: gets and messages, with both sides spinning. */
-final class JucxTcpPeer implements TcpPeer {
-  /** Whether messages are active ones, as {@link MessagingSuite} wants, or else tagged. */
-  private static final boolean ACTIVE = Boolean.getBoolean("activeMessages");
+/** JUCX's gets and messages, with both sides spinning. */
+@SuppressWarnings("NullAway.Init")
+final class JucxTcpPeer extends TcpPeer {
+  /** Whether messages are active ones, or else tagged. */
+  private static final boolean ACTIVE = Boolean.getBoolean("active");
 
   private final UcpContext context =
       new UcpContext(new UcpParams().requestTagFeature().requestAmFeature().requestRmaFeature());
   private final UcpWorker worker = context.newWorker(new UcpWorkerParams());
-  private final MemorySegment blocks = Arena.global().allocate((long) IN_FLIGHT * BLOCK, 4096);
+  private final MemorySegment blocks = Arena.global().allocate(IN_FLIGHT * BLOCK, 4096);
   private final UcpMemory registration = context.registerMemory(blocks.asByteBuffer());
   private final long messages = Arena.global().allocate(2 * MESSAGE).address();
-  private final UcpEndpoint peer;
-  private final UcpRemoteKey remoteKey;
-  private final long remoteAddress;
+  private UcpEndpoint peer;
+  private UcpRemoteKey remoteKey;
+  private long remoteAddress;
   private int arrived;
 
-  /** Swaps addresses and keys with the other side. */
-  private JucxTcpPeer(Socket socket) throws Exception {
-    String ours =
-        String.join(
-            " ",
-            hex(worker.getAddress()),
-            hex(registration.getRemoteKeyBuffer()),
-            Long.toString(blocks.address()));
-    new DataOutputStream(socket.getOutputStream()).writeUTF(ours);
-    String[] theirs = new DataInputStream(socket.getInputStream()).readUTF().split(" ", -1);
-    peer = worker.newEndpoint(new UcpEndpointParams().setUcpAddress(buffer(theirs[0])));
-    remoteKey = peer.unpackRemoteKey(buffer(theirs[1]));
-    remoteAddress = Long.parseLong(theirs[2]);
+  @Override
+  void open() throws IOException {
+    SocketChannel socket = socket();
+    peer =
+        worker.newEndpoint(
+            new UcpEndpointParams().setUcpAddress(swap(socket, worker.getAddress())));
+    remoteKey = peer.unpackRemoteKey(swap(socket, registration.getRemoteKeyBuffer()));
+    remoteAddress = swap(socket, ByteBuffer.allocate(8).putLong(0, blocks.address())).getLong();
     worker.setAmRecvHandler(
         0,
         (_, _, _, _) -> {
@@ -59,24 +52,16 @@ final class JucxTcpPeer implements TcpPeer {
         });
   }
 
-  public static void main(String[] arguments) throws Exception {
-    InetAddress loopback = InetAddress.getLoopbackAddress();
-    if (arguments.length > 0) {
-      try (Socket socket = new Socket(loopback, Integer.parseInt(arguments[0]))) {
-        new JucxTcpPeer(socket).obey();
-      }
-      return;
-    }
-    try (ServerSocket listener = new ServerSocket(0, 1, loopback)) {
-      System.out.println(listener.getLocalPort());
-      new JucxTcpPeer(listener.accept()).serve();
-    }
+  /** Sends bytes to the other side, and returns those that it sent. */
+  private static ByteBuffer swap(SocketChannel socket, ByteBuffer ours) throws IOException {
+    socket.write(new ByteBuffer[] {ByteBuffer.allocate(4).putInt(0, ours.remaining()), ours});
+    var in = new DataInputStream(socket.socket().getInputStream());
+    return Arena.global().allocateFrom(JAVA_BYTE, in.readNBytes(in.readInt())).asByteBuffer();
   }
 
-  /** Runs until the process is killed. */
-  private void serve() throws Exception {
+  @Override
+  void serve() throws Exception {
     blocks.fill((byte) 1);
-    TcpPeer.pinThread(0);
     while (ACTIVE) {
       awaitActive();
       sendActive();
@@ -88,7 +73,7 @@ final class JucxTcpPeer implements TcpPeer {
   }
 
   @Override
-  public void reads(int count, int length, int inFlight) throws Exception {
+  void reads(int count, int length, int inFlight) throws Exception {
     UcpRequest[] requests = new UcpRequest[inFlight];
     for (int i = 0; i < count + inFlight; i++) {
       int slot = i % inFlight;
@@ -96,28 +81,25 @@ final class JucxTcpPeer implements TcpPeer {
         worker.progressRequest(requests[slot]);
       }
       if (i < count) {
-        long offset = (long) slot * BLOCK;
-        requests[slot] =
-            peer.getNonBlocking(
-                remoteAddress + offset, remoteKey, blocks.address() + offset, length, null);
+        long from = remoteAddress + (long) slot * BLOCK;
+        long to = blocks.address() + (long) slot * BLOCK;
+        requests[slot] = peer.getNonBlocking(from, remoteKey, to, length, null);
       }
     }
-    if (blocks.get(JAVA_BYTE, length - 1) != 1) {
-      throw new IllegalStateException("The server's bytes did not arrive.");
-    }
+    Bench.require(blocks.get(JAVA_BYTE, length - 1) == 1, "the bytes");
   }
 
   @Override
-  public void roundTrips(int count) throws Exception {
+  void roundTrips(int count) throws Exception {
     for (int i = 0; i < count; i++) {
       if (ACTIVE) {
         sendActive();
         awaitActive();
-        continue;
+      } else {
+        UcpRequest reply = worker.recvTaggedNonBlocking(messages, MESSAGE, 0, 0, null);
+        worker.progressRequest(peer.sendTaggedNonBlocking(messages + MESSAGE, MESSAGE, 0, null));
+        worker.progressRequest(reply);
       }
-      UcpRequest reply = worker.recvTaggedNonBlocking(messages, MESSAGE, 0, 0, null);
-      worker.progressRequest(peer.sendTaggedNonBlocking(messages + MESSAGE, MESSAGE, 0, null));
-      worker.progressRequest(reply);
     }
   }
 
@@ -130,13 +112,5 @@ final class JucxTcpPeer implements TcpPeer {
       worker.progress();
     }
     arrived--;
-  }
-
-  private static String hex(ByteBuffer buffer) {
-    return HexFormat.of().formatHex(MemorySegment.ofBuffer(buffer).toArray(JAVA_BYTE));
-  }
-
-  private static ByteBuffer buffer(String hex) {
-    return Arena.global().allocateFrom(JAVA_BYTE, HexFormat.of().parseHex(hex)).asByteBuffer();
   }
 }

@@ -14,57 +14,53 @@ import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.Scope;
-import org.openjdk.jmh.annotations.Setup;
 import org.openjdk.jmh.annotations.State;
-import org.openjdk.jmh.annotations.TearDown;
 import org.openjdk.jmh.infra.Blackhole;
 
 /** Allocates 64 bytes that peers may read and write, takes the remote key, and closes. */
 @State(Scope.Benchmark)
-@SuppressWarnings({"NullAway.Init", "MustBeClosedChecker"})
+@SuppressWarnings("MustBeClosedChecker")
 public class KeysBenchmark {
   private static final int SIZE = 64;
   private static final Access REMOTE = Access.REMOTE_READ.and(Access.REMOTE_WRITE);
-  private static final String[] HEAP = {"-Xms256m", "-Xmn128m", "-XX:+AlwaysPreTouch"};
+  private static final String HEAP = "-Xms256m -Xmn128m -XX:+AlwaysPreTouch";
 
-  private Device device;
-  private RegionPool local;
-  private RegionPool remote;
+  private final Domain domain = Pindown.load().open("fabric:tcp").newDomain();
+  private final RegionPool local = domain.newPool(Access.LOCAL_WRITE);
+  private final RegionPool remote = domain.newPool(REMOTE);
 
-  static void suite(Bench bench) {
+  static void suite(Bench bench) throws Exception {
     bench.row(
         "key in a table, on fabric:tcp",
         bench.jmh(KeysBenchmark.class, "withKey").jvm(HEAP),
         new Peer("no key", 5, bench.jmh(KeysBenchmark.class, "plain").jvm(HEAP)));
     // These need a kernel device, such as the Soft-RoCE of bin/softroce.
-    Pindown.load().devices().stream()
-        .filter(DeviceInfo::isHardware)
-        .limit(1)
-        .forEach(adapter -> {
-          onAdapter(bench, adapter.name() + "?windows=forced", Capabilities.Keys.WINDOW);
-          onAdapter(bench, adapter.name() + "?windows=off", Capabilities.Keys.REGISTRATION);
-        });
+    var adapter = Pindown.load().devices().stream().filter(DeviceInfo::isHardware).findFirst();
+    if (adapter.isPresent()) {
+      onAdapter(bench, adapter.get().name() + "?windows=forced", Capabilities.Keys.WINDOW);
+      onAdapter(bench, adapter.get().name() + "?windows=off", Capabilities.Keys.REGISTRATION);
+    }
   }
 
-  private static void onAdapter(Bench bench, String name, Capabilities.Keys kind) {
+  private static void onAdapter(Bench bench, String name, Capabilities.Keys kind) throws Exception {
     try (Arena arena = Arena.ofShared();
         Device adapter = Pindown.load().open(name)) {
       if (adapter.capabilities().keys() == kind) {
         Domain domain = adapter.newDomain();
         RegionPool pool = domain.newPool(REMOTE);
         MemorySegment memory = arena.allocate(SIZE);
-        Runnable key =
-            () -> {
-              try (Region buffer = pool.allocate(SIZE)) {
-                var _ = buffer.remote();
-              }
-            };
         Runnable register = () -> domain.register(memory, Access.LOCAL_WRITE).close();
         bench.row(
             "key as a " + kind + ", on " + adapter.name(),
-            () -> time(key),
-            new Peer("register", Double.NaN, () -> time(register)));
+            () -> time(() -> takeKey(pool)),
+            new Peer("register", Bench.NO_LIMIT, () -> time(register)));
       }
+    }
+  }
+
+  private static void takeKey(RegionPool pool) {
+    try (Region buffer = pool.allocate(SIZE)) {
+      var _ = buffer.remote();
     }
   }
 
@@ -76,21 +72,6 @@ public class KeysBenchmark {
       work.run();
     }
     return new Cost((double) (System.nanoTime() - start) / rounds, Double.NaN);
-  }
-
-  /** Opens the device. */
-  @Setup
-  public void open() {
-    device = Pindown.load().open("fabric:tcp");
-    Domain domain = device.newDomain();
-    local = domain.newPool(Access.LOCAL_WRITE);
-    remote = domain.newPool(REMOTE);
-  }
-
-  /** Closes it. */
-  @TearDown
-  public void close() {
-    device.close();
   }
 
   /** The handle escapes, as in the pool's own benchmark. */

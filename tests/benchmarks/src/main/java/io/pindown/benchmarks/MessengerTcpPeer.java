@@ -7,74 +7,68 @@ import io.pindown.Domain;
 import io.pindown.Pindown;
 import io.pindown.Region;
 import io.pindown.RemoteRegion;
-import io.pindown.messaging.Handler;
+import io.pindown.messaging.Message;
 import io.pindown.messaging.Messenger;
 import io.pindown.messaging.Operation;
 import io.pindown.messaging.Result;
 import io.pindown.messaging.Session;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.net.InetAddress;
-import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.LongStream;
 
-/** A messenger with the default options, for {@link MessagingSuite}. */
-final class MessengerTcpPeer implements TcpPeer {
-  private static final Duration TIMEOUT = Duration.ofMinutes(10);
-
+/** A messenger with the default options. */
+@SuppressWarnings("NullAway.Init")
+final class MessengerTcpPeer extends TcpPeer {
   /** Whether blocks move as messages to the server, or else as batches of reads from it. */
   private static final boolean AS_MESSAGES = Boolean.getBoolean("messages");
 
-  private static final MemorySegment BLOCKS =
-      Arena.ofAuto().allocate((long) IN_FLIGHT * BLOCK, 4096);
+  private final MemorySegment blocks = Arena.ofAuto().allocate(IN_FLIGHT * BLOCK, 4096);
+  private Session session;
+  private RemoteRegion remote;
+  private Region local;
 
-  private final Session session;
-  private final RemoteRegion remote;
-  private final Region local;
-
-  private MessengerTcpPeer(Domain domain, Session session) {
-    this.session = session;
-    remote = RemoteRegion.fromBytes(session.call(new byte[0], TIMEOUT));
-    local = domain.register(BLOCKS, Access.LOCAL_WRITE);
-  }
-
-  public static void main(String[] arguments) throws Exception {
-    int port = arguments.length == 0 ? 0 : Integer.parseInt(arguments[0]);
-    var address = new InetSocketAddress(InetAddress.getLoopbackAddress(), port);
-    BLOCKS.fill((byte) (AS_MESSAGES == (port != 0) ? 1 : 0));
+  @Override
+  void open() throws Exception {
+    blocks.fill((byte) (AS_MESSAGES != isServer ? 1 : 0));
     Domain domain = Pindown.load().open("fabric:tcp").newDomain();
-    TcpPeer.pinThread(port == 0 ? 0 : 1); // the messenger's thread inherits this
+    pinThread(); // the messenger's thread inherits this
     Messenger messenger = Messenger.open(domain);
-    if (port != 0) {
-      new MessengerTcpPeer(domain, messenger.connect(address).session(TIMEOUT)).obey();
-      return;
+    if (isServer) {
+      System.out.println(messenger.listen(address, this::answer).address().getPort());
+    } else {
+      session = messenger.connect(address).session(TIMEOUT);
+      remote = RemoteRegion.fromBytes(session.call(new byte[0], TIMEOUT));
+      local = domain.register(blocks, Access.LOCAL_WRITE);
     }
-    Handler handler =
-        message -> {
-          MemorySegment bytes = message.segment();
-          if (bytes.byteSize() == 0) {
-            var lease = message.session().lease(BLOCKS, Access.REMOTE_READ, TIMEOUT);
-            return MemorySegment.ofArray(lease.remote().toBytes());
-          }
-          require(bytes.byteSize() == MESSAGE || bytes.get(JAVA_BYTE, bytes.byteSize() - 1) == 1);
-          return bytes;
-        };
-    System.out.println(messenger.listen(address, handler).address().getPort());
-    Thread.sleep(Duration.ofHours(1));
   }
 
   @Override
-  public void reads(int count, int length, int inFlight) {
+  void serve() throws InterruptedException {
+    Thread.sleep(Duration.ofHours(1));
+  }
+
+  private MemorySegment answer(Message message) {
+    MemorySegment bytes = message.segment();
+    long length = bytes.byteSize();
+    if (length == 0) {
+      var lease = message.session().lease(blocks, Access.REMOTE_READ, TIMEOUT);
+      return MemorySegment.ofArray(lease.remote().toBytes());
+    }
+    Bench.require(length == MESSAGE || bytes.get(JAVA_BYTE, length - 1) == 1, "the bytes");
+    return bytes;
+  }
+
+  @Override
+  void reads(int count, int length, int inFlight) {
     if (AS_MESSAGES) {
       int bytes = Math.max(length, 8192); // short ones only warm up the path of long ones
-      List<CompletableFuture<Void>> sent =
-          LongStream.range(0, count)
-              .mapToObj(i -> session.send(BLOCKS.asSlice(i % inFlight * BLOCK, bytes), TIMEOUT))
-              .toList();
-      sent.forEach(CompletableFuture::join);
+      LongStream.range(0, count)
+          .mapToObj(i -> session.send(blocks.asSlice(i % inFlight * BLOCK, bytes), TIMEOUT))
+          .toList()
+          .forEach(CompletableFuture::join);
       return;
     }
     List<Operation> batch =
@@ -83,22 +77,16 @@ final class MessengerTcpPeer implements TcpPeer {
             .mapToObj(at -> Operation.read(remote.slice(at, length), local.slice(at, length)))
             .toList();
     for (int done = 0; done < count; done += inFlight) {
-      require(session.transfer(batch, TIMEOUT).stream().allMatch(Result::succeeded));
+      Bench.require(session.transfer(batch, TIMEOUT).stream().allMatch(Result::succeeded), "reads");
     }
-    require(BLOCKS.get(JAVA_BYTE, length - 1) == 1);
+    Bench.require(blocks.get(JAVA_BYTE, length - 1) == 1, "the bytes");
   }
 
   @Override
-  public void roundTrips(int count) {
+  void roundTrips(int count) {
     byte[] request = new byte[MESSAGE];
     for (int i = 0; i < count; i++) {
-      require(session.call(request, TIMEOUT).length == MESSAGE);
-    }
-  }
-
-  private static void require(boolean arrived) {
-    if (!arrived) {
-      throw new IllegalStateException("The bytes did not arrive.");
+      Bench.require(session.call(request, TIMEOUT).length == MESSAGE, "the reply");
     }
   }
 }

@@ -7,22 +7,20 @@ import io.netty.buffer.PooledByteBufAllocator;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import io.netty.util.concurrent.FastThreadLocalThread;
 import io.pindown.Access;
-import io.pindown.Device;
 import io.pindown.Pindown;
 import io.pindown.Region;
 import io.pindown.RegionPool;
+import io.pindown.benchmarks.Bench.Jmh;
 import io.pindown.benchmarks.Bench.Peer;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Function;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.OperationsPerInvocation;
 import org.openjdk.jmh.annotations.Param;
 import org.openjdk.jmh.annotations.Scope;
 import org.openjdk.jmh.annotations.Setup;
 import org.openjdk.jmh.annotations.State;
-import org.openjdk.jmh.annotations.TearDown;
 import org.openjdk.jmh.infra.Blackhole;
 
 /**
@@ -48,45 +46,25 @@ public class PoolBenchmark {
           + " -Dio.netty.leakDetection.level=disabled -Dio.netty.buffer.checkAccessible=false"
           + " -Dio.netty.buffer.checkBounds=false";
 
-  static void suite(Bench bench) {
+  static void suite(Bench bench) throws Exception {
     compare(bench, "8 KiB, 1 thread", "", 1);
     compare(bench, "8 KiB, 2 threads", "", 2);
     compare(bench, "8 KiB, " + BURST + " at once, 2 threads", "Burst", 2);
   }
 
-  private static void compare(Bench bench, String work, String variant, int threads) {
-    Function<String, Peer> netty =
-        kind ->
-            new Peer(
-                "Netty " + kind,
-                1,
-                bench
-                    .jmh(PoolBenchmark.class, "netty" + variant, "kind=" + kind)
-                    .threads(threads)
-                    .jvm((HEAP + NETTY).split(" ")));
+  private static void compare(Bench bench, String work, String kind, int threads) throws Exception {
+    Jmh netty = bench.jmh(PoolBenchmark.class, "netty" + kind).threads(threads).jvm(HEAP + NETTY);
     bench.row(
         "allocate and close " + work,
-        bench.jmh(PoolBenchmark.class, "pindown" + variant).threads(threads).jvm(HEAP.split(" ")),
-        netty.apply("adaptive"),
-        netty.apply("pooled"));
+        bench.jmh(PoolBenchmark.class, "pindown" + kind).threads(threads).jvm(HEAP),
+        new Peer("Netty adaptive", 1, netty.param("kind", "adaptive")),
+        new Peer("Netty pooled", 1, netty.param("kind", "pooled")));
   }
 
   /** Pindown's pool, with the default options. */
   @State(Scope.Benchmark)
   public static class Ours {
-    Device device;
-    RegionPool pool;
-
-    @Setup
-    public void open() {
-      device = Pindown.load().open("sim");
-      pool = device.newDomain().newPool(Access.LOCAL_WRITE);
-    }
-
-    @TearDown
-    public void close() {
-      device.close();
-    }
+    final RegionPool pool = Pindown.load().open("sim").newDomain().newPool(Access.LOCAL_WRITE);
   }
 
   /** One of Netty's pools, with its caches for threads that are not event loops. */
@@ -99,9 +77,7 @@ public class PoolBenchmark {
 
     @Setup
     public void open() {
-      if (!FastThreadLocalThread.currentThreadHasFastThreadLocal()) {
-        throw new IllegalStateException("Netty is not at its best: run this through bin/bench.");
-      }
+      Bench.require(FastThreadLocalThread.currentThreadHasFastThreadLocal(), "Netty's threads");
       allocator =
           kind.equals("adaptive")
               ? new AdaptiveByteBufAllocator(true, true)
@@ -112,13 +88,8 @@ public class PoolBenchmark {
   /** Netty's own threads, for JMH's {@code jmh.executor.class}. */
   public static final class NettyThreads extends ThreadPoolExecutor {
     public NettyThreads(int threads, String prefix) {
-      super(
-          threads,
-          threads,
-          0,
-          TimeUnit.SECONDS,
-          new LinkedBlockingQueue<>(),
-          new DefaultThreadFactory(prefix, true));
+      super(threads, threads, 0, TimeUnit.SECONDS, new LinkedBlockingQueue<>());
+      setThreadFactory(new DefaultThreadFactory(prefix, true));
     }
   }
 

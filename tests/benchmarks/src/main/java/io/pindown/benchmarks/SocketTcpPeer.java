@@ -1,68 +1,48 @@
 package io.pindown.benchmarks;
 
-import java.io.EOFException;
 import java.io.IOException;
-import java.net.InetAddress;
-import java.net.InetSocketAddress;
-import java.net.StandardSocketOptions;
+import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
-import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
 
 /**
- * The limit for {@link FabricSuite}: the same bytes through a bare socket that is polled in a loop,
- * with no frames, keys or completions. A request says how many bytes of which block it wants.
+ * The limit: the same bytes through a bare socket that is polled in a loop, with no frames, keys or
+ * completions. A request says how many bytes of which block it wants.
  */
-final class SocketTcpPeer implements TcpPeer {
-  private final SocketChannel socket;
+@SuppressWarnings("NullAway.Init")
+final class SocketTcpPeer extends TcpPeer {
   private final ByteBuffer blocks = ByteBuffer.allocateDirect(IN_FLIGHT * BLOCK);
   private final ByteBuffer request = ByteBuffer.allocateDirect(MESSAGE);
+  private SocketChannel socket;
 
-  private SocketTcpPeer(SocketChannel socket) throws IOException {
-    this.socket = socket;
-    socket.setOption(StandardSocketOptions.TCP_NODELAY, true).configureBlocking(false);
+  @Override
+  void open() throws IOException {
+    socket = socket();
+    socket.configureBlocking(false);
   }
 
-  public static void main(String[] arguments) throws Exception {
-    int port = arguments.length == 0 ? 0 : Integer.parseInt(arguments[0]);
-    var address = new InetSocketAddress(InetAddress.getLoopbackAddress(), port);
-    if (port != 0) {
-      new SocketTcpPeer(SocketChannel.open(address)).obey();
-      return;
-    }
-    try (ServerSocketChannel listener = ServerSocketChannel.open().bind(address)) {
-      System.out.println(listener.socket().getLocalPort());
-      new SocketTcpPeer(listener.accept()).serve();
-    }
-  }
-
-  private void serve() throws IOException {
-    while (blocks.hasRemaining()) {
-      blocks.put((byte) 1);
-    }
-    TcpPeer.pinThread(0);
-    while (fill(request.clear())) {
+  @Override
+  void serve() throws IOException {
+    MemorySegment.ofBuffer(blocks).fill((byte) 1);
+    while (true) {
+      fill(request.clear());
       drain(block(request.getInt(0), request.getInt(Integer.BYTES)));
     }
   }
 
   @Override
-  public void reads(int count, int length, int inFlight) throws IOException {
+  void reads(int count, int length, int inFlight) throws IOException {
     for (int posted = 0, done = 0; done < count; done++) {
       for (; posted < count && posted - done < inFlight; posted++) {
         drain(request.clear().putInt(0, posted % inFlight).putInt(Integer.BYTES, length));
       }
-      if (!fill(block(done % inFlight, length))) {
-        throw new EOFException();
-      }
+      fill(block(done % inFlight, length));
     }
-    if (blocks.clear().get(length - 1) != 1) {
-      throw new IllegalStateException("The server's bytes did not arrive.");
-    }
+    Bench.require(blocks.clear().get(length - 1) == 1, "the bytes");
   }
 
   @Override
-  public void roundTrips(int count) throws IOException {
+  void roundTrips(int count) throws IOException {
     reads(count, MESSAGE, 1);
   }
 
@@ -70,9 +50,10 @@ final class SocketTcpPeer implements TcpPeer {
     return blocks.limit(index * BLOCK + length).position(index * BLOCK);
   }
 
-  private boolean fill(ByteBuffer buffer) throws IOException {
-    while (buffer.hasRemaining() && socket.read(buffer) >= 0) {}
-    return !buffer.hasRemaining();
+  private void fill(ByteBuffer buffer) throws IOException {
+    while (buffer.hasRemaining()) {
+      Bench.require(socket.read(buffer) >= 0, "its peer");
+    }
   }
 
   private void drain(ByteBuffer buffer) throws IOException {
