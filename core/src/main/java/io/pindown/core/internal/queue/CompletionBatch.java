@@ -119,28 +119,7 @@ final class CompletionBatch {
   void collect(int wanted) {
     size = 0;
     next = 0;
-    if (!collectLone()) {
-      collectInTurn(Math.min(wanted, MAX_SIZE));
-    }
-  }
-
-  /** Takes the queue's only completion, if it has just one. A loop costs more than that does. */
-  private boolean collectLone() {
-    if (queue.ready.hasOne()
-        && queue.connections.get(queue.ready.peek()) instanceof PolledConnection connection
-        && connection.routine
-        && connection.onReported == null) {
-      int sent = connection.sends.done - connection.sends.taken;
-      if (sent + connection.receives.done - connection.receives.taken == 1) {
-        addOldest(connection, sent == 1 ? connection.sends : connection.receives);
-        var _ = queue.ready.remove();
-        return true;
-      }
-    }
-    return false;
-  }
-
-  private void collectInTurn(int limit) {
+    int limit = Math.min(wanted, MAX_SIZE);
     ConnectionList ready = queue.ready;
     do {
       int number = ready.peek();

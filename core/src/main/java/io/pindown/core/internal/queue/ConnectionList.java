@@ -24,10 +24,6 @@ final class ConnectionList {
     return first == NONE;
   }
 
-  boolean hasOne() {
-    return first == last;
-  }
-
   void add(int number) {
     if (next[number] == 0) {
       next[number] = END;

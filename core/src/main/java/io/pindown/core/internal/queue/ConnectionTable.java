@@ -13,6 +13,7 @@ final class ConnectionTable {
   private final List<ConnectionList> lists;
   private final ConnectionList free = new ConnectionList();
   private @Nullable QueueConnection[] slots = new QueueConnection[2];
+  private int recent;
   private int nextNumber = WorkIds.SHARED + 1;
 
   /** Serves these lists too, which it enlarges as it gives out numbers. */
@@ -52,7 +53,16 @@ final class ConnectionTable {
   }
 
   @Nullable QueueConnection get(int number) {
-    return number >= 0 && number < slots.length ? slots[number] : null;
+    // The guess lets the processor go on before the number has been loaded from a completion.
+    int guess = recent;
+    if (number == guess) {
+      return slots[guess];
+    }
+    if (number < 0 || number >= slots.length) {
+      return null;
+    }
+    recent = number;
+    return slots[number];
   }
 
   /** Returns the connections, with nulls between them. */

@@ -13,8 +13,8 @@ import io.pindown.ffi.internal.generated.verbs.verbs_h;
 final class NativeCompletion {
   static final long SIZE = ibv_wc.sizeof();
 
-  private static final long ID = ibv_wc.wr_id$offset();
-  private static final long STATUS = ibv_wc.status$offset();
+  static final long ID = ibv_wc.wr_id$offset();
+  static final long STATUS = ibv_wc.status$offset();
   private static final long OPCODE = ibv_wc.opcode$offset();
   private static final long BYTES = ibv_wc.byte_len$offset();
   private static final long IMMEDIATE = ibv_wc.imm_data$offset();

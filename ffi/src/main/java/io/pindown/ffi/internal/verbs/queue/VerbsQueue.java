@@ -1,5 +1,8 @@
 package io.pindown.ffi.internal.verbs.queue;
 
+import static io.pindown.ffi.internal.verbs.call.NativeMemory.getInt;
+import static io.pindown.ffi.internal.verbs.call.NativeMemory.getLong;
+
 import io.pindown.EndpointOptions;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
@@ -286,29 +289,27 @@ public final class VerbsQueue implements DriverQueue {
   /** Reports one batch of a completion queue, and returns its size. */
   private int poll(CompletionQueue queue, CompletionSink sink) {
     int count = fetch(queue);
-    if (count == 1) {
-      report(firstPolled, sink);
-    } else {
-      for (int index = 0; index < count; index++) {
-        report(firstPolled + index * NativeCompletion.SIZE, sink);
+    for (int index = 0; index < count; index++) {
+      long completion = firstPolled + index * NativeCompletion.SIZE;
+      // Read here, and not in a helper, which would be too deep for the JIT to inline.
+      long requestId = getLong(completion, NativeCompletion.ID);
+      if (RequestId.isReceive(requestId) || getInt(completion, NativeCompletion.STATUS) != 0) {
+        report(connections.of(completion), completion, sink);
+      } else {
+        sendSucceeded(requestId, sink);
       }
     }
     return count;
   }
 
-  private void report(long completion, CompletionSink sink) {
-    long requestId = NativeCompletion.requestId(completion);
-    if (RequestId.isReceive(requestId) || NativeCompletion.status(completion) != 0) {
-      report(connections.of(completion), completion, sink);
-    } else {
-      // The guess lets the processor go on before the completion has been loaded.
-      VerbsConnection likely = batch.connection();
-      int slot = RequestId.slot(requestId);
-      VerbsConnection connection =
-          likely != null && likely.slot() == slot ? likely : connections.inSlot(slot);
-      if (connection != null) {
-        connection.sendSucceeded(requestId, sink);
-      }
+  private void sendSucceeded(long requestId, CompletionSink sink) {
+    // The guess lets the processor go on before the completion has been loaded.
+    VerbsConnection likely = batch.connection();
+    int slot = RequestId.slot(requestId);
+    VerbsConnection connection =
+        likely != null && likely.slot() == slot ? likely : connections.inSlot(slot);
+    if (connection != null) {
+      connection.sendSucceeded(requestId, sink);
     }
   }
 
