@@ -1,4 +1,4 @@
-// Prints the constants that PageProbe.java and GracePeriod.java have as literals.
+// Prints the constants that PageAccess.java and GracePeriod.java have as literals.
 #include <linux/futex.h>
 #include <linux/membarrier.h>
 #include <stdio.h>

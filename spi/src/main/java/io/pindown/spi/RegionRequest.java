@@ -11,12 +11,19 @@ import io.pindown.RegisterOptions;
  * @param access the rights to grant, and no others
  * @param options the caller's options
  * @param keyAccess the rights that {@link GrantingRegion#grant} may be asked for later
+ * @param inArena whether the memory is an open arena's or a pool's, and not known to be a file. The
+ *     CPU may then touch it as Java code would, without asking the system first.
  */
 public record RegionRequest(
-    long address, long length, Access access, RegisterOptions options, Access keyAccess) {
+    long address,
+    long length,
+    Access access,
+    RegisterOptions options,
+    Access keyAccess,
+    boolean inArena) {
   /** Makes a request for a registration on which no keys will be granted. */
   public RegionRequest(long address, long length, Access access, RegisterOptions options) {
-    this(address, length, access, options, Access.LOCAL_READ);
+    this(address, length, access, options, Access.LOCAL_READ, false);
   }
 
   /** Returns the address by which the keys must know the first byte. */

@@ -93,7 +93,12 @@ record BrokenQueueDevice(Defect defect, DriverDevice real) implements DriverDevi
       return real.registerDmaBuf(
           DmaBuf.of(buffer.fd(), offset, buffer.length()),
           new RegionRequest(
-              offset, request.length(), request.access(), request.options(), request.keyAccess()));
+              offset,
+              request.length(),
+              request.access(),
+              request.options(),
+              request.keyAccess(),
+              false));
     }
 
     @Override

@@ -136,7 +136,12 @@ final class Loader {
     if (miss.length() > request.length()) {
       RegionRequest merged =
           new RegionRequest(
-              miss.start, miss.length(), request.access(), request.options(), request.keyAccess());
+              miss.start,
+              miss.length(),
+              request.access(),
+              request.options(),
+              request.keyAccess(),
+              request.inArena());
       try {
         return registrar.register(segment, merged);
       } catch (PindownException _) {

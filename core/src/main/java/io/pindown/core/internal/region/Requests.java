@@ -35,7 +35,9 @@ public final class Requests {
       options =
           options.withIova(FreshIovas.PROCESS.next(address, segment.byteSize(), device.pageSize));
     }
-    RegionRequest request = new RegionRequest(address, segment.byteSize(), access, options);
+    boolean inArena = ArenaWatch.isWatchable(segment.scope()) && !segment.isMapped();
+    RegionRequest request =
+        new RegionRequest(address, segment.byteSize(), access, options, Access.LOCAL_READ, inArena);
     if (segment.isReadOnly() && access.includes(Access.LOCAL_WRITE)) {
       throw refusal(
           Reason.READ_ONLY,
@@ -71,7 +73,8 @@ public final class Requests {
     Access all = request.access();
     Access local = all.includes(Access.LOCAL_WRITE) ? Access.LOCAL_WRITE : Access.LOCAL_READ;
     return all.isRemote()
-        ? new RegionRequest(request.address(), request.length(), local, request.options(), all)
+        ? new RegionRequest(
+            request.address(), request.length(), local, request.options(), all, request.inArena())
         : request;
   }
 

@@ -37,10 +37,10 @@ final class TcpDomain implements DriverDomain {
     }
     long random = (KeySequence.RANDOM.nextLong() & RANDOM_BITS) | (request.address() & 4095);
     long remote = request.options().iova().orElse(random);
-    return new TcpRegion(
-        keys,
-        request.address(),
-        keys.add(request.address(), request.iova(), remote, request.length(), request.access()));
+    Entry whole =
+        keys.add(request.address(), request.iova(), remote, request.length(), request.access());
+    whole.inArena = request.inArena();
+    return new TcpRegion(keys, request.address(), whole);
   }
 
   private record TcpRegion(KeyTable keys, long hostAddress, Entry whole) implements GrantingRegion {

@@ -1,13 +1,16 @@
 package io.pindown.it.fabric;
 
 import static io.pindown.it.fabric.Pair.failure;
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import io.pindown.Access;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.Region;
+import io.pindown.RemoteRegion;
 import io.pindown.Transfer;
 import io.pindown.ffi.internal.os.Libc;
 import io.pindown.ffi.internal.os.RawMemory;
@@ -113,6 +116,38 @@ class BadPagesTest {
           };
 
       assertThat(failure(transfer).reason()).isEqualTo(reason);
+    }
+  }
+
+  /** The JVM turns the signal into an error if nothing shows that the arena's memory is a file. */
+  @ParameterizedTest
+  @CsvSource({"write, 8", "write, 2000", "read, 8", "read, 2000"})
+  void aFileThatIsTruncatedUnderALocalBufferOfAnArenaFailsTheTransfer(String work, long length) {
+    try (Pair pair = new Pair()) {
+      Region local = pair.domain.register(RawMemory.view(address, length, pair.arena), Pair.ALL);
+      Region other = pair.region(length);
+      RemoteRegion remote = other.remote();
+      other.segment().fill((byte) 7);
+      Libc.ftruncate(file, 0);
+
+      assertThatThrownBy(() ->
+              (work.equals("write")
+                      ? pair.near.write(local, remote)
+                      : pair.near.read(remote, local))
+                  .await(Pair.WAIT))
+          .hasStackTraceContaining("unsafe memory access");
+      assertThat(other.segment().toArray(JAVA_BYTE)).containsOnly(7);
+    }
+  }
+
+  @Test
+  void aPeersRequestIsCheckedInAnArenaToo() {
+    try (Pair pair = new Pair()) {
+      Region region = pair.domain.register(RawMemory.view(address, 8, pair.arena), Pair.ALL);
+      Libc.mprotect(address, Libc.pageSize(), Libc.PROT_NONE);
+
+      assertThat(failure(pair.near.write(pair.region(8), region.remote())).reason())
+          .isEqualTo(Reason.ACCESS_DENIED);
     }
   }
 

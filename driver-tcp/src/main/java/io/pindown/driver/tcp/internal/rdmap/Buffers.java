@@ -91,7 +91,9 @@ public sealed class Buffers permits Operation {
     try {
       for (int done = 0; done < bytes; ) {
         int piece = together(bytes - done);
-        requireAccessible(piece, write);
+        if (guard != null || !keys[index].inArena) {
+          requireAccessible(piece, write);
+        }
         if (write) {
           keys[index].write(offset(), other, at + done, piece);
         } else {

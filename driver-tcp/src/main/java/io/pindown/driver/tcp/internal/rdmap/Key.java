@@ -31,6 +31,9 @@ public class Key {
   private final long hostAddress;
   private final long length;
 
+  /** Whether our own work may touch the pages unchecked. Set it before the key is first used. */
+  public boolean inArena;
+
   private volatile int uses;
   private volatile boolean revoked;
 

@@ -17,7 +17,7 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-class PageProbeTest {
+class PageAccessTest {
   private static final long PAGE = Libc.pageSize();
 
   @Test
@@ -43,8 +43,8 @@ class PageProbeTest {
   }
 
   private static String rights(long address) {
-    return (PageProbe.allows(address, false) ? "r" : "-")
-        + (PageProbe.allows(address, true) ? "w" : "-");
+    return (PageAccess.probe(address, false) ? "r" : "-")
+        + (PageAccess.probe(address, true) ? "w" : "-");
   }
 
   @Test
@@ -53,10 +53,10 @@ class PageProbeTest {
     assertThat(Command.run(List.of(program)).succeeded())
         .isEqualTo(
             "%d %d %d %d %d %d",
-            PageProbe.SYS_RT_SIGPROCMASK,
-            PageProbe.SYS_FUTEX,
-            PageProbe.FUTEX_WAKE_OP_PRIVATE,
-            PageProbe.FUTEX_ADD_ZERO,
+            PageAccess.SYS_RT_SIGPROCMASK,
+            PageAccess.SYS_FUTEX,
+            PageAccess.FUTEX_WAKE_OP_PRIVATE,
+            PageAccess.FUTEX_ADD_ZERO,
             GracePeriod.SYS_MEMBARRIER,
             GracePeriod.MEMBARRIER_CMD_GLOBAL);
   }
