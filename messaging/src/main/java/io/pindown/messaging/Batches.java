@@ -11,7 +11,6 @@ import io.pindown.Region;
 import io.pindown.WorkCompletion;
 import java.time.Duration;
 import java.util.ArrayDeque;
-import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Objects;
@@ -54,15 +53,14 @@ final class Batches implements DomainQueue.Completions {
 
   private static final class Item {
     final Batch batch;
-    final int index;
     final Operation operation;
     boolean everPosted;
     int losses;
+    @Nullable Result result;
 
-    Item(Batch batch, int index) {
+    Item(Batch batch, Operation operation) {
       this.batch = batch;
-      this.index = index;
-      this.operation = batch.operations.get(index);
+      this.operation = operation;
     }
 
     /**
@@ -78,48 +76,49 @@ final class Batches implements DomainQueue.Completions {
           everPosted
               && operation.kind != Operation.Kind.READ
               && cause.reason() != Reason.ACCESS_DENIED;
-      batch.record(this, Optional.of(unknown ? Job.unknown("operation", cause) : cause), 0);
+      finish(Optional.of(unknown ? Job.unknown("operation", cause) : cause), 0);
+    }
+
+    void finish(Optional<PindownException> failure, long previous) {
+      result = new Result(failure, previous);
+      batch.unfinished--;
+      batch.completeIfFinished();
     }
   }
 
   /** One batch. It completes only when no item is in flight, so its memory is then free to use. */
   final class Batch extends Job<List<Result>> {
-    private final List<Operation> operations;
-    private final Result[] results;
+    private final List<Item> items;
     private int unfinished;
     private @Nullable PindownException abandoned;
 
     Batch(List<Operation> operations, Duration timeout) {
       super(session, 0, timeout);
-      this.operations = operations;
-      results = new Result[operations.size()];
-      unfinished = results.length;
+      items = operations.stream().map(operation -> new Item(this, operation)).toList();
+      unfinished = items.size();
     }
 
     @Override
     void start() {
-      for (int index = 0; index < results.length; index++) {
-        waiting.add(new Item(this, index));
-      }
+      waiting.addAll(items);
       completeIfFinished();
       advance();
     }
 
     @Override
-    void refuse(PindownException cause) {
-      Arrays.fill(results, new Result(Optional.of(cause), 0));
-      unfinished = 0;
-      completeIfFinished();
-    }
-
-    @Override
     void abandon(PindownException cause) {
-      abandoned = dialFailure == null ? cause : withDialFailure(cause, dialFailure);
-      List<Item> unposted = waiting.stream().filter(item -> item.batch == this).toList();
-      waiting.removeIf(item -> item.batch == this);
-      for (Item item : unposted) {
-        item.fail(abandoned);
+      abandoned = cause;
+      if (dialFailure != null) {
+        String why = " Batches have no connection. " + dialFailure.getMessage();
+        abandoned = new PindownException(cause.reason(), cause.getMessage() + why, dialFailure);
       }
+      waiting.removeIf(item -> item.batch == this);
+      for (Item item : items) {
+        if (item.result == null && !posted.containsValue(item)) {
+          item.fail(abandoned);
+        }
+      }
+      completeIfFinished();
       // Only closing the connection takes back what was posted.
       if (unfinished > 0 && connection != null) {
         usable = false;
@@ -128,23 +127,12 @@ final class Batches implements DomainQueue.Completions {
       }
     }
 
-    private void record(Item item, Optional<PindownException> failure, long previous) {
-      results[item.index] = new Result(failure, previous);
-      unfinished--;
-      completeIfFinished();
-    }
-
     private void completeIfFinished() {
-      if (unfinished == 0) {
+      if (unfinished == 0 && !done.isDone()) {
         freeRoom();
-        succeed(List.of(results));
+        succeed(items.stream().map(item -> Objects.requireNonNull(item.result)).toList());
       }
     }
-  }
-
-  private static PindownException withDialFailure(PindownException cause, PindownException dial) {
-    String both = cause.getMessage() + " Batches have no connection. " + dial.getMessage();
-    return new PindownException(cause.reason(), both, dial);
   }
 
   private void advance() {
@@ -216,7 +204,7 @@ final class Batches implements DomainQueue.Completions {
       Item item = Objects.requireNonNull(posted.remove(done.token()));
       boolean atomic = item.operation.kind == Operation.Kind.ATOMIC;
       long previous = atomic ? Objects.requireNonNull(word).segment().get(JAVA_LONG, 0) : 0;
-      item.batch.record(item, Optional.empty(), previous);
+      item.finish(Optional.empty(), previous);
     } else if (failure.reason() != Reason.CONNECTION_LOST && failure.reason() != Reason.CLOSED) {
       explained = true;
       Objects.requireNonNull(posted.remove(done.token())).fail(failure);

@@ -51,13 +51,8 @@ abstract class Job<T> {
 
   abstract void start();
 
-  /** Completes it soon, at its deadline or an interrupt, and lets go of the caller's memory. */
+  /** Completes it soon, whether it has started or not, and lets go of the caller's memory. */
   abstract void abandon(PindownException cause);
-
-  /** Fails it instead of starting it. */
-  void refuse(PindownException cause) {
-    abandon(cause);
-  }
 
   /** Starts a job. Every failure comes through the future. */
   static <T> CompletableFuture<T> submit(Supplier<Job<T>> maker) {
@@ -91,7 +86,7 @@ abstract class Job<T> {
   private void begin() {
     session.countJobs(1);
     if (session.closing.isDone()) {
-      refuse(session.closing.join());
+      abandon(session.closing.join());
     } else {
       timer = session.loop.at(deadline, this::expire);
       start();

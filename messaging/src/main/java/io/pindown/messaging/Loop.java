@@ -59,8 +59,9 @@ final class Loop implements Executor {
   private final AtomicBoolean woken = new AtomicBoolean();
   private volatile boolean callerPolled;
   private volatile boolean serving;
-  private volatile boolean asleep;
+
   private volatile boolean stopped;
+  private boolean armed;
   private long timerCount;
   private long bulkStarted = System.nanoTime() - LONGEST_SPIN_NANOS;
 
@@ -176,7 +177,7 @@ final class Loop implements Executor {
       var _ = spinUntil(() -> done.isDone() || !callersMayPoll, CALLER_SPIN_NANOS);
     } finally {
       lock.unlock();
-      if (asleep || jobs > 0 || !tasks.isEmpty()) {
+      if (jobs > 0 || !tasks.isEmpty()) {
         wake();
       }
     }
@@ -198,7 +199,7 @@ final class Loop implements Executor {
   }
 
   private void wake() {
-    if (!woken.getAndSet(true)) {
+    if (!woken.getAndSet(true) && !Thread.currentThread().equals(thread)) {
       LockSupport.unpark(thread);
     }
   }
@@ -214,7 +215,6 @@ final class Loop implements Executor {
           var _ = Thread.interrupted(); // a handler may have left it set
           LockSupport.parkNanos(this, sleep);
         }
-        asleep = false;
       }
       finishWith(() -> onStop.accept(new PindownException(Reason.CLOSED, Messenger.CLOSED)));
     } catch (Throwable e) {
@@ -247,9 +247,11 @@ final class Loop implements Executor {
         return STANDBY_NANOS;
       }
       woken.set(false);
-      asleep = queues.stream().allMatch(queue -> queue.maySleep(this::wake)) && tasks.isEmpty();
-      long due = timers.isEmpty() ? LONGEST_NANOS : timers.first().deadline - System.nanoTime();
-      return asleep ? due : 0;
+      armed = true;
+      if (!queues.stream().allMatch(queue -> queue.maySleep(this::wake)) || !tasks.isEmpty()) {
+        return 0;
+      }
+      return timers.isEmpty() ? LONGEST_NANOS : timers.first().deadline - System.nanoTime();
     } finally {
       serving = false;
       lock.unlock();
@@ -261,6 +263,11 @@ final class Loop implements Executor {
    * After a long time of work it sits out a longer pause, for at most an eighth more CPU.
    */
   private boolean spinUntil(BooleanSupplier condition, long shortestPause) {
+    if (armed) {
+      // Wakes the thread if a caller is here. Left armed, a queue has a second thread polling it.
+      queues.forEach(queue -> queue.work.wakeUp());
+      armed = false;
+    }
     long start = System.nanoTime();
     for (long now = start, busy = start; ; now = System.nanoTime()) {
       busy = step(now) ? now : busy;

@@ -45,7 +45,8 @@ public final class MessengerOptions {
 
   /**
    * Returns the bytes of large requests at which no more are read, and of large replies at which no
-   * more handlers start, for all peers together; 256 MiB each by default.
+   * more handlers start, for all peers together; 256 MiB each by default. A peer whose last reply
+   * was small waits only at twice that.
    */
   public long maxBytes() {
     return maxBytes;
@@ -78,7 +79,8 @@ public final class MessengerOptions {
 
   /**
    * Returns how long a peer may take to connect, to move one large message, or to finish when a
-   * session closes; 10 seconds by default. A slower peer loses its session.
+   * session closes; 10 seconds by default. A slower peer loses its session. One that holds up
+   * others at {@link #maxBytes()} may lose it after a tenth of this.
    */
   public Duration peerTimeout() {
     return peerTimeout;

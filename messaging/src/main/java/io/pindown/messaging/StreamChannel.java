@@ -1,6 +1,7 @@
 package io.pindown.messaging;
 
 import io.pindown.Peer;
+import io.pindown.Transfer;
 import io.pindown.messaging.internal.ByteStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -11,6 +12,7 @@ import java.nio.channels.ClosedChannelException;
 import java.nio.channels.InterruptibleChannel;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.ReentrantLock;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A blocking stream of bytes each way; see {@link RdmaChannels}. One thread may read while another
@@ -18,9 +20,14 @@ import java.util.concurrent.locks.ReentrantLock;
  */
 public final class StreamChannel implements ByteChannel, InterruptibleChannel {
 
+  private static final long SPIN_NANOS = 300_000;
+
   private final ByteStream stream;
   private final ReentrantLock writing = new ReentrantLock();
   private final AtomicBoolean closed = new AtomicBoolean();
+
+  /** Only a hint, so the reader and the writer share it without a lock. */
+  private boolean lastWaitWasBrief;
 
   StreamChannel(ByteStream stream) {
     this.stream = stream;
@@ -43,8 +50,7 @@ public final class StreamChannel implements ByteChannel, InterruptibleChannel {
     }
     int count;
     while ((count = stream.inbound.read(target)) == 0 && target.hasRemaining()) {
-      ByteStream.await(stream.inbound.awaited(), ByteStream.FOREVER);
-      requireStillOpen();
+      await(stream.inbound.awaited());
     }
     return count;
   }
@@ -58,8 +64,7 @@ public final class StreamChannel implements ByteChannel, InterruptibleChannel {
 
       int count = stream.outbound.write(source);
       while (source.hasRemaining()) {
-        ByteStream.await(stream.outbound.awaited(), ByteStream.FOREVER);
-        requireStillOpen();
+        await(stream.outbound.awaited());
         count += stream.outbound.write(source);
       }
       return count;
@@ -101,6 +106,20 @@ public final class StreamChannel implements ByteChannel, InterruptibleChannel {
     }
     writing.unlock();
     stream.close(ByteStream.LINGER);
+  }
+
+  /** While bytes flow it polls for longer than a transfer does, since a sleep stalls both ends. */
+  private void await(@Nullable Transfer transfer) throws IOException {
+    long end = System.nanoTime() + SPIN_NANOS;
+    while (lastWaitWasBrief
+        && transfer != null
+        && !transfer.isDone()
+        && System.nanoTime() - end < 0) {
+      Thread.onSpinWait();
+    }
+    ByteStream.await(transfer, ByteStream.FOREVER);
+    lastWaitWasBrief = System.nanoTime() - end < 0;
+    requireStillOpen();
   }
 
   private void requireOpen() throws IOException {

@@ -71,7 +71,7 @@ public final class StreamListener implements ListenSocket {
 
   private void fillBacklog() {
     try {
-      while (awaitRoom()) {
+      while (true) {
         add(listener.accept(ByteStream.FOREVER));
       }
     } catch (PindownException | InterruptedException e) {
@@ -81,28 +81,23 @@ public final class StreamListener implements ListenSocket {
     }
   }
 
-  private boolean awaitRoom() throws InterruptedException {
+  /** Gives a client its buffers, and waits until there is room for another. */
+  private void add(Endpoint endpoint) throws InterruptedException {
     synchronized (backlog) {
-      while (!closed && backlog.size() == BACKLOG) {
-        backlog.wait();
+      if (closed) {
+        endpoint.close();
+        return;
       }
-      return !closed;
-    }
-  }
-
-  private void add(Endpoint endpoint) {
-    synchronized (backlog) {
       try {
-        if (closed) {
-          endpoint.close();
-        } else {
-          backlog.add(new ByteStream(domain, endpoint));
-          backlog.notifyAll();
-        }
+        backlog.add(new ByteStream(domain, endpoint));
+        backlog.notifyAll();
       } catch (PindownException e) {
         if (e.reason() != Reason.CLOSED) {
           Loop.LOG.log(System.Logger.Level.WARNING, "A client is dropped. " + e.getMessage());
         }
+      }
+      while (backlog.size() == BACKLOG) {
+        backlog.wait();
       }
     }
   }
