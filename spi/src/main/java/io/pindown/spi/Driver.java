@@ -17,7 +17,7 @@ import java.util.Optional;
  */
 public interface Driver {
   /** The version of this SPI. Being a constant, it is compiled into the plugin that names it. */
-  int SPI_VERSION = 1;
+  int SPI_VERSION = 2;
 
   /** Returns {@link #SPI_VERSION}. A plugin loads on that version and on every later one. */
   int spiVersion();

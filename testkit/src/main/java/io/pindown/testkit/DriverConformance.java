@@ -1,7 +1,6 @@
 package io.pindown.testkit;
 
 import io.pindown.Pindown;
-import io.pindown.testkit.internal.Rules;
 import io.pindown.testkit.runner.Conformance;
 import io.pindown.testkit.runner.Note;
 import io.pindown.testkit.runner.Result;
@@ -44,20 +43,20 @@ public abstract class DriverConformance {
     String only = System.getProperty("pindown.kit.rules", "").strip();
     Stream<Rule> rules =
         only.isEmpty()
-            ? Rules.all().stream()
-            : Stream.of(only.split("[, ]+")).map(number -> Rules.rule(Integer.parseInt(number)));
+            ? Conformance.rules().stream()
+            : Stream.of(only.split("[, ]+"))
+                .map(number -> Conformance.rule(Integer.parseInt(number)));
     return rules.map(rule ->
         DynamicTest.dynamicTest(
             "Rule " + rule.number() + ": " + rule.title(), () -> check(rule.number())));
   }
 
   private void check(int rule) {
-    Result result = Rules.check(pindown(), device(), seed(), rule);
+    Result result = Conformance.check(pindown(), device(), seed(), rule);
     switch (result.outcome()) {
       case PASSED, REFUSED -> {
         for (Note note : result.notes()) {
-          System.out.println(
-              "Rule " + rule + " on " + device() + ", " + note.kind() + ": " + note.text());
+          System.out.printf("Rule %s on %s, %s: %s%n", rule, device(), note.kind(), note.text());
         }
       }
       case NOT_APPLICABLE -> Assumptions.abort("Rule " + rule + ": " + result.message());

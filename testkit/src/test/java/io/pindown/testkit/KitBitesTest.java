@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.pindown.Pindown;
-import io.pindown.testkit.internal.Rules;
 import io.pindown.testkit.runner.Conformance;
 import io.pindown.testkit.runner.Note;
 import io.pindown.testkit.runner.Outcome;
@@ -42,7 +41,7 @@ class KitBitesTest {
   @Test
   void aDeviceMayReorderWorkIfItSaysSo() {
     Result verdict =
-        Rules.check(BrokenDriver.with(Defect.DECLARED_DISORDER), BrokenDriver.DEVICE, 1, 22);
+        Conformance.check(BrokenDriver.with(Defect.DECLARED_DISORDER), BrokenDriver.DEVICE, 1, 22);
     assertThat(verdict.outcome()).as(verdict.message()).isEqualTo(Outcome.PASSED);
   }
 
@@ -62,7 +61,8 @@ class KitBitesTest {
     if (defect.hangs()) {
       System.setProperty(TIMEOUT, "1");
     }
-    Result verdict = Rules.check(BrokenDriver.with(defect), BrokenDriver.DEVICE, 7, defect.rule);
+    Result verdict =
+        Conformance.check(BrokenDriver.with(defect), BrokenDriver.DEVICE, 7, defect.rule);
     assertThat(verdict.outcome()).isEqualTo(Outcome.FAILED);
     assertThat(verdict.message())
         .startsWith("Rule " + defect.rule + " is broken on sim:broken")
@@ -106,17 +106,17 @@ class KitBitesTest {
 
   @Test
   void whatADeviceLacksMustBeRefusedAndIsNeverAPass() {
-    Result verdict = Rules.check(Pindown.load(), "sim?endpoints=false", 1, 6);
+    Result verdict = Conformance.check(Pindown.load(), "sim?endpoints=false", 1, 6);
     assertThat(verdict.outcome()).isEqualTo(Outcome.REFUSED);
     assertThat(verdict.message()).contains("no endpoints");
   }
 
   @Test
   void aPassSaysWhatWasRefusedAndWhatWasNotExercised() {
-    Result rights = Rules.check(Pindown.load(), "sim?access=local-write+remote-read", 1, 5);
+    Result rights = Conformance.check(Pindown.load(), "sim?access=local-write+remote-read", 1, 5);
     assertThat(rights.outcome()).isEqualTo(Outcome.PASSED);
     assertThat(rights.notes()).contains(new Note(Note.Kind.REFUSED, "no LOCAL_WRITE+REMOTE_WRITE"));
-    Result plans = Rules.check(Pindown.load(), "sim", 1, 20);
+    Result plans = Conformance.check(Pindown.load(), "sim", 1, 20);
     assertThat(plans.outcome()).isEqualTo(Outcome.PASSED);
     assertThat(plans.notes()).extracting(Note::kind).containsExactly(Note.Kind.NOT_EXERCISED);
     assertThat(plans.message()).contains("no model");
@@ -125,7 +125,7 @@ class KitBitesTest {
   @Test
   void aModelIsPlannedWithItsOwnOptionsAlone() {
     String device = BrokenDriver.DEVICE + "?delayMicros=1&maxRegions=99&atomics=false&fork=off";
-    Result verdict = Rules.check(BrokenDriver.with(Defect.NONE), device, 1, 20);
+    Result verdict = Conformance.check(BrokenDriver.with(Defect.NONE), device, 1, 20);
     assertThat(verdict.outcome()).as(verdict.message()).isEqualTo(Outcome.PASSED);
     assertThat(verdict.notes()).isEmpty();
   }

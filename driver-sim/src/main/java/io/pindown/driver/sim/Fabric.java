@@ -16,26 +16,20 @@ final class Fabric {
   /** Guards the queues and states of all connections. No byte moves while it is held. */
   static final Object LOCK = new Object();
 
+  /** The connections that are not closed. */
+  static final Map<EndpointAddress, SimConnection> CONNECTIONS = new ConcurrentHashMap<>();
+
   private static final int TAG = 0x53494d31; // SIM1
   private static final int ADDRESS_BYTES = Integer.BYTES + 2 * Long.BYTES;
   private static final long PROCESS =
       ThreadLocalRandom.current().nextLong() ^ ProcessHandle.current().pid();
   private static final AtomicLong NUMBERS = new AtomicLong();
-  private static final Map<Long, SimConnection> CONNECTIONS = new ConcurrentHashMap<>();
 
   private Fabric() {}
 
-  static long newNumber() {
-    return NUMBERS.incrementAndGet();
-  }
-
-  static EndpointAddress addressOf(long number) {
-    return EndpointAddress.ofPayload(
-        ByteBuffer.allocate(ADDRESS_BYTES).putInt(TAG).putLong(PROCESS).putLong(number).array());
-  }
-
-  static void attach(long number, SimConnection connection) {
-    CONNECTIONS.put(number, connection);
+  static EndpointAddress newAddress() {
+    ByteBuffer payload = ByteBuffer.allocate(ADDRESS_BYTES).putInt(TAG).putLong(PROCESS);
+    return EndpointAddress.ofPayload(payload.putLong(NUMBERS.incrementAndGet()).array());
   }
 
   @SuppressWarnings("ReferenceEquality")
@@ -47,10 +41,6 @@ final class Fabric {
       own.forEach(each -> each.breakThisEnd(reason, why));
       own.forEach(SimConnection::breakPeers);
     }
-  }
-
-  static void detach(long number) {
-    CONNECTIONS.remove(number);
   }
 
   /** Returns the connection at an address, or null if it is closed. */
@@ -68,6 +58,6 @@ final class Fabric {
           "Cannot connect to a simulated endpoint of another process. Two processes need"
               + " fabric:tcp or a kernel device, such as Soft-RoCE.");
     }
-    return CONNECTIONS.get(in.getLong());
+    return CONNECTIONS.get(address);
   }
 }

@@ -2,11 +2,18 @@ package io.pindown.driver.sim;
 
 import io.pindown.Access;
 import io.pindown.Capabilities;
+import io.pindown.PageMap;
 import io.pindown.PindownException;
 import io.pindown.spi.DeviceOptions;
 import io.pindown.spi.model.EmulatedAdapter;
+import io.pindown.spi.model.EncodedTable;
+import io.pindown.spi.model.EntryFormat;
+import io.pindown.spi.model.MappedRegion;
 import io.pindown.spi.model.Model;
 import io.pindown.spi.model.PageSize;
+import io.pindown.spi.model.RegionTable;
+import java.nio.ByteOrder;
+import java.util.function.LongUnaryOperator;
 
 /**
  * The adapter that a device simulates, as its options shape it.
@@ -17,14 +24,14 @@ import io.pindown.spi.model.PageSize;
  * @param table whether registration finds the frames and builds a table of them
  */
 record Hardware(String title, Capabilities limits, EmulatedAdapter adapter, boolean table) {
-  private static final long MIN_PAGE = 4096;
+  private static final EntryFormat ENTRY = new EntryFormat(ByteOrder.LITTLE_ENDIAN, 0);
   private static final int IDEAL_MESSAGE_REGIONS = 32;
 
   /** Returns the ideal adapter: every right, operation and page size. */
   static Hardware ideal(DeviceOptions options) {
     Capabilities.Builder limits =
         Capabilities.builder()
-            .pageSizeMask(PageSize.mask(options, -MIN_PAGE))
+            .pageSizeMask(PageSize.mask(options, -Memory.PAGE))
             .atomics(true)
             .immediateData(true)
             .emptyMessages(true)
@@ -41,8 +48,27 @@ record Hardware(String title, Capabilities limits, EmulatedAdapter adapter, bool
           PindownException.Reason.INVALID_ARGUMENT,
           "The simulator has no memory windows: option 'keys' must be table or registration.");
     }
-    EmulatedAdapter adapter = new IdealAdapter(narrowed.pageSizeMask(), table);
+    RegionTable regions = new RegionTable(Long.MAX_VALUE);
+    long sizes = narrowed.pageSizeMask();
+    RegionTable.Mapper map =
+        table
+            ? (domain, pages, access) -> regions.add(encoded(domain, pages, access, sizes))
+            : (domain, pages, access) -> regions.add(computed(domain, pages, access));
+    EmulatedAdapter adapter = regions.asAdapter(map, keys -> regions.remove(keys.local()));
     return new Hardware("Simulated ideal adapter", narrowed, adapter, table);
+  }
+
+  private static MappedRegion encoded(int domain, PageMap pages, Access access, long pageSizes) {
+    PageSize size = PageSize.best(pages, pageSizes);
+    var entries = ENTRY.decode(EncodedTable.of(pages, size, ENTRY).entries(), size.bytes());
+    return new MappedRegion(domain, access, pages.iova(), pages.length(), size.bytes(), entries);
+  }
+
+  /** Without a table every layout is one extent. */
+  private static MappedRegion computed(int domain, PageMap pages, Access access) {
+    long size = pages.hostPageSize();
+    LongUnaryOperator entries = entry -> pages.extentBusAddress(0) + entry * size;
+    return new MappedRegion(domain, access, pages.iova(), pages.length(), size, entries);
   }
 
   /** Returns a driver's model. */

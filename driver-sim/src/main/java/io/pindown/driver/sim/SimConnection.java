@@ -39,11 +39,10 @@ final class SimConnection implements DriverConnection {
 
   final SimDevice device;
   private final SimQueue queue;
-
   private final int number;
   private final ConnectionLimits limits;
-  private final long fabricNumber = Fabric.newNumber();
-  private final EndpointAddress address = Fabric.addressOf(fabricNumber);
+
+  private final EndpointAddress address = Fabric.newAddress();
 
   // Guarded by Fabric.LOCK.
   private final Queue<PostedWork> sends = new ArrayDeque<>(2);
@@ -74,7 +73,7 @@ final class SimConnection implements DriverConnection {
             Ordering.FULL,
             Duration.ZERO,
             CONNECT_TIMEOUT);
-    Fabric.attach(fabricNumber, this);
+    Fabric.CONNECTIONS.put(address, this);
   }
 
   @Override
@@ -128,7 +127,7 @@ final class SimConnection implements DriverConnection {
     } finally {
       synchronized (device.bus) {
         // With the bus held no burst is under way, and every later one sees the broken connection.
-        Fabric.detach(fabricNumber);
+        Fabric.CONNECTIONS.remove(address);
       }
     }
   }

@@ -49,10 +49,8 @@ public record AccessBits(long localWrite, long remoteWrite, long remoteRead, lon
    */
   public Access decode(long bits) {
     if ((bits & (remoteWrite | remoteAtomic)) != 0 && (bits & localWrite) == 0) {
-      throw new PindownException(
-          Reason.DEVICE_ERROR,
-          "Malformed command: the rights 0x%x have remote write or atomic without local write."
-              .formatted(bits & mask()));
+      throw EncodedCommand.malformed(
+          "the rights 0x%x have remote write or atomic without local write", bits & mask());
     }
     return ifSet(bits & localWrite, Access.LOCAL_WRITE)
         .and(ifSet(bits & remoteWrite, Access.REMOTE_WRITE))

@@ -1,5 +1,7 @@
 package io.pindown.spi.model;
 
+import io.pindown.PindownException;
+import io.pindown.PindownException.Reason;
 import io.pindown.TablePlan;
 import java.lang.foreign.MemorySegment;
 
@@ -20,5 +22,14 @@ public record EncodedCommand(String name, String summary, MemorySegment bytes)
   /** Returns zeroed heap memory to write a command into. */
   public static MemorySegment allocate(long byteCount) {
     return MemorySegment.ofArray(new byte[Math.toIntExact(byteCount)]);
+  }
+
+  /**
+   * Returns an emulator's {@code DEVICE_ERROR} for a command. The format gives why, as a clause.
+   */
+  @SuppressWarnings("AnnotateFormatMethod") // the annotation is not on the class path
+  public static PindownException malformed(String format, Object... arguments) {
+    return new PindownException(
+        Reason.DEVICE_ERROR, "Malformed command: " + format.formatted(arguments) + ".");
   }
 }

@@ -80,18 +80,14 @@ public final class Field {
    */
   public void expect(MemorySegment command, long value) {
     if (get(command) != value) {
-      throw new PindownException(
-          Reason.DEVICE_ERROR,
-          "Malformed command: field '%s' is 0x%x, not 0x%x.".formatted(name, get(command), value));
+      throw EncodedCommand.malformed("field '%s' is 0x%x, not 0x%x", name, get(command), value);
     }
   }
 
   private long word(MemorySegment command) {
     if (offset + bytes > command.byteSize()) {
-      throw new PindownException(
-          Reason.DEVICE_ERROR,
-          "Malformed command: its %d bytes end before field '%s' does."
-              .formatted(command.byteSize(), name));
+      throw EncodedCommand.malformed(
+          "its %d bytes end before field '%s' does", command.byteSize(), name);
     }
     long word = 0;
     for (int i = 0; i < bytes; i++) {

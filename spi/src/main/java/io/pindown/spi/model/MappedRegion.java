@@ -2,7 +2,6 @@ package io.pindown.spi.model;
 
 import io.pindown.Access;
 import io.pindown.PindownException;
-import io.pindown.PindownException.Reason;
 import java.util.function.LongUnaryOperator;
 
 /**
@@ -38,10 +37,8 @@ public record MappedRegion(
     if (length <= 0
         || Long.compareUnsigned(iova + length - 1, iova) < 0
         || Long.bitCount(pageSize) != 1) {
-      throw new PindownException(
-          Reason.DEVICE_ERROR,
-          "Malformed command: there is no region of 0x%x bytes at 0x%x in pages of 0x%x."
-              .formatted(length, iova, pageSize));
+      throw EncodedCommand.malformed(
+          "there is no region of 0x%x bytes at 0x%x in pages of 0x%x", length, iova, pageSize);
     }
   }
 }

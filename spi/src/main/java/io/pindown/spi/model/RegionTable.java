@@ -1,12 +1,15 @@
 package io.pindown.spi.model;
 
+import io.pindown.Access;
 import io.pindown.Extent;
+import io.pindown.PageMap;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.spi.model.EmulatedAdapter.Keys;
 import io.pindown.spi.model.EmulatedAdapter.Use;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.function.Consumer;
 
 /**
  * An emulator's regions by key, with the checks that every adapter makes on every access. It takes
@@ -54,8 +57,7 @@ public final class RegionTable {
               .formatted(capacity));
     }
     if (inUse(keys)) {
-      throw new PindownException(
-          Reason.DEVICE_ERROR, "Malformed command: key 0x%x is in use.".formatted(keys.local()));
+      throw EncodedCommand.malformed("key 0x%x is in use", keys.local());
     }
     Slot slot = new Slot(keys.local(), keys.remote(), region);
     try {
@@ -86,8 +88,7 @@ public final class RegionTable {
   public MappedRegion remove(long localKey) {
     Slot slot = byLocalKey.get(localKey);
     if (slot == null) {
-      throw new PindownException(
-          Reason.DEVICE_ERROR, "Malformed command: no region has key 0x%x.".formatted(localKey));
+      throw EncodedCommand.malformed("no region has key 0x%x", localKey);
     }
     remove(slot);
     return slot.region();
@@ -121,6 +122,32 @@ public final class RegionTable {
     long inPage = iova & (region.pageSize() - 1);
     // Less one on both sides, so that a page of 2^63 bytes stays positive.
     return new Extent(page + inPage, Math.min(length - 1, region.pageSize() - 1 - inPage) + 1);
+  }
+
+  /** Returns an adapter that translates by this table, which its two steps fill and empty. */
+  public EmulatedAdapter asAdapter(Mapper map, Consumer<Keys> unmap) {
+    return new EmulatedAdapter() {
+      @Override
+      public Keys map(int domain, PageMap pages, Access access) {
+        return map.map(domain, pages, access);
+      }
+
+      @Override
+      public void unmap(Keys keys) {
+        unmap.accept(keys);
+      }
+
+      @Override
+      public Extent translate(int domain, long key, Use use, long iova, long length) {
+        return RegionTable.this.translate(domain, key, use, iova, length);
+      }
+    };
+  }
+
+  /** The step of {@link EmulatedAdapter#map}. */
+  public interface Mapper {
+    /** Encodes a registration, hands it to the emulator, and returns its keys. */
+    Keys map(int domain, PageMap pages, Access access);
   }
 
   private boolean inUse(Keys keys) {

@@ -4,7 +4,6 @@ import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import java.lang.foreign.MemorySegment;
 import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
 import java.util.HexFormat;
 import java.util.List;
 
@@ -18,13 +17,9 @@ public final class Bytes {
 
   /** Returns the hash of all parts, end to end. */
   public static String sha256(List<MemorySegment> parts) {
-    try {
-      MessageDigest digest = MessageDigest.getInstance("SHA-256");
-      parts.forEach(part -> digest.update(part.toArray(JAVA_BYTE)));
-      return HexFormat.of().formatHex(digest.digest());
-    } catch (NoSuchAlgorithmException e) {
-      throw new AssertionError(e);
-    }
+    MessageDigest digest = Unchecked.call(() -> MessageDigest.getInstance("SHA-256"));
+    parts.forEach(part -> digest.update(part.toArray(JAVA_BYTE)));
+    return HexFormat.of().formatHex(digest.digest());
   }
 
   /** Returns a writable copy in which some bits of one byte are flipped. */

@@ -6,13 +6,14 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** Builds the C programs and libraries under a module's {@code src/test/c}. */
 public final class CFixtures {
   private CFixtures() {}
 
   /**
-   * Compiles a source file into {@code target/fixtures}, unless that was done since it changed.
+   * Compiles a source file into {@code target/fixtures}, unless its folder has not changed since.
    *
    * @param source the file, relative to the module that is under test
    * @param flags more arguments for gcc, such as {@code -shared} or {@code -libverbs}
@@ -21,21 +22,22 @@ public final class CFixtures {
     Facilities.requireLinux();
     Path input = Path.of(source).toAbsolutePath();
     String name = input.getFileName().toString().replaceFirst("\\.c$", "");
-    Path output = Path.of("target", "fixtures", name).toAbsolutePath();
-    try {
-      if (Files.exists(output)
-          && Files.getLastModifiedTime(output).compareTo(Files.getLastModifiedTime(input)) >= 0) {
+    Path output = Path.of("target", "fixtures", name + String.join("", flags)).toAbsolutePath();
+    try (Stream<Path> sources = Files.walk(input.getParent())) {
+      if (sources.allMatch(
+          file -> file.toFile().lastModified() <= output.toFile().lastModified())) {
         return output;
-      }
-      Facilities.requireProgram("gcc");
-      if (List.of(flags).contains("-libverbs")) {
-        Facilities.require(
-            Files.exists(Path.of("/usr/include/infiniband/verbs.h")), "libibverbs-dev");
       }
       Files.createDirectories(output.getParent());
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
+    Facilities.requireProgram("gcc");
+    if (List.of(flags).contains("-libverbs")) {
+      Facilities.require(
+          Files.exists(Path.of("/usr/include/infiniband/verbs.h")), "libibverbs-dev");
+    }
+
     List<String> gcc = new ArrayList<>(List.of("gcc", "-O2", "-fPIC", "-Wall", "-Werror"));
     gcc.addAll(List.of("-o", output.toString(), input.toString()));
     gcc.addAll(List.of(flags));

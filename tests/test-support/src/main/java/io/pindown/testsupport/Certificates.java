@@ -5,6 +5,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
 import java.security.KeyStore;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -37,35 +38,21 @@ public final class Certificates {
   }
 
   private static KeyStore store(String name) {
-    return STORES.computeIfAbsent(name, Certificates::generate);
+    return STORES.computeIfAbsent(name, _ -> Unchecked.call(() -> generate(name)));
   }
 
   /** A name such as {@code client/forged} gives another key under the same subject. */
-  private static KeyStore generate(String name) {
-    try {
-      Path file = Files.createTempDirectory("pindown").resolve("key.p12");
-      Command.run(
-              List.of(
-                  Path.of(System.getProperty("java.home"), "bin", "keytool").toString(),
-                  "-J-XX:TieredStopAtLevel=1",
-                  "-genkeypair",
-                  "-keyalg",
-                  "EC",
-                  "-dname",
-                  "CN=" + name.replaceFirst("/.*", ""),
-                  "-ext",
-                  "SAN=ip:127.0.0.1",
-                  "-keystore",
-                  file.toString(),
-                  "-storepass",
-                  PASSWORD))
-          .succeeded();
-      KeyStore store = KeyStore.getInstance(file.toFile(), PASSWORD.toCharArray());
-      Files.delete(file);
-      Files.delete(file.getParent());
-      return store;
-    } catch (IOException | GeneralSecurityException e) {
-      throw new AssertionError(e);
-    }
+  private static KeyStore generate(String name) throws IOException, GeneralSecurityException {
+    Path file = Files.createTempDirectory("pindown").resolve("key.p12");
+    Path keytool = Path.of(System.getProperty("java.home"), "bin", "keytool");
+    var command = new ArrayList<>(List.of(keytool.toString(), "-J-XX:TieredStopAtLevel=1"));
+    command.addAll(List.of("-genkeypair", "-keyalg", "EC", "-ext", "SAN=ip:127.0.0.1"));
+    command.addAll(List.of("-dname", "CN=" + name.replaceFirst("/.*", "")));
+    command.addAll(List.of("-keystore", file.toString(), "-storepass", PASSWORD));
+    Command.run(command).succeeded();
+    KeyStore store = KeyStore.getInstance(file.toFile(), PASSWORD.toCharArray());
+    Files.delete(file);
+    Files.delete(file.getParent());
+    return store;
   }
 }

@@ -1,13 +1,12 @@
 package io.pindown.testsupport;
 
-import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.util.List;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.extension.ExtensionContext;
 import org.junit.jupiter.api.extension.InvocationInterceptor;
 import org.junit.jupiter.api.extension.ReflectiveInvocationContext;
+import org.junit.platform.commons.support.ReflectionSupport;
 
 /**
  * Throws an {@link OutOfMemoryError} at each step of an operation in turn. A step is an allocation,
@@ -86,13 +85,8 @@ public final class ErrorInjector implements InvocationInterceptor {
     thread.setContextClassLoader(COPIES);
     try {
       Class<?> copy = COPIES.loadClass(call.getTargetClass().getName());
-      var constructor = copy.getDeclaredConstructor();
       Method test = copy.getDeclaredMethod(call.getExecutable().getName());
-      constructor.setAccessible(true);
-      test.setAccessible(true);
-      test.invoke(constructor.newInstance());
-    } catch (InvocationTargetException e) {
-      throw Objects.requireNonNullElse(e.getCause(), e);
+      ReflectionSupport.invokeMethod(test, ReflectionSupport.newInstance(copy));
     } finally {
       thread.setContextClassLoader(usual);
     }

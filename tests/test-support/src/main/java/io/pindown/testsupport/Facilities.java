@@ -6,6 +6,7 @@ import java.io.File;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.stream.Stream;
 
 /** What a test needs of the machine. Without it the test is skipped, or fails in a full run. */
 public final class Facilities {
@@ -41,5 +42,14 @@ public final class Facilities {
     require(
         Arrays.stream(folders).anyMatch(folder -> Files.isExecutable(Path.of(folder, name))),
         "the program " + name);
+  }
+
+  /** Returns a file of the checkout in which the tests run. */
+  static Path inCheckout(String name) {
+    return Stream.iterate(Path.of("").toAbsolutePath(), folder -> folder != null, Path::getParent)
+        .map(folder -> folder.resolve(name))
+        .filter(Files::exists)
+        .findFirst()
+        .orElseThrow(() -> new IllegalStateException("Run the tests inside the checkout."));
   }
 }

@@ -1,5 +1,7 @@
 package io.pindown.testsupport;
 
+import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
+
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
@@ -7,7 +9,6 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
 import java.util.List;
@@ -121,13 +122,9 @@ public final class FakeDevice {
 
   /** Binds it to a kernel driver. */
   public FakeDevice kernelDriver(String name) {
-    try {
-      Path link = Files.createDirectories(folder.resolve("device")).resolve("driver");
-      Files.createSymbolicLink(link, Path.of("../../../bus/pci/drivers", name));
-      return this;
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+    Path driver = Path.of("../../../bus/pci/drivers", name);
+    Unchecked.call(() -> Files.createSymbolicLink(place("device/driver"), driver));
+    return this;
   }
 
   /** Makes a port Ethernet, and gives it a GID for an IPv4 or IPv6 address and a RoCE version. */
@@ -159,16 +156,15 @@ public final class FakeDevice {
 
   /** Writes a file in the device's folder, such as {@code device/numa_node}. */
   public FakeDevice sysfs(String name, String text) {
-    try {
-      Path file = folder.resolve(name);
-      Files.createDirectories(file.getParent());
-      // Atomically, since a progress thread may be reading.
-      Files.move(
-          Files.writeString(folder.resolve("new"), text), file, StandardCopyOption.ATOMIC_MOVE);
-      return this;
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+    // Atomically, since a progress thread may be reading.
+    Unchecked.call(
+        () -> Files.move(Files.writeString(place("new"), text), place(name), ATOMIC_MOVE));
+    return this;
+  }
+
+  private Path place(String name) throws IOException {
+    Files.createDirectories(folder.resolve(name).getParent());
+    return folder.resolve(name);
   }
 
   /** Returns the arguments of each successful call of one name, oldest first. */
@@ -177,11 +173,7 @@ public final class FakeDevice {
   }
 
   private List<String> log() {
-    try {
-      return Files.readAllLines(folder.resolve("fake/calls"));
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+    return Unchecked.call(() -> Files.readAllLines(folder.resolve("fake/calls")));
   }
 
   private static List<String> named(String name, List<String> log) {

@@ -30,9 +30,8 @@ public final class FakeEfa {
     Facilities.requireLinux();
     Facilities.requireProgram("gcc");
     Facilities.require(Files.exists(Path.of("/usr/include/infiniband/efadv.h")), "libibverbs-dev");
-    return Stream.of(List.of(script().toString()), List.of(options), command)
-        .flatMap(List::stream)
-        .toList();
+    String script = Facilities.inCheckout("bin/fake-efa").toString();
+    return Stream.of(List.of(script), List.of(options), command).flatMap(List::stream).toList();
   }
 
   /** Returns the bytes that a real adapter would have pinned, or 0 in any other process. */
@@ -113,13 +112,5 @@ public final class FakeEfa {
     } catch (Throwable thrown) {
       throw new IllegalStateException("This process does not run on bin/fake-efa.", thrown);
     }
-  }
-
-  private static Path script() {
-    return Stream.iterate(Path.of("").toAbsolutePath(), folder -> folder != null, Path::getParent)
-        .map(folder -> folder.resolve("bin/fake-efa"))
-        .filter(Files::exists)
-        .findFirst()
-        .orElseThrow(() -> new IllegalStateException("Run the tests inside the checkout."));
   }
 }

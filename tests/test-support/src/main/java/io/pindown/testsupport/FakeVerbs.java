@@ -10,7 +10,6 @@ import java.lang.reflect.Method;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -47,16 +46,7 @@ public final class FakeVerbs
     implements BeforeAllCallback, AfterEachCallback, InvocationInterceptor {
   private static final boolean IN_CHILD = System.getenv("FAKE_VERBS") != null;
 
-  private static final List<String> PARTS =
-      List.of(
-          "profiles",
-          "devices",
-          "regions",
-          "completions",
-          "wire",
-          "queue-pairs",
-          "windows",
-          "rdma-cm");
+  private static final String SOURCE = "tests/test-support/src/main/resources/fake-verbs.c";
 
   /** By unique id: a stack trace, or nothing for a test that passed. */
   private final Properties results = new Properties();
@@ -77,7 +67,12 @@ public final class FakeVerbs
    * @param gccFlags how to build a variant, such as {@code -DWITHOUT_DMABUF}
    */
   public static Map<String, String> install(Path folder, String... gccFlags) throws IOException {
-    Path library = Files.copy(library(gccFlags), folder.resolve("libibverbs.so.1"));
+    Facilities.require(Files.exists(Path.of("/usr/include/infiniband/verbs.h")), "libibverbs-dev");
+    Facilities.require(Files.exists(Path.of("/usr/include/rdma/rdma_cma.h")), "librdmacm-dev");
+    String[] flags =
+        Stream.concat(Stream.of("-shared", "-pthread"), Stream.of(gccFlags)).toArray(String[]::new);
+    Path built = CFixtures.build(Facilities.inCheckout(SOURCE).toString(), flags);
+    Path library = Files.copy(built, folder.resolve("libibverbs.so.1"));
     Files.createLink(folder.resolve("libmlx5.so.1"), library);
     Files.createLink(folder.resolve("librdmacm.so.1"), library);
     return Map.of("LD_LIBRARY_PATH", folder.toString(), "SYSFS_PATH", folder.toString());
@@ -122,12 +117,9 @@ public final class FakeVerbs
       Map<String, String> environment = new HashMap<>(install(folder));
       environment.put("FAKE_VERBS", "1");
       Path report = folder.resolve("results");
-      Command child =
-          Command.run(
-              ChildJvm.of(
-                  FakeVerbs.class, context.getRequiredTestClass().getName(), report.toString()),
-              environment);
-      System.out.print(child.succeeded());
+      String tests = context.getRequiredTestClass().getName();
+      List<String> child = ChildJvm.of(FakeVerbs.class, tests, report.toString());
+      System.out.print(Command.run(child, environment).succeeded());
       try (InputStream in = Files.newInputStream(report)) {
         results.load(in);
       }
@@ -193,47 +185,6 @@ public final class FakeVerbs
       invocation.proceed();
     } else {
       invocation.skip();
-    }
-  }
-
-  /** Builds the fake, unless no source has changed since the last time. */
-  private static synchronized Path library(String... gccFlags) throws IOException {
-    Facilities.require(Files.exists(Path.of("/usr/include/infiniband/verbs.h")), "libibverbs-dev");
-    Facilities.require(Files.exists(Path.of("/usr/include/rdma/rdma_cma.h")), "librdmacm-dev");
-    Path fixtures = Path.of("target", "fixtures");
-    Files.createDirectories(fixtures.resolve("fake-verbs-parts"));
-    boolean changed = extract("fake-verbs.c", fixtures);
-    for (String part : PARTS) {
-      changed |= extract("fake-verbs-parts/" + part + ".h", fixtures);
-    }
-    // Each variant has a source file of its own, because the product is named after it.
-    Path source = fixtures.resolve("libfake" + String.join("", gccFlags) + ".c");
-    if (changed) {
-      try (var stale = Files.newDirectoryStream(fixtures, "libfake*")) {
-        for (Path file : stale) {
-          Files.delete(file);
-        }
-      }
-    }
-    if (!Files.exists(source)) {
-      Files.writeString(source, "#include \"fake-verbs.c\"\n");
-    }
-    return CFixtures.build(
-        source.toString(),
-        Stream.concat(Stream.of("-shared", "-pthread"), Stream.of(gccFlags))
-            .toArray(String[]::new));
-  }
-
-  /** Copies a resource into a folder, and returns whether that changed anything. */
-  private static boolean extract(String name, Path folder) throws IOException {
-    Path file = folder.resolve(name);
-    try (InputStream in = FakeVerbs.class.getResourceAsStream("/" + name)) {
-      byte[] text = in.readAllBytes();
-      if (Files.exists(file) && Arrays.equals(text, Files.readAllBytes(file))) {
-        return false;
-      }
-      Files.write(file, text);
-      return true;
     }
   }
 

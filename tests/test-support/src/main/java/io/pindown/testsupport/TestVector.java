@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import com.google.gson.JsonElement;
+import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
 import io.pindown.Access;
 import io.pindown.Extent;
@@ -15,6 +16,7 @@ import java.io.UncheckedIOException;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.stream.LongStream;
 
 /** One worked example of {@code /vectors/commands.json}, or a part of one. Paths have dots. */
@@ -46,23 +48,20 @@ public final class TestVector {
 
   /** Returns whether there is a value at a path. */
   public boolean has(String path) {
-    JsonElement at = json;
-    for (String key : path.split("\\.", -1)) {
-      if (!at.isJsonObject() || !at.getAsJsonObject().has(key)) {
-        return false;
-      }
-      at = at.getAsJsonObject().get(key);
-    }
-    return !at.isJsonNull();
+    return find(path).isPresent();
   }
 
   /** Returns the part at a path, which must exist. */
   public TestVector part(String path) {
+    return new TestVector(find(path).orElseThrow(() -> new AssertionError("There is no " + path)));
+  }
+
+  private Optional<JsonElement> find(String path) {
     JsonElement at = json;
     for (String key : path.split("\\.", -1)) {
-      at = Objects.requireNonNull(at.getAsJsonObject().get(key), path);
+      at = at instanceof JsonObject object ? object.get(key) : null;
     }
-    return new TestVector(at);
+    return Optional.ofNullable(at).filter(value -> !value.isJsonNull());
   }
 
   public String text(String path) {

@@ -1,11 +1,10 @@
 package io.pindown.driver.efa.internal;
 
+import static io.pindown.spi.model.EncodedCommand.malformed;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import io.pindown.Access;
 import io.pindown.Capabilities;
-import io.pindown.PindownException;
-import io.pindown.PindownException.Reason;
 import io.pindown.spi.model.EmulatedAdapter.Keys;
 import io.pindown.spi.model.EncodedCommand;
 import io.pindown.spi.model.EncodedTable;
@@ -18,15 +17,11 @@ import java.util.Map;
 /** The device. It reads an admin command, and fetches the page list from host memory. */
 final class EfaEmulator {
   private final Capabilities limits;
-  private final RegionTable regions;
+  final RegionTable regions;
 
   EfaEmulator(Capabilities limits) {
     this.limits = limits;
     regions = new RegionTable(limits.maxRegions());
-  }
-
-  RegionTable regions() {
-    return regions;
   }
 
   /**
@@ -56,14 +51,14 @@ final class EfaEmulator {
     Access access = AdminLayout.RIGHTS.decode(AdminLayout.PERMISSIONS.get(command));
     long pageSize = 1L << AdminLayout.PAGE_SHIFT.get(command);
     if (!limits.access().includes(access) || (pageSize & limits.pageSizeMask()) == 0) {
-      throw malformed("the device has no %s in pages of 0x%x".formatted(access, pageSize));
+      throw malformed("the device has no %s in pages of 0x%x", access, pageSize);
     }
     long iova = AdminLayout.IOVA.get(command);
     long length = AdminLayout.LENGTH.get(command);
     long count = MappedRegion.entryCount(iova, length, pageSize);
     AdminLayout.PAGE_COUNT.expect(command, count);
     if (count > EncodedTable.MAX_ENTRIES) {
-      throw malformed(count + " pages are more than the device holds");
+      throw malformed("%d pages are more than the device holds", count);
     }
     MemorySegment entries = fetch(command, count * EntryFormat.BYTES, memory);
     int domain = (int) AdminLayout.PD.get(command);
@@ -115,12 +110,11 @@ final class EfaEmulator {
   private static MemorySegment read(Map<Long, MemorySegment> memory, BufferInfo info, long length) {
     if (info.length() != length) {
       throw malformed(
-          "the buffer at 0x%x must have length %d, not %d"
-              .formatted(info.address(), length, info.length()));
+          "the buffer at 0x%x must have length %d, not %d", info.address(), length, info.length());
     }
     MemorySegment buffer = memory.get(info.address());
     if (buffer == null || buffer.byteSize() < length) {
-      throw malformed("the host has no %d bytes at 0x%x".formatted(length, info.address()));
+      throw malformed("the host has no %d bytes at 0x%x", length, info.address());
     }
     return buffer.asSlice(0, length);
   }
@@ -128,12 +122,8 @@ final class EfaEmulator {
   private static void expectZero(MemorySegment bytes, String what) {
     for (long i = 0; i < bytes.byteSize(); i++) {
       if (bytes.get(JAVA_BYTE, i) != 0) {
-        throw malformed(what + " are not zero");
+        throw malformed("%s are not zero", what);
       }
     }
-  }
-
-  private static PindownException malformed(String why) {
-    return new PindownException(Reason.DEVICE_ERROR, "Malformed admin command: " + why + ".");
   }
 }

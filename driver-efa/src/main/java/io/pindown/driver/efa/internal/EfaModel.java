@@ -2,7 +2,6 @@ package io.pindown.driver.efa.internal;
 
 import io.pindown.Access;
 import io.pindown.Capabilities;
-import io.pindown.Extent;
 import io.pindown.PageMap;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
@@ -12,6 +11,7 @@ import io.pindown.spi.DeviceOptions;
 import io.pindown.spi.Sizes;
 import io.pindown.spi.model.AccessBits;
 import io.pindown.spi.model.EmulatedAdapter;
+import io.pindown.spi.model.EmulatedAdapter.Keys;
 import io.pindown.spi.model.EncodedCommand;
 import io.pindown.spi.model.EncodedTable;
 import io.pindown.spi.model.Model;
@@ -86,7 +86,19 @@ final class EfaModel implements Model {
 
   @Override
   public EmulatedAdapter newAdapter() {
-    return new Adapter();
+    EfaEmulator device = new EfaEmulator(capabilities);
+    return device.regions.asAdapter(
+        (domain, pages, access) -> register(device, domain, rights.encode(access), table(pages)),
+        keys -> device.execute(AdminLayout.deregMr(keys.local()), Map.of()));
+  }
+
+  private Keys register(EfaEmulator device, int domain, long permissions, EncodedTable table) {
+    PageList list = PageList.of(table, mode(table));
+    Map<Long, MemorySegment> memory = new HashMap<>();
+    list.buffers().forEach(buffer -> memory.put(buffer.address(), buffer.bytes()));
+    MemorySegment done =
+        device.execute(AdminLayout.regMr(domain, table, permissions, list), memory);
+    return new Keys(AdminLayout.LKEY.get(done), AdminLayout.RKEY.get(done));
   }
 
   EncodedTable table(PageMap pages) {
@@ -126,31 +138,5 @@ final class EfaModel implements Model {
       case CONTINUOUS -> Mode.CONTINUOUS;
       case INDIRECT -> Mode.INDIRECT;
     };
-  }
-
-  private final class Adapter implements EmulatedAdapter {
-    private final EfaEmulator device = new EfaEmulator(capabilities);
-
-    @Override
-    public Keys map(int domain, PageMap pages, Access access) {
-      long permissions = rights.encode(access);
-      EncodedTable table = table(pages);
-      PageList list = PageList.of(table, mode(table));
-      Map<Long, MemorySegment> memory = new HashMap<>();
-      list.buffers().forEach(buffer -> memory.put(buffer.address(), buffer.bytes()));
-      MemorySegment completion =
-          device.execute(AdminLayout.regMr(domain, table, permissions, list), memory);
-      return new Keys(AdminLayout.LKEY.get(completion), AdminLayout.RKEY.get(completion));
-    }
-
-    @Override
-    public void unmap(Keys keys) {
-      device.execute(AdminLayout.deregMr(keys.local()), Map.of());
-    }
-
-    @Override
-    public Extent translate(int domain, long key, Use use, long iova, long length) {
-      return device.regions().translate(domain, key, use, iova, length);
-    }
   }
 }

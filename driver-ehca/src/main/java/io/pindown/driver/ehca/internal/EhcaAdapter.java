@@ -1,5 +1,7 @@
 package io.pindown.driver.ehca.internal;
 
+import static io.pindown.spi.model.EncodedCommand.malformed;
+
 import io.pindown.Access;
 import io.pindown.Extent;
 import io.pindown.PageMap;
@@ -7,6 +9,8 @@ import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.driver.ehca.internal.Hypervisor.Reply;
 import io.pindown.spi.model.EmulatedAdapter;
+import io.pindown.spi.model.EmulatedAdapter.Keys;
+import io.pindown.spi.model.EmulatedAdapter.Use;
 import io.pindown.spi.model.EncodedCommand;
 import io.pindown.spi.model.EncodedTable;
 import io.pindown.spi.model.RegionTable;
@@ -63,8 +67,7 @@ final class EhcaAdapter implements EmulatedAdapter {
   public void unmap(Keys keys) {
     Long handle = handles.get(keys);
     if (handle == null) {
-      throw new PindownException(
-          Reason.DEVICE_ERROR, "No region has key 0x%x.".formatted(keys.local()));
+      throw malformed("no region has key 0x%x", keys.local());
     }
     free(handle);
     handles.remove(keys);

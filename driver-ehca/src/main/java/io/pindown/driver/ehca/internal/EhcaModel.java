@@ -64,7 +64,7 @@ final class EhcaModel implements Model {
   public EmulatedAdapter newAdapter() {
     EmulatedHypervisor hypervisor = new EmulatedHypervisor(rule, maxRegions, busyReplies);
     return new EhcaAdapter(
-        this, hypervisor, hypervisor.regions(), wait -> LockSupport.parkNanos(wait.toNanos()));
+        this, hypervisor, hypervisor.regions, wait -> LockSupport.parkNanos(wait.toNanos()));
   }
 
   EncodedTable table(PageMap pages) {

@@ -1,8 +1,8 @@
 package io.pindown.driver.ehca.internal;
 
+import static io.pindown.spi.model.EncodedCommand.malformed;
+
 import io.pindown.Access;
-import io.pindown.PindownException;
-import io.pindown.PindownException.Reason;
 import io.pindown.spi.model.EmulatedAdapter.Keys;
 import io.pindown.spi.model.EncodedCommand;
 import io.pindown.spi.model.EntryFormat;
@@ -36,7 +36,7 @@ final class EmulatedHypervisor implements Hypervisor {
   private final PageRule sizes;
   private final long maxRegions;
   private final int busyReplies;
-  private final RegionTable regions;
+  final RegionTable regions;
   private final Map<Long, Resource> resources = new HashMap<>();
   private long nextHandle = FIRST_HANDLE;
   private int busySoFar;
@@ -47,10 +47,6 @@ final class EmulatedHypervisor implements Hypervisor {
     this.maxRegions = maxRegions;
     this.busyReplies = busyReplies;
     regions = new RegionTable(maxRegions);
-  }
-
-  RegionTable regions() {
-    return regions;
   }
 
   @Override
@@ -70,7 +66,7 @@ final class EmulatedHypervisor implements Hypervisor {
     } else if (opcode == Hcall.H_FREE_RESOURCE) {
       return free(Hcall.FREED_REGION.get(registers));
     }
-    throw malformed("there is no opcode 0x%x".formatted(opcode));
+    throw malformed("there is no opcode 0x%x", opcode);
   }
 
   private Reply allocate(MemorySegment call) {
@@ -146,12 +142,8 @@ final class EmulatedHypervisor implements Hypervisor {
   private Resource resource(long handle) {
     Resource resource = resources.get(handle);
     if (resource == null) {
-      throw malformed("no region has handle 0x%x".formatted(handle));
+      throw malformed("no region has handle 0x%x", handle);
     }
     return resource;
-  }
-
-  private static PindownException malformed(String why) {
-    return new PindownException(Reason.DEVICE_ERROR, "Malformed hypervisor call: " + why + ".");
   }
 }

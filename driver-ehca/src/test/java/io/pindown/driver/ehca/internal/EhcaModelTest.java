@@ -174,7 +174,7 @@ class EhcaModelTest {
   }
 
   private EmulatedAdapter adapter(Hypervisor hypervisor) {
-    return new EhcaAdapter(model(""), hypervisor, real.regions(), waits::add);
+    return new EhcaAdapter(model(""), hypervisor, real.regions, waits::add);
   }
 
   private static long[] registers(TablePlan.Command call) {

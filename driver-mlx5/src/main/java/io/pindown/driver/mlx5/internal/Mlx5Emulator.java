@@ -1,10 +1,9 @@
 package io.pindown.driver.mlx5.internal;
 
+import static io.pindown.spi.model.EncodedCommand.malformed;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import io.pindown.Capabilities;
-import io.pindown.PindownException;
-import io.pindown.PindownException.Reason;
 import io.pindown.driver.mlx5.internal.Mlx5Command.CreateMkey;
 import io.pindown.driver.mlx5.internal.Mlx5Command.UmrContext;
 import io.pindown.driver.mlx5.internal.Mlx5Command.UmrList;
@@ -15,23 +14,28 @@ import io.pindown.spi.model.EntryFormat;
 import io.pindown.spi.model.MappedRegion;
 import io.pindown.spi.model.RegionTable;
 import java.lang.foreign.MemorySegment;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 
 /** The device. It sees only the commands' bytes. */
 final class Mlx5Emulator {
   private final Capabilities limits;
   private final EntryFormat format;
-  private final RegionTable regions;
-  private final MkeyCache cache = new MkeyCache();
+  final RegionTable regions;
+
+  /**
+   * The kernel's cache. Creating a key is slow, so Linux keeps closed ones in a stack for each size
+   * of table, and gives the top one, unchanged, to the next registration of that size.
+   */
+  private final Map<Long, Deque<Long>> closedKeys = new HashMap<>();
 
   Mlx5Emulator(Capabilities limits, EntryFormat format) {
     this.limits = limits;
     this.format = format;
     regions = new RegionTable(limits.maxRegions());
-  }
-
-  RegionTable regions() {
-    return regions;
   }
 
   /** Runs the commands for one key, and returns it. It is both the local and the remote key. */
@@ -49,24 +53,26 @@ final class Mlx5Emulator {
         commands.size() == 1
             ? region(context, create.asSlice(Mlx5Layout.LIST))
             : filledByUmr(context, commands.subList(1, commands.size()));
-    long entries = MappedRegion.entryCount(region.iova(), region.length(), region.pageSize());
-    long key = cache.next(entries, () -> regions.newKeys().local());
+    Deque<Long> closed = closedKeysFor(region);
+    long key = closed.isEmpty() ? regions.newKeys().local() : closed.getFirst();
     Keys keys = new Keys(key, key);
     regions.add(keys, region);
-    if (limits.reusesKeys()) {
-      try {
-        cache.opened(key, entries);
-      } catch (Error e) {
-        revoke(key);
-        throw e;
-      }
-    }
+    closed.pollFirst();
     return keys;
   }
 
-  void revoke(long key) {
-    var _ = regions.remove(key);
-    cache.revoked(key);
+  void revoke(Keys keys) {
+    MappedRegion region = regions.remove(keys.local());
+    if (limits.reusesKeys()) {
+      closedKeysFor(region).addFirst(keys.local());
+    }
+  }
+
+  /** The smallest cached keys have room for 4 entries, and the others double from there. */
+  private Deque<Long> closedKeysFor(MappedRegion region) {
+    long entries = MappedRegion.entryCount(region.iova(), region.length(), region.pageSize());
+    long room = Math.max(4, Long.highestOneBit(entries - 1) << 1);
+    return closedKeys.computeIfAbsent(room, _ -> new ArrayDeque<>());
   }
 
   private MappedRegion filledByUmr(MemorySegment free, List<Mlx5Command> requests) {
@@ -100,7 +106,7 @@ final class Mlx5Emulator {
     Mlx5Layout.OCTWORDS.expect(context, list.byteSize() / Mlx5Layout.OCTWORD);
     long pageSize = 1L << Mlx5Layout.PAGE_SHIFT.get(context);
     if ((pageSize & limits.pageSizeMask()) == 0) {
-      throw malformed("there are no pages of 0x%x bytes".formatted(pageSize));
+      throw malformed("there are no pages of 0x%x bytes", pageSize);
     }
     long iova = Mlx5Layout.IOVA.get(context);
     long length = Mlx5Layout.LENGTH.get(context);
@@ -120,9 +126,5 @@ final class Mlx5Emulator {
         length,
         pageSize,
         format.decode(list.asSlice(0, used), pageSize));
-  }
-
-  private static PindownException malformed(String why) {
-    return new PindownException(Reason.DEVICE_ERROR, "Malformed command: " + why + ".");
   }
 }

@@ -2,7 +2,6 @@ package io.pindown.driver.mlx5.internal;
 
 import io.pindown.Access;
 import io.pindown.Capabilities;
-import io.pindown.Extent;
 import io.pindown.PageMap;
 import io.pindown.TablePlan;
 import io.pindown.driver.mlx5.internal.Mlx5Command.CreateMkey;
@@ -75,22 +74,9 @@ final class Mlx5Model implements Model {
   @Override
   public EmulatedAdapter newAdapter() {
     Mlx5Emulator device = newEmulator();
-    return new EmulatedAdapter() {
-      @Override
-      public Keys map(int domain, PageMap pages, Access access) {
-        return device.register(commands(domain, table(pages), access));
-      }
-
-      @Override
-      public void unmap(Keys keys) {
-        device.revoke(keys.local());
-      }
-
-      @Override
-      public Extent translate(int domain, long key, Use use, long iova, long length) {
-        return device.regions().translate(domain, key, use, iova, length);
-      }
-    };
+    return device.regions.asAdapter(
+        (domain, pages, access) -> device.register(commands(domain, table(pages), access)),
+        device::revoke);
   }
 
   Mlx5Emulator newEmulator() {

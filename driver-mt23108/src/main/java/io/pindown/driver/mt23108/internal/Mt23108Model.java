@@ -13,9 +13,7 @@ import io.pindown.spi.model.EntryFormat;
 import io.pindown.spi.model.PinSegment;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 
 /** A Tavor as the Windows stack drove it. */
 final class Mt23108Model extends TavorModel {
@@ -57,10 +55,8 @@ final class Mt23108Model extends TavorModel {
 
   /** Each slot has a key prefix of its own, which is advanced before each use. */
   @Override
-  protected Generations newGenerations() {
-    Map<Integer, Integer> uses = new HashMap<>();
-    return slot ->
-        (uses.merge(slot, 1, Integer::sum) & PREFIX_MASK) * geometry().mptEntries() + slot;
+  protected int index(int slot, int uses, int frees) {
+    return (uses & PREFIX_MASK) * geometry().mptEntries() + slot;
   }
 
   @Override

@@ -69,7 +69,7 @@ class Mt23108ModelTest {
     long address = model.geometry().address((int) vector.number("input.first_segment"));
     vector.assertMailboxes(Mt23108Model.writeTable(joined, address));
 
-    int key = model.key(model.newGenerations().index((int) vector.number("input.mpt_index")));
+    int key = model.key(model.index((int) vector.number("input.mpt_index"), 1, 0));
     assertThat((long) key).isEqualTo(vector.number("output.key"));
     List<TavorCommand> commands =
         model.commands(

@@ -71,20 +71,8 @@ final class MthcaModel extends TavorModel {
 
   /** One generation counter serves the whole table. Every deregistration advances it. */
   @Override
-  protected Generations newGenerations() {
-    return new Generations() {
-      private int generation;
-
-      @Override
-      public int index(int slot) {
-        return variant.hardwareIndex(slot | generation, geometry().mptEntries());
-      }
-
-      @Override
-      public void freed() {
-        generation += geometry().mptEntries();
-      }
-    };
+  protected int index(int slot, int uses, int frees) {
+    return variant.hardwareIndex(slot + frees * geometry().mptEntries(), geometry().mptEntries());
   }
 
   @Override

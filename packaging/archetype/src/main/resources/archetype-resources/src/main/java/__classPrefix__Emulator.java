@@ -1,8 +1,7 @@
 package ${package};
 
-import io.pindown.PindownException;
-import io.pindown.PindownException.Reason;
 import io.pindown.spi.model.EmulatedAdapter.Keys;
+import io.pindown.spi.model.EncodedCommand;
 import io.pindown.spi.model.EntryFormat;
 import io.pindown.spi.model.MappedRegion;
 import io.pindown.spi.model.RegionTable;
@@ -10,14 +9,10 @@ import java.lang.foreign.MemorySegment;
 
 /** The device. It sees only a command's bytes, so a wrong encoder moves wrong data or is refused. */
 final class ${classPrefix}Emulator {
-  private final RegionTable regions;
+  final RegionTable regions;
 
   ${classPrefix}Emulator(long maxRegions) {
     regions = new RegionTable(maxRegions);
-  }
-
-  RegionTable regions() {
-    return regions;
   }
 
   Keys register(MemorySegment command) {
@@ -29,10 +24,8 @@ final class ${classPrefix}Emulator {
     MemorySegment entries = command.asSlice(${classPrefix}Layout.ENTRIES);
     if ((pageSize & ${classPrefix}Layout.PAGE_SIZES) == 0
         || entries.byteSize() != count * EntryFormat.BYTES) {
-      throw new PindownException(
-          Reason.DEVICE_ERROR,
-          "Malformed command: %d bytes of entries for %d pages of %d bytes."
-              .formatted(entries.byteSize(), count, pageSize));
+      throw EncodedCommand.malformed(
+          "%d bytes of entries for %d pages of %d bytes", entries.byteSize(), count, pageSize);
     }
     return regions.add(
         new MappedRegion(

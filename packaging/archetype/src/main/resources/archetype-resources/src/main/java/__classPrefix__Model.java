@@ -2,7 +2,6 @@ package ${package};
 
 import io.pindown.Access;
 import io.pindown.Capabilities;
-import io.pindown.Extent;
 import io.pindown.PageMap;
 import io.pindown.TablePlan;
 import io.pindown.spi.DeviceOptions;
@@ -50,22 +49,10 @@ final class ${classPrefix}Model implements Model {
   @Override
   public EmulatedAdapter newAdapter() {
     ${classPrefix}Emulator device = new ${classPrefix}Emulator(capabilities.maxRegions());
-    return new EmulatedAdapter() {
-      @Override
-      public Keys map(int domain, PageMap pages, Access access) {
-        return device.register(${classPrefix}Layout.register(domain, table(pages), access));
-      }
-
-      @Override
-      public void unmap(Keys keys) {
-        device.regions().remove(keys.local());
-      }
-
-      @Override
-      public Extent translate(int domain, long key, Use use, long iova, long length) {
-        return device.regions().translate(domain, key, use, iova, length);
-      }
-    };
+    return device.regions.asAdapter(
+        (domain, pages, access) ->
+            device.register(${classPrefix}Layout.register(domain, table(pages), access)),
+        keys -> device.regions.remove(keys.local()));
   }
 
   private EncodedTable table(PageMap pages) {

@@ -5,7 +5,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.pindown.Pindown;
 import io.pindown.ffi.internal.os.HostDmaBuf;
-import io.pindown.testkit.internal.Rules;
+import io.pindown.testkit.runner.Conformance;
 import io.pindown.testkit.runner.Outcome;
 import io.pindown.testkit.runner.Result;
 import java.util.Optional;
@@ -23,7 +23,7 @@ class RealDmaBufConformanceTest {
   void theSimulatorMovesExactBytes(String device) {
     Optional<String> problem = HostDmaBuf.udmabufUnavailable();
     assumeTrue(problem.isEmpty(), () -> "needs a kernel with udmabuf: " + problem.orElseThrow());
-    Result verdict = Rules.check(Pindown.load(), device, 1, RULE);
+    Result verdict = Conformance.check(Pindown.load(), device, 1, RULE);
     assertThat(verdict.outcome()).as(verdict.message()).isEqualTo(Outcome.PASSED);
     assertThat(verdict.notes()).isEmpty();
   }

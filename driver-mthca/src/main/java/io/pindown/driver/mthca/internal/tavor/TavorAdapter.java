@@ -1,11 +1,15 @@
 package io.pindown.driver.mthca.internal.tavor;
 
+import static io.pindown.spi.model.EncodedCommand.malformed;
+
 import io.pindown.Access;
 import io.pindown.Extent;
 import io.pindown.PageMap;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.spi.model.EmulatedAdapter;
+import io.pindown.spi.model.EmulatedAdapter.Keys;
+import io.pindown.spi.model.EmulatedAdapter.Use;
 import io.pindown.spi.model.EncodedTable;
 import io.pindown.spi.model.PageSize;
 import java.util.BitSet;
@@ -22,16 +26,17 @@ final class TavorAdapter implements EmulatedAdapter {
   private final Geometry geometry;
   private final TavorEmulator chip;
   private final MttSpace space;
-  private final TavorModel.Generations generations;
+
   private final BitSet slots = new BitSet();
   private final Map<Keys, Held> held = new HashMap<>();
+  private final Map<Integer, Integer> usesOfSlots = new HashMap<>();
+  private int frees;
 
   TavorAdapter(TavorModel model) {
     this.model = model;
     geometry = model.geometry();
     chip = model.newEmulator();
     space = new MttSpace(geometry, model.surplusSegments());
-    generations = model.newGenerations();
   }
 
   @Override
@@ -47,7 +52,7 @@ final class TavorAdapter implements EmulatedAdapter {
     MttSpace.Block block = space.allocate(pages, size);
     try {
       EncodedTable table = EncodedTable.of(pages, size, Mtt.ENTRY);
-      int index = generations.index(slot);
+      int index = model.index(slot, usesOfSlots.merge(slot, 1, Integer::sum), frees);
       Placement placement = new Placement(domain, index, geometry.address(block.first()));
       model.commands(table, access, placement).forEach(chip::execute);
       long key = Integer.toUnsignedLong(model.key(index));
@@ -65,11 +70,10 @@ final class TavorAdapter implements EmulatedAdapter {
   public void unmap(Keys keys) {
     Held region = held.remove(keys);
     if (region == null) {
-      throw new PindownException(
-          Reason.DEVICE_ERROR, "No region has key 0x%x.".formatted(keys.local()));
+      throw malformed("no region has key 0x%x", keys.local());
     }
     release(region.slot(), region.block());
-    generations.freed();
+    frees++;
   }
 
   private void release(int slot, MttSpace.Block block) {

@@ -33,16 +33,6 @@ public sealed interface TavorCommand extends TablePlan.Command {
       mailbox.asSlice(ENTRIES).copyFrom(entries);
       return new WriteMtt(padded, mailbox.asReadOnly());
     }
-
-    @Override
-    public String name() {
-      return "WRITE_MTT";
-    }
-
-    @Override
-    public String summary() {
-      return "opcode 0x11, input modifier %d, to 0x%x".formatted(inputModifier, ADDRESS.get(bytes));
-    }
   }
 
   /**
@@ -51,17 +41,7 @@ public sealed interface TavorCommand extends TablePlan.Command {
    * @param address the address of the first
    * @param bytes the entries, with no header or padding
    */
-  record StoreMtt(long address, MemorySegment bytes) implements TavorCommand {
-    @Override
-    public String name() {
-      return "MTT store";
-    }
-
-    @Override
-    public String summary() {
-      return "%d entries, to 0x%x".formatted(bytes.byteSize() / EntryFormat.BYTES, address);
-    }
-  }
+  record StoreMtt(long address, MemorySegment bytes) implements TavorCommand {}
 
   /**
    * Opcode 0x0d: hands an MPT entry to the hardware, which makes its key work.
@@ -69,15 +49,25 @@ public sealed interface TavorCommand extends TablePlan.Command {
    * @param inputModifier the MPT slot
    * @param bytes the entry
    */
-  record Sw2HwMpt(int inputModifier, MemorySegment bytes) implements TavorCommand {
-    @Override
-    public String name() {
-      return "SW2HW_MPT";
-    }
+  record Sw2HwMpt(int inputModifier, MemorySegment bytes) implements TavorCommand {}
 
-    @Override
-    public String summary() {
-      return "opcode 0x0d, input modifier 0x%x".formatted(inputModifier);
-    }
+  @Override
+  default String name() {
+    return switch (this) {
+      case WriteMtt _ -> "WRITE_MTT";
+      case StoreMtt _ -> "MTT store";
+      case Sw2HwMpt _ -> "SW2HW_MPT";
+    };
+  }
+
+  @Override
+  default String summary() {
+    return switch (this) {
+      case WriteMtt(int count, MemorySegment mailbox) ->
+          "opcode 0x11, input modifier %d, to 0x%x".formatted(count, WriteMtt.ADDRESS.get(mailbox));
+      case StoreMtt(long address, MemorySegment entries) ->
+          "%d entries, to 0x%x".formatted(entries.byteSize() / EntryFormat.BYTES, address);
+      case Sw2HwMpt(int slot, var _) -> "opcode 0x0d, input modifier 0x%x".formatted(slot);
+    };
   }
 }

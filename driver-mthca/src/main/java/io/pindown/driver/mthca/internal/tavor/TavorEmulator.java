@@ -1,9 +1,8 @@
 package io.pindown.driver.mthca.internal.tavor;
 
+import static io.pindown.spi.model.EncodedCommand.malformed;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
-import io.pindown.PindownException;
-import io.pindown.PindownException.Reason;
 import io.pindown.driver.mthca.internal.tavor.TavorCommand.StoreMtt;
 import io.pindown.driver.mthca.internal.tavor.TavorCommand.Sw2HwMpt;
 import io.pindown.driver.mthca.internal.tavor.TavorCommand.WriteMtt;
@@ -15,6 +14,7 @@ import java.lang.foreign.MemorySegment;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.function.IntUnaryOperator;
+import java.util.stream.LongStream;
 
 /**
  * The chip. Its state comes only from commands. It reads its one shared MTT at every access, so
@@ -22,12 +22,16 @@ import java.util.function.IntUnaryOperator;
  */
 public final class TavorEmulator {
   private static final long LEAST_HOST_PAGE = 4096;
+  private static final int CHUNK_ENTRIES = 512;
 
   private record Owned(long key, long firstEntry, long entries) {}
 
   private final Geometry geometry;
   private final IntUnaryOperator keyOfIndex;
-  private final MttMemory mtt = new MttMemory();
+
+  /** Most of its 64 MiB is never written, so it is kept in chunks. */
+  private final Map<Long, long[]> mtt = new HashMap<>();
+
   private final Map<Integer, Owned> mpt = new HashMap<>();
   private final RegionTable regions;
 
@@ -60,12 +64,12 @@ public final class TavorEmulator {
   public void hw2swMpt(int slot) {
     Owned owned = mpt.remove(slot);
     if (owned == null) {
-      throw malformed("the hardware does not own MPT slot 0x%x".formatted(slot));
+      throw malformed("the hardware does not own MPT slot 0x%x", slot);
     }
     regions.remove(owned.key());
     // A real card leaves the entries. They are cleared here, so that a driver which forgets to
     // write one is caught.
-    mtt.clear(owned.firstEntry(), owned.entries());
+    LongStream.range(0, owned.entries()).forEach(i -> setEntry(owned.firstEntry() + i, 0));
   }
 
   private void writeMtt(int count, MemorySegment mailbox) {
@@ -98,7 +102,20 @@ public final class TavorEmulator {
         throw malformed("a mem-free store must start a segment and stay inside one host page");
       }
     }
-    mtt.write(first, entries.toArray(JAVA_LONG_UNALIGNED.withOrder(Mtt.ENTRY.order())));
+    long[] values = entries.toArray(JAVA_LONG_UNALIGNED.withOrder(Mtt.ENTRY.order()));
+    for (int i = 0; i < values.length; i++) {
+      setEntry(first + i, values[i]);
+    }
+  }
+
+  private long entry(long number) {
+    long[] chunk = mtt.get(number / CHUNK_ENTRIES);
+    return chunk == null ? 0 : chunk[(int) (number % CHUNK_ENTRIES)];
+  }
+
+  private void setEntry(long number, long value) {
+    long[] chunk = mtt.computeIfAbsent(number / CHUNK_ENTRIES, _ -> new long[CHUNK_ENTRIES]);
+    chunk[(int) (number % CHUNK_ENTRIES)] = value;
   }
 
   private void sw2hwMpt(int slot, MemorySegment entry) {
@@ -109,12 +126,11 @@ public final class TavorEmulator {
     Mpt.ALWAYS_CLEAR.forEach(field -> field.expect(entry, 0));
     int index = (int) Mpt.KEY.get(entry);
     if (slot != geometry.slot(index) || slot < Geometry.RESERVED_SLOTS || mpt.containsKey(slot)) {
-      throw malformed(
-          "MPT slot 0x%x is not free, or not that of index 0x%x".formatted(slot, index));
+      throw malformed("MPT slot 0x%x is not free, or not that of index 0x%x", slot, index);
     }
     long pageSize = 1L << (Mpt.PAGE_SIZE.get(entry) + Mpt.LEAST_PAGE_SHIFT);
     if ((pageSize & Mtt.PAGE_SIZES) == 0) {
-      throw malformed("there are no pages of 0x%x bytes".formatted(pageSize));
+      throw malformed("there are no pages of 0x%x bytes", pageSize);
     }
     long start = Mpt.START.get(entry);
     long length = Mpt.LENGTH.get(entry);
@@ -124,9 +140,8 @@ public final class TavorEmulator {
       throw malformed("a region's entries must start a segment");
     }
     for (long i = 0; i < count; i++) {
-      if ((mtt.get(first + i) & (pageSize - 1)) != Mtt.ENTRY.flags()) {
-        throw malformed(
-            "MTT entry %d is 0x%x, not a present page".formatted(i, mtt.get(first + i)));
+      if ((entry(first + i) & (pageSize - 1)) != Mtt.ENTRY.flags()) {
+        throw malformed("MTT entry %d is 0x%x, not a present page", i, entry(first + i));
       }
     }
     long key = Integer.toUnsignedLong(keyOfIndex.applyAsInt(index));
@@ -138,7 +153,7 @@ public final class TavorEmulator {
             start,
             length,
             pageSize,
-            page -> mtt.get(first + page) & ~Mtt.ENTRY.flags()));
+            page -> entry(first + page) & ~Mtt.ENTRY.flags()));
     try {
       mpt.put(slot, new Owned(key, first, count));
     } catch (Error e) {
@@ -152,13 +167,8 @@ public final class TavorEmulator {
     if (address < geometry.address(geometry.reservedSegments())
         || address % EntryFormat.BYTES != 0
         || count > (geometry.address(geometry.segments()) - address) / EntryFormat.BYTES) {
-      throw malformed(
-          "%d entries at 0x%x are not in the driver's part of the MTT".formatted(count, address));
+      throw malformed("%d entries at 0x%x are not in the driver's part of the MTT", count, address);
     }
     return (address - geometry.mttBase()) / EntryFormat.BYTES;
-  }
-
-  private static PindownException malformed(String why) {
-    return new PindownException(Reason.DEVICE_ERROR, "Malformed command: " + why + ".");
   }
 }

@@ -27,15 +27,6 @@ public abstract class TavorModel implements Model {
   /** Assumed: the firmware reports the real limit. */
   private static final int MESSAGE_REGIONS = 16;
 
-  /** Turns MPT slots into hardware indexes, so that a closed key does not come straight back. */
-  public interface Generations {
-    /** Returns the hardware index for a new region in this slot. */
-    int index(int slot);
-
-    /** Notes that a slot was freed. */
-    default void freed() {}
-  }
-
   private final Geometry geometry;
 
   protected TavorModel(Geometry geometry) {
@@ -45,8 +36,14 @@ public abstract class TavorModel implements Model {
   /** Returns the status bits that the driver writes into an MPT entry. */
   protected abstract int mptStatus();
 
-  /** Returns the generations of an idle adapter. */
-  protected abstract Generations newGenerations();
+  /**
+   * Returns the hardware index for an MPT slot. It has a generation above the slot's bits, so that
+   * a closed key does not come straight back.
+   *
+   * @param uses how many regions the slot has had, the new one included
+   * @param frees how many regions the adapter has closed
+   */
+  protected abstract int index(int slot, int uses, int frees);
 
   /** Returns the key, local and remote alike, for a hardware index. */
   protected abstract int key(int index);
@@ -95,7 +92,7 @@ public abstract class TavorModel implements Model {
     PageSize size = pageSize(pages);
     MttSpace.Block block = new MttSpace(geometry, surplusSegments()).allocate(pages, size);
     EncodedTable table = EncodedTable.of(pages, size, Mtt.ENTRY);
-    int index = newGenerations().index(Geometry.RESERVED_SLOTS);
+    int index = index(Geometry.RESERVED_SLOTS, 1, 0);
     Placement placement = new Placement(PLANNED_DOMAIN, index, geometry.address(block.first()));
     return table
         .withTableBytes(geometry.segmentBytes() << block.order())

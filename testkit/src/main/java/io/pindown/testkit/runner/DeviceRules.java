@@ -1,9 +1,9 @@
-package io.pindown.testkit.internal;
+package io.pindown.testkit.runner;
 
-import static io.pindown.testkit.internal.Violation.require;
-import static io.pindown.testkit.internal.Violation.requireEqual;
-import static io.pindown.testkit.internal.Violation.requireRefusal;
-import static io.pindown.testkit.internal.Violation.requireSame;
+import static io.pindown.testkit.runner.Violation.require;
+import static io.pindown.testkit.runner.Violation.requireEqual;
+import static io.pindown.testkit.runner.Violation.requireRefusal;
+import static io.pindown.testkit.runner.Violation.requireSame;
 
 import io.pindown.Access;
 import io.pindown.DeviceEvent;
@@ -15,7 +15,6 @@ import io.pindown.Region;
 import io.pindown.Transfer;
 import io.pindown.driver.sim.DeviceControl;
 import io.pindown.ffi.internal.os.HostDmaBuf;
-import io.pindown.testkit.runner.Note;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Optional;

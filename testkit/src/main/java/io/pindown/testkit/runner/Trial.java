@@ -1,6 +1,6 @@
-package io.pindown.testkit.internal;
+package io.pindown.testkit.runner;
 
-import static io.pindown.testkit.internal.Violation.requireEqual;
+import static io.pindown.testkit.runner.Violation.requireEqual;
 
 import io.pindown.Device;
 import io.pindown.Domain;
@@ -10,10 +10,6 @@ import io.pindown.PindownException.Reason;
 import io.pindown.core.internal.name.DeviceName;
 import io.pindown.driver.sim.ScriptedMemory;
 import io.pindown.ffi.internal.os.Libc;
-import io.pindown.testkit.runner.Note;
-import io.pindown.testkit.runner.Outcome;
-import io.pindown.testkit.runner.Result;
-import io.pindown.testkit.runner.Rule;
 import java.time.Duration;
 import java.util.Comparator;
 import java.util.LinkedHashSet;

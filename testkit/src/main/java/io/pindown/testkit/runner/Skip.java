@@ -1,6 +1,4 @@
-package io.pindown.testkit.internal;
-
-import io.pindown.testkit.runner.Note;
+package io.pindown.testkit.runner;
 
 /** Ends a part of a check that the device has cleanly refused, or that cannot run here. */
 final class Skip extends RuntimeException {

@@ -1,8 +1,8 @@
-package io.pindown.testkit.internal;
+package io.pindown.testkit.runner;
 
-import static io.pindown.testkit.internal.Violation.require;
-import static io.pindown.testkit.internal.Violation.requireEqual;
-import static io.pindown.testkit.internal.Violation.requireSame;
+import static io.pindown.testkit.runner.Violation.require;
+import static io.pindown.testkit.runner.Violation.requireEqual;
+import static io.pindown.testkit.runner.Violation.requireSame;
 
 import io.pindown.Access;
 import io.pindown.Connection;
@@ -10,9 +10,9 @@ import io.pindown.EndpointOptions;
 import io.pindown.Region;
 import io.pindown.RemoteRegion;
 import io.pindown.Transfer;
-import io.pindown.testkit.internal.TestQueue.Done;
-import io.pindown.testkit.internal.TestQueue.Pair;
-import io.pindown.testkit.internal.TestQueue.Served;
+import io.pindown.testkit.runner.TestQueue.Done;
+import io.pindown.testkit.runner.TestQueue.Pair;
+import io.pindown.testkit.runner.TestQueue.Served;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayDeque;

@@ -1,6 +1,6 @@
-package io.pindown.testkit.internal;
+package io.pindown.testkit.runner;
 
-import static io.pindown.testkit.internal.Probe.PAGE;
+import static io.pindown.testkit.runner.Probe.PAGE;
 
 import io.pindown.Extent;
 import io.pindown.PageMap;

@@ -1,4 +1,4 @@
-package io.pindown.testkit.internal;
+package io.pindown.testkit.runner;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 

@@ -1,8 +1,8 @@
-package io.pindown.testkit.internal;
+package io.pindown.testkit.runner;
 
-import static io.pindown.testkit.internal.Violation.require;
-import static io.pindown.testkit.internal.Violation.requireRefusal;
-import static io.pindown.testkit.internal.Violation.requireSame;
+import static io.pindown.testkit.runner.Violation.require;
+import static io.pindown.testkit.runner.Violation.requireRefusal;
+import static io.pindown.testkit.runner.Violation.requireSame;
 
 import io.pindown.Access;
 import io.pindown.Domain;

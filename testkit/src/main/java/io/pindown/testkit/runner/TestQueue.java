@@ -1,6 +1,6 @@
-package io.pindown.testkit.internal;
+package io.pindown.testkit.runner;
 
-import static io.pindown.testkit.internal.Violation.require;
+import static io.pindown.testkit.runner.Violation.require;
 
 import io.pindown.Connection;
 import io.pindown.Endpoint;

@@ -1,9 +1,9 @@
-package io.pindown.testkit.internal;
+package io.pindown.testkit.runner;
 
-import static io.pindown.testkit.internal.Violation.require;
-import static io.pindown.testkit.internal.Violation.requireEqual;
-import static io.pindown.testkit.internal.Violation.requireRefusal;
-import static io.pindown.testkit.internal.Violation.requireSame;
+import static io.pindown.testkit.runner.Violation.require;
+import static io.pindown.testkit.runner.Violation.requireEqual;
+import static io.pindown.testkit.runner.Violation.requireRefusal;
+import static io.pindown.testkit.runner.Violation.requireSame;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import io.pindown.Access;

@@ -1,7 +1,7 @@
-package io.pindown.testkit.internal;
+package io.pindown.testkit.runner;
 
-import static io.pindown.testkit.internal.Violation.require;
-import static io.pindown.testkit.internal.Violation.requireSame;
+import static io.pindown.testkit.runner.Violation.require;
+import static io.pindown.testkit.runner.Violation.requireSame;
 
 import io.pindown.Access;
 import io.pindown.Extent;
@@ -10,7 +10,6 @@ import io.pindown.RegisterOptions;
 import io.pindown.RemoteRegion;
 import io.pindown.driver.sim.ScriptedMemory;
 import io.pindown.spi.Sizes;
-import io.pindown.testkit.runner.Note;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.function.Consumer;

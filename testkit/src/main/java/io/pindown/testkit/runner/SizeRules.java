@@ -1,8 +1,8 @@
-package io.pindown.testkit.internal;
+package io.pindown.testkit.runner;
 
-import static io.pindown.testkit.internal.Violation.requireRefusal;
-import static io.pindown.testkit.internal.Violation.requireSame;
-import static io.pindown.testkit.internal.Violation.requireSuccess;
+import static io.pindown.testkit.runner.Violation.requireRefusal;
+import static io.pindown.testkit.runner.Violation.requireSame;
+import static io.pindown.testkit.runner.Violation.requireSuccess;
 
 import io.pindown.Access;
 import io.pindown.Endpoint;
@@ -13,7 +13,6 @@ import io.pindown.Region;
 import io.pindown.Transfer;
 import io.pindown.driver.sim.ScriptedMemory;
 import io.pindown.ffi.internal.os.Libc;
-import io.pindown.testkit.runner.Note;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.List;

@@ -1,4 +1,4 @@
-package io.pindown.testkit.internal;
+package io.pindown.testkit.runner;
 
 import java.lang.annotation.Retention;
 import java.lang.annotation.RetentionPolicy;

@@ -1,7 +1,7 @@
-package io.pindown.testkit.internal;
+package io.pindown.testkit.runner;
 
-import static io.pindown.testkit.internal.Violation.requireRefusal;
-import static io.pindown.testkit.internal.Violation.requireSame;
+import static io.pindown.testkit.runner.Violation.requireRefusal;
+import static io.pindown.testkit.runner.Violation.requireSame;
 
 import io.pindown.Access;
 import io.pindown.Endpoint;
@@ -10,7 +10,7 @@ import io.pindown.Promise;
 import io.pindown.Region;
 import io.pindown.RemoteRegion;
 import io.pindown.Transfer;
-import io.pindown.testkit.runner.Note;
+import io.pindown.testkit.runner.TestQueue.Served;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;
@@ -34,21 +34,11 @@ final class LifetimeRules extends Trial {
     part(() -> {
       Region source = buffer(SHORT);
       TestQueue queue = new TestQueue(this);
-      for (int round = 0; round <= RACES; round++) {
-        // In the last round the message comes too late, and the receive is sure to be pending.
-        boolean inTime = round < RACES;
-        closeBeforePolling(
-            queue,
-            "receive",
-            (served, target) -> {
-              long receive = queue.receive(served.connection(), target);
-              queue.real.flush();
-              if (inTime) {
-                served.peer().send(source);
-              }
-              return receive;
-            });
+      for (int round = 0; round < RACES; round++) {
+        closeBeforePolling(queue, "receive", (on, to) -> race(queue, on, source, to));
       }
+      // With no message, the receive is sure to be pending.
+      closeBeforePolling(queue, "receive", (on, to) -> queue.receive(on.connection(), to));
     });
     part(() -> {
       needRights(Access.REMOTE_READ);
@@ -60,10 +50,17 @@ final class LifetimeRules extends Trial {
     });
   }
 
+  private static long race(TestQueue queue, Served served, Region source, Region target) {
+    long receive = queue.receive(served.connection(), target);
+    queue.real.flush();
+    served.peer().send(source);
+    return receive;
+  }
+
   /** Starts an operation on a new connection, closes its arena at once, and only then polls. */
   private void closeBeforePolling(
-      TestQueue queue, String kind, ToLongBiFunction<TestQueue.Served, Region> start) {
-    TestQueue.Served served = queue.serve();
+      TestQueue queue, String kind, ToLongBiFunction<Served, Region> start) {
+    Served served = queue.serve();
     MemorySegment memory = allocate(SHORT);
     long token;
     try (Arena brief = Arena.ofShared()) {
@@ -100,19 +97,16 @@ final class LifetimeRules extends Trial {
     MemorySegment before = copy(peers.segment());
     MemorySegment after = fill(memory);
     for (int round = 0; round < ROUNDS; round++) {
+      memory.copyFrom(before);
       try (Link link = connect()) {
         Endpoint end = link.near();
         Future<?> peer =
-            closeUnder(
-                memory.copyFrom(before),
-                right,
-                key -> writes ? end.write(peers, key) : end.read(key, peers));
+            closeUnder(memory, right, to -> writes ? end.write(peers, to) : end.read(to, peers));
         memory.copyFrom(after);
         await(peer, "The end of a peer's transfers");
       }
       requireSame(after, memory, "A peer's write landed after the arena had closed");
-      requireSame(
-          before, peers.segment(), "A peer read what was stored after the arena had closed");
+      requireSame(before, peers.segment(), "A peer read what was stored after the close");
       requireDelivers(bystander.near(), bystander.far(), "A later message on another connection");
     }
   }
@@ -130,12 +124,14 @@ final class LifetimeRules extends Trial {
       Runnable repeat =
           () -> {
             started.complete(true);
-            for (boolean last = false; !last; await(post.apply(key))) {
-              last = closed.get();
+            while (!closed.get()) {
+              await(post.apply(key));
             }
+            await(post.apply(key));
           };
       Reason[] revoked = {Reason.ACCESS_DENIED, Reason.CONNECTION_LOST};
-      Future<?> peer = inBackground(() -> requireRefusal("A later transfer", repeat, revoked));
+      Future<?> peer =
+          inBackground(() -> requireRefusal("A transfer after the close", repeat, revoked));
       await(started, "The peer's start");
       LockSupport.parkNanos((long) (random.nextDouble() * nanos));
       return peer;

@@ -1,9 +1,9 @@
-package io.pindown.testkit.internal;
+package io.pindown.testkit.runner;
 
-import static io.pindown.testkit.internal.Violation.requireEqual;
-import static io.pindown.testkit.internal.Violation.requireRefusal;
-import static io.pindown.testkit.internal.Violation.requireSame;
-import static io.pindown.testkit.internal.Violation.requireSuccess;
+import static io.pindown.testkit.runner.Violation.requireEqual;
+import static io.pindown.testkit.runner.Violation.requireRefusal;
+import static io.pindown.testkit.runner.Violation.requireSame;
+import static io.pindown.testkit.runner.Violation.requireSuccess;
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import io.pindown.Access;
@@ -20,7 +20,6 @@ import io.pindown.RemoteRegion;
 import io.pindown.Transfer;
 import io.pindown.ffi.internal.os.Libc;
 import io.pindown.ffi.internal.os.RawMemory;
-import io.pindown.testkit.runner.Note;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.time.Duration;

@@ -1,7 +1,7 @@
-package io.pindown.testkit.internal;
+package io.pindown.testkit.runner;
 
-import static io.pindown.testkit.internal.Violation.require;
-import static io.pindown.testkit.internal.Violation.requireRefusal;
+import static io.pindown.testkit.runner.Violation.require;
+import static io.pindown.testkit.runner.Violation.requireRefusal;
 
 import io.pindown.Access;
 import io.pindown.PindownException;
@@ -15,7 +15,6 @@ import io.pindown.driver.sim.ScriptedMemory;
 import io.pindown.ffi.internal.os.Libc;
 import io.pindown.ffi.internal.os.Memlock;
 import io.pindown.ffi.internal.os.RawMemory;
-import io.pindown.testkit.runner.Note;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
@@ -122,7 +121,7 @@ final class ResourceRules extends Trial {
       }
     } catch (PindownException e) {
       if (regions.isEmpty() && e.reason() == Reason.MEMLOCK_LIMIT) {
-        throw e; // it may be the machine that has no room, which Rules decides
+        throw e; // it may be the machine that has no room, which Conformance decides
       }
       if (!LIMITS.contains(e.reason())) {
         throw new Violation("A full device must name its limit, but: " + Violation.describe(e), e);
