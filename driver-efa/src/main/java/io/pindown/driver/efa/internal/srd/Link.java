@@ -113,11 +113,11 @@ final class Link {
 
   /** Starts a read or a write, if it is still wanted. */
   void transfer(Request request) {
-    if (!open) {
-      held.add(request);
-    } else if (wants(request)) {
+    if (wants(request) && open) {
       transfers++;
       transmitter.add(request);
+    } else if (wants(request)) {
+      held.add(request);
     }
   }
 

@@ -82,14 +82,14 @@ final class SrdConnection implements DriverConnection {
   public void post(Work work) {
     boolean writes = work.opcode() == Opcode.WRITE;
     boolean offloaded = writes ? adapterWrites : adapterReads && work.opcode() == Opcode.READ;
+    // The protocol also takes what the adapter has no form for: no bytes, or a key above 32 bits.
+    if (offloaded && work.buffers() > 0 && work.remoteKey() >>> Integer.SIZE == 0) {
+      offload(work, writes ? SrdRequests.Kind.WRITE : SrdRequests.Kind.READ);
+      return;
+    }
     synchronized (port) {
-      // The protocol also takes what the adapter has no form for: no bytes, or a key above 32 bits.
-      if (offloaded && work.buffers() > 0 && work.remoteKey() >>> Integer.SIZE == 0) {
-        offload(work, writes ? SrdRequests.Kind.WRITE : SrdRequests.Kind.READ);
-      } else {
-        stream.post(work);
-        unflushed = unflushed || queue.unflushed.add(this);
-      }
+      stream.post(work);
+      unflushed = unflushed || queue.unflushed.add(this);
     }
   }
 
@@ -112,7 +112,7 @@ final class SrdConnection implements DriverConnection {
       request.remoteKey = (int) work.remoteKey();
       request.remoteAddress = remoteAddress;
       remoteAddress += request.length;
-      link.transfer(request);
+      queue.gathered.add(request);
     }
   }
 

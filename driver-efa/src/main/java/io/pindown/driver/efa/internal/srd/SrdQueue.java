@@ -20,7 +20,9 @@ final class SrdQueue implements DriverQueue {
   /** The connections with posts to the protocol since the last flush. */
   final ArrayDeque<SrdConnection> unflushed = new ArrayDeque<>(0);
 
-  /** Requests to use again. */
+  // The reads and writes since the last flush, and requests to use again. No other queue touches
+  // them.
+  final ArrayDeque<Request> gathered = new ArrayDeque<>(0);
   final ArrayDeque<Request> spare = new ArrayDeque<>(0);
 
   // What the next poll has to do: reads and writes to report, and connections to serve.
@@ -60,6 +62,9 @@ final class SrdQueue implements DriverQueue {
   @Override
   public void flush() {
     synchronized (port) {
+      for (Request request; (request = gathered.poll()) != null; ) {
+        request.link.transfer(request);
+      }
       while (!unflushed.isEmpty()) {
         unflushed.remove().flush();
       }

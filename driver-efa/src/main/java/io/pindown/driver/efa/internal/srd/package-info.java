@@ -6,7 +6,7 @@
  * back in order. An {@code SrdConnection} gives reads and writes to the adapter, and all else to
  * the protocol of the TCP driver, whose segments travel on the link.
  *
- * <p>The port's monitor guards all of this.
+ * <p>The port's monitor guards all of this, except what a queue gathers between a post and a flush.
  */
 @NullMarked
 package io.pindown.driver.efa.internal.srd;
