@@ -1,5 +1,7 @@
 package io.pindown.ffi.internal.efa;
 
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+
 import io.pindown.Access;
 import io.pindown.ffi.internal.generated.verbs.ibv_mr;
 import io.pindown.ffi.internal.os.Libc;
@@ -7,10 +9,16 @@ import io.pindown.ffi.internal.os.RawMemory;
 import io.pindown.ffi.internal.verbs.call.NativeMemory;
 import io.pindown.ffi.internal.verbs.call.Verbs;
 import io.pindown.spi.ErrnoException;
+import java.lang.foreign.MemoryLayout;
 import java.lang.foreign.MemorySegment;
+import java.util.List;
 
 /** Registered memory for a number of datagrams, which no peer has a right to. */
 public final class PacketMemory implements AutoCloseable {
+  /** The room for one datagram, which must not be used after {@link #close}. */
+  public record Slot(MemorySegment bytes, int key) {}
+
+  public final List<Slot> slots;
   private final EfaAdapter adapter;
   private final MemorySegment bytes;
   private final long mr;
@@ -32,16 +40,9 @@ public final class PacketMemory implements AutoCloseable {
       }
       throw adapter.device().queueFailure("the buffers of a queue pair", e);
     }
-  }
-
-  /** Returns the room for one datagram, which must not be used after {@link #close}. */
-  public MemorySegment datagram(int index) {
-    return bytes.asSlice((long) index * adapter.maxDatagram(), adapter.maxDatagram());
-  }
-
-  /** Returns the local key. */
-  public int key() {
-    return NativeMemory.getInt(mr, ibv_mr.lkey$offset());
+    int key = NativeMemory.getInt(mr, ibv_mr.lkey$offset());
+    MemoryLayout room = MemoryLayout.sequenceLayout(adapter.maxDatagram(), JAVA_BYTE);
+    slots = bytes.elements(room).map(each -> new Slot(each, key)).toList();
   }
 
   @Override

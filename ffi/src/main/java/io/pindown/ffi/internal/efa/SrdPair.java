@@ -70,7 +70,7 @@ public final class SrdPair implements AutoCloseable {
       int queueKey = ThreadLocalRandom.current().nextInt() >>> 1;
       address = new Address(adapter.gid(), ibv_qp.qp_num(qp), queueKey);
       makeReady(adapter.has(efa_h.EFADV_DEVICE_ATTR_CAPS_RNR_RETRY()));
-      requests = new SrdRequests(efa_h.ibv_qp_to_qp_ex(qp).address());
+      requests = new SrdRequests(efa_h.ibv_qp_to_qp_ex(qp));
     } catch (ErrnoException e) {
       close();
       throw device.queueFailure("a queue pair", e);

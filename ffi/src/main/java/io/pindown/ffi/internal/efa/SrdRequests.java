@@ -36,21 +36,29 @@ public final class SrdRequests {
               Linker.Option.critical(false));
 
   private static final long SHIFT = shift(System.getProperty("os.arch"));
-  private static final long ID = ibv_qp_ex.wr_id$offset();
-  private static final long START = ibv_qp_ex.wr_start$offset();
-  private static final long SEND = ibv_qp_ex.wr_send$offset();
-  private static final long READ = ibv_qp_ex.wr_rdma_read$offset();
-  private static final long WRITE = ibv_qp_ex.wr_rdma_write$offset();
-  private static final long BUFFER = ibv_qp_ex.wr_set_sge$offset();
-  private static final long DESTINATION = ibv_qp_ex.wr_set_ud_addr$offset();
-  private static final long COMPLETE = ibv_qp_ex.wr_complete$offset();
-  private static final long ABORT = ibv_qp_ex.wr_abort$offset();
+  private static final long ID = SHIFT + ibv_qp_ex.wr_id$offset();
 
   private final long qp;
+  private final MemorySegment start;
+  private final MemorySegment[] byKind;
+  private final MemorySegment buffer;
+  private final MemorySegment destination;
+  private final MemorySegment complete;
+  private final MemorySegment abort;
 
-  SrdRequests(long qp) {
-    this.qp = qp;
-    NativeMemory.putInt(qp, SHIFT + ibv_qp_ex.wr_flags$offset(), verbs_h.IBV_SEND_SIGNALED());
+  SrdRequests(MemorySegment pointer) {
+    qp = pointer.address();
+    MemorySegment ex = pointer.asSlice(SHIFT, ibv_qp_ex.sizeof());
+    start = ibv_qp_ex.wr_start(ex);
+    byKind =
+        new MemorySegment[] {
+          ibv_qp_ex.wr_send(ex), ibv_qp_ex.wr_rdma_read(ex), ibv_qp_ex.wr_rdma_write(ex)
+        };
+    buffer = ibv_qp_ex.wr_set_sge(ex);
+    destination = ibv_qp_ex.wr_set_ud_addr(ex);
+    complete = ibv_qp_ex.wr_complete(ex);
+    abort = ibv_qp_ex.wr_abort(ex);
+    ibv_qp_ex.wr_flags(ex, verbs_h.IBV_SEND_SIGNALED());
   }
 
   /**
@@ -63,35 +71,33 @@ public final class SrdRequests {
 
   /** Does what {@link SrdPair#post} says, and returns 0 or the error. */
   int post(Consumer<SrdRequests> action) {
-    call(START, 0, 0, 0);
+    call(start, 0, 0, 0);
     try {
       action.accept(this);
     } catch (RuntimeException | Error e) {
-      call(ABORT, 0, 0, 0);
+      call(abort, 0, 0, 0);
       throw e;
     }
-    return call(COMPLETE, 0, 0, 0);
+    return call(complete, 0, 0, 0);
   }
 
   /** Adds a request. A send ignores the remote key and address. */
   public void add(long id, Kind kind, int remoteKey, long remoteAddress) {
-    NativeMemory.putLong(qp, SHIFT + ID, id);
-    long function = kind == Kind.READ ? READ : kind == Kind.WRITE ? WRITE : SEND;
-    call(function, Integer.toUnsignedLong(remoteKey), remoteAddress, 0);
+    NativeMemory.putLong(qp, ID, id);
+    call(byKind[kind.ordinal()], Integer.toUnsignedLong(remoteKey), remoteAddress, 0);
   }
 
   /** Gives the request its one buffer. */
   public void buffer(int key, long address, int length) {
-    call(BUFFER, Integer.toUnsignedLong(key), address, length);
+    call(buffer, Integer.toUnsignedLong(key), address, length);
   }
 
   /** Gives the request its destination. */
   public void to(long addressHandle, SrdPair.Address pair) {
-    call(DESTINATION, addressHandle, pair.number(), pair.queueKey());
+    call(destination, addressHandle, pair.number(), pair.queueKey());
   }
 
-  private int call(long member, long a, long b, long c) {
-    MemorySegment function = MemorySegment.ofAddress(NativeMemory.getLong(qp, SHIFT + member));
+  private int call(MemorySegment function, long a, long b, long c) {
     try {
       return (int) CALL.invokeExact(function, qp, a, b, c);
     } catch (Throwable thrown) {

@@ -48,10 +48,9 @@ public final class VerbsDevice implements DriverDevice {
     this.options = options;
     options.port().ifPresent(context::port);
     boolean connects = context.isIwarp() || context.listed().isInfiniBandOrRoce();
+    Optional<String> otherTransport = Optional.of("it is not InfiniBand, RoCE or iWARP");
     noEndpoints =
-        rules
-            .noEndpoints()
-            .or(() -> Optional.of("it is not InfiniBand, RoCE or iWARP").filter(_ -> !connects));
+        connects || rules.noEndpoints().isPresent() ? rules.noEndpoints() : otherTransport;
     Capabilities known = rules.limits().apply(reportedCapabilities());
     connector = new CmConnector(context, options, known.lacks());
     // The owner of a borrowed context reads its events, and would get those of our private pairs.

@@ -50,8 +50,7 @@ final class VerbsDomain implements DriverDomain {
   @Override
   public DriverRegion register(RegionRequest request) {
     int access = request.access().bits();
-    boolean paged = request.options().onDemandPaging();
-    if (paged) {
+    if (request.options().onDemandPaging()) {
       restrictions.checkPagedRights(request.access().and(request.keyAccess()));
       access |= verbs_h.IBV_ACCESS_ON_DEMAND();
     }
@@ -60,19 +59,13 @@ final class VerbsDomain implements DriverDomain {
       access |= verbs_h.IBV_ACCESS_RELAXED_ORDERING();
     }
     long iova = request.iova();
-    boolean notVirtual = iova != request.address();
     try {
       long bindable = wantsWindows(request) ? registerForWindows(request, access) : 0;
       long mr =
           bindable != 0
               ? bindable
               : Verbs.regMr(pd, request.address(), request.length(), iova, access);
-      VerbsRegion region = region(mr, paged, notVirtual);
-      region.writtenByKernel =
-          context.limits().softIwarp() && request.access().includes(Access.REMOTE_WRITE);
-      region.bindableAt = bindable != 0 ? request.address() : 0;
-      restrictions.addSink(region.localKey(), request.access(), iova, request.address());
-      return region;
+      return region(mr, request, bindable != 0, false);
     } catch (ErrnoException e) {
       throw noteIfLost(e);
     }
@@ -105,7 +98,7 @@ final class VerbsDomain implements DriverDomain {
       long mr =
           Verbs.regDmabufMr(
               pd, buffer.offset(), buffer.length(), request.iova(), buffer.fd(), access);
-      return region(mr, false, true);
+      return region(mr, request, false, true);
     } catch (ErrnoException e) {
       throw noteIfLost(e);
     }
@@ -147,10 +140,16 @@ final class VerbsDomain implements DriverDomain {
     return failure;
   }
 
-  private VerbsRegion region(long mr, boolean paged, boolean notVirtual) {
+  private DriverRegion region(long mr, RegionRequest request, boolean bindable, boolean dmaBuf) {
+    long localKey = Integer.toUnsignedLong(NativeMemory.getInt(mr, ibv_mr.lkey$offset()));
+    long remoteKey = Integer.toUnsignedLong(NativeMemory.getInt(mr, ibv_mr.rkey$offset()));
     try {
-      VerbsRegion region = new VerbsRegion(mr);
-      restrictions.add(region.localKey, paged, notVirtual);
+      boolean notVirtual = dmaBuf || request.iova() != request.address();
+      Region region = new Region(this, mr, localKey, remoteKey, request, bindable ? windows : null);
+      restrictions.add(localKey, !dmaBuf && request.options().onDemandPaging(), notVirtual);
+      if (!dmaBuf) {
+        restrictions.addSink(localKey, request.access(), request.iova(), request.address());
+      }
       return region;
     } catch (RuntimeException | Error e) {
       var _ = Verbs.deregMr(mr);
@@ -158,39 +157,20 @@ final class VerbsDomain implements DriverDomain {
     }
   }
 
-  /** An {@code ibv_mr}. */
-  private final class VerbsRegion implements GrantingRegion {
-    private final long mr;
-    private final long localKey;
-    private final long remoteKey;
-
-    /** The address of the first byte if windows can be bound to it, and otherwise 0. */
-    private long bindableAt;
-
-    /** Soft-iWARP deregisters without waiting for a packet that it is copying into the region. */
-    private boolean writtenByKernel;
-
-    VerbsRegion(long mr) {
-      this.mr = mr;
-      this.localKey = Integer.toUnsignedLong(NativeMemory.getInt(mr, ibv_mr.lkey$offset()));
-      this.remoteKey = Integer.toUnsignedLong(NativeMemory.getInt(mr, ibv_mr.rkey$offset()));
-    }
-
+  /** An {@code ibv_mr}, with the windows that can be bound to it. */
+  private record Region(
+      VerbsDomain domain,
+      long mr,
+      long localKey,
+      long remoteKey,
+      RegionRequest request,
+      @Nullable Windows windows)
+      implements GrantingRegion {
     @Override
     public Optional<DriverKey> grant(long offset, long length, Access access) {
-      return windows == null || bindableAt == 0
+      return windows == null
           ? Optional.empty()
-          : windows.grant(mr, bindableAt + offset, length, access);
-    }
-
-    @Override
-    public long localKey() {
-      return localKey;
-    }
-
-    @Override
-    public long remoteKey() {
-      return remoteKey;
+          : windows.grant(mr, request.address() + offset, length, access);
     }
 
     @Override
@@ -200,9 +180,10 @@ final class VerbsDomain implements DriverDomain {
 
     @Override
     public void deregister() {
-      restrictions.remove(localKey);
-      Verbs.check("ibv_dereg_mr", context.destroyed(Verbs.deregMr(mr)));
-      if (writtenByKernel) {
+      domain.restrictions.remove(localKey);
+      Verbs.check("ibv_dereg_mr", domain.context.destroyed(Verbs.deregMr(mr)));
+      // Soft-iWARP deregisters without waiting for a packet that it is copying into the region.
+      if (domain.context.limits().softIwarp() && request.access().includes(Access.REMOTE_WRITE)) {
         GracePeriod.await();
       }
     }

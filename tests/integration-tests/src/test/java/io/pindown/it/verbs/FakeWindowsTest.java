@@ -70,7 +70,10 @@ class FakeWindowsTest extends WindowContract {
 
   @Test
   void noKeyIsTooWideOrLivesTooLong() {
-    connectX();
+    try (Link link = link()) {
+      // Windows that fail the trial at the opening are not used, and the model would not meet them.
+      assertThat(link.device.capabilities().keys()).isEqualTo(Capabilities.Keys.WINDOW);
+    }
     KeyModel.check("dev0", 1);
   }
 

@@ -60,12 +60,13 @@ final class AdapterCopy implements AutoCloseable {
       staging = staging == null ? new PacketMemory(adapter, pd, 1) : staging;
       pair = pair == null ? new SrdPair(adapter, pd, 1, 1, () -> {}) : pair;
       ownHandle = ownHandle == 0 ? adapter.createAddressHandle(pd, adapter.gid()) : ownHandle;
-      MemorySegment room = staging.datagram(0).asSlice(0, length);
+      PacketMemory.Slot slot = staging.slots.getFirst();
+      MemorySegment room = slot.bytes().asSlice(0, length);
       if (toDmaBuf) {
         pair.receive(0, key, address, length);
-        send(pair, staging.key(), room.copyFrom(bytes).address(), length);
+        send(pair, slot.key(), room.copyFrom(bytes).address(), length);
       } else {
-        pair.receive(0, staging.key(), room.address(), length);
+        pair.receive(0, slot.key(), room.address(), length);
         send(pair, key, address, length);
         bytes.copyFrom(room);
       }

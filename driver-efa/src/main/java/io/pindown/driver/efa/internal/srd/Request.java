@@ -1,5 +1,6 @@
 package io.pindown.driver.efa.internal.srd;
 
+import io.pindown.ffi.internal.efa.PacketMemory;
 import io.pindown.ffi.internal.efa.SrdRequests;
 
 /** What the adapter is asked to do: send a datagram, or read or write one buffer. */
@@ -16,7 +17,7 @@ final class Request {
   /** What a send carries, and where that is while the adapter has it. */
   Datagram datagram;
 
-  Transmitter.Slot slot;
+  PacketMemory.Slot slot;
 
   /** The adapter's status, once it is done. */
   int status;

@@ -50,7 +50,7 @@ final class SrdPort {
 
   private final ArrayDeque<Runnable> closers = new ArrayDeque<>();
   private final DeviceContext context;
-  private final PacketMemory packets;
+  private final List<PacketMemory.Slot> slots;
   private final SrdPair receiver;
   private final Transmitter transmitter;
   private int queues = 1;
@@ -79,8 +79,9 @@ final class SrdPort {
     scratch = new byte[adapter.maxDatagram()];
     Runnable onSignal = () -> signalled = true;
     try {
-      packets = new PacketMemory(adapter, pd, RECEIVES);
+      PacketMemory packets = new PacketMemory(adapter, pd, RECEIVES);
       closers.push(packets::close);
+      slots = packets.slots;
       receiver = new SrdPair(adapter, pd, 1, RECEIVES, onSignal);
       closers.push(receiver::close);
       transmitter = new Transmitter(adapter, pd, onSignal);
@@ -185,7 +186,7 @@ final class SrdPort {
     int slot = receiver.id(index);
     int length = receiver.length(index);
     if (receiver.status(index) == Failure.SUCCESS && length >= Datagram.HEADER) {
-      Datagram datagram = Datagram.read(packets.datagram(slot).asByteBuffer().limit(length));
+      Datagram datagram = Datagram.read(slots.get(slot).bytes().asByteBuffer().limit(length));
       Link link = links.get(datagram.to());
       if (link != null) {
         link.receive(datagram);
@@ -195,8 +196,8 @@ final class SrdPort {
   }
 
   private void postReceive(int slot) {
-    MemorySegment room = packets.datagram(slot);
-    receiver.receive(slot, packets.key(), room.address(), (int) room.byteSize());
+    MemorySegment room = slots.get(slot).bytes();
+    receiver.receive(slot, slots.get(slot).key(), room.address(), (int) room.byteSize());
   }
 
   /** Counts a queue that starts or stops waiting for a signal. */

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.pindown.PindownException;
 import io.pindown.ffi.internal.efa.EfaAdapter;
 import io.pindown.ffi.internal.efa.PacketMemory;
+import io.pindown.ffi.internal.efa.PacketMemory.Slot;
 import io.pindown.ffi.internal.efa.SrdPair;
 import io.pindown.ffi.internal.efa.SrdRequests;
 import java.lang.foreign.MemorySegment;
@@ -35,9 +36,6 @@ final class Transmitter implements AutoCloseable {
 
   /** Slots that stay taken for so long belong to peers that do not answer, and more are added. */
   private static final long STUCK_NANOS = 20_000_000;
-
-  /** The registered room for one datagram. */
-  record Slot(MemorySegment bytes, int key) {}
 
   private final EfaAdapter adapter;
   private final MemorySegment pd;
@@ -152,9 +150,9 @@ final class Transmitter implements AutoCloseable {
     if (freeSlots.isEmpty()) {
       lastSlotTakenAt = System.nanoTime();
     }
-    send.localKey = send.slot.key;
-    send.localAddress = send.slot.bytes.address();
-    send.length = send.datagram.write(send.slot.bytes.asByteBuffer());
+    send.localKey = send.slot.key();
+    send.localAddress = send.slot.bytes().address();
+    send.length = send.datagram.write(send.slot.bytes().asByteBuffer());
     return send;
   }
 
@@ -275,8 +273,7 @@ final class Transmitter implements AutoCloseable {
 
   /** Pins room for more datagrams. It starts with none. */
   void addSlots() {
-    PacketMemory added = new PacketMemory(adapter, pd, SLOTS);
-    memory.add(added);
-    IntStream.range(0, SLOTS).forEach(i -> freeSlots.add(new Slot(added.datagram(i), added.key())));
+    memory.add(new PacketMemory(adapter, pd, SLOTS));
+    freeSlots.addAll(memory.getLast().slots);
   }
 }

@@ -41,15 +41,10 @@ public record DeviceContext(
     try {
       handle = Verbs.openDevice(device.handle());
     } catch (ErrnoException e) {
-      String operation = "open " + device.name();
-      throw e.errno() == ErrnoException.EAGAIN
-          ? overCgroupLimit(operation, e)
-          : Verbs.failure(
-              Reason.UNAVAILABLE,
-              operation,
-              e,
-              "This user must be able to read and write %s; in a container, pass that device in."
-                  .formatted(device.node()));
+      String access =
+          "This user must be able to read and write %s; in a container, pass that device in."
+              .formatted(device.node());
+      throw failure(Reason.UNAVAILABLE, "open " + device.name(), e, access);
     }
     try {
       return of(device, handle, false);
@@ -122,11 +117,8 @@ public record DeviceContext(
   public void checkDestroyed(String operation, String call, int result, String remedy) {
     int error = destroyed(result);
     if (error != 0) {
-      throw Verbs.failure(
-          Reason.DEVICE_ERROR,
-          operation + " on " + name(),
-          new ErrnoException(call, error),
-          remedy);
+      ErrnoException cause = new ErrnoException(call, error);
+      throw Verbs.failure(Reason.DEVICE_ERROR, operation + " on " + name(), cause, remedy);
     }
   }
 
@@ -156,13 +148,8 @@ public record DeviceContext(
 
   /** Describes a call that failed, usually to create an object. The operation follows "Cannot". */
   public PindownException failure(String operation, ErrnoException cause) {
-    if (isLostAfter(cause.errno())) {
-      return Verbs.failure(
-          Reason.DEVICE_ERROR, operation, cause, "The device was reset or removed: close it.");
-    }
-    return cause.errno() == ErrnoException.EAGAIN
-        ? overCgroupLimit(operation, cause)
-        : Verbs.failure(Reason.DEVICE_ERROR, operation, cause, "");
+    String remedy = isLostAfter(cause.errno()) ? "The device was reset or removed: close it." : "";
+    return failure(Reason.DEVICE_ERROR, operation, cause, remedy);
   }
 
   /** Describes a call that failed to create a queue of any kind. */
@@ -200,11 +187,11 @@ public record DeviceContext(
   }
 
   /** The kernel answers EAGAIN only when it cannot charge a context or an object to the cgroup. */
-  private static PindownException overCgroupLimit(String operation, ErrnoException cause) {
+  private static PindownException failure(
+      Reason reason, String operation, ErrnoException cause, String remedy) {
+    String cgroup =
+        "The process's rdma cgroup is at its limit: raise rdma.max, or close what is not needed.";
     return Verbs.failure(
-        Reason.DEVICE_ERROR,
-        operation,
-        cause,
-        "The process's rdma cgroup is at its limit: raise rdma.max, or close what is not needed.");
+        reason, operation, cause, cause.errno() == ErrnoException.EAGAIN ? cgroup : remedy);
   }
 }

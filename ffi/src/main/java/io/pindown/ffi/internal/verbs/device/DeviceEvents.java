@@ -41,7 +41,6 @@ public final class DeviceEvents implements EventSource {
   private final MemorySegment unused = arena.allocate(ADDRESS);
 
   // Each is set at its first use, under this object's monitor.
-
   private volatile int asyncFd = NONE;
   private volatile int channelFd = NONE;
   private volatile MemorySegment channel = MemorySegment.NULL;

@@ -45,7 +45,6 @@ public final class Windows implements AutoCloseable {
   private @Nullable Loopback binder;
   private long grants;
 
-  /** Allocates nothing yet. */
   public Windows(QueueDomain domain) {
     this.domain = domain;
     this.operations = ibv_context.ops(domain.device().handle());
