@@ -40,7 +40,9 @@ public final class SrdRequests {
 
   private final long qp;
   private final MemorySegment start;
-  private final MemorySegment[] byKind;
+  private final MemorySegment send;
+  private final MemorySegment read;
+  private final MemorySegment write;
   private final MemorySegment buffer;
   private final MemorySegment destination;
   private final MemorySegment complete;
@@ -50,10 +52,9 @@ public final class SrdRequests {
     qp = pointer.address();
     MemorySegment ex = pointer.asSlice(SHIFT, ibv_qp_ex.sizeof());
     start = ibv_qp_ex.wr_start(ex);
-    byKind =
-        new MemorySegment[] {
-          ibv_qp_ex.wr_send(ex), ibv_qp_ex.wr_rdma_read(ex), ibv_qp_ex.wr_rdma_write(ex)
-        };
+    send = ibv_qp_ex.wr_send(ex);
+    read = ibv_qp_ex.wr_rdma_read(ex);
+    write = ibv_qp_ex.wr_rdma_write(ex);
     buffer = ibv_qp_ex.wr_set_sge(ex);
     destination = ibv_qp_ex.wr_set_ud_addr(ex);
     complete = ibv_qp_ex.wr_complete(ex);
@@ -84,7 +85,8 @@ public final class SrdRequests {
   /** Adds a request. A send ignores the remote key and address. */
   public void add(long id, Kind kind, int remoteKey, long remoteAddress) {
     NativeMemory.putLong(qp, ID, id);
-    call(byKind[kind.ordinal()], Integer.toUnsignedLong(remoteKey), remoteAddress, 0);
+    MemorySegment function = kind == Kind.READ ? read : kind == Kind.WRITE ? write : send;
+    call(function, Integer.toUnsignedLong(remoteKey), remoteAddress, 0);
   }
 
   /** Gives the request its one buffer. */
