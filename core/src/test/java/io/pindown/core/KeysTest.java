@@ -23,8 +23,6 @@ import io.pindown.spi.RegionRequest;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 
 /** What the core asks for remote keys of a driver that can only register. */
@@ -95,6 +93,23 @@ class KeysTest extends OnRecordingDriver {
       assertThat(first.remoteKey()).isNotEqualTo(key);
     }
     assertThat(remoteRegistrations()).isEmpty();
+  }
+
+  @Test
+  void keysThatOutliveManyOthersStillEndWithTheirPool() {
+    RegionPool pool = domain.newPool(REMOTE_READ);
+    for (int use = 0; use < 1000; use++) {
+      Region buffer = pool.allocate(64);
+      var _ = buffer.remote();
+      if (use % 10 != 0) {
+        buffer.close();
+      }
+    }
+    assertThat(remoteRegistrations()).hasSize(100);
+
+    pool.close();
+
+    assertThat(driver.live).isEmpty();
   }
 
   @Test
@@ -204,12 +219,18 @@ class KeysTest extends OnRecordingDriver {
   }
 
   @Test
-  void aKeyThatIsMadeWhileItsBufferClosesDoesNotSurvive() {
+  void aKeyThatIsMadeWhileItsBufferClosesDoesNotSurvive() throws InterruptedException {
     Region buffer = domain.newPool(REMOTE_WRITE).allocate(64);
+    Thread closer = Thread.ofPlatform().unstarted(buffer::close);
     driver.beforeRegister =
-        _ -> CompletableFuture.runAsync(buffer::close).orTimeout(1, TimeUnit.MINUTES).join();
+        _ -> {
+          closer.start();
+          eventually(() -> closer.getState() == Thread.State.TIMED_WAITING || !closer.isAlive());
+        };
 
     refused(Reason.CLOSED, buffer::remote);
+    closer.join();
+
     assertThat(remoteRegistrations()).isEmpty();
   }
 

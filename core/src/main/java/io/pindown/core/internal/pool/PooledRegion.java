@@ -46,7 +46,7 @@ final class PooledRegion extends AbstractRegion {
     if (found == null) {
       throw closed();
     }
-    references = found;
+    publish(found);
     return found;
   }
 

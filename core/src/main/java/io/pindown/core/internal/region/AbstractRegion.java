@@ -6,12 +6,23 @@ import io.pindown.PindownException.Reason;
 import io.pindown.Region;
 import io.pindown.RemoteRegion;
 import java.lang.foreign.MemorySegment;
+import java.lang.invoke.ConstantBootstraps;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
 import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** What all handles share: each is a range of bytes inside a {@link Registration}. */
 public abstract class AbstractRegion implements Region {
+  private static final VarHandle REFERENCES =
+      ConstantBootstraps.fieldVarHandle(
+          MethodHandles.lookup(),
+          "references",
+          VarHandle.class,
+          AbstractRegion.class,
+          References.class);
+
   private final long localAddress;
   private final long length;
   private final boolean readOnly;
@@ -36,6 +47,11 @@ public abstract class AbstractRegion implements Region {
 
   /** Returns false once this handle is closed. */
   public abstract boolean isOpen();
+
+  /** Sets {@link #references} without the fence of a volatile write. */
+  protected final void publish(References found) {
+    REFERENCES.setRelease(this, found);
+  }
 
   /** Sets and returns {@link #references}, or throws if this handle is closed. */
   protected References findReferences() {
@@ -73,7 +89,7 @@ public abstract class AbstractRegion implements Region {
     // A key that is a second registration may have addresses of its own.
     return keys == null || keys.inTable || !isAlive() || registration.isConfined()
         ? registration.remoteAddressOf(localAddress)
-        : key(keys).remoteAddressOf(localAddress);
+        : key(keys).address();
   }
 
   @Override
@@ -90,10 +106,10 @@ public abstract class AbstractRegion implements Region {
   public final long remoteKey() {
     Registration registration = alive();
     RemoteKeys keys = registration.remoteKeys;
-    return keys == null ? registration.remoteKey : key(keys).value;
+    return keys == null ? registration.remoteKey : key(keys).key();
   }
 
-  RemoteKey key(RemoteKeys keys) {
+  RemoteRegion key(RemoteKeys keys) {
     return keys.keyOf(references(), view(), localAddress, length);
   }
 
@@ -115,8 +131,7 @@ public abstract class AbstractRegion implements Region {
       return new RemoteRegion(
           registration.remoteAddressOf(localAddress), length, registration.remoteKey);
     }
-    RemoteKey key = key(keys);
-    return new RemoteRegion(key.remoteAddressOf(localAddress), length, key.value);
+    return key(keys);
   }
 
   @Override

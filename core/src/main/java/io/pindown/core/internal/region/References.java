@@ -48,9 +48,12 @@ public abstract class References {
   /** Counted with no lock, since a lost update does no harm. */
   private int timesHeld;
 
-  // Written under the monitor of the registration's RemoteKeys.
-  volatile @Nullable RemoteKey key;
-  volatile @Nullable Map<RemoteKeys.Range, RemoteKey> keysOfViews;
+  /** Whether a remote key was ever asked for. */
+  boolean keyed;
+
+  // Written under the lock of the registration's RemoteKeys.
+  @Nullable RemoteKey key;
+  @Nullable Map<RemoteKeys.Range, RemoteKey> keysOfViews;
 
   /** Starts with one open handle. The caller publishes this object safely. */
   protected References(Registration registration) {
@@ -156,8 +159,7 @@ public abstract class References {
   }
 
   private boolean revokeKeys() {
-    return (key == null && keysOfViews == null)
-        || Objects.requireNonNull(registration.remoteKeys).revokeKeysOf(this);
+    return !keyed || Objects.requireNonNull(registration.remoteKeys).revokeKeysOf(this);
   }
 
   /** Returns the count, or throws if the region is closed or its registration is revoked. */

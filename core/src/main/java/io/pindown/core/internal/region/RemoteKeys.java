@@ -4,12 +4,15 @@ import io.pindown.Capabilities;
 import io.pindown.DmaBuf;
 import io.pindown.PindownException;
 import io.pindown.RegisterOptions;
+import io.pindown.RemoteRegion;
 import io.pindown.core.internal.call.DriverFailures;
 import io.pindown.core.management.LiveRegion;
+import io.pindown.ffi.internal.os.LightLock;
 import io.pindown.spi.DriverKey;
 import io.pindown.spi.DriverRegion;
 import io.pindown.spi.GrantingRegion;
 import io.pindown.spi.RegionRequest;
+import java.lang.invoke.VarHandle;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -20,12 +23,14 @@ import org.jspecify.annotations.Nullable;
 /**
  * The remote keys of the regions inside one registration, which itself has no remote rights.
  *
- * <p>The monitor is held while the driver makes or revokes a key. So once {@link #revokeAll} has
+ * <p>The lock is held while the driver makes or revokes a key. So once {@link #revokeAll} has
  * returned, no key to the memory exists or is being made.
  */
 final class RemoteKeys {
   /** The bytes of a key, among those of one pooled buffer's views. */
-  record Range(long address, long length) {}
+  record Range(long offset, long length) {}
+
+  private static final int FIRST_SWEEP = 64;
 
   private final Registration registration;
   private final DomainRegistrations domain;
@@ -37,7 +42,15 @@ final class RemoteKeys {
   /** A table is the device's own, so only keys of the other kinds are listed in the domain. */
   final boolean inTable;
 
-  private @Nullable RemoteKey newest;
+  private final LightLock lock = new LightLock();
+
+  /**
+   * Every key that may work, and revoked ones until the list is swept. Each sweep makes a new list,
+   * since the collector makes a store into an old object cost as much as a lock.
+   */
+  private List<RemoteKey> all = new ArrayList<>();
+
+  private int nextSweep = FIRST_SWEEP;
 
   RemoteKeys(Registration registration, DomainRegistrations domain, DriverRegion driver) {
     this.registration = registration;
@@ -48,13 +61,15 @@ final class RemoteKeys {
   }
 
   /** Returns the key of a region, or of one of its views, and makes it if there is none. */
-  RemoteKey keyOf(References region, @Nullable View view, long address, long length) {
+  RemoteRegion keyOf(References region, @Nullable View view, long address, long length) {
     RemoteKey key = view == null ? region.key : view.key;
-    if (key != null && key.works()) {
-      return key;
+    RemoteRegion known = key == null ? null : key.ifWorking();
+    if (known != null) {
+      return known;
     }
+    long offset = address - request.iova();
     try {
-      return findOrGrant(region, view, address, length);
+      return lockAndFind(region, view, offset, length);
     } catch (PindownException e) {
       if (!Reclaimers.isLimit(e.reason())) {
         throw e;
@@ -62,7 +77,7 @@ final class RemoteKeys {
     }
     try {
       return domain.reclaimers.retry(
-          length, () -> findOrGrant(region, view, address, length), e -> e);
+          length, () -> lockAndFind(region, view, offset, length), e -> e);
     } catch (PindownException e) {
       String what =
           "Cannot make a remote key, which takes a second registration of the region's bytes. ";
@@ -70,25 +85,42 @@ final class RemoteKeys {
     }
   }
 
-  private synchronized RemoteKey findOrGrant(
-      References region, @Nullable View view, long address, long length) {
-    region.requireAlive();
+  private RemoteRegion lockAndFind(
+      References region, @Nullable View view, long offset, long length) {
     if (registration.isConfined()) {
       throw Requests.confinedKey(request);
     }
-    RemoteKey key = view == null ? region.key : viewKeysOf(region).get(new Range(address, length));
-    if (key == null || !key.works()) {
+    // The lock's atomic instruction puts this write before the check that the region is open. So
+    // either that check sees a close, or the close takes the lock too and finds the key.
+    region.keyed = true;
+    long outer = lock.lock();
+    try {
+      region.requireAlive();
+      RemoteRegion remote = findOrGrant(region, view, offset, length);
+      lock.unlock(outer);
+      return remote;
+    } catch (Throwable e) {
+      lock.holder = outer;
+      throw e;
+    }
+  }
+
+  private RemoteRegion findOrGrant(
+      References region, @Nullable View view, long offset, long length) {
+    RemoteKey key = view == null ? region.key : viewKeysOf(region).get(new Range(offset, length));
+    if (key == null || key.ifWorking() == null) {
       revoke(key);
-      key = new RemoteKey(this, address, length);
+      key = newKey(offset);
       try {
-        grant(key);
+        grant(key, length);
+        region.requireAlive();
+        // Other threads read it with no lock.
+        VarHandle.releaseFence();
         if (view == null) {
           region.key = key;
         } else {
-          viewKeysOf(region).put(new Range(address, length), key);
+          viewKeysOf(region).put(new Range(offset, length), key);
         }
-        // After the key is published, so that either a close finds it or this sees the close.
-        region.requireAlive();
       } catch (Throwable e) {
         revoke(key);
         throw e;
@@ -98,6 +130,23 @@ final class RemoteKeys {
       key.views++;
       view.key = key;
     }
+    return Objects.requireNonNull(key.remote);
+  }
+
+  /** Lists a key before the driver makes it, so that a lack of heap cannot lose one. */
+  private RemoteKey newKey(long offset) {
+    if (all.size() >= nextSweep) {
+      List<RemoteKey> swept = new ArrayList<>(all.size());
+      for (RemoteKey key : all) {
+        if (key.driver != null) {
+          swept.add(key);
+        }
+      }
+      all = swept;
+      nextSweep = FIRST_SWEEP + 2 * swept.size();
+    }
+    RemoteKey key = new RemoteKey(this, offset, domain.monitor().now());
+    all.add(key);
     return key;
   }
 
@@ -108,63 +157,60 @@ final class RemoteKeys {
     return buffer.keysOfViews;
   }
 
-  private void grant(RemoteKey key) {
-    long offset = key.localAddress - request.iova();
+  private void grant(RemoteKey key, long length) {
     DriverKey granted;
     try {
       granted =
           granting == null
               ? null
-              : granting.grant(offset, key.length, request.keyAccess()).orElse(null);
+              : granting.grant(key.offset, length, request.keyAccess()).orElse(null);
     } catch (RuntimeException | LinkageError e) {
       String operation = "make a remote key for " + registration;
       throw domain.device.explainIfLost(operation, DriverFailures.wrap(operation, e));
     }
-    if (granted != null) {
-      link(key, granted);
-      key.remoteAddress = registration.remoteAddressOf(key.localAddress);
-    } else {
-      register(key, request.address() + offset);
+    long address = registration.remoteAddressOf(request.iova() + key.offset);
+    if (granted == null) {
+      SecondRegistration second =
+          new SecondRegistration(exactRequest(key.offset, length), registration.openDmaBuf());
+      granted = second;
+      key.driver = second;
+      address = second.region.remoteAddress().orElse(second.exact.iova());
     }
+    key.driver = granted;
+    key.remote = new RemoteRegion(address, length, granted.remoteKey());
     if (!inTable) {
-      domain.keysByValue.put(key.value, key);
+      domain.keysByValue.put(key.remote.key(), key);
     }
   }
 
-  private void register(RemoteKey key, long address) {
+  private RegionRequest exactRequest(long offset, long length) {
+    long address = request.address() + offset;
     RegisterOptions options = request.options();
     Capabilities device = domain.capabilities();
     if (options.iova().isPresent()) {
-      options = options.withIova(key.localAddress);
+      options = options.withIova(request.iova() + offset);
     } else if (device.reusesKeys() && device.iovas() && !inTable) {
       // The key's value may be that of a closed region, so its addresses must not be.
-      options =
-          options.withIova(FreshIovas.PROCESS.next(address, key.length, domain.device.pageSize));
+      options = options.withIova(FreshIovas.PROCESS.next(address, length, domain.device.pageSize));
     }
-    RegionRequest exact = new RegionRequest(address, key.length, request.keyAccess(), options);
-    SecondRegistration second = new SecondRegistration(exact, registration.openDmaBuf());
-    link(key, second);
-    key.remoteAddress = second.region.remoteAddress().orElse(exact.iova());
+    return new RegionRequest(address, length, request.keyAccess(), options);
   }
 
-  synchronized List<LiveRegion> list() {
-    List<LiveRegion> keys = new ArrayList<>();
-    for (RemoteKey key = newest; key != null; key = key.older) {
-      long offset = key.localAddress - request.iova();
-      keys.add(registration.describe(offset, key.length, request.keyAccess(), key.since));
+  List<LiveRegion> list() {
+    long outer = lock.lock();
+    try {
+      List<LiveRegion> keys = new ArrayList<>();
+      for (RemoteKey key : all) {
+        if (key.driver != null && key.remote != null) {
+          keys.add(
+              registration.describe(
+                  key.offset, key.remote.length(), request.keyAccess(), key.since));
+        }
+      }
+      return keys;
+    } finally {
+      lock.holder = outer;
     }
-    return keys;
-  }
-
-  private void link(RemoteKey key, DriverKey granted) {
-    key.driver = granted;
-    key.since = domain.monitor().now();
-    key.older = newest;
-    if (newest != null) {
-      newest.newer = key;
-    }
-    newest = key;
-    key.value = granted.remoteKey();
   }
 
   /**
@@ -173,58 +219,60 @@ final class RemoteKeys {
    * @return false if one may still work, so that the bytes must not be used again
    */
   boolean revokeKeysOf(References region) {
+    long outer = lock.lock();
     try {
-      synchronized (this) {
-        revoke(region.key);
-        if (region.keysOfViews != null) {
-          region.keysOfViews.values().forEach(this::revoke);
-        }
+      revoke(region.key);
+      if (region.keysOfViews != null) {
+        region.keysOfViews.values().forEach(this::revoke);
       }
+      lock.unlock(outer);
       return true;
     } catch (Throwable _) {
+      lock.holder = outer;
       // This tries each key again, and logs a second failure.
       return registration.revoke(Death.KEY_STUCK);
     }
   }
 
-  /** Takes a closed view's key from it, and revokes that if no other has it. It never throws. */
-  void releaseKeyOf(View view) {
+  /**
+   * Revokes one key of a region that stays open. It never throws.
+   *
+   * @param view if not null, a closed view that gives the key up. It then stays for other views.
+   */
+  void end(RemoteKey key, @Nullable View view) {
+    long outer = lock.lock();
     try {
-      synchronized (this) {
-        RemoteKey key = Objects.requireNonNull(view.key);
+      if (view == null) {
+        revoke(key);
+      } else if (key.equals(view.key)) {
         view.key = null;
         if (--key.views == 0) {
           revoke(key);
-          viewKeysOf(view.references()).remove(new Range(key.localAddress, key.length), key);
+          viewKeysOf(view.references()).remove(new Range(key.offset, view.length()), key);
         }
       }
+      lock.unlock(outer);
     } catch (Throwable _) {
-      registration.revoke(Death.KEY_STUCK);
-    }
-  }
-
-  /** Revokes one key of a region that stays open. It never throws. */
-  void revokeInvalidated(RemoteKey key) {
-    try {
-      synchronized (this) {
-        revoke(key);
-      }
-    } catch (Throwable _) {
+      lock.holder = outer;
       registration.revoke(Death.KEY_STUCK);
     }
   }
 
   /** Revokes every key, of a registration that is no longer live. One failure stops no other. */
-  synchronized void revokeAll() {
+  void revokeAll() {
     RuntimeException failure = null;
-    for (RemoteKey key = newest; key != null; ) {
-      RemoteKey older = key.older;
-      try {
-        revoke(key);
-      } catch (RuntimeException e) {
-        failure = e;
+    long outer = lock.lock();
+    try {
+      // With no iterator, since this must work on a full heap.
+      for (int i = 0; i < all.size(); i++) {
+        try {
+          revoke(all.get(i));
+        } catch (RuntimeException e) {
+          failure = e;
+        }
       }
-      key = older;
+    } finally {
+      lock.holder = outer;
     }
     if (failure != null) {
       throw failure;
@@ -235,29 +283,21 @@ final class RemoteKeys {
     if (key == null || key.driver == null) {
       return;
     }
-    if (!inTable) {
-      domain.keysByValue.remove(key.value, key);
+    if (!inTable && key.remote != null) {
+      domain.keysByValue.remove(key.remote.key(), key);
     }
     key.driver.revoke();
     key.driver = null;
-    if (key.older != null) {
-      key.older.newer = key.newer;
-    }
-    if (key.newer != null) {
-      key.newer.older = key.older;
-    } else {
-      newest = key.older;
-    }
-    key.newer = null;
-    key.older = null;
   }
 
   /** Its pages are pinned already, so it counts against no budget of the domain. */
   private final class SecondRegistration implements DriverKey {
+    final RegionRequest exact;
     final DriverRegion region;
     private final long pinnedBytes;
 
     SecondRegistration(RegionRequest exact, @Nullable DmaBuf dmaBuf) {
+      this.exact = exact;
       pinnedBytes = dmaBuf == null ? domain.device.pinnedBytes(exact) : 0;
       region = domain.device.register(domain.driver, exact, dmaBuf);
       domain.device.count(1, pinnedBytes);

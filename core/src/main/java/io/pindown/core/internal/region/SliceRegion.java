@@ -1,5 +1,6 @@
 package io.pindown.core.internal.region;
 
+import io.pindown.RemoteRegion;
 import java.lang.foreign.MemorySegment;
 
 /**
@@ -44,8 +45,8 @@ final class SliceRegion extends AbstractRegion {
   }
 
   @Override
-  RemoteKey key(RemoteKeys keys) {
-    return whole.key(keys);
+  RemoteRegion key(RemoteKeys keys) {
+    return whole.key(keys).slice(offset(), length());
   }
 
   @Override

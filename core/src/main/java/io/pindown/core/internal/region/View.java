@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 public final class View extends AbstractRegion {
   private final MemorySegment segment;
 
-  /** Written under the monitor of the registration's {@link RemoteKeys}. */
+  /** Written under the lock of the registration's {@link RemoteKeys}. */
   volatile @Nullable RemoteKey key;
 
   // Guarded by this.
@@ -50,7 +50,7 @@ public final class View extends AbstractRegion {
     retained += change;
     RemoteKey known = key;
     if (closed && retained == 0 && known != null) {
-      known.keys.releaseKeyOf(this);
+      known.keys.end(known, this);
     }
   }
 

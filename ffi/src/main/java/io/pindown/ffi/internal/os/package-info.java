@@ -12,7 +12,7 @@
  * </ul>
  *
  * <p>Addresses are plain numbers here, and a caller's memory is reached only through the kernel, so
- * a bad address gives an error and not a crash. The only lock is the monitor of a {@code
- * KernelPins}, under which no other is taken.
+ * a bad address gives an error and not a crash. No other lock is taken under the monitor of a
+ * {@code KernelPins}.
  */
 package io.pindown.ffi.internal.os;
