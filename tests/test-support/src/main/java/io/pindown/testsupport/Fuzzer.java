@@ -29,6 +29,12 @@ public final class Fuzzer {
    */
   public static void run(Class<?> target, List<byte[]> seeds, Path folder)
       throws IOException, ClassNotFoundException {
+    run(target, seeds, folder, QUICK_RUNS);
+  }
+
+  /** The same for a slow target, whose short run tries only so many inputs. */
+  public static void run(Class<?> target, List<byte[]> seeds, Path folder, int quickRuns)
+      throws IOException, ClassNotFoundException {
     Path corpus = Files.createDirectory(folder.resolve("corpus"));
     for (int index = 0; index < seeds.size(); index++) {
       Files.write(corpus.resolve("seed" + index), seeds.get(index));
@@ -55,7 +61,7 @@ public final class Fuzzer {
     command.addAll(
         seconds > 0
             ? List.of("-max_total_time=" + seconds)
-            : List.of("-seed=1", "-runs=" + QUICK_RUNS));
+            : List.of("-seed=1", "-runs=" + quickRuns));
     Command ran = Command.run(command, Map.of(), Duration.ofSeconds(seconds + 240L));
     String log = ran.output();
 

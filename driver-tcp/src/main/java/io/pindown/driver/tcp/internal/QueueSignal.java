@@ -4,6 +4,8 @@ import java.io.IOException;
 import java.nio.channels.SelectionKey;
 import java.nio.channels.SocketChannel;
 import java.util.ArrayDeque;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
 
 /**
  * Tells the core that an armed queue has something to do. A socket that has signalled is muted
@@ -15,8 +17,8 @@ final class QueueSignal {
   private final TcpEvents events;
   private final Runnable onReady;
   private final ArrayDeque<Watch> muted = new ArrayDeque<>(0);
+  private final Queue<Runnable> notes = new ConcurrentLinkedQueue<>();
   private volatile boolean armed;
-  private volatile boolean tickDue;
 
   QueueSignal(TcpEvents events, Runnable onReady) {
     this.events = events;
@@ -70,6 +72,9 @@ final class QueueSignal {
 
   void arm() {
     armed = true;
+    if (!notes.isEmpty()) {
+      wake();
+    }
     synchronized (muted) {
       if (muted.isEmpty()) {
         return;
@@ -82,18 +87,16 @@ final class QueueSignal {
     events.changed();
   }
 
-  /** Has the next poll count a tick, so that no poll need read the clock. */
-  void tick() {
-    tickDue = true;
+  /** Has a task run by the next call on the queue. Any thread may call it. */
+  void leaveNote(Runnable task) {
+    notes.add(task);
     wake();
   }
 
-  boolean takeTick() {
-    boolean due = tickDue;
-    if (due) {
-      tickDue = false;
+  void runNotes() {
+    while (!notes.isEmpty()) {
+      notes.remove().run();
     }
-    return due;
   }
 
   boolean isArmed() {

@@ -40,9 +40,8 @@ final class TcpConnection implements DriverConnection, MpaStream.Owner, LowerLay
   private long silentMillis;
   private boolean closed;
 
-  // What the handshake's thread has left.
+  /** What the handshake's thread has left. */
   private volatile @Nullable MpaStream agreed;
-  private volatile String setUpFailure = "";
 
   TcpConnection(TcpQueue queue, int number) {
     this.queue = queue;
@@ -63,36 +62,29 @@ final class TcpConnection implements DriverConnection, MpaStream.Owner, LowerLay
   @Override
   public void established(MpaStream handed) {
     agreed = handed;
-    queue.handedOver.add(this);
-    queue.signal.wake();
+    queue.signal.leaveNote(() -> adopt(handed));
   }
 
-  @Override
-  public void failed(String why) {
-    setUpFailure = why;
-    queue.handedOver.add(this);
-    queue.signal.wake();
-  }
-
-  /** Takes over what the handshake has left, if it has ended. */
-  void adopt() {
-    if (socket != null || stream.hasEnded()) {
-      return;
-    }
-    MpaStream handed = agreed;
-    if (handed != null) {
-      try {
+  private void adopt(MpaStream handed) {
+    try {
+      if (!stream.hasEnded()) {
         socket = new TcpSocket(handed, this, queue);
         queue.add(socket);
         stream.start(handed.terms());
         heard = true;
-      } catch (IOException e) {
-        stream.end(Reason.CONNECTION_LOST, "its socket cannot be used: " + e.getMessage());
+        schedule();
       }
-    } else if (!setUpFailure.isEmpty()) {
-      stream.end(Reason.CONNECTION_LOST, setUpFailure);
+    } catch (IOException e) {
+      failed("its socket cannot be used: " + e.getMessage());
     }
-    schedule();
+  }
+
+  @Override
+  public void failed(String why) {
+    queue.signal.leaveNote(() -> {
+      stream.end(Reason.CONNECTION_LOST, why);
+      schedule();
+    });
   }
 
   @Override
@@ -108,7 +100,10 @@ final class TcpConnection implements DriverConnection, MpaStream.Owner, LowerLay
 
   @Override
   public void post(Work work) {
-    adopt();
+    if (socket == null) {
+      // The terms of a handshake that has just ended decide what may be posted.
+      queue.signal.runNotes();
+    }
     stream.post(work);
     schedule();
   }
@@ -190,7 +185,7 @@ final class TcpConnection implements DriverConnection, MpaStream.Owner, LowerLay
 
   @Override
   public void goodbye(boolean dropped) {
-    adopt();
+    queue.signal.runNotes();
     if (socket != null && !stream.hasEnded()) {
       socket.goodbye(dropped);
     }

@@ -22,7 +22,7 @@ final class TcpEvents implements EventSource, AutoCloseable {
 
   final Selector selector;
 
-  private final Queue<QueueSignal> ticking = new ConcurrentLinkedQueue<>();
+  private final Queue<Runnable> ticking = new ConcurrentLinkedQueue<>();
 
   /** Held while a thread is in the selector. */
   private final ReentrantLock selecting = new ReentrantLock();
@@ -57,7 +57,7 @@ final class TcpEvents implements EventSource, AutoCloseable {
     if (untilTick() <= 0) {
       lastTick = System.nanoTime();
       for (int count = ticking.size(); count > 0; count--) {
-        ticking.remove().tick();
+        ticking.remove().run();
       }
     }
   }
@@ -79,9 +79,9 @@ final class TcpEvents implements EventSource, AutoCloseable {
     ((QueueSignal.Watch) key.attachment()).signal();
   }
 
-  /** Asks for one tick. */
-  void tickSoon(QueueSignal signal) {
-    ticking.add(signal);
+  /** Has a task that does not wait run at the next tick. */
+  void atNextTick(Runnable task) {
+    ticking.add(task);
     changed();
   }
 

@@ -16,8 +16,6 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.Queue;
-import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -37,9 +35,6 @@ final class TcpQueue implements DriverQueue {
   final QueueSignal signal;
 
   // A connection puts itself on each of these lists at most once, and may be closed meanwhile.
-
-  /** Those whose handshake has ended, on another thread. */
-  final Queue<TcpConnection> handedOver = new ConcurrentLinkedQueue<>();
 
   /** Those that have something to send, or to do that no socket will signal. */
   final ArrayDeque<TcpConnection> scheduled = new ArrayDeque<>(0);
@@ -104,12 +99,6 @@ final class TcpQueue implements DriverQueue {
       hasClosedSockets = false;
       TcpEvents.select(selector, onSelected, 0);
     }
-    if (signal.takeTick()) {
-      awaitsTick = false;
-      for (int count = ticking.size(); count > 0; count--) {
-        ticking.remove().tick();
-      }
-    }
     while (!reporting.isEmpty()) {
       found = true;
       reporting.remove().report(sink);
@@ -137,9 +126,7 @@ final class TcpQueue implements DriverQueue {
   }
 
   private void advanceScheduled(boolean acknowledge) {
-    while (!handedOver.isEmpty()) {
-      handedOver.remove().adopt();
-    }
+    signal.runNotes();
     // A connection may schedule itself again.
     for (int count = scheduled.size(); count > 0; count--) {
       TcpConnection connection = scheduled.remove();
@@ -151,10 +138,17 @@ final class TcpQueue implements DriverQueue {
   /** Has the connection's {@code tick} called once. */
   void tickSoon(TcpConnection connection) {
     if (!awaitsTick) {
-      device.events.tickSoon(signal);
+      device.events.atNextTick(() -> signal.leaveNote(this::tick));
       awaitsTick = true;
     }
     ticking.add(connection);
+  }
+
+  private void tick() {
+    awaitsTick = false;
+    for (int count = ticking.size(); count > 0; count--) {
+      ticking.remove().tick();
+    }
   }
 
   @Override
@@ -174,10 +168,7 @@ final class TcpQueue implements DriverQueue {
   }
 
   private boolean hasWork() {
-    return !scheduled.isEmpty()
-        || !reporting.isEmpty()
-        || !handedOver.isEmpty()
-        || hasClosedSockets;
+    return !scheduled.isEmpty() || !reporting.isEmpty() || hasClosedSockets;
   }
 
   @Override

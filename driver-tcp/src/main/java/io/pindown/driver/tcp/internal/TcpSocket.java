@@ -41,7 +41,7 @@ final class TcpSocket {
     pindown = agreed.terms().extended();
     reader = new FrameReader(bytes, agreed.crc(), stream, queue.staging);
     // Soft-iWARP miscalculates a CRC that arrives in two parts.
-    writer = new FrameWriter(bytes, agreed.crc(), agreed.crc() && !pindown, queue.staging);
+    writer = new FrameWriter(bytes, agreed.crc(), agreed.crc() && !pindown, stream, queue.staging);
     // Only a Pindown peer has a heartbeat.
     bytes.channel.setOption(StandardSocketOptions.SO_KEEPALIVE, !pindown);
     watch = queue.signal.new Watch(bytes.channel);
@@ -87,8 +87,6 @@ final class TcpSocket {
       return transmit(acknowledge)
           || bytes.hasBufferedInput()
           || (!blocked && stream.owesAcknowledgement());
-    } catch (FrameWriter.RevokedException e) {
-      lost(String.valueOf(e.getMessage()));
     } catch (IOException e) {
       // A peer closes right behind its terminate message, so the cause may be waiting to be read.
       for (int reads = 0; reads < MAX_BATCHES && !stream.hasEnded() && receive(); reads++) {}
@@ -129,9 +127,7 @@ final class TcpSocket {
         key.interestOps(interest());
       }
     }
-    if (drained) {
-      stream.drained();
-    }
+
     return drained;
   }
 

@@ -25,8 +25,6 @@ public final class FrameReader {
   private final StagingBuffers lender;
   private final boolean crc;
   private final boolean direct;
-  private final ByteBuffer[] scatter = new ByteBuffer[2];
-  private final RdmapStream.Source source = this::readInto;
 
   /** The bytes that have arrived and are not yet passed on, up to its position. */
   private @Nullable Staging staging;
@@ -34,9 +32,6 @@ public final class FrameReader {
   // Of a frame that was passed on before its end: the bytes after its payload, and before it.
   private int trailer;
   private int lead;
-
-  private long lastRead;
-  private boolean lastReadWasFull;
 
   /** Reads for one stream. */
   public FrameReader(ByteStream bytes, boolean crc, RdmapStream stream, StagingBuffers lender) {
@@ -59,17 +54,17 @@ public final class FrameReader {
     boolean found = false;
     try {
       for (int reads = 0; reads < MAX_READS; reads++) {
-        readOnce(held.buffer());
-        if (lastRead < 0) {
+        long count = readOnce(held.buffer());
+        boolean full = !held.buffer().hasRemaining();
+        if (count < 0) {
           throw new EOFException();
         }
-        if (lastRead > 0) {
+        if (count > 0) {
           found = true;
           parse(held);
         }
         // After a fault, the terminate message must leave before we come to the peer's end.
-        if (!stream.isOpen()
-            || (!lastReadWasFull && (lastRead == 0 || !bytes.hasBufferedInput()))) {
+        if (!stream.isOpen() || count == 0 || (!full && !bytes.hasBufferedInput())) {
           break;
         }
       }
@@ -81,23 +76,12 @@ public final class FrameReader {
     }
   }
 
-  private void readOnce(ByteBuffer buffer) throws IOException {
+  private long readOnce(ByteBuffer buffer) throws IOException {
     if (direct && stream.missing() > 0) {
       // The next frame is probably of the same kind, so this stops right before its payload.
-      scatter[1] = buffer.limit(trailer + lead);
-      lastRead = 0;
-      stream.place(source);
-    } else {
-      buffer.limit(direct ? buffer.position() + FIRST_READ : buffer.capacity());
-      lastRead = bytes.read(buffer);
+      return stream.place(bytes.channel, buffer.limit(trailer + lead));
     }
-    lastReadWasFull = !buffer.hasRemaining();
-  }
-
-  private void readInto(ByteBuffer memory) throws IOException {
-    scatter[0] = memory;
-    boolean endsPayload = memory.remaining() == stream.missing();
-    lastRead = bytes.channel.read(scatter, 0, endsPayload ? 2 : 1);
+    return bytes.read(buffer.limit(direct ? buffer.position() + FIRST_READ : buffer.capacity()));
   }
 
   private void parse(Staging held) {

@@ -1,8 +1,10 @@
 package io.pindown.driver.tcp.internal.mpa;
 
+import io.pindown.PindownException.Reason;
 import io.pindown.driver.tcp.internal.mpa.StagingBuffers.Staging;
 import io.pindown.driver.tcp.internal.rdmap.Buffers;
 import io.pindown.driver.tcp.internal.rdmap.Key;
+import io.pindown.driver.tcp.internal.rdmap.RdmapStream;
 import io.pindown.ffi.internal.socket.ByteStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -21,6 +23,7 @@ public final class FrameWriter {
   private static final int MAX_PARTS = 44;
 
   private final ByteStream bytes;
+  private final RdmapStream stream;
   private final StagingBuffers lender;
   private final boolean crc;
   private final boolean direct;
@@ -39,21 +42,18 @@ public final class FrameWriter {
   private boolean writing;
   private long written;
 
-  /** Thrown where a frame cannot be finished, so that not even a terminate message can follow. */
-  public static final class RevokedException extends IOException {
-    private static final long serialVersionUID = 1;
-
-    RevokedException() {
-      super("a region was closed while the peer was in the middle of reading it");
-    }
-  }
-
   /**
    * Writes for one stream.
    *
    * @param oneFrameEach whether to start a TCP segment with each frame, as far as a socket can
    */
-  public FrameWriter(ByteStream bytes, boolean crc, boolean oneFrameEach, StagingBuffers lender) {
+  public FrameWriter(
+      ByteStream bytes,
+      boolean crc,
+      boolean oneFrameEach,
+      RdmapStream stream,
+      StagingBuffers lender) {
+    this.stream = stream;
     this.bytes = bytes;
     this.lender = lender;
     this.oneFrameEach = oneFrameEach;
@@ -104,11 +104,6 @@ public final class FrameWriter {
     mark = buffer.position();
   }
 
-  /** Returns whether the socket has yet to take something. */
-  public boolean hasOutput() {
-    return staging != null;
-  }
-
   /** Returns how many bytes the socket has taken, ever. */
   public long written() {
     return written;
@@ -130,6 +125,7 @@ public final class FrameWriter {
     boolean drained = count == 0 ? writeStaged(buffer) : writeParts();
     if (drained) {
       close();
+      stream.drained();
     }
     return drained;
   }
@@ -150,7 +146,11 @@ public final class FrameWriter {
       for (; acquired < count; acquired++) {
         Key guard = guards[acquired];
         if (guard != null && !guard.acquire()) {
-          throw new RevokedException();
+          // The frame cannot be finished, so not even a terminate message can follow.
+          stream.end(
+              Reason.CONNECTION_LOST,
+              "a region was closed while the peer was in the middle of reading it");
+          return false;
         }
       }
       written += bytes.channel.write(parts, first, count - first);

@@ -5,10 +5,9 @@ import io.pindown.ffi.internal.os.PageAccess;
 import io.pindown.ffi.internal.os.RawMemory;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
-import java.lang.invoke.ConstantBootstraps;
-import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
+import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
 import java.util.concurrent.locks.LockSupport;
 
 /**
@@ -21,7 +20,8 @@ import java.util.concurrent.locks.LockSupport;
 public class Key {
   private static final MemorySegment ALL = RawMemory.view(0, Long.MAX_VALUE);
   private static final VarHandle WORD = ValueLayout.JAVA_LONG.varHandle();
-  private static final VarHandle USES = findUses();
+  private static final AtomicIntegerFieldUpdater<Key> USES =
+      AtomicIntegerFieldUpdater.newUpdater(Key.class, "uses");
 
   /** The address by which peers know the first byte. */
   public final long remoteAddress;
@@ -46,11 +46,6 @@ public class Key {
     this.access = access;
   }
 
-  private static VarHandle findUses() {
-    return ConstantBootstraps.fieldVarHandle(
-        MethodHandles.lookup(), "uses", VarHandle.class, Key.class, int.class);
-  }
-
   /** Ends the access of peers. No byte moves for them once this returns. It may be repeated. */
   public void revoke() {
     invalidate();
@@ -69,7 +64,7 @@ public class Key {
     if (revoked) {
       return false;
     }
-    var _ = (int) USES.getAndAdd(this, 1);
+    USES.incrementAndGet(this);
     if (revoked) {
       release();
       return false;
@@ -79,7 +74,7 @@ public class Key {
 
   /** Ends a use that {@link #acquire} allowed. */
   public final void release() {
-    var _ = (int) USES.getAndAdd(this, -1);
+    USES.decrementAndGet(this);
   }
 
   /** Returns whether peers have lost their access. */

@@ -26,7 +26,6 @@ final class Operation extends Buffers {
   long doneAt;
 
   void copy(Work work, Keys keys) {
-    clear();
     for (int i = 0; i < work.buffers(); i++) {
       Key key = keys.findLocal(work.key(i));
       if (key == null || !key.contains(work.address(i) - key.localAddress, work.length(i))) {
@@ -35,7 +34,7 @@ final class Operation extends Buffers {
       }
       add(key, work.address(i) - key.localAddress, work.length(i));
     }
-    opcode = work.opcode();
+
     id = work.id();
     // No key is 0, so the peer refuses one that is too long for the wire.
     stag = work.remoteKey() >>> Integer.SIZE == 0 ? (int) work.remoteKey() : 0;
@@ -50,7 +49,6 @@ final class Operation extends Buffers {
       stag = 1;
       remoteAddress = 0;
     }
-    doneAt = Long.MAX_VALUE;
   }
 
   boolean isAtomic() {

@@ -7,6 +7,7 @@ import io.pindown.spi.Work.Opcode;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
+import java.nio.channels.ScatteringByteChannel;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -84,14 +85,12 @@ public final class RdmapStream {
 
   /** Posts the immediate data of a write whose bytes an adapter has put in place. */
   public void postImmediate(long id, int immediate) {
-    Operation write = group.newOperation();
-    write.clear();
-    write.opcode = Opcode.WRITE;
+    Operation write = group.newOperation(Opcode.WRITE);
     write.id = id;
     write.stag = 0;
     write.hasImmediate = true;
     write.immediate = immediate;
-    write.doneAt = Long.MAX_VALUE;
+
     requester.post(write, terms);
   }
 
@@ -108,7 +107,8 @@ public final class RdmapStream {
       segment.wrap(bytes, start, length);
       target = dispatch();
     } catch (Violation e) {
-      refuse(e, Terminate.quoting(e, bytes.asSlice(start, present), length));
+      refuse(e);
+      unsentTerminate = Terminate.quoting(e, bytes.asSlice(start, present), length);
       return;
     }
     if (target != null) {
@@ -167,18 +167,22 @@ public final class RdmapStream {
       Objects.requireNonNull(target).copyFrom(bytes, start, count);
       placed(count);
     } catch (Violation e) {
-      refuse(e, Terminate.of(e));
+      refuse(e);
     }
   }
 
-  /** Has some of the {@link #missing} bytes read straight into their place. */
-  public void place(Source source) throws IOException {
+  /**
+   * Reads some of the {@link #missing} bytes straight into their place, and what follows them into
+   * a buffer. Returns what the socket does, for which a bad page is an error and no signal.
+   */
+  public long place(ScatteringByteChannel socket, ByteBuffer following) throws IOException {
     Buffers buffers = Objects.requireNonNull(target);
+    ByteBuffer view = buffers.view(missing);
+    long count = 0;
     try {
-      ByteBuffer view = buffers.view(missing);
       buffers.acquire();
       try {
-        source.readInto(view);
+        count = socket.read(new ByteBuffer[] {view, following}, 0, view.limit() == missing ? 2 : 1);
       } catch (IOException e) {
         buffers.requireAccessible(missing, true);
         throw e;
@@ -188,14 +192,9 @@ public final class RdmapStream {
       buffers.skip(view.position());
       placed(view.position());
     } catch (Violation e) {
-      refuse(e, Terminate.of(e));
+      refuse(e);
     }
-  }
-
-  /** A socket, for which a bad page is an error and no signal. */
-  public interface Source {
-    /** Reads what has arrived, without waiting. */
-    void readInto(ByteBuffer memory) throws IOException;
+    return count;
   }
 
   private void placed(int count) {
@@ -225,17 +224,15 @@ public final class RdmapStream {
    *     acknowledgement may leave with the application's reply.
    */
   public void transmit(boolean acknowledge) {
-    if (ended || !maySend) {
-      return;
-    }
-    if (isOpen()) {
-      try {
+    try {
+      if (isOpen() && maySend) {
         receives.advance();
-      } catch (Violation e) {
-        refuse(e, Terminate.of(e));
       }
+      while (!ended && maySend && lower.hasRoom() && sendSegment(acknowledge)) {}
+    } catch (Violation e) {
+      refuse(e);
+      transmit(acknowledge);
     }
-    while (lower.hasRoom() && sendSegment(acknowledge)) {}
   }
 
   private boolean sendSegment(boolean acknowledge) {
@@ -247,19 +244,9 @@ public final class RdmapStream {
         && status.isDue(acknowledge, requests || answers || terminates)) {
       status.send(out, 0);
     } else if (answers && (!requests || isRespondersTurn())) {
-      try {
-        responder.sendSegment(out);
-      } catch (Violation e) {
-        // This read is older than whatever we may have refused already, so the peer blames it.
-        responder.dropAnswers();
-        refuse(e, Terminate.of(e));
-      }
+      responder.sendSegment(out);
     } else if (requests) {
-      try {
-        requester.sendSegment(out, terms);
-      } catch (Violation e) {
-        refuse(e, Terminate.of(e));
-      }
+      requester.sendSegment(out, terms);
     } else if (unsentTerminate != null) {
       out.untagged(Wire.TERMINATE, 0, Wire.TERMINATE_QUEUE, 1, 0).put(unsentTerminate);
       out.send();
@@ -286,10 +273,7 @@ public final class RdmapStream {
 
   /** Tells that the lower layer is done with all that it was given. */
   public void drained() {
-    requester.drained();
-    if (!terms.extended()) {
-      requester.assumePlaced();
-    }
+    requester.drained(!terms.extended());
   }
 
   /** Returns whether the peer owes us something, so that its silence counts against it. */
@@ -318,12 +302,11 @@ public final class RdmapStream {
   /** Refuses a frame that the lower layer has found to be bad. */
   public void refuse(Fault fault) {
     maySend = true;
-    Violation violation = new Violation(fault);
-    refuse(violation, Terminate.of(violation));
+    refuse(new Violation(fault));
   }
 
-  private void refuse(Violation violation, byte[] terminate) {
-    unsentTerminate = terminate;
+  private void refuse(Violation violation) {
+    unsentTerminate = Terminate.of(violation);
     if (ending == null) {
       ending = Terminate.explain(violation);
     }
@@ -356,7 +339,7 @@ public final class RdmapStream {
 
   private void end(Ending cause) {
     ended = true;
-    requester.drained();
+    requester.drained(false);
     if (ending == null) {
       ending = cause;
     }

@@ -57,6 +57,7 @@ final class Requester {
       throw new PindownException(
           Reason.UNSUPPORTED, "The peer serves no reads: it connected with a read depth of 0.");
     }
+    work.doneAt = Long.MAX_VALUE;
     unsent.add(work);
     unreported.add(work);
     if (work.takesReceive()) {
@@ -208,14 +209,14 @@ final class Requester {
     credits = Wire.widen(credits, creditBits);
   }
 
-  /** Notes that the lower layer will read no more of what was sent. */
-  void drained() {
+  /**
+   * Notes that the lower layer will read no more of what was sent.
+   *
+   * @param assumePlaced whether that also counts as placed, as a standard peer acknowledges nothing
+   */
+  void drained(boolean assumePlaced) {
     drained = sent;
-  }
-
-  /** Counts all that was sent as placed, since a standard peer acknowledges nothing. */
-  void assumePlaced() {
-    placed = sent;
+    placed = assumePlaced ? sent : placed;
   }
 
   boolean isIdle() {

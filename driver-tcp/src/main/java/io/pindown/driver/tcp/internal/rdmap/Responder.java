@@ -28,9 +28,7 @@ final class Responder {
 
   void read(Segment segment, Terms terms) {
     admit(segment, Wire.READ_REQUEST_BYTES, terms);
-    Operation answer = group.newOperation();
-    answer.clear();
-    answer.opcode = Opcode.READ;
+    Operation answer = group.newOperation(Opcode.READ);
     answer.stag = segment.intAt(0);
     answer.remoteAddress = segment.longAt(4);
     long length = Integer.toUnsignedLong(segment.intAt(12));
@@ -49,9 +47,7 @@ final class Responder {
     Key key = open(segment.intAt(8), segment.longAt(12), Long.BYTES, Access.REMOTE_ATOMIC);
     long offset = segment.longAt(12) - key.remoteAddress;
     require(key.isAligned(offset), Fault.MISALIGNED);
-    Operation answer = group.newOperation();
-    answer.clear();
-    answer.opcode = Opcode.FETCH_AND_ADD;
+    Operation answer = group.newOperation(Opcode.FETCH_AND_ADD);
     answer.number = segment.intAt(4);
     require(key.acquire(), Fault.UNKNOWN_KEY);
     try {
@@ -106,24 +102,28 @@ final class Responder {
 
   void sendSegment(SegmentWriter out) {
     Operation answer = answers.element();
-    if (answer.opcode == Opcode.READ) {
-      // The lower layer may read the bytes later, and can then no longer refuse in good order.
-      Key key = answer.guard();
-      require(key == null || !key.isRevoked(), Fault.UNKNOWN_KEY);
-      out.tagged(Wire.READ_RESPONSE, answer.stag, answer.remoteAddress + answer.position);
-      if (!out.send(answer)) {
-        return;
-      }
-    } else {
+    if (answer.opcode != Opcode.READ) {
       out.untagged(Wire.ATOMIC_RESPONSE, 0, Wire.ATOMIC_QUEUE, ++atomicResponses, 0)
           .putInt(answer.number)
           .putLong(answer.operand);
       out.send();
+    } else if (!sendData(answer, out)) {
+      return;
     }
     group.recycle(answers.remove());
   }
 
-  void dropAnswers() {
-    answers.clear();
+  private boolean sendData(Operation answer, SegmentWriter out) {
+    try {
+      // The lower layer may read the bytes later, and can then no longer refuse in good order.
+      Key key = answer.guard();
+      require(key == null || !key.isRevoked(), Fault.UNKNOWN_KEY);
+      out.tagged(Wire.READ_RESPONSE, answer.stag, answer.remoteAddress + answer.position);
+      return out.send(answer);
+    } catch (Violation e) {
+      // This read is older than whatever we may have refused already, so the peer blames it.
+      answers.clear();
+      throw e;
+    }
   }
 }

@@ -45,13 +45,16 @@ public final class StreamGroup {
   }
 
   Operation copy(Work work) {
-    Operation operation = newOperation();
+    Operation operation = newOperation(work.opcode());
     operation.copy(work, keys);
     return operation;
   }
 
-  Operation newOperation() {
-    return spare.isEmpty() ? new Operation() : spare.removeLast();
+  Operation newOperation(Work.Opcode opcode) {
+    Operation operation = spare.isEmpty() ? new Operation() : spare.removeLast();
+    operation.clear();
+    operation.opcode = opcode;
+    return operation;
   }
 
   void recycle(Operation operation) {

@@ -65,7 +65,7 @@ final class Rig implements LowerLayer, Keys, CompletionSink, AutoCloseable {
     stream = new RdmapStream(group, this, 0);
     ByteStream socket = new ByteStream(new Channel());
     reader = new FrameReader(socket, crc, stream, staging);
-    writer = new FrameWriter(socket, crc, false, staging);
+    writer = new FrameWriter(socket, crc, false, stream, staging);
     stream.start(new Terms(extended, 5000, READ_DEPTH, READ_DEPTH, false));
   }
 
@@ -100,12 +100,8 @@ final class Rig implements LowerLayer, Keys, CompletionSink, AutoCloseable {
       do {
         reader.read();
         stream.transmit(true);
-        if (writer.flush()) {
-          stream.drained();
-        }
+        writer.flush();
       } while (input.hasRemaining() || (writeLimit > 0 && drainsMore()));
-    } catch (FrameWriter.RevokedException e) {
-      stream.end(Reason.CONNECTION_LOST, e.getMessage());
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
@@ -118,9 +114,11 @@ final class Rig implements LowerLayer, Keys, CompletionSink, AutoCloseable {
     return sent;
   }
 
-  private boolean drainsMore() {
+  private boolean drainsMore() throws IOException {
+    long before = writer.written();
     stream.transmit(true);
-    return writer.hasOutput();
+    writer.flush();
+    return writer.written() > before;
   }
 
   private final class Channel extends MemoryChannel {
