@@ -8,12 +8,18 @@ import io.pindown.Domain;
 import io.pindown.ListenOptions;
 import io.pindown.Listener;
 import io.pindown.PindownException.Reason;
+import io.pindown.core.PindownBuilder;
+import io.pindown.driver.tcp.internal.TcpDriver;
+import io.pindown.ffi.internal.socket.ByteStream;
+import io.pindown.spi.Driver;
 import io.pindown.testsupport.ChildJvm;
 import io.pindown.testsupport.Facilities;
 import io.pindown.testsupport.RunningProcess;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.channels.SocketChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -52,11 +58,32 @@ class DescriptorsTest extends OnDevice {
     }
   }
 
-  public static void main(String[] args) throws IOException {
+  /**
+   * A class in a folder needs a descriptor to load, which one in a jar does not. A heartbeat that
+   * lacks one ends its connection, and so frees a descriptor for the next client.
+   */
+  private static void loadEveryClassBeside(Class<?> sample) throws Exception {
+    Path root = Path.of(sample.getProtectionDomain().getCodeSource().getLocation().toURI());
+    try (Stream<Path> files = Files.walk(root)) {
+      for (Path file : files.map(root::relativize).toList()) {
+        if (file.toString().matches("io/(?!.*(generated|-info)).*\\.class")) {
+          String name = file.toString().replace(".class", "").replace('/', '.');
+          Class.forName(name, false, sample.getClassLoader());
+        }
+      }
+    }
+  }
+
+  public static void main(String[] args) throws Exception {
+    for (Class<?> sample :
+        List.of(
+            Domain.class, Driver.class, PindownBuilder.class, ByteStream.class, TcpDriver.class)) {
+      loadEveryClassBeside(sample);
+    }
     Domain domain = open(TCP).newDomain();
     Listener listener =
         domain.listen(LOOPBACK, ListenOptions.defaults().withHandshakeTimeout(WAIT));
-    // Classes in a folder need a descriptor to load, which those in a jar do not.
+    // The JDK too opens files at the first refusal and the first connection.
     InetSocketAddress picky =
         domain
             .listen(LOOPBACK, ListenOptions.defaults().withAdmission(_ -> Admission.refuse("no")))
