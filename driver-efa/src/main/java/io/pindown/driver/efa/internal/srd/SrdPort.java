@@ -284,9 +284,11 @@ final class SrdPort {
       peer.unresponsive = peer.unresponsive || !await(() -> !link.hasRequests(), CLOSE_WAIT);
     }
     // The writes of other connections may finish first, for as long as they do. None is started.
-    while (link.hasTransfers() && failure == null) {
+    BooleanSupplier stuck = () -> link.hasTransfers() && failure == null;
+    while (stuck.getAsBoolean()) {
       long writes = transmitter.writes();
-      if (writes == 0 || !Polling.until(() -> transmitter.writes() < writes, DRAIN, this::poll)) {
+      BooleanSupplier moved = () -> !stuck.getAsBoolean() || transmitter.writes() < writes;
+      if (writes == 0 || !Polling.until(moved, DRAIN, this::poll)) {
         restart();
       }
     }
