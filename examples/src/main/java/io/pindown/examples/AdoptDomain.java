@@ -24,9 +24,7 @@ public final class AdoptDomain {
   private static final FunctionDescriptor CREATE = FunctionDescriptor.of(ADDRESS, ADDRESS);
   private static final FunctionDescriptor DESTROY = FunctionDescriptor.of(JAVA_INT, ADDRESS);
 
-  private AdoptDomain() {}
-
-  public static void main(String[] args) throws Throwable {
+  public void main() throws Throwable {
     Pindown pindown = Pindown.load();
     pindown.open().close(); // if there is no device, this says why
 

@@ -7,9 +7,7 @@ import io.pindown.Pindown;
 
 /** Lists what is installed, then opens the device that is named, or hardware, or a simulator. */
 public final class ChooseDriver {
-  private ChooseDriver() {}
-
-  public static void main(String[] args) {
+  void main(String[] args) {
     Pindown pindown = Pindown.load();
     for (DriverInfo driver : pindown.drivers()) {
       System.out.printf("driver %-12s %s%n", driver.name(), driver.problem().orElse("ready"));

@@ -16,9 +16,7 @@ import java.time.Duration;
 
 /** With the argument {@code serve} it offers a string, which a second process reads by RDMA. */
 public final class Hello {
-  private Hello() {}
-
-  public static void main(String[] args) {
+  void main(String[] args) {
     var address = new InetSocketAddress("localhost", Integer.getInteger("port", 7470));
     var timeout = Duration.ofMinutes(5);
     try (Arena arena = Arena.ofShared();

@@ -12,9 +12,7 @@ import java.time.Duration;
 
 /** Registers a string and reads it back by RDMA, on the simulator or the device that is named. */
 public final class QuickStart {
-  private QuickStart() {}
-
-  public static void main(String[] args) {
+  void main(String[] args) {
     try (Device device = Pindown.load().open(args.length > 0 ? args[0] : "sim");
         Domain domain = device.newDomain();
         Arena arena = Arena.ofShared();

@@ -15,28 +15,17 @@ import io.pindown.guice.PindownLifecycle;
 import io.pindown.guice.PindownModule;
 import java.lang.foreign.Arena;
 
-/**
- * Has Guice make the device, domain, cache and pool from configuration, and close them in order.
- */
+/** Has Guice make the device, domain, cache and pool, and close them in order. */
 public final class WithGuice {
-  private WithGuice() {}
-
-  public static void main(String[] args) {
+  void main(String[] args) {
     // Guice's generated classes need sun.misc.Unsafe, of which JDK 25 warns.
     System.setProperty("guice_bytecode_gen_option", "DISABLED");
-    Injector injector =
-        Guice.createInjector(
-            PindownModule.forDevice(args.length > 0 ? args[0] : "sim")
-                .withPool(Access.LOCAL_WRITE, PoolOptions.defaults().withMaxBytes(1 << 20)));
-
+    PoolOptions small = PoolOptions.defaults().withMaxBytes(1 << 20);
+    PindownModule module = PindownModule.forDevice(args.length > 0 ? args[0] : "sim");
+    Injector injector = Guice.createInjector(module.withPool(Access.LOCAL_WRITE, small));
+    var text = Arena.ofAuto().allocateFrom(JAVA_BYTE, "Hello, Guice".getBytes(UTF_8));
     try (PindownLifecycle _ = injector.getInstance(PindownLifecycle.class);
-        Arena arena = Arena.ofShared();
-        Region source =
-            injector
-                .getInstance(RegionCache.class)
-                .acquire(
-                    arena.allocateFrom(JAVA_BYTE, "Hello, Guice".getBytes(UTF_8)),
-                    Access.REMOTE_READ);
+        Region source = injector.getInstance(RegionCache.class).acquire(text, Access.REMOTE_READ);
         Endpoint a = injector.getInstance(Domain.class).newEndpoint();
         Endpoint b = injector.getInstance(Domain.class).newEndpoint()) {
       a.connect(b.address());

@@ -14,9 +14,7 @@ import java.time.Duration;
 
 /** Sends one Netty buffer into another by RDMA, with no copy and no registration of its own. */
 public final class WithNetty {
-  private WithNetty() {}
-
-  public static void main(String[] args) {
+  void main(String[] args) {
     try (Device device = Pindown.load().open(args.length > 0 ? args[0] : "sim");
         Domain domain = device.newDomain();
         RegionPool pool = domain.newPool(Access.LOCAL_WRITE);

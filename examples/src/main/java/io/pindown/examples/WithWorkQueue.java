@@ -20,16 +20,13 @@ import java.util.stream.LongStream;
 public final class WithWorkQueue {
   private static final int RECORDS = 10_000;
 
-  private WithWorkQueue() {}
-
-  public static void main(String[] args) {
+  void main(String[] args) {
+    long[] records = LongStream.rangeClosed(1, RECORDS).toArray();
     try (Device device = Pindown.load().open(args.length > 0 ? args[0] : "sim");
         Domain domain = device.newDomain();
         Arena arena = Arena.ofShared();
         Region source =
-            domain.register(
-                arena.allocateFrom(JAVA_LONG, LongStream.rangeClosed(1, RECORDS).toArray()),
-                Access.REMOTE_READ);
+            domain.register(arena.allocateFrom(JAVA_LONG, records), Access.REMOTE_READ);
         Region target = domain.register(arena.allocate(JAVA_LONG, RECORDS), Access.LOCAL_WRITE);
         WorkQueue queue = domain.newWorkQueue();
         Connection a = queue.newConnection();

@@ -9,24 +9,19 @@ import io.pindown.Endpoint;
 import io.pindown.Listener;
 import io.pindown.RegionPool;
 import io.pindown.arrow.RegisteredBufferAllocator;
-import io.pindown.examples.common.Console;
-import io.pindown.examples.common.Link;
+import io.pindown.examples.Console;
 import java.io.IOException;
-import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
+import java.util.StringJoiner;
 import java.util.zip.CRC32;
-import org.apache.arrow.memory.ArrowBuf;
-import org.apache.arrow.memory.OutOfMemoryException;
 import org.apache.arrow.vector.BigIntVector;
-import org.apache.arrow.vector.FieldVector;
 import org.apache.arrow.vector.VarCharVector;
 import org.apache.arrow.vector.VectorSchemaRoot;
 import org.apache.arrow.vector.types.Types.MinorType;
 import org.apache.arrow.vector.types.pojo.Field;
 import org.apache.arrow.vector.types.pojo.Schema;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 /** The command line of the two processes. Each prints the same line about the batch. */
@@ -35,59 +30,45 @@ import picocli.CommandLine.Option;
     description = "Moves an Arrow record batch between two processes, with no copy.")
 public final class ArrowExample extends Console {
   private static final int MOST_ROWS = 10_000_000;
-  private static final Duration TIMEOUT = Duration.ofSeconds(60);
+
   private static final Schema SCHEMA =
       new Schema(
           List.of(
               Field.notNullable("id", MinorType.BIGINT.getType()),
               Field.nullable("name", MinorType.VARCHAR.getType())));
 
-  public static void main(String[] args) {
-    System.exit(new ArrowExample().commandLine().execute(args));
+  public ArrowExample() {
+    seconds = 60;
   }
 
   @Command(description = "Builds a batch, and waits for one receiver to take it.")
-  void send(
-      @Mixin Link link,
-      @Option(
-              names = "--rows",
-              defaultValue = "100000",
-              paramLabel = "N",
-              description = "The rows.")
-          int rows)
+  void send(@Option(names = "--rows", defaultValue = "100000", paramLabel = "N") int rows)
       throws IOException {
-    link.require(rows >= 0 && rows <= MOST_ROWS, "--rows must be from 0 to " + MOST_ROWS + ".");
-    InetSocketAddress address = link.address();
-    // The receiver could read all of this pool's memory, since its buffers share their keys.
-    try (Device device = link.open();
-        Domain domain = device.newDomain();
+    require(rows >= 0 && rows <= MOST_ROWS, "--rows must be from 0 to " + MOST_ROWS + ".");
+    try (Device opened = open();
+        Domain domain = opened.newDomain();
         RegionPool pool = domain.newPool(Access.REMOTE_READ.and(Access.LOCAL_WRITE));
         RegisteredBufferAllocator allocator = new RegisteredBufferAllocator(pool);
         VectorSchemaRoot vectors = VectorSchemaRoot.create(SCHEMA, allocator);
-        Listener listener = domain.listen(address)) {
+        Listener listener = domain.listen(address())) {
       fill(vectors, rows);
       print("Waiting on port " + listener.address().getPort());
       try (Endpoint receiver = listener.accept(Duration.ofDays(1))) {
-        new BatchTransfer(receiver, allocator, TIMEOUT).send(vectors);
+        new BatchTransfer(receiver, allocator, timeout()).send(vectors);
       }
       print("Sent " + describe(vectors, allocator));
-    } catch (OutOfMemoryException e) {
-      throw new IOException(e.getMessage(), e);
     }
   }
 
   @Command(description = "Takes the sender's batch.")
-  void receive(@Mixin Link link) throws IOException {
-    InetSocketAddress address = link.address();
-    try (Device device = link.open();
-        Domain domain = device.newDomain();
+  void receive() throws IOException {
+    try (Device opened = open();
+        Domain domain = opened.newDomain();
         RegionPool pool = domain.newPool(Access.LOCAL_WRITE);
         RegisteredBufferAllocator allocator = new RegisteredBufferAllocator(pool);
-        Endpoint sender = domain.connect(address, TIMEOUT);
-        VectorSchemaRoot vectors = new BatchTransfer(sender, allocator, TIMEOUT).receive()) {
+        Endpoint sender = domain.connect(address(), timeout());
+        VectorSchemaRoot vectors = new BatchTransfer(sender, allocator, timeout()).receive()) {
       print("Received " + describe(vectors, allocator));
-    } catch (OutOfMemoryException e) {
-      throw new IOException(e.getMessage(), e);
     }
   }
 
@@ -110,17 +91,14 @@ public final class ArrowExample extends Console {
     CRC32 crc = new CRC32();
     long bytes = 0;
     int rows = vectors.getRowCount();
-    for (FieldVector vector : vectors.getFieldVectors()) {
-      List<ArrowBuf> buffers = vector.getFieldBuffers();
-      for (var region : allocator.regionsOf(buffers)) {
+    StringJoiner last = new StringJoiner(", ", "[", "]");
+    for (var vector : vectors.getFieldVectors()) {
+      for (var region : allocator.regionsOf(vector.getFieldBuffers())) {
         crc.update(region.segment().asByteBuffer());
         bytes += region.length();
       }
+      last.add(String.valueOf(rows == 0 ? null : vector.getObject(rows - 1)));
     }
-    List<Object> last =
-        vectors.getFieldVectors().stream()
-            .map(vector -> rows == 0 ? null : vector.getObject(rows - 1))
-            .toList();
     return "%d rows in %d registered bytes, CRC-32 %08x, the last row %s"
         .formatted(rows, bytes, crc.getValue(), last);
   }

@@ -25,18 +25,8 @@ import org.apache.arrow.vector.util.ValueVectorUtility;
  * and a key for each buffer. The receiver reads each buffer by RDMA, from the sender's vector
  * straight into the memory of its own vector, and then answers with an empty message.
  */
-final class BatchTransfer {
+record BatchTransfer(Endpoint peer, RegisteredBufferAllocator allocator, Duration timeout) {
   private static final int LONGEST_MESSAGE = 64 << 10;
-
-  private final Endpoint peer;
-  private final RegisteredBufferAllocator allocator;
-  private final Duration timeout;
-
-  BatchTransfer(Endpoint peer, RegisteredBufferAllocator allocator, Duration timeout) {
-    this.peer = peer;
-    this.allocator = allocator;
-    this.timeout = timeout;
-  }
 
   /** Returns once the peer has read the vectors, which must not change until then. */
   void send(VectorSchemaRoot vectors) {
@@ -85,10 +75,8 @@ final class BatchTransfer {
       throw e;
     }
     try (batch) {
-      List<Transfer> reads =
-          allocator.regionsOf(batch.getBuffers()).stream()
-              .map(buffer -> peer.read(takeKey(keys), buffer))
-              .toList();
+      var buffers = allocator.regionsOf(batch.getBuffers());
+      var reads = buffers.stream().map(buffer -> peer.read(takeKey(keys), buffer)).toList();
       reads.forEach(read -> read.await(timeout));
       new VectorLoader(vectors).load(batch);
       ValueVectorUtility.validateFull(vectors);

@@ -4,14 +4,10 @@ import io.pindown.Device;
 import io.pindown.Domain;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
-import io.pindown.examples.common.Console;
-import io.pindown.examples.common.Link;
+import io.pindown.examples.Console;
 import java.io.IOException;
-import java.net.InetSocketAddress;
-import java.time.Duration;
 import java.util.function.ToLongFunction;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -19,93 +15,54 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "bin/example kv",
     description = "Keeps a number for each key, which clients change by RDMA atomics.")
-@SuppressWarnings("NullAway.Init") // picocli sets the fields
 public final class KeyValue extends Console {
-
-  /** What every client command takes. */
-  static final class Request {
-    @Parameters(index = "0", paramLabel = "KEY")
-    String key;
-
-    @Option(
-        names = "--timeout",
-        paramLabel = "SECONDS",
-        description = "The longest wait for the server.")
-    int seconds = 10;
-  }
-
-  public static void main(String[] args) {
-    System.exit(new KeyValue().commandLine().execute(args));
-  }
-
   @Command(description = "Serves until it is stopped.")
-  void serve(@Mixin Link link) throws IOException {
-    InetSocketAddress address = link.address();
-    try (Device device = link.open();
-        KeyValueServer server = new KeyValueServer(device, address, this::print)) {
+  void serve() throws IOException {
+    try (Device opened = open();
+        KeyValueServer server = new KeyValueServer(opened, address(), this::print)) {
       print(
-          "Serving from %s on %s port %d"
-              .formatted(device.name(), address.getHostString(), server.address().getPort()));
+          "Serving from " + opened.name() + " on " + host + " port " + server.address().getPort());
       server.serve();
     }
   }
 
   @Command(description = "Prints a key's value.")
-  void get(@Mixin Request request, @Mixin Link link) throws IOException {
-    run(request, link, client -> client.get(request.key));
+  void get(@Parameters(paramLabel = "KEY") String key) throws IOException {
+    run(1, client -> client.get(key));
   }
 
   @Command(description = "Sets a key's value, and prints the old one.")
-  void set(
-      @Mixin Request request,
-      @Parameters(index = "1", paramLabel = "VALUE") long value,
-      @Mixin Link link)
+  void set(@Parameters(paramLabel = "KEY") String key, @Parameters(paramLabel = "N") long value)
       throws IOException {
-    run(request, link, client -> client.set(request.key, value));
+    run(1, client -> client.set(key, value));
   }
 
   @Command(description = "Adds to a key's value, and prints the sum.")
   void add(
-      @Mixin Request request,
-      @Parameters(index = "1", paramLabel = "AMOUNT") long amount,
-      @Option(
-              names = "--times",
-              paramLabel = "COUNT",
-              defaultValue = "1",
-              description = "How often.")
-          long times,
-      @Mixin Link link)
+      @Parameters(paramLabel = "KEY") String key,
+      @Parameters(paramLabel = "N") long amount,
+      @Option(names = "--times", paramLabel = "COUNT", defaultValue = "1") long times)
       throws IOException {
-    link.require(times >= 1, "--times must be at least 1.");
-    run(
-        request,
-        link,
-        client -> {
-          long sum = 0;
-          for (long done = 0; done < times; done++) {
-            sum = client.add(request.key, amount);
-          }
-          return sum;
-        });
+    require(times >= 1, "--times must be at least 1.");
+    run(times, client -> client.add(key, amount));
   }
 
-  private void run(Request request, Link link, ToLongFunction<KeyValueClient> action)
-      throws IOException {
-    Duration timeout = link.timeout(request.seconds);
-    InetSocketAddress address = link.address();
+  private void run(long times, ToLongFunction<KeyValueClient> action) throws IOException {
     String name = "client-" + ProcessHandle.current().pid();
-    try (Device device = link.open();
-        Domain domain = device.newDomain();
-        KeyValueClient client = new KeyValueClient(domain, address, name, timeout)) {
-      print(Long.toString(action.applyAsLong(client)));
+    try (Device opened = open();
+        Domain domain = opened.newDomain();
+        KeyValueClient client = new KeyValueClient(domain, address(), name, timeout())) {
+      long result = 0;
+      for (long done = 0; done < times; done++) {
+        result = action.applyAsLong(client);
+      }
+      print(Long.toString(result));
     } catch (PindownException e) {
       if (e.reason() != Reason.TIMEOUT) {
         throw e;
       }
-      throw new IOException(
-          "The server at %s port %d did not answer within %d s."
-              .formatted(address.getHostString(), address.getPort(), request.seconds),
-          e);
+      String server = "The server at " + host + " port " + port;
+      throw new IOException(server + " did not answer within " + seconds + " s.", e);
     }
   }
 }

@@ -39,9 +39,8 @@ public final class KeyValueClient implements AutoCloseable {
     byte[] hello = (KeyValueServer.HELLO + name).getBytes(UTF_8);
     server = domain.connect(address, timeout, ConnectOptions.defaults().withGreeting(hello));
     table = RemoteRegion.fromBytes(server.peer().orElseThrow().greeting());
-    buffer =
-        domain.register(
-            Arena.ofAuto().allocate(KeyValueServer.MAX_KEY_BYTES, Long.BYTES), Access.LOCAL_WRITE);
+    MemorySegment memory = Arena.ofAuto().allocate(KeyValueServer.MAX_KEY_BYTES, Long.BYTES);
+    buffer = domain.register(memory, Access.LOCAL_WRITE);
   }
 
   /** Returns a key's value. */

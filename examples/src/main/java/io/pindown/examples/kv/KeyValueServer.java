@@ -55,10 +55,8 @@ public final class KeyValueServer implements AutoCloseable {
     this.log = log;
     domain = device.newDomain();
     buffers = domain.newPool(Access.LOCAL_WRITE);
-    table =
-        domain.register(
-            Arena.ofAuto().allocate(JAVA_LONG, SLOTS),
-            Access.REMOTE_READ.and(Access.REMOTE_ATOMIC));
+    Access rights = Access.REMOTE_READ.and(Access.REMOTE_ATOMIC);
+    table = domain.register(Arena.ofAuto().allocate(JAVA_LONG, SLOTS), rights);
     try {
       listener = domain.listen(address, ListenOptions.defaults().withAdmission(this::admit));
     } catch (PindownException e) {
@@ -68,7 +66,6 @@ public final class KeyValueServer implements AutoCloseable {
     }
   }
 
-  /** Returns where it listens. */
   public InetSocketAddress address() {
     return listener.address();
   }

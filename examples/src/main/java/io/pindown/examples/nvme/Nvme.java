@@ -4,19 +4,14 @@ import static java.nio.file.StandardOpenOption.CREATE_NEW;
 import static java.nio.file.StandardOpenOption.WRITE;
 
 import io.pindown.Device;
-import io.pindown.examples.common.Console;
-import io.pindown.examples.common.Link;
+import io.pindown.examples.Console;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
-import java.util.Objects;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
-import picocli.CommandLine;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -26,9 +21,6 @@ import picocli.CommandLine.Parameters;
     description = "Identifies a namespace of an NVMe-oF target, and writes and then reads it.")
 @SuppressWarnings("NullAway.Init") // picocli sets the fields
 public final class Nvme extends Console implements Callable<Integer> {
-
-  @Mixin Link link;
-
   @Parameters(paramLabel = "NQN", description = "The name of the target's subsystem.")
   String subsystem;
 
@@ -47,23 +39,18 @@ public final class Nvme extends Console implements Callable<Integer> {
   @Option(names = "--bytes", description = "How much to read; by default all the rest.")
   @Nullable Long bytes;
 
-  public static void main(String[] args) {
-    System.exit(new Nvme().commandLine().execute(args));
-  }
-
-  @Override
-  public CommandLine commandLine() {
-    return super.commandLine()
-        .setDefaultValueProvider(option -> option.paramLabel().equals("PORT") ? "4420" : null);
+  public Nvme() {
+    port = 4420;
+    seconds = 60;
   }
 
   @Override
   public Integer call() throws IOException {
-    link.require(source == null || Files.isRegularFile(source), "There is no file " + source + ".");
-    link.require(copy == null || !Files.exists(copy), copy + " exists already.");
-    try (Device device = link.open();
-        NvmeHost disk = new NvmeHost(device.newDomain(), namespace, Duration.ofSeconds(60))) {
-      disk.connect(link.address(), subsystem);
+    require(source == null || Files.isRegularFile(source), "There is no file " + source + ".");
+    require(copy == null || !Files.exists(copy), copy + " exists already.");
+    try (Device opened = open();
+        NvmeHost disk = new NvmeHost(opened.newDomain(), namespace, timeout())) {
+      disk.connect(address(), subsystem);
       print("Connected to " + disk);
       if (source != null) {
         try (FileChannel file = FileChannel.open(source)) {
@@ -73,7 +60,7 @@ public final class Nvme extends Console implements Callable<Integer> {
       }
       if (copy != null) {
         try (FileChannel file = FileChannel.open(copy, CREATE_NEW, WRITE)) {
-          disk.read(block, Objects.requireNonNullElse(bytes, disk.bytesFrom(block)), file);
+          disk.read(block, bytes == null ? disk.bytesFrom(block) : bytes, file);
           print("Read " + file.size() + " bytes");
         }
       }

@@ -1,5 +1,6 @@
 package io.pindown.examples.nvme;
 
+import io.pindown.Region;
 import io.pindown.RemoteRegion;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
@@ -21,7 +22,6 @@ final class NvmeCommand {
   private NvmeCommand(String name, int opcode, int target) {
     this.name = name;
     bytes.put(0, (byte) opcode).put(1, HAS_SCATTER_GATHER_LIST).putInt(4, target);
-    bytes.put(39, BUFFER_BY_KEY);
   }
 
   static ByteBuffer littleEndian(MemorySegment memory) {
@@ -57,29 +57,25 @@ final class NvmeCommand {
     return new NvmeCommand("Flush", 0, namespace);
   }
 
-  static NvmeCommand write(int namespace, long block, int count) {
-    return new NvmeCommand("Write at block " + block, 1, namespace).withBlocks(block, count);
-  }
-
-  static NvmeCommand read(int namespace, long block, int count) {
-    return new NvmeCommand("Read at block " + block, 2, namespace).withBlocks(block, count);
+  static NvmeCommand transfer(boolean write, int namespace, long block, long count) {
+    String name = (write ? "Write" : "Read") + " at block " + block;
+    NvmeCommand command = new NvmeCommand(name, write ? 1 : 2, namespace);
+    command.bytes.putLong(40, block);
+    return command.with(48, (int) count - 1);
   }
 
   /** Names the buffer: 8 bytes of address, 3 of length and 4 of key. */
-  void setBuffer(RemoteRegion buffer, boolean invalidate) {
-    bytes.putLong(24, buffer.address()).putInt(32, (int) buffer.length());
-    bytes.putInt(35, (int) buffer.key());
-    bytes.put(39, invalidate ? BUFFER_BY_KEY_TO_INVALIDATE : BUFFER_BY_KEY);
+  NvmeCommand on(Region buffer) {
+    RemoteRegion remote = buffer.remote();
+    bytes.putLong(24, remote.address());
+    return with(32, (int) remote.length()).with(35, (int) remote.key());
   }
 
-  /** Writes it out, with the id that its answer will have. */
-  void copyTo(MemorySegment slot, int id) {
-    slot.copyFrom(MemorySegment.ofBuffer(bytes.putShort(2, (short) id)));
-  }
-
-  private NvmeCommand withBlocks(long block, int count) {
-    bytes.putLong(40, block);
-    return with(48, count - 1);
+  /** Writes it out, with the id that its answer will have. The answer may end the buffer's key. */
+  void copyTo(MemorySegment capsule, int id, boolean invalidate) {
+    boolean hasBuffer = bytes.getInt(32) != 0;
+    bytes.put(39, invalidate && hasBuffer ? BUFFER_BY_KEY_TO_INVALIDATE : BUFFER_BY_KEY);
+    capsule.copyFrom(MemorySegment.ofBuffer(bytes.putShort(2, (short) id)));
   }
 
   private NvmeCommand with(int offset, int value) {

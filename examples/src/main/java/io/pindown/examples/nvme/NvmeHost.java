@@ -1,6 +1,7 @@
 package io.pindown.examples.nvme;
 
 import static io.pindown.examples.nvme.NvmeCommand.littleEndian;
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.pindown.Access;
@@ -12,8 +13,11 @@ import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.nio.channels.FileChannel;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.UUID;
 
 /** A connection to one namespace of a target. For one thread. Close it after any failure. */
@@ -40,7 +44,7 @@ public final class NvmeHost implements AutoCloseable {
   private String model = "";
   private long blocks;
   private int blockBytes;
-  private int commandBytes;
+  private long commandBytes;
 
   /** Prepares to use a namespace. The timeout is for each wait. */
   public NvmeHost(Domain domain, int namespace, Duration timeout) {
@@ -57,8 +61,7 @@ public final class NvmeHost implements AutoCloseable {
     if (subsystem.getBytes(UTF_8).length > MAX_NAME_BYTES) {
       throw new IOException("A subsystem's name has at most " + MAX_NAME_BYTES + " bytes.");
     }
-    admin.connect(target, 0, ANY_CONTROLLER);
-    int controller = join(admin, NvmeCommand.connect(0, ADMIN_DEPTH), subsystem, ANY_CONTROLLER);
+    int controller = join(admin, 0, target, subsystem, ANY_CONTROLLER);
     admin.run(NvmeCommand.setProperty(CONFIGURATION, ENABLED));
     long deadline = System.nanoTime() + timeout.toNanos();
     while ((admin.run(NvmeCommand.getProperty(STATUS)) & 1) == 0) {
@@ -68,51 +71,49 @@ public final class NvmeHost implements AutoCloseable {
     }
     identify();
     admin.run(NvmeCommand.askForOneQueue());
-    io.connect(target, 1, controller);
-    join(io, NvmeCommand.connect(1, DEPTH), subsystem, controller);
+    join(io, 1, target, subsystem, controller);
   }
 
   /** Writes a whole file, from a block on. Its length must be a multiple of the block's. */
   public void write(FileChannel source, long firstBlock) throws IOException {
     long length = source.size();
     checkRange(firstBlock, length);
-    for (long done = 0; done < length; done += commandBytes) {
-      Region buffer = outgoing.allocate(Math.min(commandBytes, length - done));
-      try {
-        for (ByteBuffer rest = buffer.segment().asByteBuffer(); rest.hasRemaining(); ) {
+    for (long done = 0; done < length; done += DEPTH * commandBytes) {
+      try (Region batch = outgoing.allocate(Math.min(DEPTH * commandBytes, length - done))) {
+        for (ByteBuffer rest = batch.segment().asByteBuffer(); rest.hasRemaining(); ) {
           if (source.read(rest, done + rest.position()) < 0) {
             throw new EOFException("The file has become shorter.");
           }
         }
-      } catch (IOException e) {
-        buffer.close();
-        throw e;
+        transfer(true, batch, firstBlock + done / blockBytes);
       }
-      int count = (int) buffer.length() / blockBytes;
-      io.submit(
-          NvmeCommand.write(namespace, firstBlock + done / blockBytes, count), buffer, _ -> {});
     }
-    io.awaitAtMost(0);
     io.run(NvmeCommand.flush(namespace));
   }
 
   /** Reads so many bytes, from a block on, into a file. */
   public void read(long firstBlock, long length, FileChannel target) throws IOException {
     checkRange(firstBlock, length);
-    for (long done = 0; done < length; done += commandBytes) {
-      long position = done;
-      Region buffer = incoming.allocate(Math.min(commandBytes, length - done));
-      int count = (int) buffer.length() / blockBytes;
-      io.submit(
-          NvmeCommand.read(namespace, firstBlock + done / blockBytes, count),
-          buffer,
-          _ -> {
-            for (ByteBuffer rest = buffer.segment().asByteBuffer(); rest.hasRemaining(); ) {
-              target.write(rest, position + rest.position());
-            }
-          });
+    for (long done = 0; done < length; done += DEPTH * commandBytes) {
+      try (Region batch = incoming.allocate(Math.min(DEPTH * commandBytes, length - done))) {
+        transfer(false, batch, firstBlock + done / blockBytes);
+        for (ByteBuffer rest = batch.segment().asByteBuffer(); rest.hasRemaining(); ) {
+          target.write(rest, done + rest.position());
+        }
+      }
     }
-    io.awaitAtMost(0);
+  }
+
+  /** Gives each command a key that opens only its piece of the batch, and ends with the batch. */
+  private void transfer(boolean write, Region batch, long firstBlock) throws IOException {
+    List<NvmeCommand> commands = new ArrayList<>();
+    for (long at = 0; at < batch.length(); at += commandBytes) {
+      long length = Math.min(commandBytes, batch.length() - at);
+      Region piece = (write ? outgoing : incoming).regionOf(batch.segment().asSlice(at, length));
+      long block = firstBlock + at / blockBytes;
+      commands.add(NvmeCommand.transfer(write, namespace, block, length / blockBytes).on(piece));
+    }
+    io.run(commands.toArray(NvmeCommand[]::new));
   }
 
   /** Returns the length of the namespace from a block on. */
@@ -120,25 +121,26 @@ public final class NvmeHost implements AutoCloseable {
     return (blocks - firstBlock) * blockBytes;
   }
 
-  /** Sends Connect, by which a queue joins a controller, and returns that controller. */
-  private int join(CommandQueue queue, NvmeCommand connect, String subsystem, int controller)
+  /**
+   * Connects a queue and sends Connect, by which it joins a controller. Returns that controller.
+   */
+  private int join(
+      CommandQueue queue, int number, InetSocketAddress target, String subsystem, int controller)
       throws IOException {
-    Region names = outgoing.allocate(1024);
-    ByteBuffer data = names.segment().asByteBuffer();
-    data.putLong(0, id.getMostSignificantBits()).putLong(8, id.getLeastSignificantBits());
-    littleEndian(names.segment())
-        .putShort(16, (short) controller)
-        .put(256, subsystem.getBytes(UTF_8))
-        .put(512, ("nqn.2014-08.org.nvmexpress:uuid:" + id).getBytes(UTF_8));
-    int[] given = new int[1];
-    queue.submit(connect, names, result -> given[0] = (int) result & 0xffff);
-    try {
-      queue.awaitAtMost(0);
+    queue.connect(target, number, controller);
+    try (Region names = outgoing.allocate(1024)) {
+      littleEndian(names.segment())
+          .putShort(16, (short) controller)
+          .put(256, subsystem.getBytes(UTF_8))
+          .put(512, ("nqn.2014-08.org.nvmexpress:uuid:" + id).getBytes(UTF_8))
+          .order(ByteOrder.BIG_ENDIAN)
+          .putLong(0, id.getMostSignificantBits())
+          .putLong(8, id.getLeastSignificantBits());
+      return (int) queue.run(NvmeCommand.connect(number, queue.depth()).on(names)) & 0xffff;
     } catch (IOException e) {
-      throw new IOException(
-          e.getMessage() + " Check that it has " + subsystem + ", open to any host.", e);
+      String remedy = " Check that it has " + subsystem + ", open to any host.";
+      throw new IOException(e.getMessage() + remedy, e);
     }
-    return given[0];
   }
 
   private void identify() throws IOException {
@@ -146,7 +148,7 @@ public final class NvmeHost implements AutoCloseable {
     model = UTF_8.decode(controller.slice(24, 40)).toString().trim();
     // The largest transfer is a power of two of pages, and 0 means no limit.
     int pages = controller.get(77);
-    commandBytes = pages > 0 && pages < 5 ? 4096 << pages : MAX_COMMAND_BYTES;
+    commandBytes = pages > 0 && pages < 5 ? 4096L << pages : MAX_COMMAND_BYTES;
 
     ByteBuffer sizes = identity(NvmeCommand.identifyNamespace(namespace));
     int format = 128 + 4 * (sizes.get(26) & 0xf);
@@ -159,22 +161,17 @@ public final class NvmeHost implements AutoCloseable {
   }
 
   private ByteBuffer identity(NvmeCommand identify) throws IOException {
-    MemorySegment copy = MemorySegment.ofArray(new byte[4096]);
-    Region buffer = incoming.allocate(copy.byteSize());
-    admin.submit(identify, buffer, _ -> copy.copyFrom(buffer.segment()));
-    admin.awaitAtMost(0);
-    return littleEndian(copy);
+    try (Region buffer = incoming.allocate(4096)) {
+      admin.run(identify.on(buffer));
+      return littleEndian(MemorySegment.ofArray(buffer.segment().toArray(JAVA_BYTE)));
+    }
   }
 
-  private void checkRange(long firstBlock, long length) throws IOException {
-    if (firstBlock < 0
-        || firstBlock > blocks
-        || length < 0
-        || length % blockBytes != 0
-        || length > bytesFrom(firstBlock)) {
-      throw new IOException(
-          "%d bytes from block %d are not whole blocks inside %s."
-              .formatted(length, firstBlock, this));
+  private void checkRange(long first, long length) throws IOException {
+    boolean inside = first >= 0 && first <= blocks && length >= 0 && length <= bytesFrom(first);
+    if (!inside || length % blockBytes != 0) {
+      String range = length + " bytes from block " + first;
+      throw new IOException(range + " are not whole blocks inside " + this + ".");
     }
   }
 

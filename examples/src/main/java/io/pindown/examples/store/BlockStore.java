@@ -7,18 +7,17 @@ import io.pindown.ConnectOptions;
 import io.pindown.Device;
 import io.pindown.Domain;
 import io.pindown.ListenOptions;
-import io.pindown.Pindown;
+import io.pindown.Peer;
 import io.pindown.Region;
 import io.pindown.RegionPool;
-import io.pindown.examples.common.Console;
-import io.pindown.examples.common.Link;
+import io.pindown.examples.Console;
 import io.pindown.messaging.Messenger;
 import io.pindown.messaging.Tenant;
 import java.io.IOException;
 import java.lang.foreign.Arena;
-import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -26,9 +25,9 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.function.Predicate;
+import java.util.function.BiFunction;
+import java.util.function.Function;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 import picocli.CommandLine.ScopeType;
@@ -37,10 +36,8 @@ import picocli.CommandLine.ScopeType;
 @Command(
     name = "bin/example store",
     description = "Keeps numbered blocks of 64 KiB, which clients read and write by RDMA.")
-@SuppressWarnings("NullAway.Init") // picocli sets the fields
+@SuppressWarnings("NullAway") // picocli sets the field, and results are for blocks in the batch
 public final class BlockStore extends Console {
-  private static final Duration TIMEOUT = Duration.ofSeconds(10);
-
   @Option(
       names = "--tenant",
       paramLabel = "NAME",
@@ -48,10 +45,6 @@ public final class BlockStore extends Console {
       scope = ScopeType.INHERIT,
       description = "Whose blocks these are. A server takes the option once for each tenant.")
   List<String> tenants;
-
-  public static void main(String[] args) {
-    System.exit(new BlockStore().commandLine().execute(args));
-  }
 
   /** Serves each tenant in a domain of its own. A client names its tenant in its greeting. */
   public static InetSocketAddress listen(
@@ -61,12 +54,9 @@ public final class BlockStore extends Console {
       var memory = Arena.ofAuto().allocate((long) blocks * BlockServer.BLOCK_BYTES, 4096);
       tenants.put(name, new Tenant(device.newDomain(), new BlockServer(memory)));
     }
-    return messenger
-        .listen(
-            at,
-            ListenOptions.defaults(),
-            peer -> Optional.ofNullable(tenants.get(new String(peer.greeting(), UTF_8))))
-        .address();
+    Function<Peer, Optional<Tenant>> byGreeting =
+        peer -> Optional.ofNullable(tenants.get(new String(peer.greeting(), UTF_8)));
+    return messenger.listen(at, ListenOptions.defaults(), byGreeting).address();
   }
 
   /** Starts to connect as a tenant. */
@@ -76,110 +66,78 @@ public final class BlockStore extends Console {
     return new BlockClient(messenger.connect(server, options), timeout);
   }
 
-  @Command(description = "Serves until it is stopped.")
-  void serve(
-      @Mixin Link link,
-      @Option(names = "--blocks", defaultValue = "64", description = "For each tenant.") int blocks)
+  @Command(description = "Serves so many blocks for each tenant, until it is stopped.")
+  void serve(@Option(names = "--blocks", paramLabel = "COUNT", defaultValue = "64") int blocks)
       throws IOException, InterruptedException {
-    link.require(blocks >= 1 && blocks <= 1 << 20, "--blocks must be from 1 to 1048576.");
-    InetSocketAddress address = link.address();
-    try (Device device = link.open();
-        Messenger messenger = Messenger.open(device.newDomain())) {
-      int port = listen(messenger, device, address, tenants, blocks).getPort();
-      print(
-          "Serving from %s on %s port %d".formatted(device.name(), address.getHostString(), port));
+    require(blocks >= 1 && blocks <= 1 << 20, "--blocks must be from 1 to 1048576.");
+    try (Device opened = open();
+        Messenger messenger = Messenger.open(opened.newDomain())) {
+      port = listen(messenger, opened, address(), tenants, blocks).getPort();
+      print("Serving from " + opened.name() + " on " + host + " port " + port);
       Thread.sleep(Long.MAX_VALUE);
     }
   }
 
   @Command(description = "Stores a text in each block.")
-  int put(
-      @Mixin Link link, @Parameters(arity = "1..*", paramLabel = "ID=TEXT") Map<Long, String> texts)
+  int put(@Parameters(arity = "1..*", paramLabel = "ID=TEXT") Map<Long, String> texts)
       throws IOException {
-    link.require(
-        texts.values().stream().allMatch(t -> t.getBytes(UTF_8).length < BlockServer.BLOCK_BYTES),
-        "A text must be shorter than a block.");
-    return asClient(link, shell -> shell.put(texts));
+    for (String text : texts.values()) {
+      require(text.getBytes(UTF_8).length < BlockServer.BLOCK_BYTES, "A text must fit in a block.");
+    }
+    return run(
+        texts.keySet(),
+        _ -> " stored",
+        " not stored",
+        (client, blocks) -> {
+          texts.forEach((id, text) -> blocks.get(id).segment().setString(0, text));
+          return client.put(blocks);
+        });
   }
 
   @Command(description = "Prints the text of each block.")
-  int get(@Mixin Link link, @Parameters(arity = "1..*", paramLabel = "ID") List<Long> ids)
-      throws IOException {
-    return asClient(link, shell -> shell.get(ids));
+  int get(@Parameters(arity = "1..*", paramLabel = "ID") List<Long> ids) throws IOException {
+    return run(ids, block -> "=" + block.segment().getString(0), " missing", BlockClient::get);
   }
 
   @Command(description = "Removes blocks.")
-  int evict(@Mixin Link link, @Parameters(arity = "1..*", paramLabel = "ID") List<Long> ids)
-      throws IOException {
-    return asClient(link, shell -> shell.evict(ids));
+  int evict(@Parameters(arity = "1..*", paramLabel = "ID") List<Long> ids) throws IOException {
+    return run(ids, _ -> " evicted", " missing", (client, blocks) -> client.evict(blocks.keySet()));
   }
 
   @Command(description = "Runs a server and a client in one process, as the simulator needs.")
-  void demo(@Parameters(paramLabel = "DEVICE", defaultValue = "sim") String name) {
-    try (Device device = Pindown.load().open(name);
-        Domain domain = device.newDomain();
-        Messenger server = Messenger.open(device.newDomain());
-        Messenger client = Messenger.open(domain)) {
-      InetSocketAddress any = new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
-      Shell shell = new Shell(domain, client, listen(server, device, any, tenants, 4));
-      shell.put(new TreeMap<>(Map.of(1L, "one", 2L, "two")));
-      shell.evict(List.of(1L));
-      shell.get(List.of(1L, 2L));
+  void demo(@Parameters(paramLabel = "DEVICE", defaultValue = "sim") String name)
+      throws IOException {
+    inOneProcess = true;
+    device = name;
+    port = 0;
+    try (Device opened = open();
+        Messenger server = Messenger.open(opened.newDomain())) {
+      port = listen(server, opened, address(), tenants, 4).getPort();
+      put(new TreeMap<>(Map.of(1L, "one", 2L, "two")));
+      evict(List.of(1L));
+      get(List.of(1L, 2L));
     }
   }
 
-  private int asClient(Link link, Predicate<Shell> command) throws IOException {
-    link.require(tenants.size() == 1, "A client has one --tenant.");
-    InetSocketAddress server = link.address();
-    try (Device device = link.open();
-        Domain domain = device.newDomain();
+  /** Runs one batch as a client, prints a line for each block, and returns 0 if all succeeded. */
+  private int run(
+      Collection<Long> ids,
+      Function<Region, String> success,
+      String failure,
+      BiFunction<BlockClient, Map<Long, Region>, Set<Long>> batch)
+      throws IOException {
+    require(tenants.size() == 1, "A client has one --tenant.");
+    try (Device opened = open();
+        Domain domain = opened.newDomain();
+        RegionPool pool = domain.newPool(Access.LOCAL_WRITE);
+        Arena arena = pool.newArena();
         Messenger messenger = Messenger.open(domain)) {
-      return command.test(new Shell(domain, messenger, server)) ? 0 : 1;
-    }
-  }
-
-  /** Runs one batch, prints a line for each block, and returns whether all succeeded. */
-  private final class Shell {
-    private final RegionPool pool;
-    private final BlockClient client;
-
-    Shell(Domain domain, Messenger messenger, InetSocketAddress server) {
-      pool = domain.newPool(Access.LOCAL_WRITE);
-      client = connect(messenger, server, tenants.getFirst(), TIMEOUT);
-    }
-
-    boolean put(Map<Long, String> texts) {
-      try (Arena arena = pool.newArena()) {
-        Map<Long, Region> blocks = allocate(arena, texts.keySet());
-        blocks.forEach((id, block) -> block.segment().setString(0, texts.getOrDefault(id, "")));
-        Set<Long> stored = client.put(blocks);
-        blocks
-            .keySet()
-            .forEach(id -> print(id + (stored.contains(id) ? " stored" : " not stored")));
-        return stored.size() == blocks.size();
-      }
-    }
-
-    boolean get(List<Long> ids) {
-      try (Arena arena = pool.newArena()) {
-        Map<Long, Region> blocks = allocate(arena, ids);
-        Set<Long> found = client.get(blocks);
-        blocks.forEach((id, block) ->
-            print(id + (found.contains(id) ? "=" + block.segment().getString(0) : " missing")));
-        return found.size() == blocks.size();
-      }
-    }
-
-    boolean evict(List<Long> ids) {
-      Set<Long> evicted = client.evict(Set.copyOf(ids));
-      ids.forEach(id -> print(id + (evicted.contains(id) ? " evicted" : " missing")));
-      return evicted.containsAll(ids);
-    }
-
-    private Map<Long, Region> allocate(Arena arena, Iterable<Long> ids) {
       Map<Long, Region> blocks = new LinkedHashMap<>();
       ids.forEach(id -> blocks.put(id, pool.regionOf(arena.allocate(BlockServer.BLOCK_BYTES))));
-      return blocks;
+      Set<Long> done =
+          batch.apply(connect(messenger, address(), tenants.getFirst(), timeout()), blocks);
+      blocks.forEach((id, at) -> print(id + (done.contains(id) ? success.apply(at) : failure)));
+      return done.size() == blocks.size() ? 0 : 1;
     }
   }
 }

@@ -1,6 +1,4 @@
-/**
- * A block store on the messaging module: get, put and eviction, in batches, for several tenants.
- */
+/** A block store on the messaging module: get, put and eviction in batches, for tenants. */
 @NullMarked
 package io.pindown.examples.store;
 

@@ -18,7 +18,7 @@ class ExamplesOnSoftRoceTest {
     ByteArrayOutputStream output = new ByteArrayOutputStream();
     System.setOut(new PrintStream(output, true, StandardCharsets.UTF_8));
     try {
-      AdoptDomain.main(new String[0]);
+      new AdoptDomain().main();
     } finally {
       System.setOut(console);
     }
