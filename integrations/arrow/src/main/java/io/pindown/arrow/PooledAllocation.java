@@ -15,12 +15,11 @@ final class PooledAllocation extends AllocationManager {
   private final Region buffer;
   private final long address;
 
-  private PooledAllocation(
-      BufferAllocator allocator, RegionPool pool, Region buffer, long address) {
+  private PooledAllocation(BufferAllocator allocator, RegionPool pool, Region buffer) {
     super(allocator);
     this.pool = pool;
     this.buffer = buffer;
-    this.address = address;
+    address = buffer.segment().address();
   }
 
   /** Returns a view with a key of its own. A slice would share that of the whole allocation. */
@@ -51,7 +50,7 @@ final class PooledAllocation extends AllocationManager {
       try {
         // Arrow reads and writes by raw address, and never checks that the memory is still there.
         pool.keepMapped(buffer);
-        return new PooledAllocation(allocator, pool, buffer, buffer.segment().address());
+        return new PooledAllocation(allocator, pool, buffer);
       } catch (Throwable e) {
         buffer.close();
         throw e;

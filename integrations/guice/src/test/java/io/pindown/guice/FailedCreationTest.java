@@ -44,6 +44,12 @@ class FailedCreationTest {
     @Inject Broken broken;
   }
 
+  static final class NeedsBrokenStatically {
+    @Inject static Broken broken;
+
+    private NeedsBrokenStatically() {}
+  }
+
   static final class Tolerant {
     @Inject
     Tolerant(Provider<Broken> optional) {
@@ -70,7 +76,9 @@ class FailedCreationTest {
     Module inPrivate = binder -> binder.newPrivateBinder().install(eager);
     Module injected = binder -> binder.requestInjection(new NeedsBroken());
     Module nested = binder -> binder.bind(NeedsBroken.class).asEagerSingleton();
-    for (Module failing : List.of(eager, injected, nested)) {
+    Module statically = binder -> binder.requestStaticInjection(NeedsBrokenStatically.class);
+    Module injectedInPrivate = binder -> binder.newPrivateBinder().install(injected);
+    for (Module failing : List.of(eager, injected, nested, statically, injectedInPrivate)) {
       assertCreationFailsAndCloses(() -> Guice.createInjector(stage, notes, failing, SIM));
       assertCreationFailsAndCloses(() -> Guice.createInjector(stage, notes, SIM, failing));
     }

@@ -7,16 +7,14 @@ import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Tags;
 import io.micrometer.core.instrument.binder.MeterBinder;
 import java.lang.management.ManagementFactory;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.ToDoubleFunction;
-import javax.management.InstanceNotFoundException;
+import java.util.stream.Stream;
 import javax.management.JMException;
-import javax.management.MBeanAttributeInfo;
 import javax.management.MBeanServer;
 import javax.management.MBeanServerDelegate;
 import javax.management.MBeanServerNotification;
@@ -34,18 +32,24 @@ public final class PindownMetrics implements MeterBinder, AutoCloseable {
   private static final Set<String> COUNTERS = Set.of("Hits", "Misses", "Evictions");
 
   private final MBeanServer server = ManagementFactory.getPlatformMBeanServer();
-  private final List<Binding> bindings = new ArrayList<>();
+  private final NotificationListener listener = (notification, _) -> changed(notification);
+
+  /** The meters of each bean, in each registry. */
+  private final Map<MeterRegistry, Map<ObjectName, List<Meter>>> bound = new HashMap<>();
 
   /** Creates a binder. Close it to remove its meters. */
   public PindownMetrics() {}
 
   @Override
   public synchronized void bindTo(MeterRegistry registry) {
-    Binding binding = new Binding(registry);
     try {
-      server.addNotificationListener(MBeanServerDelegate.DELEGATE_NAME, binding, null, null);
-      bindings.add(binding);
-      server.queryNames(new ObjectName(JMX_DOMAIN + ":*"), null).forEach(binding::update);
+      if (bound.isEmpty()) {
+        server.addNotificationListener(MBeanServerDelegate.DELEGATE_NAME, listener, null, null);
+      }
+      var meters = bound.computeIfAbsent(registry, _ -> new HashMap<>());
+      for (ObjectName bean : server.queryNames(new ObjectName(JMX_DOMAIN + ":*"), null)) {
+        update(bean, registry, meters);
+      }
     } catch (JMException e) {
       throw new IllegalStateException("Cannot follow the platform's MBean server.", e);
     }
@@ -53,15 +57,51 @@ public final class PindownMetrics implements MeterBinder, AutoCloseable {
 
   @Override
   public synchronized void close() {
-    while (!bindings.isEmpty()) {
-      Binding binding = bindings.removeLast();
-      List.copyOf(binding.meters.keySet()).forEach(binding::remove);
-      try {
-        server.removeNotificationListener(MBeanServerDelegate.DELEGATE_NAME, binding);
-      } catch (JMException e) {
-        throw new IllegalStateException("Cannot leave the platform's MBean server.", e);
-      }
+    bound.forEach(
+        (registry, meters) -> meters.values().forEach(all -> all.forEach(registry::remove)));
+    bound.clear();
+    try {
+      server.removeNotificationListener(MBeanServerDelegate.DELEGATE_NAME, listener);
+    } catch (JMException _) {
+      // It was not bound.
     }
+  }
+
+  private synchronized void changed(Notification notification) {
+    if (notification instanceof MBeanServerNotification change
+        && change.getMBeanName().getDomain().equals(JMX_DOMAIN)) {
+      bound.forEach((registry, meters) -> update(change.getMBeanName(), registry, meters));
+    }
+  }
+
+  /** Asks the server, since the notifications of two threads can come in either order. */
+  private void update(
+      ObjectName bean, MeterRegistry registry, Map<ObjectName, List<Meter>> meters) {
+    meters.getOrDefault(bean, List.of()).forEach(registry::remove);
+    meters.remove(bean);
+    try {
+      var numbers =
+          Stream.of(server.getMBeanInfo(bean).getAttributes())
+              .filter(it -> it.getType().matches("long|double"));
+      meters.put(bean, numbers.map(it -> add(bean, it.getName(), registry)).toList());
+    } catch (JMException _) {
+      // Its object has closed.
+    }
+  }
+
+  private Meter add(ObjectName bean, String attribute, MeterRegistry registry) {
+    String words = (bean.getKeyProperty("type") + attribute).replaceAll("(?=\\p{Lu})", ".");
+    String name = "pindown" + words.toLowerCase(Locale.ROOT);
+    Tags tags = Tags.empty();
+    for (String key : List.of("device", "domain", "name")) {
+      String value = bean.getKeyProperty(key);
+      tags = tags.and(key, value.startsWith("\"") ? ObjectName.unquote(value) : value);
+    }
+    // Micrometer refers weakly to the object that it measures, and the server stays reachable.
+    ToDoubleFunction<MBeanServer> value = _ -> read(bean, attribute);
+    return COUNTERS.contains(attribute)
+        ? FunctionCounter.builder(name, server, value).tags(tags).register(registry)
+        : Gauge.builder(name, server, value).tags(tags).register(registry);
   }
 
   private double read(ObjectName bean, String attribute) {
@@ -69,66 +109,6 @@ public final class PindownMetrics implements MeterBinder, AutoCloseable {
       return ((Number) server.getAttribute(bean, attribute)).doubleValue();
     } catch (JMException _) {
       return Double.NaN; // Its object has just closed.
-    }
-  }
-
-  /** The meters in one registry, guarded by the binder. */
-  private final class Binding implements NotificationListener {
-    private final MeterRegistry registry;
-    private final Map<ObjectName, List<Meter>> meters = new HashMap<>();
-
-    Binding(MeterRegistry registry) {
-      this.registry = registry;
-    }
-
-    @Override
-    public void handleNotification(Notification notification, Object handback) {
-      if (notification instanceof MBeanServerNotification change
-          && change.getMBeanName().getDomain().equals(JMX_DOMAIN)) {
-        synchronized (PindownMetrics.this) {
-          if (bindings.contains(this)) {
-            update(change.getMBeanName());
-          }
-        }
-      }
-    }
-
-    /** Asks the server, since the notifications of two threads can come in either order. */
-    void update(ObjectName bean) {
-      remove(bean);
-      try {
-        for (MBeanAttributeInfo attribute : server.getMBeanInfo(bean).getAttributes()) {
-          if (attribute.getType().matches("long|double")) {
-            meters
-                .computeIfAbsent(bean, _ -> new ArrayList<>())
-                .add(add(bean, attribute.getName()));
-          }
-        }
-      } catch (InstanceNotFoundException _) {
-        // Its object has closed.
-      } catch (JMException e) {
-        throw new IllegalStateException("Cannot describe " + bean + ".", e);
-      }
-    }
-
-    void remove(ObjectName bean) {
-      meters.getOrDefault(bean, List.of()).forEach(registry::remove);
-      meters.remove(bean);
-    }
-
-    private Meter add(ObjectName bean, String attribute) {
-      String words = (bean.getKeyProperty("type") + attribute).replaceAll("(?=\\p{Lu})", ".");
-      String name = "pindown" + words.toLowerCase(Locale.ROOT);
-      Tags tags = Tags.empty();
-      for (String key : List.of("device", "domain", "name")) {
-        String value = bean.getKeyProperty(key);
-        tags = tags.and(key, value.startsWith("\"") ? ObjectName.unquote(value) : value);
-      }
-      // Micrometer refers weakly to the object that it measures, and the server stays reachable.
-      ToDoubleFunction<MBeanServer> value = _ -> read(bean, attribute);
-      return COUNTERS.contains(attribute)
-          ? FunctionCounter.builder(name, server, value).tags(tags).register(registry)
-          : Gauge.builder(name, server, value).tags(tags).register(registry);
     }
   }
 }
