@@ -44,7 +44,7 @@ final class QueueRace {
   int posted;
   int completed;
   int failed;
-  boolean postedAfterTheClose;
+  private boolean postedAfterTheClose;
   private boolean disconnected;
 
   QueueRace() {
@@ -54,7 +54,7 @@ final class QueueRace {
 
   /**
    * Posts reads into the contested region, and polls, until the region or the queue refuses for
-   * this reason.
+   * this reason. Returns false for another reason, or if a post got past the close.
    *
    * @param receives whether to post receives too. No message comes, so they stay in the device.
    */
@@ -70,27 +70,24 @@ final class QueueRace {
           postedAfterTheClose |= late;
         }
         if (turn % 3 == 0) {
-          poll();
+          queue.poll(this::note, 8);
         }
       }
-      return true;
+      return !postedAfterTheClose;
     } catch (PindownException e) {
       // A post after DISCONNECTED is refused for that, before its region is looked at.
-      return e.reason() == expected || (disconnected && e.reason() == Reason.CONNECTION_LOST);
+      boolean lost = disconnected && e.reason() == Reason.CONNECTION_LOST;
+      return (e.reason() == expected || lost) && !postedAfterTheClose;
     }
   }
 
-  int poll() {
-    return queue.poll(
-        completion -> {
-          if (completion.kind() != WorkCompletion.Kind.DISCONNECTED) {
-            completed++;
-            failed += completion.succeeded() ? 0 : 1;
-          } else {
-            disconnected = true;
-          }
-        },
-        8);
+  private void note(WorkCompletion completion) {
+    if (completion.kind() == WorkCompletion.Kind.DISCONNECTED) {
+      disconnected = true;
+    } else {
+      completed++;
+      failed += completion.succeeded() ? 0 : 1;
+    }
   }
 
   void closeOnceStarted(Runnable close) {
@@ -103,10 +100,7 @@ final class QueueRace {
 
   /** Returns how many operations were posted and never completed. */
   int lost() {
-    int count = 1;
-    while (count > 0) {
-      count = poll();
-    }
+    while (queue.poll(this::note, 8) > 0) {}
     return posted - completed;
   }
 
