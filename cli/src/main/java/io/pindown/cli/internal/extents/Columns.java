@@ -43,9 +43,7 @@ record Columns(
     return cells.stream().anyMatch(cell -> is(LENGTH, cell)) ? ofTitles(cells) : Optional.empty();
   }
 
-  /**
-   * Recognises the header of a list of pages. An unknown title could be a length, so it has none.
-   */
+  /** Recognises the header of a list of pages, with no unknown title: that could be a length. */
   static Optional<Columns> ofPageHeader(List<String> cells) {
     Pattern known = Pattern.compile(ADDRESS + "|" + VIRTUAL + "|" + ROW_NUMBER);
     return cells.stream().allMatch(cell -> is(known, cell)) ? ofTitles(cells) : Optional.empty();
@@ -106,10 +104,8 @@ record Columns(
           "Both '%s' and '%s' could be the %s. Rename or remove one.",
           found.get(0), found.get(1), name);
     }
-    return found.stream()
-        .findFirst()
-        .map(cell ->
-            new Column(
-                cells.indexOf(cell), name, title(cell).replaceFirst("^" + titles + "$", "$1")));
+    Optional<String> title = found.stream().findFirst();
+    String notation = title.map(Columns::title).orElse("").replaceFirst("^" + titles + "$", "$1");
+    return title.map(cell -> new Column(cells.indexOf(cell), name, notation));
   }
 }
