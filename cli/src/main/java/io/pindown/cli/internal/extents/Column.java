@@ -42,6 +42,10 @@ record Column(int index, String name, String notation) {
     if (GROUPED.matcher(text).matches() || (bytes && text.matches("[1-9]\\d{0,2}\\.\\d{3}"))) {
       text = text.replaceAll("\\D", "");
     }
+    // Pages are no fraction of a KiB, but 12.288 may as well count thousands of bytes as of KiB.
+    if (notation.startsWith("k") && text.matches("[1-9]\\d{0,2}\\.(?!000)\\d{3}")) {
+      throw Failures.mistake("'%s' is ambiguous. Write whole KiB, with no separator.", cell);
+    }
     text = text.replaceFirst("^(\\d+),(\\d\\d?)(?!\\d|,)", "$1.$2");
     return Sizes.parse(!bytes && text.matches("[^a-zA-Z]*") ? text + " " + notation : text);
   }

@@ -64,6 +64,7 @@ class ExtentsTest {
           address,length                       | no extent
           address,length/0x1000,12,288         | Line 2: '288' is beyond the last column
           address;size KiB/0x1000;12,288       | ambiguous
+          address;size KiB/0x1000;2.048        | Line 2: '2.048' is ambiguous
           0x1000,4K/#REF!,4K                   | Line 2: '#REF!' is not
           address,length//6.98E+10,4096        | Line 3: The spreadsheet has rounded the address
           address,length/-,KiB/0x1000,4        | Line 2
