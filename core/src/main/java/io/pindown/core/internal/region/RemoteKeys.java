@@ -6,6 +6,7 @@ import io.pindown.PindownException;
 import io.pindown.RegisterOptions;
 import io.pindown.RemoteRegion;
 import io.pindown.core.internal.call.DriverFailures;
+import io.pindown.core.internal.telemetry.DomainMonitor;
 import io.pindown.core.management.LiveRegion;
 import io.pindown.ffi.internal.os.LightLock;
 import io.pindown.spi.DriverKey;
@@ -35,6 +36,11 @@ final class RemoteKeys {
   private final Registration registration;
   private final DomainRegistrations domain;
   private final RegionRequest request;
+  private final DomainMonitor monitor;
+
+  // The first byte, as the local key and as granted keys know it.
+  private final long iova;
+  private final long remoteAddress;
 
   /** The driver's registration, if it can grant keys. */
   private final @Nullable GrantingRegion granting;
@@ -56,6 +62,9 @@ final class RemoteKeys {
     this.registration = registration;
     this.domain = domain;
     this.request = registration.request();
+    this.monitor = domain.monitor();
+    this.iova = request.iova();
+    this.remoteAddress = registration.remoteAddressOf(iova);
     this.granting = driver instanceof GrantingRegion region ? region : null;
     this.inTable = granting != null && domain.capabilities().keys() == Capabilities.Keys.TABLE;
   }
@@ -67,7 +76,7 @@ final class RemoteKeys {
     if (known != null) {
       return known;
     }
-    long offset = address - request.iova();
+    long offset = address - iova;
     try {
       return lockAndFind(region, view, offset, length);
     } catch (PindownException e) {
@@ -145,7 +154,7 @@ final class RemoteKeys {
       all = swept;
       nextSweep = FIRST_SWEEP + 2 * swept.size();
     }
-    RemoteKey key = new RemoteKey(this, offset, domain.monitor().now());
+    RemoteKey key = new RemoteKey(this, offset, monitor.now());
     all.add(key);
     return key;
   }
@@ -168,7 +177,7 @@ final class RemoteKeys {
       String operation = "make a remote key for " + registration;
       throw domain.device.explainIfLost(operation, DriverFailures.wrap(operation, e));
     }
-    long address = registration.remoteAddressOf(request.iova() + key.offset);
+    long address = remoteAddress + key.offset;
     if (granted == null) {
       SecondRegistration second =
           new SecondRegistration(exactRequest(key.offset, length), registration.openDmaBuf());
@@ -188,7 +197,7 @@ final class RemoteKeys {
     RegisterOptions options = request.options();
     Capabilities device = domain.capabilities();
     if (options.iova().isPresent()) {
-      options = options.withIova(request.iova() + offset);
+      options = options.withIova(iova + offset);
     } else if (device.reusesKeys() && device.iovas() && !inTable) {
       // The key's value may be that of a closed region, so its addresses must not be.
       options = options.withIova(FreshIovas.PROCESS.next(address, length, domain.device.pageSize));
