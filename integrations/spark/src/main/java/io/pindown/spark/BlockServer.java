@@ -144,12 +144,12 @@ final class BlockServer extends NoOpRpcHandler implements AutoCloseable {
     Message locate(Locate request) throws RdmaFailure {
       long number = leaseNumbers.incrementAndGet();
       List<Region> buffers = new ArrayList<>();
-      Future<?> expiry = control.eventLoop().schedule(this::expire, maxLeaseNanos, NANOSECONDS);
       Message answer = null;
       try {
         answer = locator.locate(request, number, buffers);
         return answer;
       } finally {
+        Future<?> expiry = control.eventLoop().schedule(this::expire, maxLeaseNanos, NANOSECONDS);
         leases.put(number, new Lease(buffers, expiry));
         if (closed || !(answer instanceof Located)) {
           release(number);

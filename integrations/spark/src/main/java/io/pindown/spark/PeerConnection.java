@@ -79,7 +79,9 @@ final class PeerConnection {
     } catch (RdmaFailure e) {
       throw end(e);
     } catch (RuntimeException e) {
-      String what = "The data path to executor " + executorId + " carries nothing";
+      String what =
+          "The data path to executor %s carries nothing (check the firewall and %s)"
+              .formatted(executorId, Settings.DEVICE);
       throw end(new RdmaFailure(FallbackReason.PEER_UNAVAILABLE, what, e));
     }
   }

@@ -103,7 +103,7 @@ class CleanUpTest extends WithTwoNodes {
     nodes.start(SIM, SIM, Settings.TIMEOUT + "=200ms");
     try (BareReader reader = takeALease()) {
       nodes.assertNothingIsHeld();
-      assertThat(reader.client.isActive()).isFalse();
+      Eventually.until(() -> !reader.client.isActive());
     }
   }
 

@@ -136,6 +136,7 @@ class SecurityTest extends WithTwoNodes {
         SIM, SIM, Stream.concat(Stream.of(settings), Stream.of(ALLOW)).toArray(String[]::new));
     nodes.assertFetches(blocks);
     assertThat(reader("rdmaBytes")).isEqualTo(100);
+    nodes.assertNothingIsHeld();
   }
 
   private void assertNothingIsServed() throws IOException {
