@@ -305,6 +305,17 @@ class FallbackTest extends WithTwoNodes {
   }
 
   @Test
+  void aReaderDoesNotWaitForMemoryThatItsOwnFetchHoldsUnderALimit() throws IOException {
+    // The one registration is a receive slab, which is too small for the block.
+    nodes.start(SIM, SIM + "&maxRegions=1", Settings.TIMEOUT + "=1d");
+
+    nodes.assertFetches(nodes.write(0, 0, 3 * MIB));
+
+    assertThat(reader("fallbackBlocks.noMemory")).isEqualTo(1);
+    nodes.assertNothingIsHeld();
+  }
+
+  @Test
   void pushMergedChunksGoToSparksClient() throws IOException {
     nodes.start(SIM, SIM);
     byte[] bytes = nodes.write(0, 0, 100).get("shuffle_0_0_0");
