@@ -17,6 +17,7 @@ import java.time.Duration;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.FutureTask;
 import javax.net.ssl.SSLException;
 import org.jspecify.annotations.Nullable;
 
@@ -39,38 +40,30 @@ final class Dialer {
     attempt = new Attempt(end, () -> givenUp.complete(true));
   }
 
-  /** Connects on another thread. */
-  void start() {
-    try {
-      THREADS.execute(() -> {
-        try {
-          connect(() -> {});
-        } catch (PindownException _) {
-          // The work queue reports it.
-        }
-      });
-    } catch (OutOfMemoryError e) {
-      end.setUpFailed(failure(Reason.OUT_OF_MEMORY, Handshakes.describe(e), e));
-    }
-  }
-
   void connect(@Nullable Runnable onReported) {
     try {
       Outgoing wire = end.handshakes().dial(listener, options);
       var _ = givenUp.thenRun(wire::close);
       attempt.establish(wire.connect(attempt, deadline), wire, onReported);
-    } catch (IOException | RuntimeException e) {
-      throw fail(explain(e));
-    } catch (Error e) {
-      var _ = fail(explain(e));
-      throw e;
+    } catch (IOException | RuntimeException | Error e) {
+      PindownException why = explain(e);
+      givenUp.complete(true);
+      end.setUpFailed(why);
+      if (e instanceof Error error) {
+        throw error;
+      }
+      throw why;
     }
   }
 
-  private PindownException fail(PindownException why) {
-    givenUp.complete(true);
-    end.setUpFailed(why);
-    return why;
+  /** Connects on another thread. */
+  void start() {
+    try {
+      // The work queue reports a failure.
+      THREADS.execute(new FutureTask<>(() -> connect(() -> {}), null));
+    } catch (OutOfMemoryError e) {
+      end.setUpFailed(failure(Reason.OUT_OF_MEMORY, Handshakes.describe(e), e));
+    }
   }
 
   private PindownException explain(Throwable e) {

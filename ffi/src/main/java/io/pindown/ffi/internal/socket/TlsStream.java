@@ -25,10 +25,6 @@ import javax.net.ssl.SSLPeerUnverifiedException;
  */
 final class TlsStream extends ByteStream {
 
-  private static final int RECORD_HEADER = 5;
-  private static final int FIRST_RECORD_TYPE = 20;
-  private static final int LAST_RECORD_TYPE = 23;
-
   /** How many records' worth of output may wait for a peer that asks for answers and reads none. */
   private static final int MAX_UNSENT_RECORDS = 4;
 
@@ -49,6 +45,9 @@ final class TlsStream extends ByteStream {
   private final ByteBuffer received;
   private final ByteBuffer decrypted;
   private ByteBuffer unsent;
+
+  /** Whether {@link #received} is known to hold no whole record. */
+  private boolean starved = true;
 
   private boolean ended;
 
@@ -148,37 +147,27 @@ final class TlsStream extends ByteStream {
 
   /** Decrypts the next record, and returns false if no whole one has come. */
   private boolean decryptRecord() throws IOException {
-    while (!hasWholeRecord()) {
-      if (!receive()) {
-        return false;
+    while (!starved || receive()) {
+      Status status;
+      try {
+        status = engine.unwrap(received, decrypted.clear()).getStatus();
+      } finally {
+        decrypted.flip();
+      }
+      starved = status == Status.BUFFER_UNDERFLOW || !received.hasRemaining();
+      if (status == Status.OK) {
+        answer();
+        return true;
+      }
+      if (status == Status.CLOSED) {
+        ended = true;
+        break;
+      }
+      if (status == Status.BUFFER_OVERFLOW || received.remaining() == received.capacity()) {
+        throw new SSLException("the peer sent a malformed TLS record");
       }
     }
-    SSLEngineResult result;
-    try {
-      result = engine.unwrap(received, decrypted.clear());
-    } finally {
-      decrypted.flip();
-    }
-    switch (result.getStatus()) {
-      case OK -> answer();
-      case CLOSED -> ended = true;
-      default -> throw new SSLException("the peer sent a malformed TLS record");
-    }
-    return !ended;
-  }
-
-  /** What is too long or of no known type counts too, so that the engine refuses it at once. */
-  private boolean hasWholeRecord() {
-    int body = received.remaining() - RECORD_HEADER;
-    if (body < 0) {
-      return false;
-    }
-    int type = received.get(received.position());
-    int length = received.getChar(received.position() + RECORD_HEADER - Character.BYTES);
-    return body >= length
-        || RECORD_HEADER + length > received.capacity()
-        || type < FIRST_RECORD_TYPE
-        || type > LAST_RECORD_TYPE;
+    return false;
   }
 
   private boolean receive() throws IOException {
@@ -212,7 +201,7 @@ final class TlsStream extends ByteStream {
 
   @Override
   public boolean hasBufferedInput() {
-    return decrypted.hasRemaining() || ended || hasWholeRecord();
+    return decrypted.hasRemaining() || ended || !starved;
   }
 
   @Override

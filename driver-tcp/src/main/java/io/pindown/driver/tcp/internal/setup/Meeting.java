@@ -59,7 +59,7 @@ public final class Meeting implements AutoCloseable {
 
   private MeetingAddress own() {
     if (own == null) {
-      own = over ? point.unreachable() : point.join(this);
+      own = point.join(this);
     }
     return own;
   }

@@ -46,11 +46,6 @@ public final class MeetingPoint implements AutoCloseable {
     this.connectTimeout = connectTimeout;
   }
 
-  /** Returns the address of an endpoint that no longer takes calls. */
-  MeetingAddress unreachable() {
-    return new MeetingAddress(new InetSocketAddress(host, 0), UUID.randomUUID());
-  }
-
   synchronized MeetingAddress join(Meeting meeting) {
     UUID token = UUID.randomUUID();
     if (port == null) {
