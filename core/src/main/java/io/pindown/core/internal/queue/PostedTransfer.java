@@ -4,6 +4,7 @@ import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.Transfer;
 import io.pindown.core.internal.connect.Waits;
+import java.lang.invoke.ConstantBootstraps;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.time.Duration;
@@ -17,15 +18,9 @@ import org.jspecify.annotations.Nullable;
 
 /** One operation of an endpoint, as its user sees it. */
 final class PostedTransfer extends Outcome implements Transfer {
-  private static final VarHandle DONE;
-
-  static {
-    try {
-      DONE = MethodHandles.lookup().findVarHandle(PostedTransfer.class, "done", boolean.class);
-    } catch (ReflectiveOperationException e) {
-      throw new ExceptionInInitializerError(e);
-    }
-  }
+  private static final VarHandle DONE =
+      ConstantBootstraps.fieldVarHandle(
+          MethodHandles.lookup(), "done", VarHandle.class, PostedTransfer.class, boolean.class);
 
   final QueueEndpoint endpoint;
 

@@ -1,5 +1,6 @@
 package io.pindown.core.internal.queue;
 
+import java.lang.invoke.ConstantBootstraps;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.util.concurrent.locks.LockSupport;
@@ -31,15 +32,9 @@ abstract class QueueLock {
    */
   private static final int LONGEST_NAP = 100;
 
-  private static final VarHandle HOLDER;
-
-  static {
-    try {
-      HOLDER = MethodHandles.lookup().findVarHandle(QueueLock.class, "holder", long.class);
-    } catch (ReflectiveOperationException e) {
-      throw new ExceptionInInitializerError(e);
-    }
-  }
+  private static final VarHandle HOLDER =
+      ConstantBootstraps.fieldVarHandle(
+          MethodHandles.lookup(), "holder", VarHandle.class, QueueLock.class, long.class);
 
   /** The id of the thread that holds the lock, {@link #FREE} or {@link #ABANDONED}. */
   volatile long holder;

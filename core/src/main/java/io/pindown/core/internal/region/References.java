@@ -1,5 +1,6 @@
 package io.pindown.core.internal.region;
 
+import java.lang.invoke.ConstantBootstraps;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.util.Map;
@@ -23,17 +24,12 @@ public abstract class References {
   /** A region that has been held this often is worth {@link LocalHolds}. */
   private static final int BUSY = 16;
 
-  private static final VarHandle COUNT;
-  private static final VarHandle LOCAL;
-
-  static {
-    try {
-      COUNT = MethodHandles.lookup().findVarHandle(References.class, "count", long.class);
-      LOCAL = MethodHandles.lookup().findVarHandle(References.class, "local", LocalHolds.class);
-    } catch (ReflectiveOperationException e) {
-      throw new ExceptionInInitializerError(e);
-    }
-  }
+  private static final VarHandle COUNT =
+      ConstantBootstraps.fieldVarHandle(
+          MethodHandles.lookup(), "count", VarHandle.class, References.class, long.class);
+  private static final VarHandle LOCAL =
+      ConstantBootstraps.fieldVarHandle(
+          MethodHandles.lookup(), "local", VarHandle.class, References.class, LocalHolds.class);
 
   /** The registration that contains the region. */
   public final Registration registration;

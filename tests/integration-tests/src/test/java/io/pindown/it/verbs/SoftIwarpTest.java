@@ -2,13 +2,18 @@ package io.pindown.it.verbs;
 
 import static io.pindown.it.verbs.Link.WAIT;
 import static io.pindown.it.verbs.Link.assertSameBytes;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pindown.Admission;
 import io.pindown.Endpoint;
+import io.pindown.EndpointOptions;
 import io.pindown.Listener;
 import io.pindown.Region;
 import io.pindown.Transfer;
+import io.pindown.WorkQueue;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -25,6 +30,17 @@ class SoftIwarpTest extends IwarpContract {
   @Override
   String host() {
     return "192.0.2.2";
+  }
+
+  /** Each takes two pages of mappings, so one would start at the page that the provider refuses. */
+  @Test
+  void aQueueTakesAHundredShallowConnections() {
+    EndpointOptions shallow =
+        EndpointOptions.defaults().withSendQueueDepth(1).withReceiveQueueDepth(1);
+    try (WorkQueue queue = link.domain.newWorkQueue()) {
+      assertThat(Stream.generate(() -> queue.newConnection(shallow)).limit(100))
+          .allMatch(made -> made.nativeHandle().isPresent());
+    }
   }
 
   @ParameterizedTest

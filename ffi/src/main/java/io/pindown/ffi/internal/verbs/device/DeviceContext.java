@@ -22,6 +22,7 @@ import java.util.stream.IntStream;
  *
  * @param limits what the device reported when it was opened
  * @param mlx5 the way to create queue pairs, if this is an mlx5 device
+ * @param spacer an unused {@code ibv_cq} in a Soft-iWARP context of ours, or else NULL
  * @param borrowed whether its owner has opened it and will close it
  */
 public record DeviceContext(
@@ -31,9 +32,16 @@ public record DeviceContext(
     Provider provider,
     Optional<Mlx5Direct> mlx5,
     DeviceEvents events,
+    MemorySegment spacer,
     boolean borrowed)
     implements AutoCloseable {
   private static final int EIO = 5;
+
+  /**
+   * Soft-iWARP's provider takes page 144 of a context's mappings for "no mapping", and so fails to
+   * create any queue that starts there. A completion queue of this size, made first, covers it.
+   */
+  private static final int SPACER_ENTRIES = 1 << 15;
 
   /** Opens a device of a list that is still open. */
   public static DeviceContext open(ListedDevice device) {
@@ -60,8 +68,12 @@ public record DeviceContext(
       DeviceLimits limits = DeviceLimits.query(handle);
       Provider provider = Provider.of(device, limits);
       Optional<Mlx5Direct> mlx5 = provider == Provider.MLX5 ? Mlx5Direct.find() : Optional.empty();
+      MemorySegment spacer =
+          limits.softIwarp() && !borrowed
+              ? Verbs.createCq(handle, SPACER_ENTRIES, MemorySegment.NULL)
+              : MemorySegment.NULL;
       DeviceEvents events = new DeviceEvents(handle);
-      return new DeviceContext(device, handle, limits, provider, mlx5, events, borrowed);
+      return new DeviceContext(device, handle, limits, provider, mlx5, events, spacer, borrowed);
     } catch (ErrnoException e) {
       throw Verbs.failure(Reason.DEVICE_ERROR, "open " + device.name(), e, "");
     }
@@ -179,6 +191,9 @@ public record DeviceContext(
     try {
       events.close();
     } finally {
+      if (spacer.address() != 0) {
+        var _ = verbs_h.ibv_destroy_cq(spacer);
+      }
       if (!borrowed) {
         // It frees the context whatever it returns.
         var _ = verbs_h.ibv_close_device(handle);
