@@ -43,7 +43,7 @@ abstract class QueueLock {
   @Nullable Throwable thrown;
 
   /** One waiting thread. Others delay for it, or a thread that polls in a loop would starve it. */
-  private volatile @Nullable Thread waiter;
+  volatile @Nullable Thread waiter;
 
   /** Makes the state sound after an Error in the middle of a change. It may be repeated. */
   abstract void recover(Error error);
@@ -84,7 +84,9 @@ abstract class QueueLock {
     try {
       for (int tries = 0; !tryLock(self, current, tries); tries++) {
         if (tries < SPINS) {
-          waiter = waiter == null ? current : waiter;
+          if (waiter == null) {
+            waiter = current;
+          }
           Thread.onSpinWait();
         } else {
           waiter = current;

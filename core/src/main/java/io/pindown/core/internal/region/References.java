@@ -37,6 +37,7 @@ public abstract class References {
   /**
    * The upper half has a bit for the first handle and counts the others. The lower counts holds.
    */
+  @SuppressWarnings("UnusedVariable") // read through COUNT
   private long count = FIRST_HANDLE;
 
   private volatile @Nullable LocalHolds local;
