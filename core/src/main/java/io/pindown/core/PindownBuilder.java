@@ -19,18 +19,14 @@ public final class PindownBuilder {
   private final List<Driver> drivers = new ArrayList<>();
   private final List<Path> pluginFolders = new ArrayList<>();
   private final boolean installed;
-  private ForkProtection fork;
-  private boolean leakTracking;
-  private Consumer<String> onLeak;
-  private boolean jmx;
+  private final Settings defaults = Settings.fromSystemProperties();
+  private ForkProtection fork = defaults.fork();
+  private boolean leakTracking = defaults.leakTracking();
+  private Consumer<String> onLeak = defaults.onLeak();
+  private boolean jmx = defaults.jmx();
 
   private PindownBuilder(boolean installed) {
     this.installed = installed;
-    Settings defaults = Settings.fromSystemProperties();
-    fork = defaults.fork();
-    leakTracking = defaults.leakTracking();
-    onLeak = defaults.onLeak();
-    jmx = defaults.jmx();
   }
 
   /**

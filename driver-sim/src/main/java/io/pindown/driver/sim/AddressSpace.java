@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * that is an error and not a crash. A system without the file gets plain copies.
  */
 final class AddressSpace {
-  private static final boolean HAS_MAPS = !Mapping.all().isEmpty();
+  private static final boolean HAS_MAPS = !Mapping.overlapping(0, -1).isEmpty();
 
   // Not a FileChannel, which closes for good when a thread that uses it is interrupted.
   private static final @Nullable RandomAccessFile FILE = openFile();

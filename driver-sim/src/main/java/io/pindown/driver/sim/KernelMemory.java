@@ -10,7 +10,6 @@ import io.pindown.spi.RegionRequest;
 import java.lang.foreign.MemorySegment;
 import java.util.Optional;
 import java.util.function.Function;
-import org.jspecify.annotations.Nullable;
 
 /** Real pins. Bytes move through the pin, not the mapping, so a stale registration shows. */
 final class KernelMemory extends Memory {
@@ -48,8 +47,7 @@ final class KernelMemory extends Memory {
   /** Tries all that a device will do, since a sandbox may allow a ring and refuse its use. */
   private boolean probe() {
     long size = Libc.pageSize();
-    int flags = Libc.MAP_PRIVATE | Libc.MAP_ANONYMOUS;
-    long page = Libc.mmap(0, size, Libc.PROT_READ | Libc.PROT_WRITE, flags, -1, 0);
+    long page = Libc.mapAnonymous(size, 0);
     try {
       KernelPins.Pin pin = pins.pin(page, size);
       pin.write(0, MemorySegment.ofArray(new byte[1]));
@@ -74,7 +72,7 @@ final class KernelMemory extends Memory {
   Pages pin(long address, long length, boolean writable) {
     try {
       // Java allocates the object before it evaluates the pin, so a full heap leaks none.
-      return new RealPages(pins, address, pins.pin(address, length));
+      return new RealPages(pins.pin(address, length));
     } catch (ErrnoException e) {
       // io_uring pins only for writing. What is at least readable is read through its mapping.
       boolean refused =
@@ -88,7 +86,7 @@ final class KernelMemory extends Memory {
 
   @Override
   Pages onDemand(long address) {
-    return new RealPages(pins, address, null);
+    return new RealPages(pins.unpinned(address));
   }
 
   @Override
@@ -96,16 +94,10 @@ final class KernelMemory extends Memory {
     pins.close();
   }
 
-  /** Without a pin, they are whatever is mapped at the address. */
-  private record RealPages(KernelPins pins, long address, KernelPins.@Nullable Pin pin)
-      implements Pages {
+  private record RealPages(KernelPins.Pin pin) implements Pages {
     @Override
     public void copy(long offset, MemorySegment burst, Direction direction) {
-      if (pin == null && direction == Direction.TO_MEMORY) {
-        pins.writeMapped(address + offset, burst);
-      } else if (pin == null) {
-        pins.readMapped(address + offset, burst);
-      } else if (direction == Direction.TO_MEMORY) {
+      if (direction == Direction.TO_MEMORY) {
         pin.write(offset, burst);
       } else {
         pin.read(offset, burst);
@@ -119,9 +111,7 @@ final class KernelMemory extends Memory {
 
     @Override
     public void release() {
-      if (pin != null) {
-        pin.release();
-      }
+      pin.release();
     }
   }
 }

@@ -46,13 +46,12 @@ record Machine(
   /** The hugetlb pages of the pool's size, if that size is offered. */
   record HugePages(String thpMode, boolean offered, long total, long free, List<Limit> limits) {
     static HugePages inspect() {
-      OptionalLong total = Proc.number(Hugetlb.SYSFS_FOLDER + "/nr_hugepages");
-      long promised = Proc.number(Hugetlb.SYSFS_FOLDER + "/resv_hugepages").orElse(0);
+      OptionalLong total = Proc.number(Hugetlb.countFile(Hugetlb.PAGE_SIZE));
       return new HugePages(
           TransparentHugePages.mode(),
           total.isPresent(),
           total.orElse(0),
-          Proc.number(Hugetlb.SYSFS_FOLDER + "/free_hugepages").orElse(0) - promised,
+          Hugetlb.free(Hugetlb.PAGE_SIZE),
           Cgroups.hugetlb(Hugetlb.PAGE_SIZE));
     }
   }
@@ -68,7 +67,7 @@ record Machine(
   static Machine inspect(Pindown pindown) {
 
     VerbsReport verbs = VerbsReport.take();
-    Optional<KernelVersion> kernel = KernelVersion.current();
+    String kernel = KernelVersion.CURRENT.release();
     Map<String, Capabilities> adapters = adapters(pindown);
     Map<String, Integer> nodes = new TreeMap<>();
     adapters.forEach(
@@ -77,10 +76,7 @@ record Machine(
         Libc.unavailable(),
         verbs,
         Memlock.current(),
-        new Fork(
-            kernel.map(KernelVersion::release).orElse(""),
-            kernel.isPresent() && ProcessMemory.get().copiesPinnedPagesAtFork(),
-            VerbsTracker.isOn()),
+        new Fork(kernel, ProcessMemory.get().copiesPinnedPagesAtFork(), VerbsTracker.isOn()),
         HugePages.inspect(),
         tryIoUring(pindown),
         Proc.sysctl("kernel.io_uring_disabled").orElse(0),

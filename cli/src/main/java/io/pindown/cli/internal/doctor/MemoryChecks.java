@@ -106,7 +106,7 @@ record MemoryChecks(Machine machine, DoctorReport report) {
       finding.kubernetes("request more hugepages-2Mi in the pod's limits");
     } else {
       long count = pages.total() + (1 << 30) / Hugetlb.PAGE_SIZE;
-      String file = Hugetlb.SYSFS_FOLDER + "/nr_hugepages";
+      String file = Hugetlb.countFile(Hugetlb.PAGE_SIZE);
       String echo = "'echo " + count + " > " + file + "'";
       finding
           .shell(enable + ", or reserve 1 GiB in pages of " + size + " with " + echo)

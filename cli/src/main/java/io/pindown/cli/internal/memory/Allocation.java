@@ -10,6 +10,7 @@ import io.pindown.cli.internal.output.Terminal;
 import io.pindown.cli.internal.output.Words;
 import io.pindown.ffi.internal.os.Cgroups;
 import io.pindown.ffi.internal.os.Frames;
+import io.pindown.ffi.internal.os.Hugetlb;
 import io.pindown.ffi.internal.os.Libc;
 import io.pindown.ffi.internal.os.Proc;
 import io.pindown.ffi.internal.os.RawMemory;
@@ -112,8 +113,7 @@ public final class Allocation {
     try {
       return map(count * huge, Libc.MAP_HUGETLB, arena);
     } catch (ErrnoException _) {
-      long free =
-          Proc.meminfo("HugePages_Free").orElse(0) - Proc.meminfo("HugePages_Rsvd").orElse(0);
+      long free = Hugetlb.free(huge);
       long wanted = Proc.meminfo("HugePages_Total").orElse(0) + Math.max(0, count - free);
       String remedy = "As root: sysctl vm.nr_hugepages=" + wanted + ". Or use --pages thp.";
       throw cannot(pages, Words.number(free) + " are free. " + remedy);
@@ -122,8 +122,7 @@ public final class Allocation {
 
   /** Maps memory until the arena closes. */
   private static long map(long length, int moreFlags, Arena arena) {
-    int flags = Libc.MAP_PRIVATE | Libc.MAP_ANONYMOUS | moreFlags;
-    long address = Libc.mmap(0, length, Libc.PROT_READ | Libc.PROT_WRITE, flags, -1, 0);
+    long address = Libc.mapAnonymous(length, moreFlags);
     RawMemory.onClose(arena.scope(), () -> Libc.munmap(address, length));
     return address;
   }

@@ -13,10 +13,8 @@ public final class TransparentHugePages {
 
   /** Returns always, madvise or never; or absent where the kernel has no such setting. */
   public static String mode() {
-    return Proc.lines(FOLDER + "enabled").stream()
-        .findFirst()
-        .map(line -> line.replaceAll(".*\\[|].*", ""))
-        .orElse("absent");
+    String modes = Proc.text(FOLDER + "enabled");
+    return modes.isEmpty() ? "absent" : modes.replaceAll(".*\\[|].*", "");
   }
 
   /** Returns whether a program that asks for them gets them in this mode. */

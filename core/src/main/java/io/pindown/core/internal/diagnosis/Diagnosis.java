@@ -1,5 +1,6 @@
 package io.pindown.core.internal.diagnosis;
 
+import static io.pindown.core.internal.diagnosis.FailedCall.firstCause;
 import static io.pindown.spi.ErrnoException.EAGAIN;
 import static io.pindown.spi.ErrnoException.EFAULT;
 import static io.pindown.spi.ErrnoException.EINVAL;
@@ -14,13 +15,11 @@ import io.pindown.DmaBuf;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.core.internal.call.DriverFailures;
-import io.pindown.ffi.internal.os.IoUringException;
 import io.pindown.ffi.internal.os.Libc;
 import io.pindown.ffi.internal.os.ProcessMemory;
 import io.pindown.spi.ErrnoException;
 import io.pindown.spi.RegionRequest;
 import io.pindown.spi.Sizes;
-import java.util.Optional;
 
 /**
  * Finds the cause of a failed registration. The kernel says ENOMEM for five unrelated things and
@@ -39,25 +38,21 @@ public record Diagnosis(
 
   /** Explains a failure to register host memory. */
   public PindownException explain(ErrnoException failure, RegionRequest request) {
-    Optional<Explanation> found =
-        switch (failure.errno()) {
-          case ENOMEM, EAGAIN, ENOSPC ->
-              deviceLimit(failure).or(() -> processLimit(failure, request));
-          case EFAULT, EINVAL, EOPNOTSUPP -> badMemory(failure, request);
-          case EPERM -> kernelPins() ? ProcessLimits.noMemlockAtAll() : Optional.empty();
-          default -> Optional.empty();
-        };
-    return found.orElseGet(() -> byNumberAlone(failure)).failure(operation(request), failure);
+    FailedCall call = registering(request, failure);
+    return firstCause(() -> check(call, request), () -> byNumberAlone(call));
   }
 
   /** Explains a failure to register a dma-buf; {@code operation} follows "Cannot". */
   public PindownException explain(ErrnoException failure, String operation, DmaBuf buffer) {
-    Optional<Explanation> found =
-        switch (failure.errno()) {
-          case ENOMEM, EAGAIN, ENOSPC -> deviceLimit(failure);
-          default -> DmaBufFaults.find(failure, buffer);
+    FailedCall call = new FailedCall(operation, failure);
+    Runnable checks =
+        () -> {
+          switch (failure.errno()) {
+            case ENOMEM, EAGAIN, ENOSPC -> checkDevice(call);
+            default -> DmaBufFaults.check(call, buffer);
+          }
         };
-    return found.orElseGet(() -> byNumberAlone(failure)).failure(operation, failure);
+    return firstCause(checks, () -> byNumberAlone(call));
   }
 
   /**
@@ -68,85 +63,88 @@ public record Diagnosis(
   public PindownException withMappingsCounted(PindownException explained, RegionRequest request) {
     boolean unsure =
         explained.reason() == Reason.TABLE_LIMIT || explained.reason() == Reason.OUT_OF_MEMORY;
-    return unsure && kernelPins() && explained.getCause() instanceof ErrnoException failure
-        ? ProcessLimits.mapCountIfReached()
-            .map(explanation -> explanation.failure(operation(request), failure))
-            .orElse(explained)
+    return unsure
+            && kernelPins()
+            && explained.getCause() instanceof ErrnoException failure
+            && ProcessLimits.isAtMapCount()
+        ? ProcessLimits.mapCount(registering(request, failure))
         : explained;
   }
 
   /** Explains a refused MADV_DONTFORK, in the process's own memory or in a simulated one. */
   public static PindownException explainAdvice(
       int errno, long address, long length, boolean ownMemory) {
-    ErrnoException failure = new ErrnoException("madvise(MADV_DONTFORK)", errno);
-    Explanation explanation;
+    String operation = "protect %s at 0x%x from fork".formatted(Sizes.format(length), address);
+    FailedCall call =
+        new FailedCall(operation, new ErrnoException("madvise(MADV_DONTFORK)", errno));
     if (ownMemory && Libc.unavailable().isPresent()) {
-      explanation = new Explanation(Reason.UNAVAILABLE, Libc.unavailable().orElseThrow() + ".");
-    } else if (errno == EAGAIN) {
-      // madvise reports a mapping that it could not split as EAGAIN, to tell it from a hole.
-      explanation = ProcessLimits.mapCount();
-    } else if (errno == ENOMEM) {
-      Optional<Explanation> hole =
-          ownMemory ? new MemoryFaults(address, length).hole() : Optional.empty();
-      explanation = hole.orElse(MemoryFaults.SOME_HOLE);
-    } else {
-      explanation =
-          new Explanation(
-              Reason.UNPINNABLE,
-              failure.getMessage()
-                  + ". Register memory from an Arena or a pool, or open the device with fork=off"
-                  + " if the process never forks.");
+      return call.because(Reason.UNAVAILABLE, "%s.", Libc.unavailable().orElseThrow());
     }
-    return explanation.failure(
-        "protect %s at 0x%x from fork".formatted(Sizes.format(length), address), failure);
+    if (errno == ENOMEM) {
+      Runnable checks = ownMemory ? new MemoryFaults(call, address, length)::checkHoles : () -> {};
+      return firstCause(checks, () -> MemoryFaults.hole(call, "part of the range is not mapped"));
+    }
+    // madvise reports a mapping that it could not split as EAGAIN, to tell it from a hole.
+    return errno == EAGAIN
+        ? ProcessLimits.mapCount(call)
+        : call.remedy(
+            Reason.UNPINNABLE,
+            "Register memory from an Arena or a pool, or open the device with fork=off if the"
+                + " process never forks.");
   }
 
-  /**
-   * Explains why a driver could not open a device, or create a domain, a queue or a connection.
-   *
-   * @param operation follows "Cannot"
-   */
+  /** Explains a failure to open a device, or to create a domain, a queue or a connection. */
   public static PindownException explainCreation(
       String operation, String device, boolean hardware, boolean opening, Throwable thrown) {
     Throwable cause = thrown instanceof PindownException ? thrown.getCause() : thrown;
     if (hardware && cause instanceof ErrnoException e && e.errno() == EAGAIN) {
-      return ProcessLimits.cgroup(device, opening, e).failure(operation, e);
+      return ProcessLimits.cgroup(new FailedCall(operation, e), device, opening);
     }
     if (thrown instanceof ErrnoException e && e.errno() == ENOMEM) {
       String remedy =
           "Close other endpoints or domains, ask for shorter queues, or raise the memlock limit"
               + " (ulimit -l), which queues count against too.";
-      return Explanation.of(Reason.OUT_OF_MEMORY, e, remedy).failure(operation, e);
+      return new FailedCall(operation, e).remedy(Reason.OUT_OF_MEMORY, remedy);
     }
     return DriverFailures.wrap(operation, thrown);
   }
 
-  private String operation(RegionRequest request) {
-    return "register " + request + " on " + device;
+  private FailedCall registering(RegionRequest request, ErrnoException failure) {
+    return new FailedCall("register " + request + " on " + device, failure);
   }
 
-  private Optional<Explanation> deviceLimit(ErrnoException failure) {
+  private void check(FailedCall call, RegionRequest request) {
+    int errno = call.cause().errno();
+    if (errno == ENOMEM || errno == EAGAIN || errno == ENOSPC) {
+      checkDevice(call);
+      if (kernelPins()) {
+        ProcessLimits.checkMemlock(call, request, pinnedBytes);
+        if (!isMapped(request)) {
+          new MemoryFaults(call, request.address(), request.length()).checkHoles();
+        }
+        ProcessLimits.checkSystemMemory(call, request.length());
+      }
+    } else if (errno == EPERM && kernelPins()) {
+      ProcessLimits.checkMemlockAboveZero(call);
+    } else if ((errno == EFAULT || errno == EINVAL || errno == EOPNOTSUPP)
+        && capabilities.pinning() != Pinning.SCRIPTED) {
+      boolean write = request.access().includes(Access.LOCAL_WRITE);
+      new MemoryFaults(call, request.address(), request.length()).checkAll(write);
+    }
+  }
+
+  private void checkDevice(FailedCall call) {
     if (liveRegions >= capabilities.maxRegions()) {
-      return Explanation.found(
+      throw call.because(
           Reason.KEY_LIMIT,
           "the device has no free key: it allows %d registrations and holds %d. Close regions, or"
               + " use a pool or a few large regions in place of many small ones.",
           capabilities.maxRegions(),
           liveRegions);
     }
-    return failure.errno() == EAGAIN && kernelPins() && !(failure instanceof IoUringException)
-        ? Optional.of(ProcessLimits.cgroup(device, false, failure))
-        : Optional.empty();
-  }
-
-  private Optional<Explanation> processLimit(ErrnoException failure, RegionRequest request) {
-    if (!kernelPins()) {
-      return Optional.empty();
+    if (call.cause().errno() == EAGAIN && kernelPins() && !call.isIoUring()) {
+      throw ProcessLimits.cgroup(call, device, false);
     }
-    boolean ioUring = failure instanceof IoUringException;
-    return ProcessLimits.memlock(request, pinnedBytes, ioUring)
-        .or(() -> isMapped(request) ? Optional.empty() : faults(request).hole())
-        .or(() -> ProcessLimits.systemMemory(request.length(), ioUring));
   }
 
   /** One system call, which avoids reading the list of mappings. */
@@ -156,71 +154,44 @@ public record Diagnosis(
         && Libc.isMapped(start, request.address() + request.length() - start);
   }
 
-  private Explanation noRoomOnDevice(ErrnoException failure) {
-    return new Explanation(
-        Reason.TABLE_LIMIT,
-        ("the device has no free key, or no room for the translation table (%s, and no limit of the process is"
-                + " reached). This process holds %d registrations of %s on it; others share its"
-                + " tables and keys. Close regions, register in slices, or use huge pages.")
-            .formatted(failure.getMessage(), liveRegions, Sizes.format(pinnedBytes)));
-  }
-
-  private Optional<Explanation> badMemory(ErrnoException failure, RegionRequest request) {
-    if (capabilities.pinning() == Pinning.SCRIPTED) {
-      return Optional.empty();
-    }
-    MemoryFaults faults = faults(request);
-    boolean write = request.access().includes(Access.LOCAL_WRITE);
-    Optional<Explanation> found = faults.hole().or(() -> faults.protection(write));
-    if (failure.errno() == EINVAL) {
-      return found.or(faults::splitHugePage);
-    }
-    // Older io_uring says EOPNOTSUPP for a file; from verbs it is about the rights or options.
-    boolean aboutPages = failure.errno() == EFAULT || failure instanceof IoUringException;
-    return aboutPages ? found.or(() -> faults.unpinnable(write)) : found;
-  }
-
-  private Explanation byNumberAlone(ErrnoException failure) {
-    return switch (failure.errno()) {
-      case ENOMEM, EAGAIN, ENOSPC -> noRoomOnDevice(failure);
+  private PindownException byNumberAlone(FailedCall call) {
+    return switch (call.cause().errno()) {
+      case ENOMEM, EAGAIN, ENOSPC ->
+          call.because(
+              Reason.TABLE_LIMIT,
+              "the device has no free key, or no room for the translation table (%s, and no limit"
+                  + " of the process is reached). This process holds %d registrations of %s on it;"
+                  + " others share its tables and keys. Close regions, register in slices, or use"
+                  + " huge pages.",
+              call.cause().getMessage(),
+              liveRegions,
+              Sizes.format(pinnedBytes));
       case EFAULT ->
-          Explanation.of(
+          call.remedy(
               Reason.UNMAPPED,
-              failure,
               "Check that all of the range is mapped with these rights, and that no other thread"
                   + " frees it meanwhile."
                   + MemoryFaults.IF_ON_GPU);
       case EINVAL ->
-          Explanation.of(
+          call.remedy(
               Reason.INVALID_ARGUMENT,
-              failure,
               "The device refuses this length, IOVA or set of rights; Device.capabilities() tells"
                   + " what it takes, and dmesg may say more.");
       case EOPNOTSUPP ->
-          Explanation.of(
-              Reason.UNSUPPORTED,
-              failure,
-              "The device lacks one of these rights or options: ask for less.");
+          call.remedy(
+              Reason.UNSUPPORTED, "The device lacks one of these rights or options: ask for less.");
       case EPERM ->
-          Explanation.of(
+          call.remedy(
               Reason.UNAVAILABLE,
-              failure,
               "The memlock limit is not the cause: look for a seccomp, SELinux or AppArmor policy.");
       case EMFILE ->
-          Explanation.of(
-              Reason.UNAVAILABLE,
-              failure,
-              "The process has too many open files: raise 'ulimit -n'.");
-      default ->
-          Explanation.of(Reason.DEVICE_ERROR, failure, "The kernel's log (dmesg) may say why.");
+          call.remedy(
+              Reason.UNAVAILABLE, "The process has too many open files: raise 'ulimit -n'.");
+      default -> call.remedy(Reason.DEVICE_ERROR, "The kernel's log (dmesg) may say why.");
     };
   }
 
   private boolean kernelPins() {
     return capabilities.pinning() == Pinning.KERNEL;
-  }
-
-  private static MemoryFaults faults(RegionRequest request) {
-    return new MemoryFaults(request.address(), request.length());
   }
 }

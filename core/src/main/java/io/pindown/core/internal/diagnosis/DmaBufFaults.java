@@ -6,7 +6,6 @@ import io.pindown.ffi.internal.os.Proc;
 import io.pindown.spi.ErrnoException;
 import io.pindown.spi.Sizes;
 import java.util.List;
-import java.util.Optional;
 
 /** What can be wrong with a dma-buf, as far as the kernel's description of its descriptor tells. */
 final class DmaBufFaults {
@@ -16,20 +15,18 @@ final class DmaBufFaults {
 
   private DmaBufFaults() {}
 
-  static Optional<Explanation> find(ErrnoException failure, DmaBuf buffer) {
-    return switch (failure.errno()) {
-      case ErrnoException.EOPNOTSUPP, EPROTONOSUPPORT, ENOSYS ->
-          Optional.of(
-              Explanation.of(
-                  Reason.UNSUPPORTED,
-                  failure,
-                  "The device's kernel driver cannot register a dma-buf, or the exporter cannot"
-                      + " share this one with it. That needs Linux 5.12 and an adapter such as"
-                      + " ConnectX or EFA; otherwise copy through memory from a pool."));
-      case EBADF, ErrnoException.EINVAL, ErrnoException.EFAULT ->
-          Optional.of(new Explanation(Reason.INVALID_ARGUMENT, badArgument(failure, buffer)));
-      default -> Optional.empty();
-    };
+  static void check(FailedCall call, DmaBuf buffer) {
+    int errno = call.cause().errno();
+    if (errno == ErrnoException.EOPNOTSUPP || errno == EPROTONOSUPPORT || errno == ENOSYS) {
+      throw call.remedy(
+          Reason.UNSUPPORTED,
+          "The device's kernel driver cannot register a dma-buf, or the exporter cannot share this"
+              + " one with it. That needs Linux 5.12 and an adapter such as ConnectX or EFA;"
+              + " otherwise copy through memory from a pool.");
+    }
+    if (errno == EBADF || errno == ErrnoException.EINVAL || errno == ErrnoException.EFAULT) {
+      throw call.because(Reason.INVALID_ARGUMENT, "%s", badArgument(call.cause(), buffer));
+    }
   }
 
   private static String badArgument(ErrnoException failure, DmaBuf buffer) {

@@ -47,7 +47,7 @@ public sealed class Dispatcher implements Pindown permits InstalledPindown {
 
   @Override
   public List<DeviceInfo> devices() {
-    return List.copyOf(new Survey(catalog, catalog.loaded()).devices());
+    return List.copyOf(new Survey(catalog, _ -> true).devices());
   }
 
   @Override
@@ -107,7 +107,7 @@ public sealed class Dispatcher implements Pindown permits InstalledPindown {
       Claim byName = new Claim(device.toLowerCase(Locale.ROOT), "", Claim.Rank.SOFTWARE);
       return List.of(new Offer(namesake.getFirst(), byName));
     }
-    List<Offer> simulated = new Survey(catalog, namesake).claimsOn(device);
+    List<Offer> simulated = new Survey(catalog, namesake::contains).claimsOn(device);
     if (!simulated.isEmpty() && !simulated.getFirst().isHardware()) {
       return simulated;
     }
@@ -165,18 +165,15 @@ public sealed class Dispatcher implements Pindown permits InstalledPindown {
     String operation = "adopt a domain of " + offer.name();
     Driver.Adoption adoption =
         DriverFailures.call(operation, () -> offer.source().driver().adopt(ibvPd, catalog));
-    OpenDevice device;
+    OpenDevice device = null;
     try {
       device = new OpenDevice(offer, adoption.device(), settings);
-
-    } catch (RuntimeException | Error e) {
-      DriverFailures.closeQuietly("give back a domain", adoption.domain());
-      throw closeAfter(e, operation, adoption.device());
-    }
-    try {
       return device.adopt(adoption.domain(), options);
     } catch (RuntimeException | Error e) {
-      throw closeAfter(e, operation, device);
+      if (device == null) {
+        DriverFailures.closeQuietly("give back a domain", adoption.domain());
+      }
+      throw closeAfter(e, operation, device == null ? adoption.device() : device);
     }
   }
 
@@ -193,12 +190,10 @@ public sealed class Dispatcher implements Pindown permits InstalledPindown {
       }
     }
     if (offers.isEmpty()) {
+      String what = "driver that can adopt 0x%x".formatted(ibvPd.address());
       throw failure != null
           ? failure
-          : survey()
-              .notFound(
-                  "driver that can adopt 0x%x, which must be a live struct ibv_pd*"
-                      .formatted(ibvPd.address()));
+          : survey().notFound(what + ", which must be a live struct ibv_pd*");
     }
     return offers.stream().min(Offer.BEST_FIRST).orElseThrow();
   }
@@ -245,8 +240,7 @@ public sealed class Dispatcher implements Pindown permits InstalledPindown {
 
   /** Looks for devices with the drivers that need not be named. */
   private Survey survey() {
-    return new Survey(
-        catalog, catalog.loaded().stream().filter(driver -> !driver.opensByNameOnly()).toList());
+    return new Survey(catalog, driver -> !driver.opensByNameOnly());
   }
 
   @Override

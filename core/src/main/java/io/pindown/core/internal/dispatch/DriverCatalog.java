@@ -25,6 +25,7 @@ import java.util.ServiceConfigurationError;
 import java.util.ServiceLoader;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Supplier;
 import java.util.jar.JarFile;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -89,13 +90,8 @@ public final class DriverCatalog implements DriverContext {
   List<DriverInfo> reports() {
     List<DriverInfo> reports = new ArrayList<>();
     for (Loaded each : loaded.values()) {
-      reports.add(
-          new DriverReport(
-              each.name,
-              each.description,
-              true,
-              each.hasModel,
-              () -> new Survey(this, List.of(each)).problemOf(each)));
+      Supplier<Optional<String>> problem = () -> new Survey(this, each::equals).problemOf(each);
+      reports.add(new DriverReport(each.name, each.description, true, each.hasModel, problem));
     }
     for (Refused each : refused) {
       reports.add(
@@ -146,9 +142,8 @@ public final class DriverCatalog implements DriverContext {
     for (Class<?> type : seen) {
       List<URL> copies = loader.resources(type.getName().replace('.', '/') + ".class").toList();
       if (loader.equals(type.getClassLoader()) && copies.size() > 1) {
-        refuse(
-            type.getName(),
-            copies.get(1) + " is a duplicate of " + copies.getFirst() + ", which is used");
+        String why = copies.get(1) + " is a duplicate of " + copies.getFirst() + ", which is used";
+        refuse(type.getName(), why);
       }
     }
   }
@@ -184,9 +179,8 @@ public final class DriverCatalog implements DriverContext {
         }
       } catch (ServiceConfigurationError | LinkageError | RuntimeException e) {
         failures++;
-        refuse(
-            who,
-            e.getCause() == null ? String.valueOf(e) : e.getMessage() + " (" + e.getCause() + ")");
+        Throwable cause = e.getCause();
+        refuse(who, cause == null ? e.toString() : e.getMessage() + " (" + cause + ")");
       }
     }
   }

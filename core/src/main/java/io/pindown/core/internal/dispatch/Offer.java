@@ -7,17 +7,15 @@ import io.pindown.spi.Claim;
 import java.util.Comparator;
 import java.util.List;
 
-/** A claim, with the driver that made it. */
-record Offer(Loaded source, Claim claim) implements DeviceInfo {
+/** A claim on a device, with the driver that made it. */
+record Offer(Loaded source, String name, String description, Claim.Rank rank, List<Port> ports)
+    implements DeviceInfo {
   /** The order of competing claims, which {@link Claim} states. */
   static final Comparator<Offer> BEST_FIRST =
-      Comparator.comparing((Offer offer) -> offer.claim.rank())
-          .reversed()
-          .thenComparing(Offer::driver);
+      Comparator.comparing(Offer::rank).reversed().thenComparing(Offer::driver);
 
-  @Override
-  public String name() {
-    return claim.device();
+  Offer(Loaded source, Claim claim) {
+    this(source, claim.device(), claim.description(), claim.rank(), claim.ports());
   }
 
   @Override
@@ -26,28 +24,17 @@ record Offer(Loaded source, Claim claim) implements DeviceInfo {
   }
 
   @Override
-  public String description() {
-    return claim.description();
-  }
-
-  @Override
   public boolean isHardware() {
-    return claim.rank().compareTo(Claim.Rank.GENERIC) >= 0;
-  }
-
-  @Override
-  public List<Port> ports() {
-    return claim.ports();
+    return rank.compareTo(Claim.Rank.GENERIC) >= 0;
   }
 
   /** Returns whether the driver reports ports, and none of them is active. */
   boolean isKnownToBeDown() {
-    return !ports().isEmpty()
-        && ports().stream().noneMatch(port -> port.state() == Port.State.ACTIVE);
+    return !ports.isEmpty() && ports.stream().noneMatch(port -> port.state() == Port.State.ACTIVE);
   }
 
   @Override
   public String toString() {
-    return name() + " (" + driver() + ": " + description() + ")";
+    return name + " (" + driver() + ": " + description + ")";
   }
 }

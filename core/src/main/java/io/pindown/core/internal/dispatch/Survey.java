@@ -10,6 +10,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 
 /** What some drivers find at one moment. A driver that throws has found nothing. */
@@ -18,9 +19,9 @@ final class Survey {
   private final List<Offer> offers = new ArrayList<>();
   private final Map<String, String> problems = new LinkedHashMap<>();
 
-  Survey(DriverCatalog catalog, List<Loaded> drivers) {
+  Survey(DriverCatalog catalog, Predicate<Loaded> asked) {
     this.catalog = catalog;
-    for (Loaded driver : drivers) {
+    for (Loaded driver : catalog.loaded().stream().filter(asked).toList()) {
       try {
         Discovery found = driver.driver().discover(catalog);
         found.claims().forEach(claim -> offers.add(new Offer(driver, claim)));
@@ -59,16 +60,11 @@ final class Survey {
   PindownException notFound(String what) {
     List<Offer> devices = devices();
     StringBuilder message = new StringBuilder("There is no " + what + ". ");
+    String names = devices.stream().map(Offer::name).collect(Collectors.joining(", "));
     if (catalog.loaded().isEmpty()) {
       message.append("No driver is installed: depend on io.pindown:pindown-all.");
     } else {
-      message
-          .append("Devices: ")
-          .append(
-              devices.isEmpty()
-                  ? "none"
-                  : devices.stream().map(Offer::name).collect(Collectors.joining(", ")))
-          .append('.');
+      message.append("Devices: " + (devices.isEmpty() ? "none" : names) + ".");
       catalog.loaded().stream()
           .filter(Loaded::opensByNameOnly)
           .forEach(driver -> message.append(" Those of " + driver.name() + " are opened by name."));

@@ -116,9 +116,7 @@ final class SlabMemory {
   }
 
   private void mmap(long length, int flags) {
-    int protection = Libc.PROT_READ | Libc.PROT_WRITE;
-    mappedAddress =
-        Libc.mmap(0, length, protection, Libc.MAP_PRIVATE | Libc.MAP_ANONYMOUS | flags, -1, 0);
+    mappedAddress = Libc.mapAnonymous(length, flags);
     mappedLength = length;
   }
 

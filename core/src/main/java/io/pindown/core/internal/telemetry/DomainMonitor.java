@@ -5,7 +5,6 @@ import io.pindown.RegionPool;
 import io.pindown.core.management.CacheMXBean;
 import io.pindown.core.management.DomainMXBean;
 import io.pindown.core.management.PoolMXBean;
-import java.util.Collection;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
@@ -26,17 +25,17 @@ public final class DomainMonitor {
   }
 
   /** One bean, and how to take it out of JMX if it is there. */
-  record Part(Class<?> type, String name, Object bean, @Nullable Runnable unregister) {
-    /** Returns Domain, Cache, Pool or Queue. */
-    String kind() {
-      return kindOf(type);
-    }
-  }
+  record Part(
+      DomainMonitor domain,
+      Class<?> type,
+      String name,
+      Object bean,
+      @Nullable AutoCloseable listing) {}
 
   final String device;
   final String name;
   final boolean jmx;
-  private final Map<Object, Part> parts = new ConcurrentHashMap<>();
+  final Map<Object, Part> parts = new ConcurrentHashMap<>();
 
   /** Creates a monitor, which shows nothing until {@link #open}. */
   public DomainMonitor(String device, Optional<String> name, boolean jmx) {
@@ -50,6 +49,7 @@ public final class DomainMonitor {
     return name.orElseGet(() -> kind + "-" + NUMBERS.incrementAndGet());
   }
 
+  /** Returns Domain, Cache, Pool or Queue. */
   static String kindOf(Class<?> type) {
     return type.getSimpleName().replace("MXBean", "");
   }
@@ -78,8 +78,8 @@ public final class DomainMonitor {
   /** Shows any object through a bean, until it is removed. */
   public <T> void add(Object object, Class<T> type, String partName, T bean) {
     try {
-      Runnable unregister = jmx ? Jmx.register(this, type, partName, bean) : null;
-      parts.put(object, new Part(type, partName, bean, unregister));
+      AutoCloseable listing = jmx ? Jmx.register(this, type, partName, bean) : null;
+      parts.put(object, new Part(this, type, partName, bean, listing));
     } catch (Throwable e) {
       Telemetry.cannot("register an MXBean", device, e);
     }
@@ -89,8 +89,8 @@ public final class DomainMonitor {
   public void remove(Object object) {
     try {
       Part part = parts.remove(object);
-      if (part != null && part.unregister != null) {
-        part.unregister.run();
+      if (part != null && part.listing != null) {
+        part.listing.close();
       }
       if (part != null && part.bean instanceof Sampled sampled && Telemetry.isRecording()) {
         sampled.sample();
@@ -104,10 +104,6 @@ public final class DomainMonitor {
   public void close() {
     parts.keySet().forEach(this::remove);
     Sampler.remove(this);
-  }
-
-  Collection<Part> parts() {
-    return parts.values();
   }
 
   private record CacheBean(RegionCache cache) implements CacheMXBean {

@@ -2,77 +2,39 @@ package io.pindown.core.internal.telemetry;
 
 import io.pindown.DeviceEvent;
 import io.pindown.PindownException;
-import io.pindown.core.internal.telemetry.Telemetry.Described;
 import io.pindown.core.management.LiveRegion;
-import io.pindown.spi.RegionRequest;
 import jdk.jfr.Category;
 import jdk.jfr.DataAmount;
 import jdk.jfr.Description;
 import jdk.jfr.Event;
-import jdk.jfr.FlightRecorder;
 import jdk.jfr.Label;
 import jdk.jfr.MemoryAddress;
 import jdk.jfr.Name;
 import jdk.jfr.StackTrace;
 
-/** The Flight Recorder events. Their names and fields are API. */
+/**
+ * The Flight Recorder events. Their names and fields are API. Loading an event's class starts up
+ * much of the recorder, so make one only if {@link Telemetry#isRecording()}.
+ */
 final class FlightEvents {
   private FlightEvents() {}
-
-  /**
-   * Loading an event class starts up much of the recorder, so none is loaded until the recorder
-   * runs.
-   */
-  static boolean isRecorderStarted() {
-    return FlightRecorder.isInitialized();
-  }
-
-  static Object startRegistration() {
-    Registered event = new Registered();
-    event.begin();
-    return event;
-  }
-
-  static void registered(Object started, DomainMonitor domain, Described region) {
-    ((Registered) started).finish(domain, region.describe());
-  }
-
-  static void deregistered(DomainMonitor domain, Described region) {
-    new Deregistered().finish(domain, region.describe());
-  }
-
-  static void evicted(String device, RegionRequest request, String cause) {
-    Evicted event = new Evicted();
-    event.cause = cause;
-    event.finish(device, request.address(), request.length());
-  }
-
-  static void failed(String device, long address, long length, PindownException failure) {
-    Failed event = new Failed();
-    event.reason = failure.reason().name();
-    event.message = String.valueOf(failure.getMessage());
-    event.finish(device, address, length);
-  }
-
-  static void deviceEvent(DeviceEvent change) {
-    DeviceChanged event = new DeviceChanged();
-    event.device = change.device();
-    event.kind = change.kind().name();
-    event.port = change.port().orElse(0);
-    event.commit();
-  }
 
   @Name("io.pindown.DeviceEvent")
   @Label("Device Event")
   @Category("Pindown")
   @StackTrace(false)
   static final class DeviceChanged extends Event {
-    String device = "";
-
-    String kind = "";
+    String device;
+    String kind;
 
     @Description("0 if the event concerns the whole device")
     int port;
+
+    DeviceChanged(DeviceEvent change) {
+      device = change.device();
+      kind = change.kind().name();
+      port = change.port().orElse(0);
+    }
   }
 
   @Category("Pindown")
@@ -118,14 +80,22 @@ final class FlightEvents {
   @Name("io.pindown.Eviction")
   @Label("Cache Eviction")
   static final class Evicted extends RangeEvent {
-    String cause = "";
+    String cause;
+
+    Evicted(String cause) {
+      this.cause = cause;
+    }
   }
 
   @Name("io.pindown.Failure")
   @Label("Failed Registration")
   static final class Failed extends RangeEvent {
-    String reason = "";
+    String reason;
+    String message;
 
-    String message = "";
+    Failed(PindownException failure) {
+      reason = failure.reason().name();
+      message = String.valueOf(failure.getMessage());
+    }
   }
 }

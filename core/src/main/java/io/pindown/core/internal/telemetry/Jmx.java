@@ -3,6 +3,7 @@ package io.pindown.core.internal.telemetry;
 import java.lang.management.ManagementFactory;
 import javax.management.InstanceAlreadyExistsException;
 import javax.management.JMException;
+import javax.management.MBeanServer;
 import javax.management.ObjectName;
 import javax.management.StandardMBean;
 
@@ -11,32 +12,20 @@ final class Jmx {
   private Jmx() {}
 
   /** Returns what unregisters the bean. A name that is taken gets #2, #3 and so on. */
-  static <T> Runnable register(DomainMonitor domain, Class<T> type, String name, T bean)
+  static <T> AutoCloseable register(DomainMonitor domain, Class<T> type, String name, T bean)
       throws JMException {
+    MBeanServer server = ManagementFactory.getPlatformMBeanServer();
+    String stem =
+        "io.pindown:type=%s,device=%s,domain=%s,name="
+            .formatted(DomainMonitor.kindOf(type), value(domain.device), value(domain.name));
     for (int copy = 1; ; copy++) {
-      ObjectName unique =
-          new ObjectName(
-              "io.pindown:type=%s,device=%s,domain=%s,name=%s"
-                  .formatted(
-                      DomainMonitor.kindOf(type),
-                      value(domain.device),
-                      value(domain.name),
-                      value(copy == 1 ? name : name + "#" + copy)));
+      ObjectName unique = new ObjectName(stem + value(copy == 1 ? name : name + "#" + copy));
       try {
-        ManagementFactory.getPlatformMBeanServer()
-            .registerMBean(new StandardMBean(bean, type, true), unique);
-        return () -> unregister(unique);
+        server.registerMBean(new StandardMBean(bean, type, true), unique);
+        return () -> server.unregisterMBean(unique);
       } catch (InstanceAlreadyExistsException _) {
         // Try the next number.
       }
-    }
-  }
-
-  private static void unregister(ObjectName name) {
-    try {
-      ManagementFactory.getPlatformMBeanServer().unregisterMBean(name);
-    } catch (JMException e) {
-      Telemetry.cannot("unregister " + name, e);
     }
   }
 

@@ -43,22 +43,18 @@ final class PeriodicEvents implements FlightRecorderListener {
   }
 
   private static void recordRegions() {
-    for (DomainMonitor domain : Sampler.domains()) {
-      for (Part part : domain.parts()) {
-        if (part.bean() instanceof DomainMXBean bean) {
-          bean.listRegions().forEach(region -> new Live().finish(domain, region));
-        }
+    for (Part part : Sampler.parts(true)) {
+      if (part.bean() instanceof DomainMXBean bean) {
+        bean.listRegions().forEach(region -> new Live().finish(part.domain(), region));
       }
     }
   }
 
   private static void recordGauges() {
-    for (DomainMonitor domain : Sampler.domains()) {
-      for (Part part : domain.parts()) {
-        for (Method getter : part.type().getMethods()) {
-          if (getter.getReturnType().isPrimitive()) {
-            record(domain, part, getter);
-          }
+    for (Part part : Sampler.parts(true)) {
+      for (Method getter : part.type().getMethods()) {
+        if (getter.getReturnType().isPrimitive()) {
+          record(part.domain(), part, getter);
         }
       }
     }
@@ -69,7 +65,7 @@ final class PeriodicEvents implements FlightRecorderListener {
       Gauge event = new Gauge();
       event.device = domain.device;
       event.domain = domain.name;
-      event.type = part.kind();
+      event.type = DomainMonitor.kindOf(part.type());
       event.name = part.name();
       event.attribute = getter.getName().substring("get".length());
       event.value = ((Number) getter.invoke(part.bean())).doubleValue();

@@ -34,8 +34,12 @@ final class Sampler {
     DOMAINS.remove(domain);
   }
 
-  static synchronized List<DomainMonitor> domains() {
-    return List.copyOf(DOMAINS);
+  /** Returns all beans, or only those that are in JMX. */
+  static synchronized List<Part> parts(boolean all) {
+    return DOMAINS.stream()
+        .filter(domain -> all || domain.jmx)
+        .flatMap(domain -> domain.parts.values().stream())
+        .toList();
   }
 
   static synchronized void setRecording(boolean any) {
@@ -50,9 +54,9 @@ final class Sampler {
     }
   }
 
-  /** Returns the domains to sample. If there is none, the thread must end. */
-  private static synchronized List<DomainMonitor> nextRound() {
-    List<DomainMonitor> shown = DOMAINS.stream().filter(each -> recording || each.jmx).toList();
+  /** Returns the beans to look at. If there is none, the thread must end. */
+  private static synchronized List<Part> nextRound() {
+    List<Part> shown = parts(recording);
     running = !shown.isEmpty();
     return shown;
   }
@@ -60,13 +64,11 @@ final class Sampler {
   private static void run() {
     for (boolean more = true; more; LockSupport.parkNanos(PERIOD_NANOS)) {
       try {
-        List<DomainMonitor> shown = nextRound();
+        List<Part> shown = nextRound();
         more = !shown.isEmpty();
-        for (DomainMonitor domain : shown) {
-          for (Part part : domain.parts()) {
-            if (part.bean() instanceof Sampled sampled) {
-              sampled.sample();
-            }
+        for (Part part : shown) {
+          if (part.bean() instanceof Sampled sampled) {
+            sampled.sample();
           }
         }
       } catch (Throwable e) {

@@ -7,6 +7,7 @@ import io.pindown.spi.RegionRequest;
 import java.lang.System.Logger;
 import java.lang.System.Logger.Level;
 import java.util.concurrent.atomic.AtomicBoolean;
+import jdk.jfr.FlightRecorder;
 import org.jspecify.annotations.Nullable;
 
 /** The core's log, named {@code io.pindown}, and its Flight Recorder events. */
@@ -72,7 +73,7 @@ public final class Telemetry {
   /** Records that a port changed its state, or that a device was lost. */
   public static void deviceEvent(DeviceEvent event) {
     if (isRecording()) {
-      FlightEvents.deviceEvent(event);
+      new FlightEvents.DeviceChanged(event).commit();
     }
     LOG.log(event.kind() == DeviceEvent.Kind.PORT_UP ? Level.INFO : Level.WARNING, event::toString);
   }
@@ -83,13 +84,18 @@ public final class Telemetry {
       LOG.log(Level.TRACE, "Evicted " + request + " on " + device + " for " + cause);
     }
     if (isRecording()) {
-      FlightEvents.evicted(device, request, cause);
+      new FlightEvents.Evicted(cause).finish(device, request.address(), request.length());
     }
   }
 
   /** Returns what {@link #registered} needs to give the event a duration. */
   public static @Nullable Object startRegistration() {
-    return isRecording() ? FlightEvents.startRegistration() : null;
+    if (!isRecording()) {
+      return null;
+    }
+    FlightEvents.Registered event = new FlightEvents.Registered();
+    event.begin();
+    return event;
   }
 
   /** Records a registration. */
@@ -98,7 +104,7 @@ public final class Telemetry {
       LOG.log(Level.TRACE, "Registered " + region + " on " + domain.device);
     }
     if (timer != null) {
-      FlightEvents.registered(timer, domain, region);
+      ((FlightEvents.Registered) timer).finish(domain, region.describe());
     }
   }
 
@@ -106,7 +112,7 @@ public final class Telemetry {
   public static void deregistered(DomainMonitor domain, Described region) {
     try {
       if (isRecording()) {
-        FlightEvents.deregistered(domain, region);
+        new FlightEvents.Deregistered().finish(domain, region.describe());
       }
     } catch (Throwable e) {
       cannot("record a deregistration", domain.device, e);
@@ -117,12 +123,12 @@ public final class Telemetry {
   public static void failed(String device, long address, long length, PindownException failure) {
     LOG.log(Level.DEBUG, failure::getMessage);
     if (isRecording()) {
-      FlightEvents.failed(device, address, length, failure);
+      new FlightEvents.Failed(failure).finish(device, address, length);
     }
   }
 
   /** Returns whether Flight Recorder events may be made. */
   public static boolean isRecording() {
-    return HAS_RECORDER && FlightEvents.isRecorderStarted();
+    return HAS_RECORDER && FlightRecorder.isInitialized();
   }
 }

@@ -29,8 +29,7 @@ public final class PacketMemory implements AutoCloseable {
     long length = (long) datagrams * adapter.maxDatagram();
     long address = 0;
     try {
-      int protection = Libc.PROT_READ | Libc.PROT_WRITE;
-      address = Libc.mmap(0, length, protection, Libc.MAP_PRIVATE | Libc.MAP_ANONYMOUS, -1, 0);
+      address = Libc.mapAnonymous(length, 0);
       var _ = Libc.madvise(address, length, Libc.MADV_DONTFORK);
       bytes = RawMemory.view(address, length);
       mr = Verbs.regMr(pd, address, length, address, Access.LOCAL_WRITE.bits());

@@ -1,11 +1,12 @@
 package io.pindown.ffi.internal.os;
 
+import io.pindown.spi.Sizes;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
-import java.util.OptionalLong;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /**
  * The limits that the process's control groups set, of version 1 or 2. A group is bound by the
@@ -20,15 +21,13 @@ public final class Cgroups {
   /** The rdma controller's count of open devices. */
   public static final String HCA_HANDLE = "hca_handle";
 
-  /** The rdma controller's count of regions, domains, completion queues and queue pairs. */
-  public static final String HCA_OBJECT = "hca_object";
-
   private Cgroups() {}
 
   /**
    * One limit of one group.
    *
-   * @param resource {@link #HCA_HANDLE}, {@link #HCA_OBJECT} or {@code hugetlb}
+   * @param resource {@link #HCA_HANDLE}, {@code hca_object} for regions, domains and queues, or
+   *     {@code hugetlb}
    * @param max the limit: a count, or bytes for huge pages
    * @param used how much the group's processes use
    * @param file the file that sets the limit
@@ -49,13 +48,10 @@ public final class Cgroups {
     List<Limit> limits = new ArrayList<>();
     for (String folder : folders) {
       String file = folder + "/rdma.max";
-      List<String> maxima = Proc.lines(file);
-      for (String resource : List.of(HCA_HANDLE, HCA_OBJECT)) {
-        OptionalLong max = rdmaValue(maxima, device, resource);
-        if (max.isPresent()) {
-          long used = rdmaValue(Proc.lines(folder + "/rdma.current"), device, resource).orElse(0);
-          limits.add(new Limit(resource, max.getAsLong(), used, file));
-        }
+      for (String resource : List.of(HCA_HANDLE, "hca_object")) {
+        long max = rdmaValue(file, device, resource, Long.MAX_VALUE);
+        long used = rdmaValue(folder + "/rdma.current", device, resource, 0);
+        limits.add(new Limit(resource, max, used, file));
       }
     }
     return tightestFirst(limits);
@@ -67,40 +63,34 @@ public final class Cgroups {
   }
 
   static List<Limit> hugetlb(long pageSize, List<String> folders) {
-    int unit = pageSize >= 1 << 30 ? 3 : pageSize >= 1 << 20 ? 2 : 1;
-    String size = (pageSize >> (10 * unit)) + "KMG".substring(unit - 1, unit) + "B";
+    String size = Sizes.format(pageSize).replaceAll("[ i]", "");
     List<Limit> limits = new ArrayList<>();
     for (String folder : folders) {
       String stem = folder + "/hugetlb." + size;
-      hugetlbLimit(stem + ".max", stem + ".current")
-          .or(() -> hugetlbLimit(stem + ".limit_in_bytes", stem + ".usage_in_bytes"))
-          .ifPresent(limits::add);
+      limits.add(hugetlbLimit(stem + ".max", stem + ".current"));
+      limits.add(hugetlbLimit(stem + ".limit_in_bytes", stem + ".usage_in_bytes"));
     }
     return tightestFirst(limits);
   }
 
-  private static Optional<Limit> hugetlbLimit(String maxFile, String usedFile) {
-    // "No limit" is the word max, or a number just below 2^63.
+  private static Limit hugetlbLimit(String maxFile, String usedFile) {
     long max = Proc.number(maxFile).orElse(Long.MAX_VALUE);
-    return max >= 1L << 62
-        ? Optional.empty()
-        : Optional.of(new Limit("hugetlb", max, Proc.number(usedFile).orElse(0), maxFile));
+    return new Limit("hugetlb", max, Proc.number(usedFile).orElse(0), maxFile);
   }
 
+  /** Leaves out "no limit", which is the word max, or a number just below 2^63. */
   private static List<Limit> tightestFirst(List<Limit> limits) {
-    return limits.stream().sorted(Comparator.comparingLong(Limit::headroom)).toList();
+    return limits.stream()
+        .filter(limit -> limit.max < 1L << 62)
+        .sorted(Comparator.comparingLong(Limit::headroom))
+        .toList();
   }
 
   /** Reads a number from lines such as {@code mlx5_0 hca_handle=2 hca_object=max}. */
-  private static OptionalLong rdmaValue(List<String> lines, String device, String resource) {
-    return Proc.amount(
-        lines.stream()
-            .filter(line -> line.startsWith(device + " "))
-            .flatMap(line -> Arrays.stream(line.split(" ")))
-            .filter(word -> word.startsWith(resource + "="))
-            .map(word -> word.substring(resource.length() + 1))
-            .findFirst()
-            .orElse(""));
+  private static long rdmaValue(String file, String device, String resource, long otherwise) {
+    String form = "(?m)^" + Pattern.quote(device) + " .*" + resource + "=(\\d+)";
+    Matcher value = Pattern.compile(form).matcher(Proc.text(file));
+    return value.find() ? Long.parseLong(value.group(1)) : otherwise;
   }
 
   private static List<String> folders(String controller) {
@@ -120,9 +110,9 @@ public final class Cgroups {
           version1.isPresent()
               ? type.equals("cgroup") && names(columns.getLast(), controller)
               : type.equals("cgroup2");
-      String root = serves ? withoutLastSlash(columns.get(3)) : "";
+      String root = serves ? columns.get(3).replaceAll("/$", "") : "";
       if (serves && (group + "/").startsWith(root + "/")) {
-        return upwards(columns.get(4), withoutLastSlash(group.substring(root.length())));
+        return upwards(columns.get(4), group.substring(root.length()).replaceAll("/$", ""));
       }
     }
     return List.of();
@@ -146,9 +136,5 @@ public final class Cgroups {
       folders.add(mountPoint + path.substring(0, end));
     }
     return folders;
-  }
-
-  private static String withoutLastSlash(String path) {
-    return path.endsWith("/") ? path.substring(0, path.length() - 1) : path;
   }
 }

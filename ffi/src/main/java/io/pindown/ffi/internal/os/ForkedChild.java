@@ -1,7 +1,6 @@
 package io.pindown.ffi.internal.os;
 
 import io.pindown.ffi.internal.generated.libc.libc_h;
-import io.pindown.spi.ErrnoException;
 import java.lang.foreign.MemorySegment;
 
 /**
@@ -19,24 +18,16 @@ public final class ForkedChild implements AutoCloseable {
 
   /** Forks. {@link Libc#unavailable()} must be empty. */
   public ForkedChild() {
-    int flags = Libc.MAP_PRIVATE | Libc.MAP_ANONYMOUS;
-    long stack = Libc.mmap(0, STACK_BYTES, Libc.PROT_READ | Libc.PROT_WRITE, flags, -1, 0);
+    long stack = Libc.mapAnonymous(STACK_BYTES, 0);
     try {
       long sleep = libc_h.sleep$address().address();
-      pid =
+      int result =
           Downcalls.callInt(
               libc_h.clone.address(), sleep, stack + STACK_BYTES, libc_h.SIGCHLD(), SLEEP_SECONDS);
-      if (pid < 0) {
-        throw new ErrnoException("clone", -pid);
-      }
+      pid = (int) Libc.check("clone", result);
     } finally {
       Libc.munmap(stack, STACK_BYTES);
     }
-  }
-
-  /** Returns the child's process id. */
-  public int pid() {
-    return pid;
   }
 
   /** Ends the child and waits for it. Call it once. */

@@ -50,29 +50,17 @@ public final class Frames {
   }
 
   /**
-   * Faults a segment's pages in, with their contents unchanged, and returns their layout. Nothing
-   * holds them in place afterwards.
+   * Faults in the pages of a live native segment that is not empty, with their contents unchanged,
+   * and returns their layout. Nothing holds them in place afterwards.
    *
-   * @throws PindownException if it is on the heap, empty, closed, too large or not all mapped
+   * @throws PindownException if it is too large or not all mapped
    */
   public static PageMap ofLive(MemorySegment segment) {
-    if (!segment.isNative()) {
-      throw new PindownException(
-          Reason.INVALID_ARGUMENT,
-          "Cannot plan for a heap segment: the collector moves it. Allocate from an Arena.");
-    }
-    if (!segment.scope().isAlive()) {
-      throw new PindownException(
-          Reason.ARENA_CLOSED, "Cannot plan for a segment whose arena is closed.");
-    }
     long address = segment.address();
     long length = segment.byteSize();
     check(address, length);
     try {
-      if (Proc.lineCount("/proc/self/maps") == 0) {
-        return madeUp(address, length, List.of());
-      }
-      boolean present = faultIn(address, length);
+      boolean present = Proc.lineCount("/proc/self/maps") > 0 && faultIn(address, length);
       List<Span> hugetlb = PageSizes.hugetlb(address, length);
       // An untouched page that was only read shows the zero page, which no pin would get.
       return (present ? real(address, length) : Optional.<PageMap>empty())
@@ -84,16 +72,9 @@ public final class Frames {
   }
 
   private static void check(long address, long length) {
-    if (length <= 0) {
-      throw new PindownException(
-          Reason.INVALID_ARGUMENT, "An empty range has no pages. Give at least one byte.");
-    }
     if (length / PAGE > MAX_PAGES) {
-      throw refuse(
-          Reason.TOO_LARGE,
-          address,
-          length,
-          "the most is " + Sizes.format(MAX_PAGES * PAGE) + ". Take it in slices.");
+      String why = "the most is " + Sizes.format(MAX_PAGES * PAGE) + ". Take it in slices.";
+      throw refuse(Reason.TOO_LARGE, address, length, why);
     }
     if (address >>> 60 != 0) {
       throw refuse(Reason.UNMAPPED, address, length, "that is not an address in user space.");
@@ -102,38 +83,26 @@ public final class Frames {
 
   /** Returns whether every page is now the one that a pin would get. */
   private static boolean faultIn(long address, long length) {
-    List<Mapping> mappings = Mapping.overlapping(address, length);
-    mappings.removeIf(mapping -> !mapping.readable());
+    List<Mapping> mappings =
+        Mapping.overlapping(address, length).stream().filter(Mapping::readable).toList();
     long mapped = Mapping.mappedPrefix(mappings, address, length);
     if (mapped < length) {
-      throw refuse(
-          Reason.UNMAPPED,
-          address,
-          length,
-          "nothing readable is mapped at 0x%x. Check the address and length."
-              .formatted(address + mapped));
+      String why = "nothing readable is mapped at 0x%x.".formatted(address + mapped);
+      throw refuse(Reason.UNMAPPED, address, length, why + " Check the address and length.");
     }
     long memory = Proc.meminfo("MemTotal").orElse(Long.MAX_VALUE);
     if (length > memory) {
-      throw refuse(
-          Reason.TOO_LARGE,
-          address,
-          length,
-          "the machine has only " + Sizes.format(memory) + ". Describe the layout instead.");
+      String why =
+          "the machine has only " + Sizes.format(memory) + ". Describe the layout instead.";
+      throw refuse(Reason.TOO_LARGE, address, length, why);
     }
-    if (Libc.unavailable().isPresent()) {
-      return false;
-    }
-    for (Mapping mapping : mappings) {
-      long from = Math.max(address & -PAGE, mapping.start());
-      long to = Math.min(address + length, mapping.end());
-      boolean copies = mapping.writable() && !mapping.shared();
-      int advice = copies ? Libc.MADV_POPULATE_WRITE : Libc.MADV_POPULATE_READ;
-      if (Libc.madvise(from, to - from, advice) != 0) {
-        return false;
-      }
-    }
-    return true;
+    return Libc.unavailable().isEmpty()
+        && mappings.stream()
+            .allMatch(mapping -> {
+              boolean copies = mapping.writable() && !mapping.shared();
+              int advice = copies ? Libc.MADV_POPULATE_WRITE : Libc.MADV_POPULATE_READ;
+              return mapping.advise(address, length, advice) == 0;
+            });
   }
 
   private static Optional<PageMap> real(long address, long length) {
@@ -151,11 +120,8 @@ public final class Frames {
         pagemap.readFully(entries.array(), 0, count * Long.BYTES);
         for (int i = 0; i < count; i++) {
           long entry = entries.getLong(i * Long.BYTES);
-          if ((entry & PRESENT) == 0) {
-            return Optional.empty();
-          }
-          if ((entry & FRAME_MASK) == 0) {
-            hidden = true;
+          if ((entry & PRESENT) == 0 || (entry & FRAME_MASK) == 0) {
+            hidden = (entry & PRESENT) != 0;
             return Optional.empty();
           }
           extents.append((entry & FRAME_MASK) * PAGE, PAGE);
@@ -208,13 +174,11 @@ public final class Frames {
   }
 
   private static boolean covers(List<Span> spans, long address, long length) {
-    long next = address;
-    for (Span span : spans) {
-      if (span.start() <= next) {
-        next = span.end();
-      }
-    }
-    return next >= address + length;
+    long end = address + length;
+    return spans.stream()
+            .mapToLong(it -> Math.min(end, it.end()) - Math.max(address, it.start()))
+            .sum()
+        == length;
   }
 
   private static PindownException refuse(Reason reason, long address, long length, String why) {

@@ -4,19 +4,15 @@ import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.pindown.ffi.internal.generated.libc.libc_h;
-import io.pindown.spi.ErrnoException;
 import java.lang.foreign.Arena;
-import java.lang.foreign.MemoryLayout;
-import java.lang.foreign.MemoryLayout.PathElement;
 import java.lang.foreign.MemorySegment;
-import java.lang.foreign.StructLayout;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Optional;
 
 /**
- * Ordinary memory behind a file descriptor, for checking dma-buf registration without a GPU. One
- * thread uses it, and whoever made it closes it.
+ * Ordinary memory behind a file descriptor, such as the checks of dma-buf registration need without
+ * a GPU. One thread uses it at a time, and whoever made it closes it.
  */
 public final class HostDmaBuf implements AutoCloseable {
   private static final String DEVICE = "/dev/udmabuf";
@@ -27,13 +23,6 @@ public final class HostDmaBuf implements AutoCloseable {
 
   /** {@code _IOW('u', 0x42, struct udmabuf_create)}. */
   private static final long UDMABUF_CREATE = 0x4018_7542L;
-
-  private static final StructLayout CREATE =
-      MemoryLayout.structLayout(
-          JAVA_INT.withName("memfd"),
-          JAVA_INT.withName("flags"),
-          JAVA_LONG.withName("offset"),
-          JAVA_LONG.withName("size"));
 
   private final MemorySegment bytes;
   private int fd;
@@ -66,7 +55,11 @@ public final class HostDmaBuf implements AutoCloseable {
 
   /** Makes a memfd, which the simulator takes in place of a dma-buf and an adapter does not. */
   public static HostDmaBuf memfd(long length) {
-    int fd = Libc.memfdCreate("pindown-dma-buf", Libc.MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    return memfd("pindown-dma-buf", length);
+  }
+
+  static HostDmaBuf memfd(String name, long length) {
+    int fd = Libc.memfdCreate(name, Libc.MFD_CLOEXEC | MFD_ALLOW_SEALING);
     try {
       Libc.ftruncate(fd, length);
       long address = Libc.mmap(0, length, Libc.PROT_READ | Libc.PROT_WRITE, Libc.MAP_SHARED, fd, 0);
@@ -82,22 +75,14 @@ public final class HostDmaBuf implements AutoCloseable {
     var _ = libc_h.fcntl.makeInvoker(libc_h.C_INT).apply(memfd, F_ADD_SEALS, F_SEAL_SHRINK);
     int device = Libc.open(DEVICE, Libc.O_RDWR);
     try (Arena arena = Arena.ofConfined()) {
-      MemorySegment request = arena.allocate(CREATE);
-      request.set(JAVA_INT, offsetOf("memfd"), memfd);
-      request.set(JAVA_INT, offsetOf("flags"), UDMABUF_FLAGS_CLOEXEC);
-      request.set(JAVA_LONG, offsetOf("size"), length);
-      int result = Libc.ioctl(device, UDMABUF_CREATE, request);
-      if (result < 0) {
-        throw new ErrnoException("UDMABUF_CREATE", -result);
-      }
-      return result;
+      // The struct has the ints memfd and flags, and the longs offset and size.
+      MemorySegment request = arena.allocateFrom(JAVA_LONG, 0, 0, length);
+      request.setAtIndex(JAVA_INT, 0, memfd);
+      request.setAtIndex(JAVA_INT, 1, UDMABUF_FLAGS_CLOEXEC);
+      return (int) Libc.check("UDMABUF_CREATE", Libc.ioctl(device, UDMABUF_CREATE, request));
     } finally {
       Libc.close(device);
     }
-  }
-
-  private static long offsetOf(String field) {
-    return CREATE.byteOffset(PathElement.groupElement(field));
   }
 
   /** Returns the descriptor, or -1 once it is closed. */

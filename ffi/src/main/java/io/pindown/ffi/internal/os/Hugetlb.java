@@ -10,15 +10,26 @@ public final class Hugetlb {
    */
   public static final long PAGE_SIZE = 2 << 20;
 
-  /** Holds {@code nr_hugepages} and {@code free_hugepages} for {@link #PAGE_SIZE}. */
-  public static final String SYSFS_FOLDER =
-      "/sys/kernel/mm/hugepages/hugepages-" + (PAGE_SIZE >> 10) + "kB";
-
   /** The flags of {@code mmap} that select these pages. */
   public static final int MMAP_FLAGS =
       Libc.MAP_HUGETLB | Long.numberOfTrailingZeros(PAGE_SIZE) << Libc.MAP_HUGE_SHIFT;
 
   private Hugetlb() {}
+
+  /** Returns the file that sets how many pages of a size the machine reserves. */
+  public static String countFile(long pageSize) {
+    return file(pageSize, "nr");
+  }
+
+  /** Returns how many of those are neither in use nor promised to a mapping. */
+  public static long free(long pageSize) {
+    return Proc.number(file(pageSize, "free")).orElse(0)
+        - Proc.number(file(pageSize, "resv")).orElse(0);
+  }
+
+  private static String file(long pageSize, String count) {
+    return "/sys/kernel/mm/hugepages/hugepages-" + pageSize / 1024 + "kB/" + count + "_hugepages";
+  }
 
   /**
    * Has the kernel supply every page of a new private mapping. A mapping can succeed although its

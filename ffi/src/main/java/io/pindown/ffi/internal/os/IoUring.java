@@ -36,15 +36,13 @@ final class IoUring implements AutoCloseable {
   private MemorySegment request = MemorySegment.NULL;
 
   IoUring() {
-    fd =
-        check(
-            "io_uring_setup",
-            Libc.syscall(uring_h.SYS_io_uring_setup(), 1, params.address(), 0, 0, 0, 0));
+    long created = Libc.syscall(uring_h.SYS_io_uring_setup(), 1, params.address(), 0, 0, 0, 0);
+    fd = check("io_uring_setup", created);
     try {
       MemorySegment table = io_uring_rsrc_register.allocate(arena);
       io_uring_rsrc_register.nr(table, SLOTS);
       io_uring_rsrc_register.flags(table, uring_h.IORING_RSRC_REGISTER_SPARSE());
-      register(uring_h.IORING_REGISTER_BUFFERS2(), table);
+      check("io_uring_register", register(uring_h.IORING_REGISTER_BUFFERS2(), table));
       // Every kernel that has sparse tables also keeps both queues in one mapping.
       long submissionEnd = io_sqring_offsets.array(submission) + JAVA_INT.byteSize();
       long completionEnd =
@@ -66,7 +64,7 @@ final class IoUring implements AutoCloseable {
     buffer.set(JAVA_LONG, iovec.iov_base$offset(), address);
     iovec.iov_len(buffer, length);
     io_uring_rsrc_update2.offset(update, slot);
-    register(uring_h.IORING_REGISTER_BUFFERS_UPDATE(), update);
+    check("io_uring_register", register(uring_h.IORING_REGISTER_BUFFERS_UPDATE(), update));
   }
 
   /**
@@ -87,15 +85,8 @@ final class IoUring implements AutoCloseable {
     int head = load(io_cqring_offsets.head(completion));
     while (load(io_cqring_offsets.tail(completion)) == head) {
       int unsubmitted = tail + 1 - load(io_sqring_offsets.head(submission));
-      long result =
-          Libc.syscall(
-              uring_h.SYS_io_uring_enter(),
-              fd,
-              unsubmitted,
-              1,
-              uring_h.IORING_ENTER_GETEVENTS(),
-              0,
-              0);
+      int flags = uring_h.IORING_ENTER_GETEVENTS();
+      long result = Libc.syscall(uring_h.SYS_io_uring_enter(), fd, unsubmitted, 1, flags, 0, 0);
       if (result < 0 && result != -EINTR && load(io_sqring_offsets.head(submission)) == tail) {
         // The kernel did not take the request; left queued, it would run with the next one.
         store(io_sqring_offsets.tail(submission), tail);
@@ -113,9 +104,7 @@ final class IoUring implements AutoCloseable {
   @Override
   public void close() {
     // The kernel takes a closed ring down later, and would count its pins until then.
-    var _ =
-        Libc.syscall(
-            uring_h.SYS_io_uring_register(), fd, uring_h.IORING_UNREGISTER_BUFFERS(), 0, 0, 0, 0);
+    var _ = register(uring_h.IORING_UNREGISTER_BUFFERS(), MemorySegment.NULL);
     for (MemorySegment mapping : new MemorySegment[] {queues, request}) {
       if (mapping.byteSize() > 0) {
         Libc.munmap(mapping.address(), mapping.byteSize());
@@ -124,21 +113,14 @@ final class IoUring implements AutoCloseable {
     Libc.close(fd);
   }
 
-  private void register(int opcode, MemorySegment argument) {
+  /** Returns the result, or the negated error number. */
+  private long register(int opcode, MemorySegment argument) {
+    long call = uring_h.SYS_io_uring_register();
     long result;
     do {
-      result =
-          Libc.syscall(
-              state,
-              uring_h.SYS_io_uring_register(),
-              fd,
-              opcode,
-              argument.address(),
-              argument.byteSize(),
-              0,
-              0);
+      result = Libc.syscall(state, call, fd, opcode, argument.address(), argument.byteSize(), 0, 0);
     } while (result == -EINTR);
-    check("io_uring_register", result);
+    return result;
   }
 
   private MemorySegment map(long length, long offset) {

@@ -5,6 +5,7 @@ import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Real long-term page pins with no RDMA device: io_uring's fixed buffers, which the kernel takes as
@@ -25,8 +26,7 @@ public final class KernelPins implements AutoCloseable {
   /** Bit n is slot {@code n % SLOTS} of ring {@code n / SLOTS}. */
   private final BitSet taken = new BitSet();
 
-  private final int stagingFile;
-  private MemorySegment staging = MemorySegment.NULL;
+  private final HostDmaBuf staging = HostDmaBuf.memfd("pindown-staging", MAX_COPY);
 
   /** Sets up the first ring. {@link Libc#unavailable()} must be empty. */
   public KernelPins() {
@@ -35,12 +35,7 @@ public final class KernelPins implements AutoCloseable {
 
   KernelPins(long pieceLength) {
     this.pieceLength = pieceLength;
-    stagingFile = Libc.memfdCreate("pindown-staging", Libc.MFD_CLOEXEC);
     try {
-      Libc.ftruncate(stagingFile, MAX_COPY);
-      int protection = Libc.PROT_READ | Libc.PROT_WRITE;
-      long address = Libc.mmap(0, MAX_COPY, protection, Libc.MAP_SHARED, stagingFile, 0);
-      staging = RawMemory.view(address, MAX_COPY);
       rings.add(new IoUring());
     } catch (Throwable e) {
       close();
@@ -67,98 +62,84 @@ public final class KernelPins implements AutoCloseable {
             .setBuffer(slot % IoUring.SLOTS, address + done, Math.min(pieceLength, length - done));
       }
     } catch (Throwable e) {
-      release(slots);
+      pin.release();
       throw e;
     }
     return pin;
   }
 
-  /** Fills the target from whatever is mapped at an address now. */
-  public synchronized void readMapped(long address, MemorySegment target) {
-    stage(target.byteSize(), (at, rest) -> Libc.pwrite(stagingFile, address + at, rest, at));
-    MemorySegment.copy(staging, 0, target, 0, target.byteSize());
-  }
-
-  /** Writes the source to whatever is mapped at an address now. */
-  public synchronized void writeMapped(long address, MemorySegment source) {
-    staging.copyFrom(source);
-    stage(source.byteSize(), (at, rest) -> Libc.pread(stagingFile, address + at, rest, at));
+  /** Pins nothing: copies reach whatever is mapped at the address by then. */
+  public Pin unpinned(long address) {
+    return new Pin(address, null);
   }
 
   @Override
   public synchronized void close() {
     rings.forEach(IoUring::close);
-    if (staging.byteSize() > 0) {
-      Libc.munmap(staging.address(), staging.byteSize());
-    }
-    Libc.close(stagingFile);
+    staging.close();
   }
 
   private IoUring ring(int slot) {
     return rings.get(slot / IoUring.SLOTS);
   }
 
-  private void release(List<Integer> slots) {
-    while (!slots.isEmpty()) {
-      int slot = slots.getLast();
-      ring(slot).setBuffer(slot % IoUring.SLOTS, 0, 0);
-      taken.clear(slot);
-      slots.removeLast();
-    }
-  }
-
-  private static void stage(long length, PartialCopy copy) {
-    for (long done = 0; done < length; ) {
-      long count = copy.from(done, length - done);
-      if (count == 0) {
-        throw new ErrnoException("a copy through the staging file", ErrnoException.EFAULT);
-      }
-      done += count;
-    }
-  }
-
-  private interface PartialCopy {
-    long from(long at, long rest);
-  }
-
   /** Pinned pages. They stay the same pages when their addresses are unmapped or mapped anew. */
   public final class Pin {
     private final long address;
-    private final List<Integer> slots;
+    private final @Nullable List<Integer> slots;
 
-    private Pin(long address, List<Integer> slots) {
+    private Pin(long address, @Nullable List<Integer> slots) {
       this.address = address;
       this.slots = slots;
     }
 
-    /** Fills the target from the pinned pages. */
+    /** Fills the target from the pages. */
     public void read(long offset, MemorySegment target) {
       synchronized (KernelPins.this) {
-        stage(target.byteSize(), (at, rest) -> copy(true, offset + at, rest, at));
-        MemorySegment.copy(staging, 0, target, 0, target.byteSize());
+        stage(true, offset, target.byteSize());
+        MemorySegment.copy(staging.bytes(), 0, target, 0, target.byteSize());
       }
     }
 
-    /** Writes the source to the pinned pages. */
+    /** Writes the source to the pages. */
     public void write(long offset, MemorySegment source) {
       synchronized (KernelPins.this) {
-        staging.copyFrom(source);
-        stage(source.byteSize(), (at, rest) -> copy(false, offset + at, rest, at));
+        staging.bytes().copyFrom(source);
+        stage(false, offset, source.byteSize());
       }
     }
 
     /** Unpins. After a failure it may be called again. */
     public void release() {
       synchronized (KernelPins.this) {
-        KernelPins.this.release(slots);
+        while (slots != null && !slots.isEmpty()) {
+          int slot = slots.getLast();
+          ring(slot).setBuffer(slot % IoUring.SLOTS, 0, 0);
+          taken.clear(slot);
+          slots.removeLast();
+        }
       }
     }
 
-    private long copy(boolean toFile, long offset, long rest, long at) {
+    private void stage(boolean toFile, long offset, long length) {
+      for (long done = 0; done < length; ) {
+        long count = copySome(toFile, offset + done, length - done, done);
+        if (count == 0) {
+          throw new ErrnoException("a copy through the staging file", ErrnoException.EFAULT);
+        }
+        done += count;
+      }
+    }
+
+    private long copySome(boolean toFile, long offset, long rest, long inFile) {
+      int file = staging.fd();
+      long at = address + offset;
+      if (slots == null) {
+        return toFile ? Libc.pwrite(file, at, rest, inFile) : Libc.pread(file, at, rest, inFile);
+      }
       int slot = slots.get((int) (offset / pieceLength));
       int length = (int) Math.min(rest, pieceLength - offset % pieceLength);
-      return ring(slot)
-          .copy(toFile, slot % IoUring.SLOTS, address + offset, length, stagingFile, at);
+      return ring(slot).copy(toFile, slot % IoUring.SLOTS, at, length, file, inFile);
     }
   }
 }

@@ -4,13 +4,14 @@ import static io.pindown.ffi.internal.os.Downcalls.callInt;
 import static io.pindown.ffi.internal.os.Downcalls.callLong;
 import static io.pindown.ffi.internal.os.Downcalls.errno;
 
+import io.pindown.PindownException;
 import io.pindown.ffi.internal.generated.libc.libc_h;
-import io.pindown.ffi.internal.generated.libc.rlimit;
 import io.pindown.spi.ErrnoException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
 import java.util.Optional;
+import java.util.Set;
 
 /**
  * The C library on Linux x86-64 and aarch64. Ask {@link #unavailable()} before any other method. A
@@ -28,28 +29,44 @@ public final class Libc {
   public static final int MAP_NORESERVE = 0x4000;
   public static final int MAP_HUGETLB = 0x40000;
   public static final int MAP_HUGE_SHIFT = 26;
-  public static final int MADV_DONTNEED = 4;
   public static final int MADV_DONTFORK = 10;
   public static final int MADV_DOFORK = 11;
   public static final int MADV_HUGEPAGE = 14;
   public static final int MADV_NOHUGEPAGE = 15;
   public static final int MADV_POPULATE_READ = 22;
   public static final int MADV_POPULATE_WRITE = 23;
-  public static final int MREMAP_MAYMOVE = 1;
-  public static final int MREMAP_FIXED = 2;
   public static final int MFD_CLOEXEC = 1;
   public static final int O_RDONLY = 0;
   public static final int O_RDWR = 2;
   public static final int O_CLOEXEC = 0x80000;
-  public static final int RLIMIT_MEMLOCK = 8;
+
+  private static final Optional<String> PROBLEM =
+      probe(System.getProperty("os.name"), System.getProperty("os.arch"));
 
   private Libc() {}
 
-  /**
-   * Returns why no native call can be made, as a clause that can follow "because". Never throws.
-   */
+  /** Returns why no native call can be made, as a clause that can follow "because". */
   public static Optional<String> unavailable() {
-    return Platform.PROBLEM;
+    return PROBLEM;
+  }
+
+  /** It never throws, since the class could then not be asked why it cannot be used. */
+  static Optional<String> probe(String os, String arch) {
+    if (!os.equals("Linux") || !Set.of("amd64", "x86_64", "aarch64").contains(arch)) {
+      return Optional.of(
+          "native calls need Linux on x86-64 or aarch64, and this is %s on %s".formatted(os, arch));
+    }
+    try {
+      // First, as a generated class that fails to initialize would hide the cause.
+      var _ = RawMemory.view(0, 0);
+      var _ = pageSize();
+      return Optional.empty();
+    } catch (PindownException _) {
+      return Optional.of("the JVM denies native access (start it with " + RawMemory.flag() + ")");
+    } catch (RuntimeException | LinkageError e) {
+      return Optional.of(
+          "the C library cannot be called (" + (e.getCause() == null ? e : e.getCause()) + ")");
+    }
   }
 
   /** Returns the base page size. */
@@ -62,6 +79,11 @@ public final class Libc {
       long address, long length, int protection, int flags, int fd, long offset) {
     return check(
         "mmap", callLong(libc_h.mmap$address(), address, length, protection, flags, fd, offset));
+  }
+
+  /** Maps new private memory for reading and writing, and returns its address. */
+  public static long mapAnonymous(long length, int moreFlags) {
+    return mmap(0, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | moreFlags, -1, 0);
   }
 
   /** Unmaps a range. */
@@ -77,18 +99,12 @@ public final class Libc {
   /** Returns whether whole pages have no hole among them. It changes nothing. */
   public static boolean isMapped(long address, long length) {
     // Linux does no work for an asynchronous msync but to look for holes.
-    return libc_h.msync(pointer(address), length, libc_h.MS_ASYNC()) == 0;
+    return libc_h.msync(MemorySegment.ofAddress(address), length, libc_h.MS_ASYNC()) == 0;
   }
 
   /** Changes the protection of whole pages. */
   public static void mprotect(long address, long length, int protection) {
     check("mprotect", callInt(libc_h.mprotect$address(), address, length, protection));
-  }
-
-  /** Resizes or moves a mapping and returns its address; {@code target} is for MREMAP_FIXED. */
-  public static long mremap(long address, long length, long newLength, int flags, long target) {
-    return check(
-        "mremap", callLong(libc_h.mremap.address(), address, length, newLength, flags, target));
   }
 
   /** Creates an anonymous file and returns its descriptor. */
@@ -142,46 +158,16 @@ public final class Libc {
     var _ = libc_h.close(fd);
   }
 
-  /** Returns the limits of a resource such as {@link #RLIMIT_MEMLOCK}. */
-  public static Limit getrlimit(int resource) {
-    try (Arena arena = Arena.ofConfined()) {
-      MemorySegment limit = rlimit.allocate(arena);
-      if (libc_h.getrlimit(resource, limit) != 0) {
-        // With a valid pointer, an unknown resource is the only way to fail.
-        throw new ErrnoException("getrlimit", ErrnoException.EINVAL);
-      }
-      return new Limit(saturate(rlimit.rlim_cur(limit)), saturate(rlimit.rlim_max(limit)));
-    }
-  }
-
   /** Returns a symbol of a library that the process has loaded already. It loads nothing. */
   public static Optional<MemorySegment> findLoaded(String library, String symbol) {
     try (Arena arena = Arena.ofConfined()) {
+      // The handle stays open, so that the library cannot be unloaded under the symbol.
       MemorySegment handle =
           libc_h.dlopen(arena.allocateFrom(library), libc_h.RTLD_LAZY() | libc_h.RTLD_NOLOAD());
-      if (handle.address() == 0) {
-        return Optional.empty();
-      }
-      // The handle stays open, so that the library cannot be unloaded under the symbol.
-      long address = libc_h.dlsym(handle, arena.allocateFrom(symbol)).address();
-      return address == 0 ? Optional.empty() : Optional.of(pointer(address));
+      long address =
+          handle.address() == 0 ? 0 : libc_h.dlsym(handle, arena.allocateFrom(symbol)).address();
+      return address == 0 ? Optional.empty() : Optional.of(MemorySegment.ofAddress(address));
     }
-  }
-
-  /**
-   * A resource limit, where {@code Long.MAX_VALUE} stands for none.
-   *
-   * @param soft the limit in force
-   * @param hard how far the process may raise it
-   */
-  public record Limit(long soft, long hard) {}
-
-  private static long saturate(long unsigned) {
-    return unsigned < 0 ? Long.MAX_VALUE : unsigned;
-  }
-
-  private static MemorySegment pointer(long address) {
-    return MemorySegment.ofAddress(address);
   }
 
   private static int openNamed(String call, MemorySegment function, String name, int flags) {
@@ -190,7 +176,8 @@ public final class Libc {
     }
   }
 
-  private static long check(String call, long result) {
+  /** Returns a result, unless it is a negated error number. */
+  static long check(String call, long result) {
     if (result < 0) {
       throw new ErrnoException(call, (int) -result);
     }

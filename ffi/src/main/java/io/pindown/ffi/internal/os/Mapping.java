@@ -1,7 +1,10 @@
 package io.pindown.ffi.internal.os;
 
+import static java.lang.Long.compareUnsigned;
+
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 
 /**
  * One line of /proc/self/maps. Reading it calls no native function.
@@ -16,30 +19,44 @@ import java.util.List;
 public record Mapping(
     long start, long end, String permissions, long offset, String device, String name) {
 
-  /** Returns the process's mappings in address order; none where /proc cannot be read. */
-  public static List<Mapping> all() {
-    return overlapping(0, -1);
+  /** Returns the mappings that a range touches, in address order; none without /proc. */
+  public static List<Mapping> overlapping(long address, long length) {
+    return entries("/proc/self/maps", "", address, length).map(it -> parse(it.getFirst())).toList();
   }
 
-  /** Returns the mappings that a range touches, in address order. */
-  public static List<Mapping> overlapping(long address, long length) {
-    List<Mapping> found = new ArrayList<>();
+  /**
+   * Returns the lines of those entries of maps or smaps that touch a range. The others are not
+   * parsed, and the file is read no further than the range.
+   *
+   * @param lastLine how the last line of each entry starts
+   */
+  static Stream<List<String>> entries(String file, String lastLine, long address, long length) {
+    Stream.Builder<List<String>> found = Stream.builder();
+    List<String> entry = new ArrayList<>();
+    long last = address + length - 1;
     Proc.scan(
-        "/proc/self/maps",
+        file,
         line -> {
-          if (touches(line, address, length)) {
-            found.add(parse(line));
+          entry.add(line);
+          if (!line.startsWith(lastLine)) {
+            return true;
           }
-          return !reachesEnd(line, address, length);
+          long end = endOf(entry.getFirst());
+          if (compareUnsigned(end, address) > 0
+              && compareUnsigned(startOf(entry.getFirst()), last) <= 0) {
+            found.add(List.copyOf(entry));
+          }
+          entry.clear();
+          return compareUnsigned(end, last) <= 0;
         });
-    return found;
+    return found.build();
   }
 
   /** Returns how many bytes from the range's start lie before its first hole. */
   public static long mappedPrefix(List<Mapping> overlapping, long address, long length) {
     long next = address;
     for (Mapping mapping : overlapping) {
-      if (Long.compareUnsigned(mapping.start, next) > 0) {
+      if (compareUnsigned(mapping.start, next) > 0) {
         break;
       }
       next = mapping.end;
@@ -47,31 +64,25 @@ public record Mapping(
     return Math.min(next - address, length);
   }
 
-  /** Looks only at a line's addresses, since most lines are of no interest. */
-  static boolean touches(String line, long address, long length) {
-    int dash = line.indexOf('-');
-    long start = Long.parseUnsignedLong(line, 0, dash, 16);
-    long end = Long.parseUnsignedLong(line, dash + 1, line.indexOf(' '), 16);
-    return Long.compareUnsigned(start, address + length - 1) <= 0
-        && Long.compareUnsigned(end, address) > 0;
-  }
-
-  /** Returns whether no later line can touch the range. */
-  static boolean reachesEnd(String line, long address, long length) {
-    long end = Long.parseUnsignedLong(line, line.indexOf('-') + 1, line.indexOf(' '), 16);
-    return Long.compareUnsigned(end, address + length - 1) > 0;
-  }
-
   static Mapping parse(String line) {
     String[] columns = line.split(" ", 6);
-    int dash = line.indexOf('-');
-    return new Mapping(
-        Long.parseUnsignedLong(line, 0, dash, 16),
-        Long.parseUnsignedLong(line, dash + 1, columns[0].length(), 16),
-        columns[1],
-        Long.parseUnsignedLong(columns[2], 16),
-        columns[3],
-        columns.length > 5 ? columns[5].stripLeading() : "");
+    long offset = Long.parseUnsignedLong(columns[2], 16);
+    String name = columns.length > 5 ? columns[5].stripLeading() : "";
+    return new Mapping(startOf(line), endOf(line), columns[1], offset, columns[3], name);
+  }
+
+  private static long startOf(String line) {
+    return Long.parseUnsignedLong(line, 0, line.indexOf('-'), 16);
+  }
+
+  private static long endOf(String line) {
+    return Long.parseUnsignedLong(line, line.indexOf('-') + 1, line.indexOf(' '), 16);
+  }
+
+  /** Gives advice on the part of it that lies in a range, and returns 0 or the error number. */
+  int advise(long address, long length, int advice) {
+    long from = Math.max(address & -PageSizes.BASE, start);
+    return Libc.madvise(from, Math.min(address + length, end) - from, advice);
   }
 
   /** Returns whether the process may read it. */

@@ -1,6 +1,5 @@
 package io.pindown.ffi.internal.os;
 
-import java.util.ArrayList;
 import java.util.List;
 
 /**
@@ -17,23 +16,9 @@ public record MappingDetail(
 
   /** Returns the entries that a range touches, in address order. */
   public static List<MappingDetail> overlapping(long address, long length) {
-    List<MappingDetail> found = new ArrayList<>();
-    List<String> entry = new ArrayList<>();
-    Proc.scan(
-        "/proc/self/smaps",
-        line -> {
-          entry.add(line);
-          if (!line.startsWith("VmFlags:")) {
-            return true;
-          }
-          String header = entry.getFirst();
-          if (Mapping.touches(header, address, length)) {
-            found.add(parse(entry));
-          }
-          entry.clear();
-          return !Mapping.reachesEnd(header, address, length);
-        });
-    return found;
+    return Mapping.entries("/proc/self/smaps", "VmFlags:", address, length)
+        .map(MappingDetail::parse)
+        .toList();
   }
 
   private static MappingDetail parse(List<String> entry) {

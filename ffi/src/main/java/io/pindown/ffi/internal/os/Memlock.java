@@ -2,6 +2,8 @@ package io.pindown.ffi.internal.os;
 
 import io.pindown.spi.Sizes;
 import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
 /**
@@ -28,7 +30,7 @@ public record Memlock(long soft, long hard, boolean exempt, long pinned) {
               "set LimitMEMLOCK=infinity for the node's container runtime, or add IPC_LOCK to"
                   + " securityContext.capabilities of a container that runs as root"));
 
-  private static final String LIMIT_LABEL = "Max locked memory";
+  private static final Pattern LIMIT = Pattern.compile("Max locked memory +(\\w+) +(\\w+)");
   private static final int CAP_IPC_LOCK = 14;
 
   /** Looks at the process. It calls no native function, and finds no limit off Linux. */
@@ -40,15 +42,10 @@ public record Memlock(long soft, long hard, boolean exempt, long pinned) {
   }
 
   static Memlock parse(List<String> limits, List<String> status, List<String> uidMap) {
-    long soft = Long.MAX_VALUE;
-    long hard = Long.MAX_VALUE;
-    for (String line : limits) {
-      if (line.startsWith(LIMIT_LABEL)) {
-        String[] columns = line.substring(LIMIT_LABEL.length()).strip().split(" +", -1);
-        soft = Proc.amount(columns[0]).orElse(Long.MAX_VALUE);
-        hard = Proc.amount(columns[1]).orElse(Long.MAX_VALUE);
-      }
-    }
+    Matcher limit = LIMIT.matcher(String.join("\n", limits));
+    boolean found = limit.find();
+    long soft = Proc.amount(found ? limit.group(1) : "").orElse(Long.MAX_VALUE);
+    long hard = Proc.amount(found ? limit.group(2) : "").orElse(Long.MAX_VALUE);
     long capabilities = Long.parseUnsignedLong(Proc.field(status, "CapEff").orElse("0"), 16);
     // The root of a rootless container shows every capability, but they do not count for pins.
     boolean hostUsers = uidMap.isEmpty() || uidMap.getFirst().endsWith(" 4294967295");
@@ -80,11 +77,6 @@ public record Memlock(long soft, long hard, boolean exempt, long pinned) {
         .collect(Collectors.joining());
   }
 
-  /**
-   * One way to lift the limit.
-   *
-   * @param where shell, systemd, Docker or Kubernetes
-   * @param how what to do there
-   */
+  /** One way to lift the limit: in a shell, systemd, Docker or Kubernetes. */
   public record Remedy(String where, String how) {}
 }

@@ -2,7 +2,6 @@ package io.pindown.ffi.internal.os;
 
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
-import io.pindown.spi.ErrnoException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.Collections;
@@ -47,7 +46,7 @@ public final class Numa {
    * Has the pages of a range that is still untouched come from a node.
    *
    * @param strict whether they must not come from others when that node is full
-   * @throws ErrnoException if the kernel refuses
+   * @throws io.pindown.spi.ErrnoException if the kernel refuses
    */
   public static void place(long address, long length, int node, boolean strict) {
     int policy = strict ? MPOL_BIND : MPOL_PREFERRED;
@@ -57,15 +56,13 @@ public final class Numa {
       mask.setAtIndex(JAVA_LONG, words - 1, 1L << (node % Long.SIZE));
       // The kernel reads one bit fewer than it is told.
       long bits = (long) words * Long.SIZE + 1;
-      long result = Libc.syscall(SYS_MBIND, address, length, policy, mask.address(), bits, 0);
-      if (result < 0) {
-        throw new ErrnoException("mbind", (int) -result);
-      }
+      Libc.check(
+          "mbind", Libc.syscall(SYS_MBIND, address, length, policy, mask.address(), bits, 0));
     }
   }
 
   private static SortedSet<Integer> listIn(String path) {
-    return parseList(String.join(",", Proc.lines(path)));
+    return parseList(Proc.text(path));
   }
 
   private static SortedSet<Integer> listInStatus(String field) {

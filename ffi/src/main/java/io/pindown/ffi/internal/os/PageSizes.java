@@ -1,6 +1,5 @@
 package io.pindown.ffi.internal.os;
 
-import static java.lang.foreign.MemoryLayout.PathElement.groupElement;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import io.pindown.spi.ErrnoException;
@@ -8,7 +7,6 @@ import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.lang.foreign.Arena;
-import java.lang.foreign.MemoryLayout;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -16,6 +14,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Finds the page sizes of the process's memory without reading smaps each time: by an ioctl from
@@ -74,10 +73,10 @@ final class PageSizes {
   }
 
   private static long findBase() {
-    String system = System.getProperty("os.name", "");
+    String system = System.getProperty("os.name");
     if (!system.equals("Linux")) {
       boolean appleSilicon =
-          system.startsWith("Mac") && "aarch64".equals(System.getProperty("os.arch"));
+          system.startsWith("Mac") && System.getProperty("os.arch").equals("aarch64");
       return appleSilicon ? 16384 : 4096;
     }
     try (InputStream in = new FileInputStream("/proc/self/auxv")) {
@@ -87,18 +86,11 @@ final class PageSizes {
           return pairs.getLong(at + Long.BYTES);
         }
       }
-      return guessBase();
-    } catch (IOException e) {
-      return guessBase();
+    } catch (IOException _) {
+      // A process may not read its own auxv after setcap.
     }
-  }
-
-  /** For a process that may not read its own auxv, as after setcap. */
-  private static long guessBase() {
-    return MappingDetail.overlapping(0, -1).stream()
-        .mapToLong(MappingDetail::pageSize)
-        .min()
-        .orElse(4096);
+    List<MappingDetail> all = MappingDetail.overlapping(0, -1);
+    return all.stream().mapToLong(MappingDetail::pageSize).min().orElse(4096);
   }
 
   /** PROCMAP_QUERY, which is newer than the headers that the bindings are generated from. */
@@ -106,63 +98,55 @@ final class PageSizes {
     private static final long PROCMAP_QUERY = 0xC068_6611L;
     private static final long COVERING_OR_NEXT = 0x10;
 
-    /** The start of {@code struct procmap_query}; its size field says how much is given. */
-    private static final MemoryLayout LAYOUT =
-        MemoryLayout.structLayout(
-            JAVA_LONG.withName("size"),
-            JAVA_LONG.withName("query_flags"),
-            JAVA_LONG.withName("query_addr"),
-            JAVA_LONG.withName("vma_start"),
-            JAVA_LONG.withName("vma_end"),
-            JAVA_LONG.withName("vma_flags"),
-            JAVA_LONG.withName("vma_page_size"));
+    // Offsets in the start of struct procmap_query, whose first field says how much is given.
+    private static final long QUERY_FLAGS = 8;
+    private static final long QUERY_ADDR = 16;
+    private static final long VMA_START = 24;
+    private static final long VMA_END = 32;
+    private static final long VMA_PAGE_SIZE = 48;
+    private static final long SIZE = 56;
 
     /** Open for the life of the process, or -1. */
-    static final int MAPS = open();
+    static final int MAPS = Libc.unavailable().isPresent() ? -1 : open();
 
     static List<Span> hugetlb(long address, long length) {
       List<Span> spans = new ArrayList<>();
-      try (Arena arena = Arena.ofConfined()) {
-        MemorySegment query = arena.allocate(LAYOUT);
-        long next = address;
-        while (next - address < length
-            && ask(MAPS, query, next)
-            && query.get(JAVA_LONG, offset("vma_start")) - address < length) {
-          next = query.get(JAVA_LONG, offset("vma_end"));
-          long pageSize = query.get(JAVA_LONG, offset("vma_page_size"));
-          if (pageSize > BASE) {
-            spans.add(new Span(query.get(JAVA_LONG, offset("vma_start")), next, pageSize));
-          }
+      Span span = next(MAPS, address);
+      while (span != null && span.start - address < length) {
+        if (span.pageSize > BASE) {
+          spans.add(span);
         }
+        span = span.end - address < length ? next(MAPS, span.end) : null;
       }
       return spans;
     }
 
-    private static boolean ask(int maps, MemorySegment query, long address) {
-      query.set(JAVA_LONG, offset("size"), LAYOUT.byteSize());
-      query.set(JAVA_LONG, offset("query_flags"), COVERING_OR_NEXT);
-      query.set(JAVA_LONG, offset("query_addr"), address);
-      return Libc.ioctl(maps, PROCMAP_QUERY, query) == 0;
+    /** Returns the mapping at an address, or else the next one. */
+    private static @Nullable Span next(int maps, long address) {
+      try (Arena arena = Arena.ofConfined()) {
+        MemorySegment query = arena.allocate(SIZE, Long.BYTES);
+        query.set(JAVA_LONG, 0, SIZE);
+        query.set(JAVA_LONG, QUERY_FLAGS, COVERING_OR_NEXT);
+        query.set(JAVA_LONG, QUERY_ADDR, address);
+        if (Libc.ioctl(maps, PROCMAP_QUERY, query) != 0) {
+          return null;
+        }
+        long pageSize = query.get(JAVA_LONG, VMA_PAGE_SIZE);
+        return new Span(query.get(JAVA_LONG, VMA_START), query.get(JAVA_LONG, VMA_END), pageSize);
+      }
     }
 
     private static int open() {
-      if (Libc.unavailable().isPresent()) {
-        return -1;
-      }
-      try (Arena arena = Arena.ofConfined()) {
+      try {
         int maps = Libc.open("/proc/self/maps", Libc.O_RDONLY);
-        if (ask(maps, arena.allocate(LAYOUT), 0)) {
+        if (next(maps, 0) != null) {
           return maps;
         }
         Libc.close(maps);
-        return -1;
-      } catch (ErrnoException e) {
-        return -1;
+      } catch (ErrnoException _) {
+        // There is no /proc.
       }
-    }
-
-    private static long offset(String field) {
-      return LAYOUT.byteOffset(groupElement(field));
+      return -1;
     }
   }
 }

@@ -26,6 +26,11 @@ public final class Proc {
     return lines;
   }
 
+  /** Returns a short file's text. */
+  public static String text(String path) {
+    return String.join("\n", lines(path));
+  }
+
   /** Counts a file's lines without keeping them, as a process that is out of mappings must. */
   public static long lineCount(String path) {
     return scan(path, _ -> true);
@@ -65,8 +70,7 @@ public final class Proc {
 
   /** Returns the number that a file holds. */
   public static OptionalLong number(String path) {
-    List<String> lines = lines(path);
-    return lines.isEmpty() ? OptionalLong.empty() : amount(lines.getFirst());
+    return amount(text(path));
   }
 
   /** Returns a numeric setting such as {@code vm.max_map_count}. */
@@ -86,13 +90,10 @@ public final class Proc {
 
   /** Returns the text after {@code name:} on the first line that has it. */
   public static Optional<String> field(List<String> lines, String name) {
-    String label = name + ":";
-    for (String line : lines) {
-      if (line.startsWith(label)) {
-        return Optional.of(line.substring(label.length()).strip());
-      }
-    }
-    return Optional.empty();
+    return lines.stream()
+        .filter(line -> line.startsWith(name + ":"))
+        .map(line -> line.substring(name.length() + 1).strip())
+        .findFirst();
   }
 
   /** Returns the number after {@code name:}; a size is in bytes. */

@@ -1,5 +1,7 @@
 package io.pindown.ffi.internal.os;
 
+import static io.pindown.ffi.internal.os.KernelVersion.CURRENT;
+
 import io.pindown.spi.ErrnoException;
 import io.pindown.spi.HostMemory;
 import java.util.List;
@@ -47,26 +49,16 @@ public final class ProcessMemory implements HostMemory {
       return ENOSYS;
     }
     int errno = Libc.madvise(address, length, dontFork ? Libc.MADV_DONTFORK : Libc.MADV_DOFORK);
-    if (errno == ErrnoException.EINVAL && !dontFork) {
-      clearMappingByMapping(address, address + length);
-    }
-    return errno;
-  }
-
-  /**
-   * The kernel stops at a mapping whose flag it will not clear: device memory, and on Linux 7.3
-   * hugetlb too. The mappings after that one must still lose their flag.
-   */
-  private static void clearMappingByMapping(long start, long end) {
-    for (PageSizes.Span huge : PageSizes.hugetlb(start, 1)) {
-      if (huge.end() >= end) {
-        return;
+    // The kernel stops at a mapping whose flag it will not clear: device memory, and on Linux 7.3
+    // hugetlb too. The mappings after that one must still lose their flag.
+    if (errno == ErrnoException.EINVAL
+        && !dontFork
+        && PageSizes.hugetlb(address, 1).stream().noneMatch(it -> it.end() >= address + length)) {
+      for (Mapping mapping : Mapping.overlapping(address, length)) {
+        var _ = mapping.advise(address, length, Libc.MADV_DOFORK);
       }
     }
-    for (Mapping mapping : Mapping.overlapping(start, end - start)) {
-      long from = Math.max(start, mapping.start());
-      var _ = Libc.madvise(from, Math.min(end, mapping.end()) - from, Libc.MADV_DOFORK);
-    }
+    return errno;
   }
 
   /**
@@ -89,15 +81,13 @@ public final class ProcessMemory implements HostMemory {
    */
   static void faultInForWrite(long address, long length) {
     long start = address & -PageSizes.BASE;
-    long end = address + length;
-    if (Libc.madvise(start, end - start, Libc.MADV_POPULATE_WRITE) == 0) {
+    if (Libc.madvise(start, address + length - start, Libc.MADV_POPULATE_WRITE) == 0) {
       return;
     }
     // It stopped at the first hole or read-only mapping.
     for (Mapping mapping : Mapping.overlapping(address, length)) {
       if (mapping.writable() && !mapping.shared()) {
-        long from = Math.max(start, mapping.start());
-        var _ = Libc.madvise(from, Math.min(end, mapping.end()) - from, Libc.MADV_POPULATE_WRITE);
+        var _ = mapping.advise(address, length, Libc.MADV_POPULATE_WRITE);
       }
     }
   }
@@ -105,12 +95,11 @@ public final class ProcessMemory implements HostMemory {
   private static final class Kernel {
     /** Off Linux nothing is pinned, so nothing needs a guard. */
     static final boolean COPIES_AT_FORK =
-        KernelVersion.current()
-            .map(kernel -> kernel.copiesPinnedPagesAtFork() || VerbsTracker.saysUnneeded())
-            .orElse(true);
+        CURRENT.release().isEmpty()
+            || CURRENT.copiesPinnedPagesAtFork()
+            || VerbsTracker.saysUnneeded();
 
     static final boolean NEEDS_FAULTS =
-        KernelVersion.current().filter(k -> k.atLeast(5, 14) && !k.pinsUnshare()).isPresent()
-            && Libc.unavailable().isEmpty();
+        CURRENT.atLeast(5, 14) && !CURRENT.pinsUnshare() && Libc.unavailable().isEmpty();
   }
 }

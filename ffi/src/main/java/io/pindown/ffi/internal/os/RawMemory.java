@@ -39,15 +39,15 @@ public final class RawMemory {
     }
   }
 
-  /** Explains that the JVM refuses native access, and how to grant it. */
-  public static PindownException denied(IllegalCallerException cause) {
+  /** Returns the JVM's option that grants this module native access. */
+  static String flag() {
     Module module = RawMemory.class.getModule();
-    return new PindownException(
-        Reason.UNAVAILABLE,
-        "The JVM denies Pindown native access. Start it with --enable-native-access="
-            + (module.isNamed() ? module.getName() : "ALL-UNNAMED")
-            + ".",
-        cause);
+    return "--enable-native-access=" + (module.isNamed() ? module.getName() : "ALL-UNNAMED");
+  }
+
+  private static PindownException denied(IllegalCallerException cause) {
+    String message = "The JVM denies Pindown native access. Start it with " + flag() + ".";
+    return new PindownException(Reason.UNAVAILABLE, message, cause);
   }
 
   /** {@code reinterpret} wants an arena but asks it only for its scope. */

@@ -12,7 +12,11 @@ public final class VerbsLibrary {
   /** The name that the dynamic linker looks for. */
   public static final String NAME = "libibverbs.so.1";
 
-  private static final Optional<String> PROBLEM = Libc.unavailable().or(() -> probe(NAME));
+  private static final Optional<String> PROBLEM =
+      load(
+          NAME,
+          "ibv_reg_mr_iova2",
+          "libibverbs1 and ibverbs-providers on Debian or Ubuntu, libibverbs on Red Hat");
 
   private VerbsLibrary() {}
 
@@ -26,19 +30,21 @@ public final class VerbsLibrary {
     return PROBLEM.isEmpty() && Libc.findLoaded(NAME, function).isPresent();
   }
 
-  private static Optional<String> probe(String library) {
+  /**
+   * Loads a library of rdma-core, or returns why it cannot be used.
+   *
+   * @param newest the newest of the functions that Pindown cannot do without
+   */
+  public static Optional<String> load(String library, String newest, String packages) {
+    if (Libc.unavailable().isPresent()) {
+      return Libc.unavailable();
+    }
     try {
-      // The newest of the functions that we cannot do without.
-      return SymbolLookup.libraryLookup(library, Arena.global())
-              .find("ibv_reg_mr_iova2")
-              .isPresent()
+      return SymbolLookup.libraryLookup(library, Arena.global()).find(newest).isPresent()
           ? Optional.empty()
           : Optional.of(library + " is too old (install rdma-core 28 or later)");
     } catch (IllegalArgumentException _) {
-      return Optional.of(
-          library
-              + " cannot be loaded (install libibverbs1 and ibverbs-providers on Debian or Ubuntu,"
-              + " libibverbs on Red Hat)");
+      return Optional.of(library + " cannot be loaded (install " + packages + ")");
     }
   }
 }

@@ -6,6 +6,7 @@ import io.pindown.testsupport.Facilities;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 
 class ForkedChildTest {
@@ -17,7 +18,14 @@ class ForkedChildTest {
     long address = Libc.mmap(0, 2 * page, Libc.PROT_READ, flags, -1, 0);
     assertThat(Libc.madvise(address + page, page, Libc.MADV_DONTFORK)).isZero();
     Path child;
-    try (ForkedChild forked = new ForkedChild()) {
+    List<ProcessHandle> before = ProcessHandle.current().children().toList();
+    try (ForkedChild _ = new ForkedChild()) {
+      ProcessHandle forked =
+          ProcessHandle.current()
+              .children()
+              .filter(it -> !before.contains(it))
+              .findAny()
+              .orElseThrow();
       child = Path.of("/proc/" + forked.pid());
       assertThat(Files.readString(child.resolve("maps")))
           .contains("%x-%x ".formatted(address, address + page))

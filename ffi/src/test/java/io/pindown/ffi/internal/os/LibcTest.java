@@ -27,14 +27,13 @@ class LibcTest {
   }
 
   @Test
-  void aFileAndItsMappingShareBytesAlsoAfterARemap() {
+  void aFileAndItsMappingShareBytes() {
     long page = Libc.pageSize();
     int fd = Libc.memfdCreate("test", Libc.MFD_CLOEXEC);
     Libc.ftruncate(fd, 2 * page);
-    long address = Libc.mmap(0, page, Libc.PROT_READ | Libc.PROT_WRITE, Libc.MAP_SHARED, fd, 0);
+    long address = Libc.mmap(0, 2 * page, Libc.PROT_READ | Libc.PROT_WRITE, Libc.MAP_SHARED, fd, 0);
     RawMemory.view(address, page).set(JAVA_LONG, 0, 42);
     assertThat(Libc.pwrite(fd, address, 8, page)).isEqualTo(8);
-    address = Libc.mremap(address, page, 2 * page, Libc.MREMAP_MAYMOVE, 0);
     assertThat(RawMemory.view(address, 2 * page).get(JAVA_LONG, page)).isEqualTo(42);
     assertThat(Libc.pread(fd, address, 100, 2 * page - 5)).isEqualTo(5);
     Libc.munmap(address, 2 * page);
@@ -61,8 +60,8 @@ class LibcTest {
 
   @Test
   void anotherSystemIsAReason() {
-    assertThat(Platform.probe("Mac OS X", "aarch64").orElseThrow()).contains("Mac OS X");
-    assertThat(Platform.probe("Linux", "ppc64le").orElseThrow()).contains("ppc64le");
+    assertThat(Libc.probe("Mac OS X", "aarch64").orElseThrow()).contains("Mac OS X");
+    assertThat(Libc.probe("Linux", "ppc64le").orElseThrow()).contains("ppc64le");
   }
 
   @Test

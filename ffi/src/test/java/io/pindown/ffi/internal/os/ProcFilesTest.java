@@ -23,7 +23,7 @@ class ProcFilesTest {
     "7.0.1, true, true"
   })
   void aReleaseTellsWhatItsPinsDo(String release, boolean copies, boolean unshares) {
-    KernelVersion version = KernelVersion.parse(release).orElseThrow();
+    KernelVersion version = new KernelVersion(release);
     assertThat(version.copiesPinnedPagesAtFork()).isEqualTo(copies);
     assertThat(version.pinsUnshare()).isEqualTo(unshares);
   }
@@ -67,7 +67,7 @@ class ProcFilesTest {
     Thread.currentThread().interrupt();
     try {
       assertThat(Proc.sysctl("vm.max_map_count").orElse(0)).isPositive();
-      assertThat(Mapping.all()).isNotEmpty();
+      assertThat(Mapping.overlapping(0, -1)).isNotEmpty();
     } finally {
       assertThat(Thread.interrupted()).isTrue();
     }

@@ -63,7 +63,7 @@ class ProcessMemoryTest {
 
   @Test
   void faultingInUnsharesPastHolesAndReadOnlyPagesAndChangesNoByte() throws IOException {
-    assumeTrue(KernelVersion.current().orElseThrow().atLeast(5, 14), "needs Linux 5.14");
+    assumeTrue(KernelVersion.CURRENT.atLeast(5, 14), "needs Linux 5.14");
     MemorySegment pages = map(5 * P, 0);
     pages.set(JAVA_BYTE, 7, (byte) 42);
     assertThat(pages.get(JAVA_BYTE, 4 * P)).isZero();
@@ -94,8 +94,11 @@ class ProcessMemoryTest {
   @Test
   void twoMappingsOfOnePageShowOneRealFrame() {
     Facilities.requirePrivileges();
-    long first = Libc.mmap(0, P, Libc.PROT_READ, Libc.MAP_SHARED | Libc.MAP_ANONYMOUS, -1, 0);
-    long second = Libc.mremap(first, 0, P, Libc.MREMAP_MAYMOVE, 0);
+    int file = Libc.memfdCreate("test", Libc.MFD_CLOEXEC);
+    Libc.ftruncate(file, P);
+    long first = Libc.mmap(0, P, Libc.PROT_READ, Libc.MAP_SHARED, file, 0);
+    long second = Libc.mmap(0, P, Libc.PROT_READ, Libc.MAP_SHARED, file, 0);
+    Libc.close(file);
     PageMap layout = Frames.ofLive(RawMemory.view(first, P));
     assertThat(layout.assumed()).isFalse();
     assertThat(Frames.ofLive(RawMemory.view(second, P)).extents()).isEqualTo(layout.extents());
@@ -116,17 +119,10 @@ class ProcessMemoryTest {
   void whatHasNoPagesIsRefused() {
     MemorySegment pages = map(2 * P, 0);
     Libc.mprotect(pages.address() + P, P, Libc.PROT_NONE);
-    MemorySegment freed;
-    try (Arena closed = Arena.ofConfined()) {
-      freed = closed.allocate(8);
-    }
     assertRefused(pages, Reason.UNMAPPED);
     assertRefused(RawMemory.view(0, P), Reason.UNMAPPED);
     assertRefused(RawMemory.view(-P, P), Reason.UNMAPPED);
     assertRefused(RawMemory.view(pages.address(), 1L << 45), Reason.TOO_LARGE);
-    assertRefused(pages.asSlice(0, 0), Reason.INVALID_ARGUMENT);
-    assertRefused(MemorySegment.ofArray(new byte[8]), Reason.INVALID_ARGUMENT);
-    assertRefused(freed, Reason.ARENA_CLOSED);
   }
 
   @Test

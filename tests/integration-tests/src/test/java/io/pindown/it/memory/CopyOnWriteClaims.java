@@ -128,7 +128,7 @@ abstract class CopyOnWriteClaims extends RealKernel {
     MemorySegment pages = Pages.map(arena, SIZE);
     try (Region region = loop.register(pages, REMOTE_READ)) {
       RemoteRegion key = region.remote();
-      Pages.advise(pages, Libc.MADV_DONTNEED);
+      Pages.advise(pages, Pages.MADV_DONTNEED);
       Pages.fill(pages, 1);
       assertThat(loop.read(key)).containsOnly(0);
     }

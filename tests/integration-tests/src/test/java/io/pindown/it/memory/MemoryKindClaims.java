@@ -241,6 +241,6 @@ abstract class MemoryKindClaims extends RealKernel {
   }
 
   private static boolean kernelAtLeast(int major, int minor) {
-    return KernelVersion.current().orElseThrow().atLeast(major, minor);
+    return KernelVersion.CURRENT.atLeast(major, minor);
   }
 }

@@ -52,7 +52,7 @@ class NewKernelTest {
   @BeforeEach
   void requireTheKernel() {
     assumeTrue(
-        KernelVersion.current().orElseThrow().atLeast(7, 3),
+        KernelVersion.CURRENT.atLeast(7, 3),
         "needs Linux 7.3: VM_SUITE=trixie-backports bin/guest-tests NewKernel");
   }
 

@@ -22,6 +22,7 @@ import java.util.Random;
 
 /** Mappings of the tests' own, and what the kernel says of them. */
 final class Pages {
+  static final int MADV_DONTNEED = 4;
   static final long P = ProcessMemory.basePageSize();
   static final long HUGE = 2 << 20;
   static final int READ_WRITE = PROT_READ | PROT_WRITE;

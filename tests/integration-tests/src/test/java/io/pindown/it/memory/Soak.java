@@ -45,7 +45,7 @@ public final class Soak {
           pinnedBytes(),
           new File("/proc/self/fd").list().length,
           MappingDetail.overlapping(0, -1).stream().filter(MappingDetail::dontFork).count(),
-          Mapping.all().size());
+          Mapping.overlapping(0, -1).size());
     }
   }
 

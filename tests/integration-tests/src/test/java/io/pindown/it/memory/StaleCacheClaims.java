@@ -12,6 +12,7 @@ import io.pindown.PindownException.Reason;
 import io.pindown.Region;
 import io.pindown.RegionCache;
 import io.pindown.RemoteRegion;
+import io.pindown.ffi.internal.os.Downcalls;
 import io.pindown.ffi.internal.os.Libc;
 import io.pindown.ffi.internal.os.RawMemory;
 import java.lang.foreign.Arena;
@@ -48,9 +49,12 @@ abstract class StaleCacheClaims extends RealKernel {
           long size = pages.byteSize();
           long from =
               Libc.mmap(0, size, Pages.READ_WRITE, Libc.MAP_PRIVATE | Libc.MAP_ANONYMOUS, -1, 0);
-          Libc.mremap(from, size, size, Libc.MREMAP_MAYMOVE | Libc.MREMAP_FIXED, pages.address());
+          int mayMoveToFixed = 3;
+          MemorySegment mremap = Libc.findLoaded("libc.so.6", "mremap").orElseThrow();
+          assertThat(Downcalls.callLong(mremap, from, size, size, mayMoveToFixed, pages.address()))
+              .isEqualTo(pages.address());
         }
-        case DONTNEED -> assertThat(Pages.advise(pages, Libc.MADV_DONTNEED)).isZero();
+        case DONTNEED -> assertThat(Pages.advise(pages, Pages.MADV_DONTNEED)).isZero();
       }
     }
   }

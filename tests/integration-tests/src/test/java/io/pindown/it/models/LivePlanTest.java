@@ -60,6 +60,8 @@ class LivePlanTest {
     try (Arena arena = Arena.ofShared()) {
       page = arena.allocate(PAGE);
       assertRefused(
+          Reason.INVALID_ARGUMENT, "empty", () -> pindown.plan("efa", page.asSlice(0, 0)));
+      assertRefused(
           Reason.UNSUPPORTED, "ATOMIC", () -> pindown.plan("efa", page, Access.REMOTE_ATOMIC));
     }
     assertRefused(Reason.ARENA_CLOSED, "closed", () -> pindown.plan("efa", page));

@@ -4,7 +4,7 @@ import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.ffi.internal.generated.verbs.ibv_port_attr;
 import io.pindown.ffi.internal.generated.verbs.verbs_h;
-import io.pindown.ffi.internal.os.Libc;
+import io.pindown.ffi.internal.os.Memlock;
 import io.pindown.ffi.internal.verbs.call.DataPathCalls;
 import io.pindown.ffi.internal.verbs.call.Mlx5Direct;
 import io.pindown.ffi.internal.verbs.call.Verbs;
@@ -172,7 +172,7 @@ public record DeviceContext(
           Reason.UNSUPPORTED, operation, cause, "Use your own queue pairs, with Pindown.adopt.");
     }
     // The kernel answers EPERM where the memlock limit is 0.
-    long memlock = Libc.getrlimit(Libc.RLIMIT_MEMLOCK).soft();
+    long memlock = Memlock.current().soft();
     if (cause.errno() != ErrnoException.ENOMEM
         && !(cause.errno() == ErrnoException.EPERM && memlock == 0)) {
       return failure(operation, cause);
