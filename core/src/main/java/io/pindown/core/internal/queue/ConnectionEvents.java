@@ -31,10 +31,7 @@ final class ConnectionEvents {
   @Label("Connect")
   @Category("Pindown")
   static final class Connected extends Event {
-    @Label("Device")
     String device = "";
-
-    @Label("Peer")
     String peer = "";
 
     static void record(String device, String peer) {
@@ -49,25 +46,14 @@ final class ConnectionEvents {
   @Label("Disconnect")
   @Category("Pindown")
   static final class Disconnected extends Event {
-    @Label("Device")
     String device = "";
-
-    @Label("Peer")
     String peer = "";
-
-    @Label("Cause")
     String cause = "";
-
-    @Label("Message")
     String message = "";
 
-    @Label("Bytes In")
-    @DataAmount
-    long bytesIn;
+    @DataAmount long bytesIn;
 
-    @Label("Bytes Out")
-    @DataAmount
-    long bytesOut;
+    @DataAmount long bytesOut;
 
     static void record(String device, String peer, Disconnect end, EndpointStats stats) {
       Disconnected event = new Disconnected();

@@ -32,7 +32,7 @@ final class ConnectionTable {
   }
 
   void add(VerbsConnection connection) {
-    int slot = connection.place().slot();
+    int slot = connection.place.slot();
     taken.set(slot);
     bySlot[slot] = connection;
     int index = ~Arrays.binarySearch(byNumber, 0, count, entry(connection));
@@ -42,7 +42,7 @@ final class ConnectionTable {
 
   /** Removes a connection. Its slot stays taken until {@link #release}. */
   void remove(VerbsConnection connection) {
-    bySlot[connection.place().slot()] = null;
+    bySlot[connection.place.slot()] = null;
     int index = Arrays.binarySearch(byNumber, 0, count, entry(connection));
     System.arraycopy(byNumber, index + 1, byNumber, index, --count - index);
   }
@@ -73,6 +73,6 @@ final class ConnectionTable {
   }
 
   private static long entry(VerbsConnection connection) {
-    return (long) connection.queuePairNumber() << 32 | connection.place().slot();
+    return (long) connection.queuePairNumber << 32 | connection.place.slot();
   }
 }

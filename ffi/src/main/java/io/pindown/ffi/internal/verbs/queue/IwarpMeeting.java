@@ -71,7 +71,7 @@ final class IwarpMeeting implements LocalEnd {
   /** Starts to connect. Either the action runs, or the connection is broken off. */
   synchronized void start(
       QueuePairAddress own, QueuePairAddress peer, Duration timeout, Runnable onConnected) {
-    Mailbox signal = connection.pair().mailbox();
+    Mailbox signal = connection.pair.mailbox();
     long deadline = System.nanoTime() + timeout.toNanos();
     requestDeadline.set(deadline);
     Runnable meet =
@@ -85,7 +85,7 @@ final class IwarpMeeting implements LocalEnd {
             onConnected.run();
           } catch (IOException | RuntimeException | Error e) {
             String why = e instanceof SocketTimeoutException ? "the time ran out" : e.getMessage();
-            connection.breakOff(
+            connection.breakage.breakOff(
                 Failure.lost(
                     "the two sides did not connect (%s). The peer has died, closed its endpoint or not connected yet, or a firewall drops TCP to its port"
                         .formatted(why)));
@@ -150,7 +150,9 @@ final class IwarpMeeting implements LocalEnd {
       // That was a stranger.
     }
     while (!signal.wasKnockedAt()) {
-      if (Thread.interrupted() || connection.isBroken() || deadline - System.nanoTime() < 0) {
+      if (Thread.interrupted()
+          || connection.breakage.cause() != null
+          || deadline - System.nanoTime() < 0) {
         throw new SocketTimeoutException();
       }
       LockSupport.parkNanos(LOOK_AGAIN_NANOS);

@@ -89,7 +89,7 @@ final class IwarpSends {
     meeting = true;
     if (knocks) {
       SendBatch batch = batchFor(0);
-      batch.add(own.knockAt(peers), RequestId.of(connection.slot(), 0) | RequestId.OWN);
+      batch.add(own.knockAt(peers), RequestId.of(connection.slot, 0) | RequestId.OWN);
       batch.unsignalLast(null);
     }
     return ask;
@@ -186,7 +186,7 @@ final class IwarpSends {
       // What is in the chain must not wait for this read, whose completion reports no work.
       shared.post();
       shared.gatherFor(connection, false);
-      shared.add(mailboxes.ask(), RequestId.of(connection.slot(), 0) | RequestId.OWN);
+      shared.add(mailboxes.ask(), RequestId.of(connection.slot, 0) | RequestId.OWN);
       shared.post();
     }
   }

@@ -107,7 +107,7 @@ final class SendBatch {
     if (connection != sender || isFull() || (emptyStartsChain && empty)) {
       post();
       connection = sender;
-      qp = sender.qp();
+      qp = sender.qp;
     }
   }
 

@@ -117,7 +117,7 @@ final class SetUp {
               "Check that the peer's address can be reached from ours, or choose another with the port and gidIndex options.");
     } finally {
       if (halfWay && partner == null) {
-        connection.breakOff(Failure.lost("an attempt to connect it failed half-way"));
+        connection.breakage.breakOff(Failure.lost("an attempt to connect it failed half-way"));
       }
     }
   }
@@ -134,7 +134,7 @@ final class SetUp {
       Optional<Probe> probe = device.isIwarp() ? Optional.empty() : pair.probeOf(Optional.empty());
       partner = new Partner("", reads > 0, Long.MAX_VALUE, probe, true);
     }
-    id.whenDisconnected(connection::disconnected);
+    id.whenDisconnected(connection.breakage::disconnected);
   }
 
   /** Notes the first transfer, which waits for its peer no longer than on InfiniBand. */

@@ -4,7 +4,6 @@ import io.pindown.EndpointAddress;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 import io.pindown.ffi.internal.generated.verbs.verbs_h;
-import io.pindown.ffi.internal.verbs.call.DataPathCalls;
 import io.pindown.ffi.internal.verbs.cm.CmEnd;
 import io.pindown.ffi.internal.verbs.cm.CmId;
 import io.pindown.ffi.internal.verbs.device.DeviceContext;
@@ -41,17 +40,18 @@ final class VerbsConnection implements DriverConnection, CmEnd {
   private final DeviceContext device;
   private final KeyRestrictions restrictions;
   private final SendBatch batch;
-  private final Place place;
-  private final int slot;
-  private final QueuePair pair;
-  private final SetUp setUp;
-  private final @Nullable IwarpSends iwarp;
-  private final int queuePairNumber;
-  private final long qp;
+  final Place place;
+  final int slot;
+  final QueuePair pair;
+  final SetUp setUp;
+  final Breakage breakage;
+  final @Nullable IwarpSends iwarp;
+  final int queuePairNumber;
+  final long qp;
   private final int maxInline;
 
   /** The id of the newest work on the send queue, or -1 before the first. */
-  private long lastSend = -1;
+  long lastSend = -1;
 
   /** The id of the newest send that was reported, or else of the one before the first. */
   private long lastReported;
@@ -74,11 +74,7 @@ final class VerbsConnection implements DriverConnection, CmEnd {
    */
   private boolean hasPostFailed;
 
-  private boolean failureReported;
   private boolean closed;
-
-  /** The first cause for which the connection broke with no work to blame. */
-  private volatile @Nullable Failure broken;
 
   private volatile boolean lastReceiveReached;
 
@@ -99,6 +95,7 @@ final class VerbsConnection implements DriverConnection, CmEnd {
     this.queuePairNumber = pair.number();
     this.qp = pair.handle().address();
     this.maxInline = pair.maxInline();
+    this.breakage = new Breakage(queue, this);
     this.setUp = new SetUp(this, domain, pair, routeFrom);
     this.iwarp = device.isIwarp() ? new IwarpSends(this, domain, batch) : null;
     // On iWARP, a request without a completion may not have arrived.
@@ -118,7 +115,7 @@ final class VerbsConnection implements DriverConnection, CmEnd {
   @Override
   public void connect(EndpointAddress encoded) {
     QueuePairAddress peer = QueuePairAddress.decode(encoded);
-    Failure earlier = broken;
+    Failure earlier = breakage.cause();
     if (earlier != null) {
       throw new PindownException(
           Reason.CONNECTION_LOST, "Cannot connect a broken endpoint: " + earlier.why() + ".");
@@ -201,28 +198,8 @@ final class VerbsConnection implements DriverConnection, CmEnd {
     }
   }
 
-  Place place() {
-    return place;
-  }
-
-  QueuePair pair() {
-    return pair;
-  }
-
-  int queuePairNumber() {
-    return queuePairNumber;
-  }
-
   boolean isClosed() {
     return closed;
-  }
-
-  int slot() {
-    return slot;
-  }
-
-  long qp() {
-    return qp;
   }
 
   /** Reports a completion of the send queue, and with it the unsignalled work before it. */
@@ -273,36 +250,12 @@ final class VerbsConnection implements DriverConnection, CmEnd {
       }
       sendFailed = true;
     }
-    Failure failure = explain(requestId, status);
-    failureReported = true;
-    sink.failed(workId, place.number(), failure.reason(), withPeer(failure));
+    breakage.reportFailed(requestId, workId, status, sink);
   }
 
-  /** Notes a flushed request. It is reported only if no other completion says why. */
   void flushed(long requestId) {
     sendFailed |= !RequestId.isReceive(requestId);
-    if (broken == null && !failureReported) {
-      // An event that says why may be waiting, and the first cause is the one that is reported.
-      var _ = device.events().readAsyncEvents();
-      breakOff(
-          iwarp == null
-              ? explain(requestId, verbs_h.IBV_WC_WR_FLUSH_ERR())
-              : localCause().orElse(Failure.IWARP_ENDED));
-    }
-  }
-
-  /** Has the next poll report the connection as broken. Any thread may call it. */
-  void breakOff(Failure cause) {
-    if (broken == null) {
-      broken = cause;
-      queue.reportLater(this);
-    }
-  }
-
-  /** Takes rdma_cm's news that the connection has ended, on any thread. */
-  void disconnected() {
-    var _ = device.events().readAsyncEvents();
-    breakOff(iwarp == null ? Failure.DISCONNECTED : Failure.IWARP_ENDED);
+    breakage.flushed(requestId);
   }
 
   /** Has the next poll call {@link #resume}. Any thread may call it. */
@@ -316,58 +269,13 @@ final class VerbsConnection implements DriverConnection, CmEnd {
     }
   }
 
-  boolean isBroken() {
-    return broken != null;
-  }
-
   boolean hasPostFailed() {
     return hasPostFailed;
   }
 
   void postFailed(String call, int result) {
     hasPostFailed = true;
-    callFailed(call, result);
-  }
-
-  void callFailed(String call, int result) {
-    breakOff(
-        device.isLostAfter(result)
-            ? Failure.DEVICE_LOST
-            : Failure.lost(DataPathCalls.describeFailure(call, result)));
-  }
-
-  /** Reports what {@link #breakOff} was given, unless the sink knows of a failure already. */
-  void reportBroken(CompletionSink sink) {
-    Failure cause = broken;
-    if (cause == null || closed || failureReported) {
-      return;
-    }
-    failureReported = true;
-    if (cause.equals(Failure.WIDE_KEY)) {
-      sink.failed(lastSend, place.number(), cause.reason(), withPeer(cause));
-    } else if (isClosedByForeignPeer(cause)) {
-      sink.peerClosed(place.number(), false);
-    } else {
-      sink.broken(place.number(), cause.reason(), withPeer(cause));
-    }
-  }
-
-  /** On iWARP a close looks like a refusal, so there must be nothing that it could have refused. */
-  private boolean isClosedByForeignPeer(Failure cause) {
-    Partner partner = setUp.partner();
-    if (partner == null || !partner.foreign()) {
-      return false;
-    }
-    return iwarp == null
-        ? cause.equals(Failure.DISCONNECTED)
-        : cause.equals(Failure.IWARP_ENDED) && !iwarp.isUnanswered();
-  }
-
-  private String withPeer(Failure failure) {
-    Partner partner = setUp.partner();
-    return partner == null || partner.foreign()
-        ? failure.why()
-        : failure.why() + ". The peer is " + partner.inWords();
+    breakage.callFailed(call, result);
   }
 
   /** Takes an {@code ibv_event_type}, on any thread. */
@@ -375,7 +283,7 @@ final class VerbsConnection implements DriverConnection, CmEnd {
     if (type == verbs_h.IBV_EVENT_QP_LAST_WQE_REACHED()) {
       lastReceiveReached = true;
     }
-    Failure.ofEvent(type).ifPresent(this::breakOff);
+    Failure.ofEvent(type).ifPresent(breakage::breakOff);
   }
 
   /**
@@ -452,24 +360,7 @@ final class VerbsConnection implements DriverConnection, CmEnd {
 
   private void failWideKeyInItsTurn() {
     if ((int) lastReported + 1 == (int) lastSend) {
-      breakOff(Failure.WIDE_KEY);
+      breakage.breakOff(Failure.WIDE_KEY);
     }
-  }
-
-  private Failure explain(long requestId, int status) {
-    return Failure.ofStatus(
-        status, RequestId.kind(requestId), device.limits().softRoce(), this::localCause);
-  }
-
-  private Optional<Failure> localCause() {
-    Optional<Failure> cause;
-    try {
-      cause =
-          pair.routeProblem()
-              .map(why -> Failure.lost(why + ". Connect again once the port is active"));
-    } catch (PindownException _) {
-      cause = Optional.empty();
-    }
-    return device.events().isLost() ? Optional.of(Failure.DEVICE_LOST) : cause;
   }
 }

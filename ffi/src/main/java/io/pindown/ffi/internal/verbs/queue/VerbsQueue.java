@@ -225,8 +225,8 @@ public final class VerbsQueue implements DriverQueue {
    * copy a message from them to memory that has been freed.
    */
   void destroy(VerbsConnection connection) {
-    Place place = connection.place();
-    QueuePair pair = connection.pair();
+    Place place = connection.place;
+    QueuePair pair = connection.pair;
     batch.forget(connection);
     int error;
     try {
@@ -307,7 +307,7 @@ public final class VerbsQueue implements DriverQueue {
     VerbsConnection likely = batch.connection();
     int slot = RequestId.slot(requestId);
     VerbsConnection connection =
-        likely != null && likely.slot() == slot ? likely : connections.inSlot(slot);
+        likely != null && likely.slot == slot ? likely : connections.inSlot(slot);
     if (connection != null) {
       connection.sendSucceeded(requestId, sink);
     }
@@ -321,8 +321,8 @@ public final class VerbsQueue implements DriverQueue {
       return count;
     }
     for (VerbsConnection connection : connections.all()) {
-      if (connection.place().completions() == queue) {
-        connection.callFailed("ibv_poll_cq", count);
+      if (connection.place.completions() == queue) {
+        connection.breakage.callFailed("ibv_poll_cq", count);
       }
     }
     return 0;
@@ -384,14 +384,14 @@ public final class VerbsQueue implements DriverQueue {
     try {
       Failure cause = fatal;
       if (cause != null) {
-        connections.all().forEach(each -> each.breakOff(cause));
+        connections.all().forEach(each -> each.breakage.breakOff(cause));
       }
       for (VerbsConnection next = broken.peek(); next != null; next = broken.peek()) {
-        if (next.isBroken()) {
-          while (!next.isClosed() && poll(next.place().completions(), sink) > 0) {
+        if (next.breakage.cause() != null) {
+          while (!next.isClosed() && poll(next.place.completions(), sink) > 0) {
             // Each round has reported a batch.
           }
-          next.reportBroken(sink);
+          next.breakage.report(sink);
         } else {
           next.resume();
         }

@@ -11,6 +11,6 @@
  *
  * <p>There are no locks, because the SPI serializes the calls on a queue. Only {@code connect} and
  * the device's events come from other threads, and they reach the queue through {@code
- * VerbsConnection.breakOff} alone.
+ * Breakage.breakOff} alone.
  */
 package io.pindown.ffi.internal.verbs.queue;
