@@ -73,7 +73,6 @@ public final class EfaDriver extends VerbsDriver {
 
   @Override
   public DriverDevice open(String device, DeviceOptions options, DriverContext context) {
-
     DriverDevice verbs = super.open(device, options, context);
     try {
       Optional<EfaAdapter> adapter = EfaAdapter.of(verbs);

@@ -86,7 +86,7 @@ public final class SrdPair implements AutoCloseable {
 
   /** Posts the sends, reads and writes that an action adds: all of them, or none if it throws. */
   public void post(Consumer<SrdRequests> action) {
-    check("ibv_wr_complete", requests.post(action));
+    check("ibv_wr_complete", qp.address() == 0 ? ErrnoException.EINVAL : requests.post(action));
   }
 
   /** Posts a receive. */
@@ -100,7 +100,7 @@ public final class SrdPair implements AutoCloseable {
 
   /** Takes a batch of completions, and returns how many. The next three methods describe them. */
   public int poll() {
-    int count = calls.poll(cq, BATCH, firstCompletion);
+    int count = cq == 0 ? -ErrnoException.EINVAL : calls.poll(cq, BATCH, firstCompletion);
     check("ibv_poll_cq", Math.min(count, 0));
     return count;
   }
@@ -122,7 +122,7 @@ public final class SrdPair implements AutoCloseable {
 
   /** Asks for a signal at the next completion. Returns false if the firmware cannot give one. */
   public boolean arm() {
-    return signals && calls.requestNotification(cq) == 0;
+    return signals && cq != 0 && calls.requestNotification(cq) == 0;
   }
 
   private void check(String call, int result) {
@@ -131,7 +131,7 @@ public final class SrdPair implements AutoCloseable {
     }
   }
 
-  /** Cancels all requests, without completions. It may be repeated. */
+  /** Cancels all requests, without completions. It may be repeated. Posts and polls then fail. */
   @Override
   public void close() {
     if (qp.address() != 0) {

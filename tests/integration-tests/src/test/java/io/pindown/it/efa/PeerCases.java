@@ -19,6 +19,8 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -140,6 +142,71 @@ class PeerCases {
   }
 
   @Test
+  void aCloseThatWaitsForAnotherWriteHoldsUpNobodyAndEndsWithItsOwnRead() throws Exception {
+    assumeTrue(Host.WRITES, "needs an adapter that writes");
+    try (Target other = new Target()) {
+      Pair healthy = host.pair(DEFAULTS);
+      Endpoint reader = connect(host, DEFAULTS);
+      Endpoint idle = connect(host, DEFAULTS);
+      Endpoint writer = other.connect(host.endpoint(DEFAULTS));
+      writer.send(host.zeros(1)).await(WAIT);
+      var _ = other.ask("unplug");
+      var _ = target.ask("unplug");
+      Transfer write = writer.write(host.zeros(8), other.region.slice(0, 8));
+
+      FutureTask<Boolean> close = startAStuckClose(reader, idle);
+      assertOthersWork();
+      healthy.near().read(host.zeros(8).remote(), host.zeros(8)).await(WAIT);
+      assertThat(close).isNotDone();
+      var _ = target.ask("plug");
+
+      assertThat(close.get()).as("the thread's interrupt").isTrue();
+      var _ = other.ask("plug");
+      write.await(WAIT);
+      healthy.near().write(host.zeros(8), host.zeros(8).remote()).await(WAIT);
+    }
+  }
+
+  @Test
+  void aCloseThatWaitsForAnotherWriteEndsWhenTheDeviceIsRemoved() throws Exception {
+    assumeTrue(Host.WRITES, "needs an adapter that writes");
+    Endpoint writer = connect(host, DEFAULTS);
+    Endpoint reader = connect(host, DEFAULTS);
+    Endpoint idle = connect(host, DEFAULTS);
+    var _ = target.ask("unplug");
+    Transfer write = writer.write(host.zeros(8), target.region.slice(0, 8));
+    FutureTask<Boolean> close = startAStuckClose(reader, idle);
+
+    FakeEfa.remove();
+
+    var _ = close.get();
+    assertThatThrownBy(() -> write.await(WAIT)).hasMessageContaining("reset or removed");
+  }
+
+  @Test
+  void aPeerThatWasGivenUpOnIsToldHoweverLongItHasNoReceive() throws Exception {
+    assumeTrue(Host.WRITES, "one generation is enough");
+    var _ = connect(host, DEFAULTS);
+    try (Host hasty = new Host("peerTimeoutMs=1000&heartbeatMs=0")) {
+      List<Endpoint> others = new ArrayList<>();
+      for (int i = 0; i < 11; i++) {
+        others.add(connect(hasty, DEFAULTS));
+      }
+      Endpoint near = connect(hasty, DEFAULTS);
+      Region message = hasty.zeros(200_000);
+      FakeEfa.stop(target.process);
+      // Eight fill the peer's receives, two time out after this one, and one keeps the queue pair.
+      others.subList(0, 8).forEach(other -> other.send(message));
+      for (Endpoint each : List.of(near, others.get(8), others.get(9))) {
+        var _ = failure(Reason.CONNECTION_LOST, each.send(hasty.zeros(1)));
+      }
+      target.process.signal("CONT");
+
+      assertThat(target.ask("receive")).isEqualTo("CONNECTION_LOST");
+    }
+  }
+
+  @Test
   void anUnreachableHostEndsItsConnectionAfterThePeerTimeout() throws Exception {
     // The target loads its classes for this connection, which has no limit on time.
     var _ = connect(host, DEFAULTS);
@@ -196,6 +263,27 @@ class PeerCases {
     Endpoint near = target.connect(from.endpoint(options));
     near.send(from.zeros(1)).await(WAIT);
     return near;
+  }
+
+  /**
+   * Closes an endpoint under a read from the unplugged target, on an interrupted thread. Returns
+   * once that naps, with a task that tells whether it has kept its interrupt.
+   */
+  private FutureTask<Boolean> startAStuckClose(Endpoint reader, Endpoint idle) {
+    var _ = reader.read(target.region.slice(0, 8), host.zeros(8));
+    // After this close has waited in vain, the next waits only for writes.
+    idle.close();
+    FutureTask<Boolean> close =
+        new FutureTask<>(() -> {
+          Thread.currentThread().interrupt();
+          reader.close();
+          return Thread.interrupted();
+        });
+    Thread thread = Thread.ofPlatform().start(close);
+    while (thread.isAlive() && thread.getState() != Thread.State.TIMED_WAITING) {
+      LockSupport.parkNanos(1_000_000);
+    }
+    return close;
   }
 
   private void assertOthersWork() {

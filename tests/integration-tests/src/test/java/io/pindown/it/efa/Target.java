@@ -6,11 +6,13 @@ import io.pindown.EndpointOptions;
 import io.pindown.PindownException;
 import io.pindown.Region;
 import io.pindown.RemoteRegion;
+import io.pindown.Transfer;
 import io.pindown.testsupport.ChildJvm;
 import io.pindown.testsupport.FakeEfa;
 import io.pindown.testsupport.RunningProcess;
 import java.io.IOException;
 import java.util.HexFormat;
+import java.util.function.Supplier;
 
 /** A second process on the stand-in, with one region. Its application never polls. */
 final class Target implements AutoCloseable {
@@ -62,8 +64,12 @@ final class Target implements AutoCloseable {
 
   private static Object write(Host host, String key) {
     RemoteRegion bytes = RemoteRegion.fromBytes(HexFormat.of().parseHex(key));
+    return outcome(() -> latest.write(host.random((int) bytes.length(), SEED), bytes));
+  }
+
+  private static Object outcome(Supplier<Transfer> transfer) {
     try {
-      return latest.write(host.random((int) bytes.length(), SEED), bytes).await(Host.WAIT);
+      return transfer.get().await(Host.WAIT);
     } catch (PindownException e) {
       return e.reason();
     }
@@ -72,6 +78,7 @@ final class Target implements AutoCloseable {
   private static Object answer(Host host, String question) {
     return switch (question) {
       case String _ when question.startsWith("write ") -> write(host, question.substring(6));
+      case "receive" -> outcome(() -> latest.receive(host.zeros(1)));
       case "move" -> {
         // Later endpoints are in a new domain, and so on another queue pair.
         current = host.own(new Host(OPTIONS));

@@ -268,6 +268,19 @@ class TransferCases {
   }
 
   @Test
+  void aLongWriteGoesInPiecesSoThatAHealthyPeerAnswersOften() {
+    assumeTrue(Host.WRITES, "needs an adapter that writes");
+    Region source = host.random((32 << 20) + 5, 10);
+    Region target = host.zeros(source.length());
+    long before = FakeEfa.writes();
+
+    host.pair(DEFAULTS).near().write(source, target.remote()).await(WAIT);
+
+    assertThat(target.segment().mismatch(source.segment())).isEqualTo(-1);
+    assertThat(FakeEfa.writes() - before).isEqualTo(3);
+  }
+
+  @Test
   void aFailedCopyOfADmaBufEndsOnlyItsConnection() {
     WorkQueue queue = host.own(host.domain.newWorkQueue());
     Connection doomed = connect(queue, DEFAULTS);

@@ -9,7 +9,6 @@ import io.pindown.ffi.internal.efa.PacketMemory;
 import io.pindown.ffi.internal.efa.SrdPair;
 import io.pindown.ffi.internal.efa.SrdRequests;
 import java.lang.foreign.MemorySegment;
-import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * sends the bytes to itself, which every generation can do, and the caller waits for that.
  */
 final class AdapterCopy implements AutoCloseable {
-  private static final Duration TIMEOUT = Duration.ofSeconds(1);
+  private static final long TIMEOUT_MILLIS = 1_000;
 
   private final EfaAdapter adapter;
   private final MemorySegment pd;
@@ -84,7 +83,7 @@ final class AdapterCopy implements AutoCloseable {
       batch.to(ownHandle, loop.address());
     });
     completions = 0;
-    if (!Polling.until(() -> completions == 2, TIMEOUT, () -> poll(loop))) {
+    if (!Polling.until(() -> completions == 2, TIMEOUT_MILLIS, () -> poll(loop), loop)) {
       throw failure("did not answer");
     }
   }

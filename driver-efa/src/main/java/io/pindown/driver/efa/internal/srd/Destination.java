@@ -45,8 +45,13 @@ final class Destination {
     }
   }
 
+  /** Returns whether its adapter's last answer to a datagram was that it had no receive. */
+  boolean isFull() {
+    return pauseNanos > 0;
+  }
+
   boolean isPaused() {
-    return pauseNanos > 0 && System.nanoTime() - pausedUntil < 0;
+    return isFull() && System.nanoTime() - pausedUntil < 0;
   }
 
   void succeeded(Request request) {

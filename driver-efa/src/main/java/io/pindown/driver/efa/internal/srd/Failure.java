@@ -1,6 +1,5 @@
 package io.pindown.driver.efa.internal.srd;
 
-import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
 
 /** Why a connection ends, in the terms of {@code CompletionSink.failed}. */
@@ -25,10 +24,6 @@ record Failure(Reason reason, String why) {
       case 15 -> lost("the peer's adapter has never answered. " + SECURITY_GROUP);
       default -> new Failure(Reason.DEVICE_ERROR, "the adapter gave the status " + status);
     };
-  }
-
-  static Failure of(PindownException cause) {
-    return new Failure(cause.reason(), String.valueOf(cause.getMessage()).replaceFirst("\\.$", ""));
   }
 
   static Failure ofSilence(boolean connected, long millis) {

@@ -33,7 +33,7 @@ final class Link {
   /** For how long the peer has owed us something, and shown no life. */
   long silentTicks;
 
-  private final Transmitter transmitter;
+  private final SrdPort port;
   private final @Nullable Datagram[] inbox = new Datagram[INBOX];
 
   /** The reads and writes that wait until the link is open. */
@@ -58,13 +58,13 @@ final class Link {
   private @Nullable Datagram peersClose;
   private @Nullable Failure failure;
 
-  Link(Transmitter transmitter, SrdConnection owner) {
-    this.transmitter = transmitter;
+  Link(SrdPort port, SrdConnection owner) {
+    this.port = port;
     this.owner = owner;
   }
 
   void connect(SrdAddress peer) {
-    destination = transmitter.join(peer.pair());
+    destination = port.transmitter.join(peer.pair());
     peerToken = peer.token();
     transmit(Datagram.HELLO, NO_DATA);
     if (early != null) {
@@ -115,7 +115,7 @@ final class Link {
   void transfer(Request request) {
     if (wants(request) && open) {
       transfers++;
-      transmitter.add(request);
+      port.add(request);
     } else if (wants(request)) {
       held.add(request);
     }
@@ -251,7 +251,7 @@ final class Link {
       request.kind = SrdRequests.Kind.SEND;
       request.datagram = new Datagram(peerToken, token, kind, sent, used, data);
       usedAsTold = used;
-      transmitter.add(request);
+      port.add(request);
       datagrams++;
     }
   }

@@ -22,7 +22,7 @@ final class Request {
   /** The adapter's status, once it is done. */
   int status;
 
-  /** Work with several buffers is several requests. The first holds the fields below for all. */
+  /** Work may be several requests. The first holds the fields below for all. */
   Request first;
 
   long id;

@@ -20,6 +20,9 @@ import io.pindown.spi.Work.Opcode;
  * back until what came before is done, which for both kinds means in place at the peer.
  */
 final class SrdConnection implements DriverConnection {
+  /** The most bytes of a request, so that a healthy peer answers often on a slow path too. */
+  private static final int PIECE = 16 << 20;
+
   final SrdQueue queue;
   private final SrdPort port;
   private final SrdDevice device;
@@ -98,21 +101,25 @@ final class SrdConnection implements DriverConnection {
     long remoteAddress = work.remoteAddress();
     Request first = queue.spare.isEmpty() ? new Request() : queue.spare.removeLast();
     first.id = work.id();
-    first.unfinished = work.buffers();
+    first.unfinished = 0;
     first.hasImmediate = work.hasImmediate();
     first.immediate = work.immediate();
     for (int i = 0; i < work.buffers(); i++) {
-      Request request = i == 0 ? first : new Request();
-      request.link = link;
-      request.first = first;
-      request.kind = kind;
-      request.localKey = (int) work.key(i);
-      request.localAddress = work.address(i);
-      request.length = (int) work.length(i);
-      request.remoteKey = (int) work.remoteKey();
-      request.remoteAddress = remoteAddress;
-      remoteAddress += request.length;
-      queue.gathered.add(request);
+      long done = 0;
+      do {
+        Request request = first.unfinished++ == 0 ? first : new Request();
+        request.link = link;
+        request.first = first;
+        request.kind = kind;
+        request.localKey = (int) work.key(i);
+        request.localAddress = work.address(i) + done;
+        request.length = (int) Math.min(work.length(i) - done, PIECE);
+        request.remoteKey = (int) work.remoteKey();
+        request.remoteAddress = remoteAddress;
+        remoteAddress += request.length;
+        done += request.length;
+        queue.gathered.add(request);
+      } while (done < work.length(i));
     }
   }
 
@@ -123,7 +130,14 @@ final class SrdConnection implements DriverConnection {
     }
     Request first = request.first;
     if (request.status != Failure.SUCCESS) {
-      fail(first.id, Failure.of(request.status), sink);
+      Failure failure = Failure.of(request.status);
+      if (failure.reason() == Reason.CONNECTION_LOST) {
+        link.fail(failure);
+      } else {
+        stream.report(sink);
+        sink.failed(first.id, number, failure.reason(), failure.why());
+        over = true;
+      }
     } else if (--first.unfinished == 0) {
       if (first.hasImmediate) {
         stream.postImmediate(first.id, first.immediate);
@@ -136,16 +150,6 @@ final class SrdConnection implements DriverConnection {
     // An end waits for the reads and writes.
     if (stream.hasEnded() || link.isClosedByPeer()) {
       schedule();
-    }
-  }
-
-  private void fail(long id, Failure failure, CompletionSink sink) {
-    if (failure.reason() == Reason.CONNECTION_LOST) {
-      link.fail(failure);
-    } else {
-      stream.report(sink);
-      sink.failed(id, number, failure.reason(), failure.why());
-      over = true;
     }
   }
 
@@ -192,8 +196,7 @@ final class SrdConnection implements DriverConnection {
       stream.transmit(true);
     } catch (PindownException e) {
       // A dma-buf could not be copied, which concerns no other connection.
-      Failure failure = Failure.of(e);
-      stream.end(failure.reason(), failure.why());
+      stream.end(e.reason(), String.valueOf(e.getMessage()).replaceFirst("\\.$", ""));
     }
     segments.flush();
     link.openWindow();
@@ -207,8 +210,9 @@ final class SrdConnection implements DriverConnection {
             || link.isClosedByPeer()
             || stream.isWaiting()
             || !stream.isOpen();
-    // While we have yet to be served, the next move may be ours.
-    boolean theirMove = !scheduled || link.closed;
+    // While we have yet to be served, the next move may be ours. A peer without a receive may
+    // come back, and has to be told of a close.
+    boolean theirMove = link.closed ? !link.destination().isFull() : !scheduled;
     link.silentTicks = owed ? link.silentTicks + (theirMove ? 1 : 0) : 0;
     long limit = Math.ceilDiv(device.peerTimeoutMillis, device.tickMillis);
     if (link.silentTicks > limit) {
@@ -234,7 +238,6 @@ final class SrdConnection implements DriverConnection {
   public void close() {
     synchronized (port) {
       over = true;
-
       stream.close();
       port.remove(link);
     }

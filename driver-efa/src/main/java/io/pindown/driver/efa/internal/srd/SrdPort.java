@@ -7,7 +7,6 @@ import io.pindown.ffi.internal.efa.PacketMemory;
 import io.pindown.ffi.internal.efa.SrdPair;
 import io.pindown.ffi.internal.verbs.device.DeviceContext;
 import java.lang.foreign.MemorySegment;
-import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.HashMap;
 import java.util.List;
@@ -19,20 +18,17 @@ import org.jspecify.annotations.Nullable;
 /**
  * The two queue pairs that all connections of a domain share, from its first queue to its last.
  * Whoever polls it hands completions and datagrams to their links, whichever queue those belong to.
- * Callers hold its monitor, unless the method is synchronized.
+ * Callers hold its monitor, unless the method is synchronized. A close releases it to wait.
  */
 final class SrdPort {
   /** One poll takes all that have arrived. */
   private static final int RECEIVES = SrdPair.BATCH;
 
   /** How long a close waits for the peer's adapter. */
-  private static final Duration CLOSE_WAIT = Duration.ofMillis(20);
+  private static final long CLOSE_MILLIS = 20;
 
   /** How long the last close waits for a peer that has had no receive for our last datagrams. */
-  private static final Duration LINGER = Duration.ofMillis(250);
-
-  /** How long no write of another connection may finish before the queue pair is replaced. */
-  private static final Duration DRAIN = Duration.ofSeconds(1);
+  private static final long LINGER_MILLIS = 250;
 
   /**
    * A queue that is polled busily causes a signal at each completion while another one sleeps.
@@ -41,6 +37,7 @@ final class SrdPort {
   private static final int MAX_NEEDLESS_SIGNALS = 32;
 
   final SrdDevice device;
+  final Transmitter transmitter;
 
   /** Where a datagram is put together. */
   final byte[] scratch;
@@ -52,7 +49,6 @@ final class SrdPort {
   private final DeviceContext context;
   private final List<PacketMemory.Slot> slots;
   private final SrdPair receiver;
-  private final Transmitter transmitter;
   private int queues = 1;
   private @Nullable Failure failure;
 
@@ -97,15 +93,18 @@ final class SrdPort {
 
   /** Counts one more queue, unless it has failed or closed. */
   synchronized boolean retain() {
-    queues += failure == null ? 1 : 0;
-    return failure == null;
+    boolean works = failure == null && queues > 0;
+    queues += works ? 1 : 0;
+    return works;
   }
 
   /** Destroying a queue pair cancels its sends, so the last datagrams get time to arrive first. */
   synchronized void release() {
     if (--queues == 0) {
       device.openPorts.remove(this);
-      await(() -> links.values().stream().allMatch(l -> l.hasFailed() || !l.hasRequests()), LINGER);
+      await(
+          () -> links.values().stream().allMatch(l -> l.hasFailed() || !l.hasRequests()),
+          LINGER_MILLIS);
       failure = new Failure(Reason.CLOSED, "its queue is closed");
       closers.forEach(Runnable::run);
     }
@@ -116,7 +115,7 @@ final class SrdPort {
       throw new PindownException(
           failure.reason(), "Cannot create a connection, because " + failure.why() + ".");
     }
-    Link link = new Link(transmitter, connection);
+    Link link = new Link(this, connection);
     links.put(link.token, link);
     return link;
   }
@@ -125,6 +124,15 @@ final class SrdPort {
     EfaAdapter adapter = device.adapter;
     return new SrdAddress(
         receiver.address(), link.token, adapter.maxDatagram(), adapter.reads(), adapter.writes());
+  }
+
+  /** Takes a request. A deque that has failed to grow has lost those of other links too. */
+  void add(Request request) {
+    try {
+      transmitter.add(request);
+    } catch (Error e) {
+      fail(e);
+    }
   }
 
   /** If a peer has closed, this finds out before a read or a write starts. */
@@ -209,7 +217,7 @@ final class SrdPort {
 
   private void arm() {
     if (sleepers > 0 && !armed && failure == null) {
-      armed = receiver.arm() && transmitter.arm();
+      armed = receiver.arm() && transmitter.pair.arm();
     }
     shortenSleep();
   }
@@ -281,17 +289,23 @@ final class SrdPort {
       pollAndFlush();
       // Once the peer's adapter has our last datagram, the peer starts no more reads and writes.
       Destination peer = link.destination();
-      peer.unresponsive = peer.unresponsive || !await(() -> !link.hasRequests(), CLOSE_WAIT);
+      peer.unresponsive = peer.unresponsive || !await(() -> !link.hasRequests(), CLOSE_MILLIS);
     }
-    // The writes of other connections may finish first, for as long as they do. None is started.
-    BooleanSupplier stuck = () -> link.hasTransfers() && failure == null;
-    while (stuck.getAsBoolean()) {
-      long writes = transmitter.writes();
-      BooleanSupplier moved = () -> !stuck.getAsBoolean() || transmitter.writes() < writes;
-      if (writes == 0 || !Polling.until(moved, DRAIN, this::poll)) {
-        restart();
+    // The writes of other connections may finish first, for as long as they do.
+    long patience = Math.clamp(device.peerTimeoutMillis / 10, 1_000, 10_000);
+    transmitter.drains++;
+    try {
+      while (link.hasTransfers() && failure == null) {
+        long writes = transmitter.writes();
+        BooleanSupplier moved = () -> !link.hasTransfers() || transmitter.writes() < writes;
+        if (writes == 0 || !await(moved, patience)) {
+          restart();
+        }
       }
+    } finally {
+      transmitter.drains--;
     }
+    pollAndFlush();
     forgetIfDone(link);
   }
 
@@ -307,7 +321,7 @@ final class SrdPort {
   private void restart() {
     try {
       transmitter.restart();
-    } catch (PindownException e) {
+    } catch (RuntimeException | Error e) {
       fail(e);
     }
     armed = false;
@@ -315,14 +329,14 @@ final class SrdPort {
     pollAndFlush();
   }
 
-  private boolean await(BooleanSupplier condition, Duration limit) {
+  private boolean await(BooleanSupplier condition, long millis) {
     return Polling.until(
-        () -> failure != null || condition.getAsBoolean(), limit, this::pollAndFlush);
+        () -> failure != null || condition.getAsBoolean(), millis, this::pollAndFlush, this);
   }
 
   /** Ends every connection, and stops the adapter from touching their memory. */
   private void fail(Throwable cause) {
-    transmitter.stop();
+    transmitter.pair.close();
     Failure reason =
         new Failure(
             Reason.DEVICE_ERROR,

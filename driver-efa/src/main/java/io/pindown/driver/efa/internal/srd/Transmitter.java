@@ -37,6 +37,11 @@ final class Transmitter implements AutoCloseable {
   /** Slots that stay taken for so long belong to peers that do not answer, and more are added. */
   private static final long STUCK_NANOS = 20_000_000;
 
+  /** How many closes wait for the writes in the adapter to finish. No write starts meanwhile. */
+  int drains;
+
+  SrdPair pair;
+
   private final EfaAdapter adapter;
   private final MemorySegment pd;
   private final Runnable listener;
@@ -52,7 +57,6 @@ final class Transmitter implements AutoCloseable {
   private final int[] freeIds;
   private int freeIdCount;
   private long lastSlotTakenAt;
-  private SrdPair pair;
 
   Transmitter(EfaAdapter adapter, MemorySegment pd, Runnable listener) {
     this.adapter = adapter;
@@ -92,17 +96,18 @@ final class Transmitter implements AutoCloseable {
     return !waiting.isEmpty();
   }
 
-  boolean arm() {
-    return pair.arm();
-  }
-
   /** Posts what there is room for. */
   void flush() {
     if (waiting.isEmpty()) {
       return;
     }
     if (freeSlots.isEmpty() && System.nanoTime() - lastSlotTakenAt > STUCK_NANOS) {
-      tryToAddSlots();
+      try {
+        addSlots();
+      } catch (PindownException _) {
+        // The slots come back when the connections that hold them time out.
+        lastSlotTakenAt = System.nanoTime();
+      }
     }
     pair.post(poster);
     if (waiting.size() > 1) {
@@ -141,7 +146,8 @@ final class Transmitter implements AutoCloseable {
   private boolean hasRoomForTransfer(Destination to) {
     return freeIdCount > (to.postedTransfers == 0 ? 0 : posted.length / 4)
         && to.postedTransfers < posted.length / 8
-        && to.postedBytes < BYTES_PER_DESTINATION;
+        && to.postedBytes < BYTES_PER_DESTINATION
+        && (drains == 0 || to.transfers.element().kind == SrdRequests.Kind.READ);
   }
 
   /** Copies a datagram to a slot. */
@@ -217,14 +223,9 @@ final class Transmitter implements AutoCloseable {
     pair = new SrdPair(adapter, pd, posted.length, 1, listener);
   }
 
-  /** Cancels all requests for good. It may be repeated. */
-  void stop() {
-    pair.close();
-  }
-
   @Override
   public void close() {
-    stop();
+    pair.close();
     destinations.values().forEach(each -> adapter.destroyAddressHandle(each.addressHandle));
     destinations.clear();
     while (!memory.isEmpty()) {
@@ -260,15 +261,6 @@ final class Transmitter implements AutoCloseable {
       destination.postedBytes -= request.length;
     }
     return request;
-  }
-
-  private void tryToAddSlots() {
-    try {
-      addSlots();
-    } catch (PindownException _) {
-      // The slots come back when the connections that hold them time out.
-      lastSlotTakenAt = System.nanoTime();
-    }
   }
 
   /** Pins room for more datagrams. It starts with none. */
