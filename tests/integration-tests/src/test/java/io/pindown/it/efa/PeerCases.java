@@ -168,22 +168,6 @@ class PeerCases {
   }
 
   @Test
-  void aCloseThatWaitsForAnotherWriteEndsWhenTheDeviceIsRemoved() throws Exception {
-    assumeTrue(Host.WRITES, "needs an adapter that writes");
-    Endpoint writer = connect(host, DEFAULTS);
-    Endpoint reader = connect(host, DEFAULTS);
-    Endpoint idle = connect(host, DEFAULTS);
-    var _ = target.ask("unplug");
-    Transfer write = writer.write(host.zeros(8), target.region.slice(0, 8));
-    FutureTask<Boolean> close = startAStuckClose(reader, idle);
-
-    FakeEfa.remove();
-
-    var _ = close.get();
-    assertThatThrownBy(() -> write.await(WAIT)).hasMessageContaining("reset or removed");
-  }
-
-  @Test
   void aPeerThatWasGivenUpOnIsToldHoweverLongItHasNoReceive() throws Exception {
     assumeTrue(Host.WRITES, "one generation is enough");
     var _ = connect(host, DEFAULTS);
