@@ -13,4 +13,7 @@ module io.pindown.guice {
   requires static org.jspecify;
 
   exports io.pindown.guice;
+
+  opens io.pindown.guice to
+      com.google.guice;
 }
