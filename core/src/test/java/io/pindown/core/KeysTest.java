@@ -18,6 +18,7 @@ import io.pindown.PoolOptions;
 import io.pindown.Region;
 import io.pindown.RegionCache;
 import io.pindown.RegionPool;
+import io.pindown.RemoteRegion;
 import io.pindown.spi.ErrnoException;
 import io.pindown.spi.RegionRequest;
 import java.lang.foreign.Arena;
@@ -93,6 +94,48 @@ class KeysTest extends OnRecordingDriver {
       assertThat(first.remoteKey()).isNotEqualTo(key);
     }
     assertThat(remoteRegistrations()).isEmpty();
+  }
+
+  @Test
+  void aRetainedViewKeepsNoKeyButItsOwn() {
+    RegionPool pool = domain.newPool(REMOTE_READ);
+    Region buffer = pool.allocate(64);
+    var _ = buffer.remote();
+    Region idle = pool.regionOf(buffer.segment().asSlice(0, 8));
+    var _ = idle.remote();
+    Region first = pool.regionOf(buffer.segment().asSlice(8, 16)).retain();
+    Region second = pool.regionOf(buffer.segment().asSlice(24, 32)).retain();
+    var _ = first.remote();
+    RemoteRegion kept = second.remote();
+
+    buffer.close();
+    assertThat(remoteRegistrations())
+        .extracting(RegionRequest::length)
+        .containsExactlyInAnyOrder(16L, 32L);
+    refused(Reason.CLOSED, idle::remote);
+
+    first.close();
+    assertThat(remoteRegistrations()).extracting(RegionRequest::length).containsExactly(32L);
+    assertThat(second.remote()).isEqualTo(kept);
+    assertThat(pool.stats().buffers()).isOne();
+
+    second.close();
+    assertThat(remoteRegistrations()).isEmpty();
+    assertThat(pool.stats().buffers()).isZero();
+  }
+
+  @Test
+  void theKeyOfAViewIntoARetainedViewEndsWithThat() {
+    RegionPool pool = domain.newPool(REMOTE_READ);
+    Region buffer = pool.allocate(64);
+    try (Region retained = pool.regionOf(buffer.segment()).retain()) {
+      buffer.close();
+      RemoteRegion inner = pool.regionOf(retained.segment().asSlice(8, 8)).remote();
+      buffer.close();
+      assertThat(driver.live).containsKey(inner.key());
+    }
+    assertThat(remoteRegistrations()).isEmpty();
+    assertThat(pool.stats().buffers()).isZero();
   }
 
   @Test

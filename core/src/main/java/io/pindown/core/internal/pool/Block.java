@@ -85,7 +85,7 @@ final class Block {
   /** The caller has the free list's lock. */
   boolean isOpen(@Nullable AbstractRegion handle) {
     return state >= IN_USE
-        && (handle != null ? handle.isOpen() : references == null || references.hasHandles());
+        && (handle != null ? handle.isOpen() : references == null || references.isOpen());
   }
 
   /** Returns the block to the pool. */

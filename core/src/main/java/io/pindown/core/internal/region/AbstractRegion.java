@@ -110,12 +110,7 @@ public abstract class AbstractRegion implements Region {
   }
 
   RemoteRegion key(RemoteKeys keys) {
-    return keys.keyOf(references(), view(), localAddress, length);
-  }
-
-  /** Returns the view of a pooled buffer whose key this handle has, if it has no region's. */
-  @Nullable View view() {
-    return null;
+    return keys.keyOf(references(), localAddress, length);
   }
 
   @Override
@@ -153,7 +148,7 @@ public abstract class AbstractRegion implements Region {
 
   @Override
   public AbstractRegion retain() {
-    AbstractRegion second = new Handle(this);
+    AbstractRegion second = new Handle(this, references());
     return origin == null ? second : origin.trackAlso(second);
   }
 

@@ -98,7 +98,7 @@ public final class DomainRegistrations {
   public void endKey(long remoteKey) {
     RemoteKey key = keysByValue.get(remoteKey);
     if (key != null) {
-      key.keys.end(key, null);
+      key.keys.end(key);
     }
   }
 

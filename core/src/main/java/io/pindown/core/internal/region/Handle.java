@@ -13,7 +13,6 @@ final class Handle extends AbstractRegion {
   /** Null for a dma-buf. */
   private final @Nullable MemorySegment segment;
 
-  private final @Nullable View view;
   private final boolean first;
   private volatile boolean closed;
 
@@ -23,22 +22,17 @@ final class Handle extends AbstractRegion {
     this.registration = references.registration;
     this.references = references;
     this.segment = segment;
-    this.view = null;
     this.first = true;
   }
 
   /** Retains a region, or throws if that is not alive. */
-  Handle(AbstractRegion of) {
+  Handle(AbstractRegion of, References references) {
     super(of.localAddress(), of.length(), of.isReadOnly(), of.isPooled());
     this.registration = of.alive();
-    this.references = of.references();
+    this.references = references;
     this.segment = registration.isDmaBuf() ? null : of.segment();
-    this.view = of.view();
     this.first = false;
-    references().addHandle();
-    if (view != null) {
-      view.countRetained(1);
-    }
+    references.addHandle();
   }
 
   @Override
@@ -65,11 +59,6 @@ final class Handle extends AbstractRegion {
     return !closed;
   }
 
-  @Override
-  @Nullable View view() {
-    return view;
-  }
-
   /** Synchronized, so that no caller returns while another is still deregistering. */
   @Override
   public synchronized void close() {
@@ -77,9 +66,6 @@ final class Handle extends AbstractRegion {
       return;
     }
     closed = true;
-    if (view != null) {
-      view.countRetained(-1);
-    }
     if (first) {
       references().closeFirstHandle();
     } else {

@@ -3,14 +3,13 @@ package io.pindown.core.internal.region;
 import java.lang.invoke.ConstantBootstraps;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
-import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The reference count that all handles of one region share. A <em>handle</em> is what a user
  * closes. A <em>hold</em> keeps the bytes for a transfer, or for another region over them. After
- * the last handle the region's remote keys are revoked, and after the last of both the bytes are
+ * the last handle the region's remote key is revoked, and after the last of both the bytes are
  * {@linkplain #free freed}.
  *
  * <p>A pooled or cached region gets this object only when it is first retained, held or asked for
@@ -19,6 +18,7 @@ import org.jspecify.annotations.Nullable;
 public abstract class References {
   private static final long FIRST_HANDLE = 1L << 62;
   private static final long HANDLE = 1L << 32;
+  private static final long RETAINED_VIEWS = 1L << 31;
   private static final long HOLD = 1;
 
   /** A region that has been held this often is worth {@link LocalHolds}. */
@@ -31,11 +31,11 @@ public abstract class References {
       ConstantBootstraps.fieldVarHandle(
           MethodHandles.lookup(), "local", VarHandle.class, References.class, LocalHolds.class);
 
-  /** The registration that contains the region. */
   public final Registration registration;
 
   /**
-   * The upper half has a bit for the first handle and counts the others. The lower counts holds.
+   * The upper half has a bit for the first handle and counts the others. The lower has a bit for
+   * all handles that were retained from a pooled buffer's {@link Views}, and counts holds.
    */
   @SuppressWarnings("UnusedVariable") // read through COUNT
   private long count = FIRST_HANDLE;
@@ -48,9 +48,10 @@ public abstract class References {
   /** Whether a remote key was ever asked for. */
   boolean keyed;
 
-  // Written under the lock of the registration's RemoteKeys.
+  /** Written under the lock of the registration's {@link RemoteKeys}. */
   @Nullable RemoteKey key;
-  @Nullable Map<RemoteKeys.Range, RemoteKey> keysOfViews;
+
+  volatile @Nullable Views views;
 
   /** Starts with one open handle. The caller publishes this object safely. */
   protected References(Registration registration) {
@@ -63,6 +64,20 @@ public abstract class References {
   /** Returns whether a handle is open. Once this is false it stays so. */
   public final boolean hasHandles() {
     return (long) COUNT.getVolatile(this) >= HANDLE;
+  }
+
+  /** Returns whether a handle is open, its own or one of a view. Once this is false it stays so. */
+  public final boolean isOpen() {
+    return (long) COUNT.getVolatile(this) >= RETAINED_VIEWS;
+  }
+
+  final synchronized Views views() {
+    Views known = views;
+    if (known == null) {
+      known = new Views(this);
+      views = known;
+    }
+    return known;
   }
 
   /** Adds a hold, or throws if the region is closed or its registration is revoked. */
@@ -116,12 +131,21 @@ public abstract class References {
     }
   }
 
-  final void addHandle() {
+  final void addRetainedViews() {
+    add(RETAINED_VIEWS);
+  }
+
+  /** The caller has a hold, so this frees nothing. */
+  final void endRetainedViews() {
+    var _ = subtract(RETAINED_VIEWS);
+  }
+
+  void addHandle() {
     add(HANDLE);
   }
 
   /** Ends a handle from {@link #addHandle}. It may deregister, so call it with no lock held. */
-  final void closeHandle() {
+  void closeHandle() {
     finishClose(subtract(HANDLE - HOLD));
   }
 
@@ -156,13 +180,19 @@ public abstract class References {
   }
 
   private boolean revokeKeys() {
-    return !keyed || Objects.requireNonNull(registration.remoteKeys).revokeKeysOf(this);
+    Views parts = views;
+    return (!keyed || Objects.requireNonNull(registration.remoteKeys).revokeKeyOf(this))
+        && (parts == null || parts.endUnused());
   }
 
-  /** Returns the count, or throws if the region is closed or its registration is revoked. */
-  final long requireAlive() {
+  /** Throws if the region has no handle, or its registration is revoked. */
+  final void requireAlive() {
+    var _ = requireAtLeast(HANDLE);
+  }
+
+  private long requireAtLeast(long least) {
     long now = (long) COUNT.getVolatile(this);
-    if (now < HANDLE) {
+    if (now < least) {
       throw AbstractRegion.closed();
     }
     if (!registration.isLive()) {
@@ -174,7 +204,7 @@ public abstract class References {
   private void add(long reference) {
     long before;
     do {
-      before = requireAlive();
+      before = requireAtLeast(Math.max(reference, RETAINED_VIEWS));
     } while (!COUNT.compareAndSet(this, before, before + reference));
   }
 

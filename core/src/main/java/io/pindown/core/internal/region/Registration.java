@@ -178,7 +178,7 @@ public final class Registration implements Telemetry.Described {
           };
       if (dmaBuf != null && remoteKeys != null && !remoteKeys.inTable) {
         // The key may need the descriptor, which the caller may close before asking for the key.
-        var _ = remoteKeys.keyOf(region, null, request.iova(), request.length());
+        var _ = remoteKeys.keyOf(region, request.iova(), request.length());
       }
       handles = region;
       return domain.leaks.track(new Handle(region, segment, request));

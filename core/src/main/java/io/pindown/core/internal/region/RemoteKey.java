@@ -22,9 +22,6 @@ final class RemoteKey {
   /** Null before it is granted. */
   @Nullable RemoteRegion remote;
 
-  /** How many views of a pooled buffer have this key. */
-  int views;
-
   RemoteKey(RemoteKeys keys, long offset, long since) {
     this.keys = keys;
     this.offset = offset;

@@ -15,9 +15,7 @@ import io.pindown.spi.GrantingRegion;
 import io.pindown.spi.RegionRequest;
 import java.lang.invoke.VarHandle;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -28,9 +26,6 @@ import org.jspecify.annotations.Nullable;
  * returned, no key to the memory exists or is being made.
  */
 final class RemoteKeys {
-  /** The bytes of a key, among those of one pooled buffer's views. */
-  record Range(long offset, long length) {}
-
   private static final int FIRST_SWEEP = 64;
 
   private final Registration registration;
@@ -69,24 +64,23 @@ final class RemoteKeys {
     this.inTable = granting != null && domain.capabilities().keys() == Capabilities.Keys.TABLE;
   }
 
-  /** Returns the key of a region, or of one of its views, and makes it if there is none. */
-  RemoteRegion keyOf(References region, @Nullable View view, long address, long length) {
-    RemoteKey key = view == null ? region.key : view.key;
+  /** Returns the key of a region, and makes it if there is none. */
+  RemoteRegion keyOf(References region, long address, long length) {
+    RemoteKey key = region.key;
     RemoteRegion known = key == null ? null : key.ifWorking();
     if (known != null) {
       return known;
     }
     long offset = address - iova;
     try {
-      return lockAndFind(region, view, offset, length);
+      return lockAndFind(region, offset, length);
     } catch (PindownException e) {
       if (!Reclaimers.isLimit(e.reason())) {
         throw e;
       }
     }
     try {
-      return domain.reclaimers.retry(
-          length, () -> lockAndFind(region, view, offset, length), e -> e);
+      return domain.reclaimers.retry(length, () -> lockAndFind(region, offset, length), e -> e);
     } catch (PindownException e) {
       String what =
           "Cannot make a remote key, which takes a second registration of the region's bytes. ";
@@ -94,8 +88,7 @@ final class RemoteKeys {
     }
   }
 
-  private RemoteRegion lockAndFind(
-      References region, @Nullable View view, long offset, long length) {
+  private RemoteRegion lockAndFind(References region, long offset, long length) {
     if (registration.isConfined()) {
       throw Requests.confinedKey(request);
     }
@@ -105,7 +98,7 @@ final class RemoteKeys {
     long outer = lock.lock();
     try {
       region.requireAlive();
-      RemoteRegion remote = findOrGrant(region, view, offset, length);
+      RemoteRegion remote = findOrGrant(region, offset, length);
       lock.unlock(outer);
       return remote;
     } catch (Throwable e) {
@@ -114,9 +107,8 @@ final class RemoteKeys {
     }
   }
 
-  private RemoteRegion findOrGrant(
-      References region, @Nullable View view, long offset, long length) {
-    RemoteKey key = view == null ? region.key : viewKeysOf(region).get(new Range(offset, length));
+  private RemoteRegion findOrGrant(References region, long offset, long length) {
+    RemoteKey key = region.key;
     if (key == null || key.ifWorking() == null) {
       revoke(key);
       key = newKey(offset);
@@ -125,19 +117,11 @@ final class RemoteKeys {
         region.requireAlive();
         // Other threads read it with no lock.
         VarHandle.releaseFence();
-        if (view == null) {
-          region.key = key;
-        } else {
-          viewKeysOf(region).put(new Range(offset, length), key);
-        }
+        region.key = key;
       } catch (Throwable e) {
         revoke(key);
         throw e;
       }
-    }
-    if (view != null && !key.equals(view.key)) {
-      key.views++;
-      view.key = key;
     }
     return Objects.requireNonNull(key.remote);
   }
@@ -157,13 +141,6 @@ final class RemoteKeys {
     RemoteKey key = new RemoteKey(this, offset, monitor.now());
     all.add(key);
     return key;
-  }
-
-  private static Map<Range, RemoteKey> viewKeysOf(References buffer) {
-    if (buffer.keysOfViews == null) {
-      buffer.keysOfViews = new HashMap<>();
-    }
-    return buffer.keysOfViews;
   }
 
   private void grant(RemoteKey key, long length) {
@@ -223,17 +200,14 @@ final class RemoteKeys {
   }
 
   /**
-   * Revokes the keys of a region whose last handle is closed. It never throws.
+   * Revokes the key of a region whose last handle is closed. It never throws.
    *
-   * @return false if one may still work, so that the bytes must not be used again
+   * @return false if it may still work, so that the bytes must not be used again
    */
-  boolean revokeKeysOf(References region) {
+  boolean revokeKeyOf(References region) {
     long outer = lock.lock();
     try {
       revoke(region.key);
-      if (region.keysOfViews != null) {
-        region.keysOfViews.values().forEach(this::revoke);
-      }
       lock.unlock(outer);
       return true;
     } catch (Throwable _) {
@@ -243,23 +217,11 @@ final class RemoteKeys {
     }
   }
 
-  /**
-   * Revokes one key of a region that stays open. It never throws.
-   *
-   * @param view if not null, a closed view that gives the key up. It then stays for other views.
-   */
-  void end(RemoteKey key, @Nullable View view) {
+  /** Revokes the key of a region that stays open. It never throws. */
+  void end(RemoteKey key) {
     long outer = lock.lock();
     try {
-      if (view == null) {
-        revoke(key);
-      } else if (key.equals(view.key)) {
-        view.key = null;
-        if (--key.views == 0) {
-          revoke(key);
-          viewKeysOf(view.references()).remove(new Range(key.offset, view.length()), key);
-        }
-      }
+      revoke(key);
       lock.unlock(outer);
     } catch (Throwable _) {
       lock.holder = outer;

@@ -1,5 +1,6 @@
 package io.pindown.core.internal.region;
 
+import io.pindown.RemoteRegion;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 
@@ -10,18 +11,17 @@ import org.jspecify.annotations.Nullable;
 public final class View extends AbstractRegion {
   private final MemorySegment segment;
 
-  /** Written under the lock of the registration's {@link RemoteKeys}. */
-  volatile @Nullable RemoteKey key;
+  /** Whether it was made when only retained views kept the bytes. It then lasts as they do. */
+  private final boolean afterClose;
 
-  // Guarded by this.
-  private int retained;
-  private boolean closed;
+  /** Guarded by the buffer's {@link Views}. */
+  Views.@Nullable Shared shared;
 
-  /** Takes the references of the buffer that contains the segment. */
   public View(References buffer, MemorySegment segment) {
     super(segment.address(), segment.byteSize(), segment.isReadOnly(), true);
     this.segment = segment;
     this.references = buffer;
+    this.afterClose = !buffer.hasHandles();
   }
 
   @Override
@@ -37,26 +37,25 @@ public final class View extends AbstractRegion {
 
   @Override
   public boolean isOpen() {
-    return references().hasHandles() && segment.scope().isAlive();
+    References buffer = references();
+    return (afterClose ? buffer.isOpen() : buffer.hasHandles()) && segment.scope().isAlive();
   }
 
   @Override
-  View view() {
-    return this;
+  RemoteRegion key(RemoteKeys keys) {
+    return keys.keyOf(references().views().keyOwnerOf(this), localAddress(), length());
   }
 
-  /** Counts a handle that was retained from this view, or with -1 one that was closed. */
-  synchronized void countRetained(int change) {
-    retained += change;
-    RemoteKey known = key;
-    if (closed && retained == 0 && known != null) {
-      known.keys.end(known, this);
+  @Override
+  public AbstractRegion retain() {
+    return references().views().retain(this);
+  }
+
+  @Override
+  public void close() {
+    Views views = references().views;
+    if (views != null) {
+      views.leave(this);
     }
-  }
-
-  @Override
-  public synchronized void close() {
-    closed = true;
-    countRetained(0);
   }
 }

@@ -24,8 +24,9 @@
  *
  * <h2>Lock order</h2>
  *
- * <p>Device, domain, a registration's monitor, the lock of its keys, the fork guard. The
- * registration's monitor is held while the driver deregisters. Caches, pools and queues are called
- * with none of this package's locks held, and no lock is held while the driver registers.
+ * <p>Device, domain, a buffer's views, a registration's monitor, the lock of its keys, the fork
+ * guard. The registration's monitor is held while the driver deregisters. Caches, pools and queues
+ * are called with none of this package's locks held, and no lock is held while the driver
+ * registers.
  */
 package io.pindown.core.internal.region;
