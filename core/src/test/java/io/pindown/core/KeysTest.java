@@ -139,6 +139,28 @@ class KeysTest extends OnRecordingDriver {
   }
 
   @Test
+  @SuppressWarnings("MustBeClosedChecker")
+  void noCloseOfAPoolsArenaReturnsBeforeItsKeysAreDead() throws InterruptedException {
+    RegionPool pool = domain.newPool(REMOTE_WRITE);
+    Arena pooled = pool.newArena();
+    var _ = pool.regionOf(pooled.allocate(64)).remote();
+    Thread second = Thread.ofPlatform().unstarted(pooled::close);
+    boolean[] returnedEarly = {false};
+    driver.beforeDeregister =
+        () -> {
+          driver.beforeDeregister = () -> {};
+          second.start();
+          eventually(() -> second.getState() == Thread.State.BLOCKED || !second.isAlive());
+          returnedEarly[0] = !second.isAlive();
+        };
+
+    pooled.close();
+    second.join();
+
+    assertThat(returnedEarly[0]).isFalse();
+  }
+
+  @Test
   void keysThatOutliveManyOthersStillEndWithTheirPool() {
     RegionPool pool = domain.newPool(REMOTE_READ);
     for (int use = 0; use < 1000; use++) {

@@ -7,7 +7,6 @@ import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
-import org.jspecify.annotations.Nullable;
 
 /**
  * The pool as a shared arena. Its segments have its own scope, not their slab's, so the pool must
@@ -40,7 +39,7 @@ final class PoolArena implements Arena {
       if (!zeroed) {
         segment.fill((byte) 0);
       }
-      synchronized (buffers) {
+      synchronized (this) {
         checkOpen();
         buffers.add(buffer);
       }
@@ -56,34 +55,25 @@ final class PoolArena implements Arena {
     return lifetime.scope();
   }
 
-  /** As for any shared arena, this throws while a native call or a channel is using a segment. */
+  /**
+   * As for any shared arena, this throws while a native call or a channel is using a segment. It is
+   * synchronized, since the scope reads as dead before other threads have left its segments, and
+   * before its keys are dead.
+   */
   @Override
-  public void close() {
-    // One closer at a time: a scope reads as dead before other threads have left its segments.
+  public synchronized void close() {
     try {
-      synchronized (this) {
-        if (scope().isAlive()) {
-          lifetime.close();
-        }
+      if (scope().isAlive()) {
+        lifetime.close();
       }
     } finally {
       // Also if a user's cleanup action threw, as the JDK's arenas then still free their memory.
       if (!scope().isAlive()) {
-        returnBuffers();
+        while (!buffers.isEmpty()) {
+          buffers.removeLast().close();
+        }
+        openArenas.remove(this);
       }
-    }
-  }
-
-  private void returnBuffers() {
-    for (Region buffer = takeBuffer(); buffer != null; buffer = takeBuffer()) {
-      buffer.close();
-    }
-    openArenas.remove(this);
-  }
-
-  private @Nullable Region takeBuffer() {
-    synchronized (buffers) {
-      return buffers.isEmpty() ? null : buffers.removeLast();
     }
   }
 
