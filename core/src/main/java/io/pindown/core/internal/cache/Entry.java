@@ -126,7 +126,7 @@ final class Entry extends IntervalTree.Node<Entry> {
 
   /** Counts hits that the slot does not. */
   void countHits(long hits) {
-    index.countHits(hits);
+    index.otherHits.addAndGet(hits);
   }
 
   boolean isCached() {

@@ -54,7 +54,7 @@ final class EntryIndex {
   private volatile int entriesThatSplitMappings;
 
   /** The hits that neither a cached slot nor a cell counts. */
-  private final AtomicLong otherHits = new AtomicLong();
+  final AtomicLong otherHits = new AtomicLong();
 
   private SlotBlock block = new SlotBlock(1, 0);
 
@@ -145,10 +145,6 @@ final class EntryIndex {
       entriesThatSplitMappings += change;
       MappingBudget.count(change);
     }
-  }
-
-  void countHits(long hits) {
-    otherHits.addAndGet(hits);
   }
 
   /** Stops an entry from serving, if it still does. Its holders keep it. */

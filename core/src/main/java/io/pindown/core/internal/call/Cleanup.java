@@ -47,18 +47,15 @@ public final class Cleanup {
   /**
    * Runs a step as {@link #run} does for each member of a concurrent collection. It throws only if
    * there is no heap for an iterator.
-   *
-   * @return whether the step completed for all
    */
-  public static <T> boolean forEach(
+  public static <T> void forEach(
       String operation, Collection<T> members, Consumer<? super T> step) {
     for (int attempt = 1; ; attempt++) {
       try {
-        boolean all = true;
         for (T member : members) {
-          all &= run(operation, member, step);
+          run(operation, member, step);
         }
-        return all;
+        return;
       } catch (Error e) {
         if (attempt == ATTEMPTS) {
           throw e;

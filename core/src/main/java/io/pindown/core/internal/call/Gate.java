@@ -60,9 +60,9 @@ public final class Gate {
     return state.get() < 0;
   }
 
-  /** Admits nobody more and waits for those inside; true for the first caller. */
-  public synchronized boolean close() {
-    boolean first = state.getAndUpdate(value -> value | CLOSED) >= 0;
+  /** Admits nobody more and waits for those inside. */
+  public synchronized void close() {
+    state.updateAndGet(value -> value | CLOSED);
     boolean interrupted = false;
     while (state.get() != CLOSED + stranded) {
       try {
@@ -75,6 +75,5 @@ public final class Gate {
     if (interrupted) {
       Thread.currentThread().interrupt();
     }
-    return first;
   }
 }

@@ -23,7 +23,6 @@ import io.pindown.WorkQueue;
 import io.pindown.WorkQueueOptions;
 import io.pindown.core.internal.cache.Cache;
 import io.pindown.core.internal.call.Cleanup;
-import io.pindown.core.internal.call.Gate;
 import io.pindown.core.internal.pool.SlabPool;
 import io.pindown.core.internal.queue.DataPath;
 import io.pindown.core.internal.region.DomainRegistrations;
@@ -40,9 +39,7 @@ import java.util.function.Supplier;
 /** A protection domain: it makes its parts, and closes them in the order that a device needs. */
 final class OpenDomain implements Domain {
   private final OpenDevice device;
-  private final DriverDomain driver;
   private final boolean ownsDevice;
-  private final Gate gate = new Gate();
 
   private final DataPath dataPath;
   private final DomainRegistrations registrations;
@@ -54,11 +51,10 @@ final class OpenDomain implements Domain {
 
   OpenDomain(OpenDevice device, DriverDomain driver, DomainOptions options, boolean ownsDevice) {
     this.device = device;
-    this.driver = driver;
     this.ownsDevice = ownsDevice;
-    this.registrations = new DomainRegistrations(device.state, driver, gate, options);
+    this.registrations = new DomainRegistrations(device.state, driver, options);
     this.registrar = new Registrar(registrations, "register", false, false);
-    this.dataPath = new DataPath(device.name(), driver, device.handshakes, gate, registrations);
+    this.dataPath = new DataPath(device.handshakes, registrations);
   }
 
   /** Shows the domain and its endpoints to JMX and Flight Recorder, until it is released. */
@@ -91,7 +87,7 @@ final class OpenDomain implements Domain {
           String name = DomainMonitor.nameOr(options.name(), "cache");
           Cache cache = new Cache(registrations, options.withName(name));
           registrations.addReclaimable(cache);
-          registrations.monitor().add(cache, name);
+          registrations.monitor.add(cache, name);
           return cache;
         });
   }
@@ -112,7 +108,7 @@ final class OpenDomain implements Domain {
           String name = DomainMonitor.nameOr(options.name(), "pool");
           SlabPool pool = new SlabPool(registrations, access, options.withName(name));
           registrations.addReclaimable(pool);
-          registrations.monitor().add(pool, name);
+          registrations.monitor.add(pool, name);
           return pool;
         });
   }
@@ -144,14 +140,14 @@ final class OpenDomain implements Domain {
 
   @Override
   public Optional<MemorySegment> nativeHandle() {
-    return whileOpen("get the native handle", driver::nativeHandle);
+    return whileOpen("get the native handle", registrations.driver::nativeHandle);
   }
 
   private <T> T whileOpen(String operation, Supplier<T> call) {
-    if (device.state.isLost() && !gate.isClosed()) {
+    if (device.state.isLost() && !registrations.gate.isClosed()) {
       throw device.state.lostFailure(operation);
     }
-    return gate.call(operation + " on " + device.name(), "the domain", call);
+    return registrations.gate.call(operation + " on " + device.name(), "the domain", call);
   }
 
   /** Revokes every key, and so fails the transfers that use one. */
@@ -177,13 +173,13 @@ final class OpenDomain implements Domain {
     }
     closing = true;
     try {
-      gate.close();
+      registrations.gate.close();
       if (!closed) {
         Cleanup.run("close the endpoints of a domain", dataPath, DataPath::close);
         registrations.close();
 
         closed = true;
-        device.state.closeQuietly("close a domain", driver);
+        device.state.closeQuietly("close a domain", registrations.driver);
       }
       Cleanup.run("close a domain", this, domain -> domain.device.forget(domain));
     } finally {

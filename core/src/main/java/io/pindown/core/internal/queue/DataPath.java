@@ -10,13 +10,11 @@ import io.pindown.PindownException.Reason;
 import io.pindown.WorkQueue;
 import io.pindown.WorkQueueOptions;
 import io.pindown.core.internal.call.Cleanup;
-import io.pindown.core.internal.call.Gate;
 import io.pindown.core.internal.connect.Handshakes;
 import io.pindown.core.internal.connect.OpenListener;
 import io.pindown.core.internal.region.DomainRegistrations;
 import io.pindown.core.internal.telemetry.DomainMonitor;
 import io.pindown.core.management.QueueMXBean;
-import io.pindown.spi.DriverDomain;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
@@ -29,37 +27,21 @@ import java.util.function.Supplier;
 /** Creates the endpoints, work queues and listeners of one domain, and closes them with it. */
 public final class DataPath {
   final String device;
-  final DriverDomain driver;
   final Handshakes handshakes;
-  private final Gate gate;
   final DomainRegistrations registrations;
-
   private final Set<Queue> queues = ConcurrentHashMap.newKeySet();
 
   private final Set<Listener> listeners = ConcurrentHashMap.newKeySet();
 
-  /** Serves a domain whose calls into the driver pass this gate. */
-  public DataPath(
-      String device,
-      DriverDomain driver,
-      Handshakes handshakes,
-      Gate gate,
-      DomainRegistrations registrations) {
-    this.device = device;
-    this.driver = driver;
+  public DataPath(Handshakes handshakes, DomainRegistrations registrations) {
+    this.device = registrations.device.name;
     this.handshakes = handshakes;
-    this.gate = gate;
     this.registrations = registrations;
   }
 
-  /** Creates an unconnected endpoint. */
-  public Endpoint newEndpoint(EndpointOptions options) {
-    return openEndpoint(options);
-  }
-
-  private QueueEndpoint openEndpoint(EndpointOptions options) {
+  public QueueEndpoint newEndpoint(EndpointOptions options) {
     Objects.requireNonNull(options, "options");
-    return create(
+    return registrations.create(
         "create an endpoint",
         () ->
             start(
@@ -77,7 +59,7 @@ public final class DataPath {
           "Cannot create a work queue: %s has no shared receives, as Capabilities.sharedReceives() says. Post receives on each connection."
               .formatted(device));
     }
-    return create(
+    return registrations.create(
         "create a work queue",
         () -> {
           Queue queue = new Queue(this, depth, Integer.MAX_VALUE);
@@ -96,9 +78,7 @@ public final class DataPath {
   }
 
   private void show(Object object, String name, Supplier<List<Queue>> shown) {
-    registrations
-        .monitor()
-        .add(object, QueueMXBean.class, name, new QueueMonitor(device, name, shown));
+    registrations.monitor.add(object, QueueMXBean.class, name, new QueueMonitor(device, name, shown));
   }
 
   /**
@@ -127,7 +107,7 @@ public final class DataPath {
   public Listener listen(InetSocketAddress address, ListenOptions options) {
     Objects.requireNonNull(options, "options");
     requireEndpoints();
-    return gate.call(
+    return registrations.gate.call(
         "listen on " + device,
         "the domain",
         () -> {
@@ -136,7 +116,7 @@ public final class DataPath {
                   handshakes,
                   address,
                   options,
-                  () -> openEndpoint(options.endpointOptions()),
+                  () -> newEndpoint(options.endpointOptions()),
                   listeners::remove);
           listener.start(() -> listeners.add(listener));
           return listener;
@@ -147,28 +127,15 @@ public final class DataPath {
   public Endpoint connect(InetSocketAddress listener, Duration timeout, ConnectOptions options) {
     Objects.requireNonNull(listener, "listener");
     Objects.requireNonNull(timeout, "timeout");
-    Endpoint endpoint = openEndpoint(options.endpointOptions());
+    Endpoint endpoint = newEndpoint(options.endpointOptions());
     endpoint.connect(listener, timeout, options);
     return endpoint;
-  }
-
-  /**
-   * Calls the driver to create something. At a limit, idle registrations are evicted and it is
-   * tried again.
-   *
-   * @param operation completes "Cannot ..."
-   */
-  <T> T create(String operation, Supplier<T> call) {
-    return gate.call(
-        operation + " on " + device,
-        "the domain",
-        () -> registrations.withReclaim(operation, call));
   }
 
   /** Forgets a queue that has closed. */
   void forget(Queue queue) {
     queues.remove(queue);
-    registrations.monitor().remove(queue);
+    registrations.monitor.remove(queue);
   }
 
   /** Closes them all, whatever one of them throws. The gate is closed. */

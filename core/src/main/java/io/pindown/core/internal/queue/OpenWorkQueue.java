@@ -61,7 +61,7 @@ final class OpenWorkQueue implements WorkQueue, Queue.Owner {
 
   private PolledConnection newConnection(EndpointOptions options, boolean known) {
     Objects.requireNonNull(options, "options");
-    return queue.domain.create(
+    return queue.domain.registrations.create(
         "create a connection",
         () -> queue.newConnection(number -> new PolledConnection(queue, number, options, known)));
   }

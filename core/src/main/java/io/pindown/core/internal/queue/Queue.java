@@ -66,7 +66,7 @@ final class Queue extends QueueLock {
   /** Whether a caller has polled since the progress thread's visit. A stale value costs a tick. */
   boolean polled;
 
-  private final DriverQueue driver;
+  final DriverQueue driver;
   private final Reports reports = new Reports(this);
 
   @SuppressWarnings("NullAway.Init") // by start
@@ -86,7 +86,7 @@ final class Queue extends QueueLock {
     references = new RegionReferences(this, domain.registrations);
     shared = sharedReceiveDepth == 0 ? null : new SharedReceives(this, sharedReceiveDepth);
     driver =
-        domain.driver.newQueue(
+        domain.registrations.driver.newQueue(
             new QueueRequest(sharedReceiveDepth, maxConnections, progress::signalled));
   }
 
@@ -266,11 +266,6 @@ final class Queue extends QueueLock {
       breakAll(Failure.of(e));
       return true;
     }
-  }
-
-  /** Posts a shared receive to the driver. */
-  void postShared(Operation receive) {
-    driver.postSharedReceive(receive);
   }
 
   void breakAll(Failure why) {

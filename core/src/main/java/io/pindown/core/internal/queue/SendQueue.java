@@ -5,7 +5,6 @@ import io.pindown.spi.ConnectionLimits;
 import io.pindown.spi.ConnectionLimits.Ordering;
 import io.pindown.spi.DriverConnection;
 import io.pindown.spi.Work.Opcode;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Posts a connection's reads, writes, sends and atomic operations to the driver: in pieces that it
@@ -25,7 +24,7 @@ final class SendQueue extends OperationRing {
   private boolean dropped;
 
   /** The heartbeat. It has no slot in the ring, so it takes none from the user. */
-  private @Nullable Operation probe;
+  private final Operation probe = new Operation();
 
   private boolean probing;
 
@@ -94,9 +93,6 @@ final class SendQueue extends OperationRing {
 
   /** Posts a heartbeat. All operations are done. */
   void postProbe(DriverConnection driver) {
-    if (probe == null) {
-      probe = new Operation();
-    }
     probe.reset(Opcode.PROBE);
     probe.cutPiece(maxLength, maxBuffers);
     probe.id = WorkIds.of(connection, false, nextPiece);
@@ -108,7 +104,7 @@ final class SendQueue extends OperationRing {
 
   /** Returns a number that changes when another operation or heartbeat becomes the oldest. */
   long firstInLine() {
-    return probing && probe != null ? 1L << 40 | Integer.toUnsignedLong(probe.firstPiece) : done;
+    return probing ? 1L << 40 | Integer.toUnsignedLong(probe.firstPiece) : done;
   }
 
   boolean isProbing() {
@@ -117,7 +113,7 @@ final class SendQueue extends OperationRing {
 
   /** Returns whether the piece is the heartbeat that is in the device. */
   boolean isProbe(int piece) {
-    return probing && probe != null && probe.firstPiece == piece;
+    return probing && probe.firstPiece == piece;
   }
 
   private void probeSucceeded() {
@@ -157,7 +153,7 @@ final class SendQueue extends OperationRing {
   }
 
   private void succeededPartWay(int piece) {
-    if (probing && probe != null && piece - probe.firstPiece >= 0) {
+    if (probing && piece - probe.firstPiece >= 0) {
       probeSucceeded();
     }
     while (done != submitted) {

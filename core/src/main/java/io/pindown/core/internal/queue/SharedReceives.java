@@ -63,7 +63,7 @@ final class SharedReceives {
     receive.cutReceive(queue.capabilities.maxMessageLength());
     receive.id = WorkIds.of(WorkIds.SHARED, true, free[freeCount - 1]);
     try {
-      queue.postShared(receive);
+      queue.driver.postSharedReceive(receive);
     } catch (PindownException e) {
       throw e;
     } catch (RuntimeException e) {

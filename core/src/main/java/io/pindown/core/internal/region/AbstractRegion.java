@@ -104,9 +104,7 @@ public abstract class AbstractRegion implements Region {
 
   @Override
   public final long remoteKey() {
-    Registration registration = alive();
-    RemoteKeys keys = registration.remoteKeys;
-    return keys == null ? registration.remoteKey : key(keys).key();
+    return remote().key();
   }
 
   RemoteRegion key(RemoteKeys keys) {

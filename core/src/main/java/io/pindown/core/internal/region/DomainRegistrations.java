@@ -24,19 +24,16 @@ import java.util.function.Supplier;
 
 /** The registrations of one domain, its budget, and the caches and pools that hold them. */
 public final class DomainRegistrations {
-  /** The device that the domain is on. */
   public final DeviceState device;
-
-  /** The tracker of regions that are never closed. */
+  public final DriverDomain driver;
+  public final Gate gate = new Gate();
+  public final DomainMonitor monitor;
   public final Leaks leaks;
 
   /** The most bytes that the domain may pin. */
   public final long budget;
 
-  final DriverDomain driver;
-  final Gate gate;
   final Reclaimers reclaimers;
-  private final DomainMonitor monitor;
 
   // No monitor guards these: threads that met at one would park for longer than all the rest takes.
   final Set<Registration> live = ConcurrentHashMap.newKeySet();
@@ -53,12 +50,9 @@ public final class DomainRegistrations {
   /** The remote keys that {@link #endKey} can find: all but those of a software device's table. */
   final Map<Long, RemoteKey> keysByValue = new ConcurrentHashMap<>();
 
-  /** Serves a domain whose calls into the driver pass this gate. */
-  public DomainRegistrations(
-      DeviceState device, DriverDomain driver, Gate gate, DomainOptions options) {
+  public DomainRegistrations(DeviceState device, DriverDomain driver, DomainOptions options) {
     this.device = device;
     this.driver = driver;
-    this.gate = gate;
     this.leaks = new Leaks(device.settings.leakTracking(), device.settings.onLeak());
     this.monitor = new DomainMonitor(device.name, options.name(), device.settings.jmx());
     this.budget = options.maxPinnedBytes();
@@ -73,11 +67,6 @@ public final class DomainRegistrations {
     return device.capabilities;
   }
 
-  /** Returns what shows the domain and its parts. */
-  public DomainMonitor monitor() {
-    return monitor;
-  }
-
   /**
    * Has the driver create something, such as a queue or a connection. At a limit it frees idle
    * registrations and calls the driver again. What the driver throws comes out as a {@link
@@ -86,8 +75,11 @@ public final class DomainRegistrations {
    * @param operation follows "Cannot", such as "create an endpoint"
    * @param create leaves nothing behind if it fails
    */
-  public <T> T withReclaim(String operation, Supplier<T> create) {
-    return reclaimers.create(() -> device.create(operation, create));
+  public <T> T create(String operation, Supplier<T> create) {
+    return gate.call(
+        operation + " on " + device.name,
+        "the domain",
+        () -> reclaimers.create(() -> device.create(operation, create)));
   }
 
   /**

@@ -39,19 +39,41 @@ public final class Registrar {
 
   /** Does {@code Domain.register} for a segment. */
   public Region newRegion(MemorySegment segment, Access access, RegisterOptions options) {
-    return registerOrEvict(segment, validate(segment, access, options)).newHandle(segment);
+    return newHandle(registerOrEvict(segment, validate(segment, access, options)), segment);
   }
 
   /** Does {@code Domain.register} for a dma-buf, which pins no host memory of this process. */
   public Region newRegion(DmaBuf buffer, Access access) {
     try {
       RegionRequest request = Requests.validate(device, buffer, access);
-      return domain
-          .reclaimers
-          .retry(request.length(), () -> register(null, buffer, request), e -> e)
-          .newHandle(null);
+      Registration registration =
+          domain.reclaimers.retry(request.length(), () -> register(null, buffer, request), e -> e);
+      return newHandle(registration, null);
     } catch (PindownException e) {
       throw recorded(e, buffer.offset(), buffer.length());
+    }
+  }
+
+  /** Returns the first handle of a region that is a whole registration, or else revokes that. */
+  private Region newHandle(Registration whole, @Nullable MemorySegment segment) {
+    try {
+      References region =
+          new References(whole) {
+            @Override
+            protected void free() {
+              registration.revoke();
+            }
+          };
+      Handle handle = new Handle(region, segment, whole.request());
+      if (whole.isDmaBuf() && whole.remoteKeys != null && !whole.remoteKeys.inTable) {
+        // The key may need the descriptor, which the caller may close before asking for the key.
+        var _ = handle.key(whole.remoteKeys);
+      }
+      whole.handles = region;
+      return domain.leaks.track(handle);
+    } catch (Throwable e) {
+      whole.revoke();
+      throw e;
     }
   }
 

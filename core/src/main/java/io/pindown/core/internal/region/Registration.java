@@ -76,7 +76,7 @@ public final class Registration implements Telemetry.Described {
   @Nullable RemoteKeys remoteKeys;
 
   /** The handles of a region from {@code register}; null for a slab or a cache entry. */
-  private @Nullable References handles;
+  @Nullable References handles;
 
   /**
    * Tells a cache to stop its hits, which do not look at the state. It runs before the state
@@ -98,7 +98,7 @@ public final class Registration implements Telemetry.Described {
     this.domain = domain;
     this.device = domain.device;
     this.owner = owner;
-    this.since = domain.monitor().now();
+    this.since = domain.monitor.now();
     this.request = request;
     this.access = request.access().and(request.keyAccess());
     this.dmaBuf = dmaBuf;
@@ -122,7 +122,7 @@ public final class Registration implements Telemetry.Described {
       if (watch != null) {
         watch.add(this);
       }
-      Telemetry.registered(timer, domain.monitor(), this);
+      Telemetry.registered(timer, domain.monitor, this);
       return this;
     } catch (Throwable e) {
       revoke();
@@ -164,28 +164,6 @@ public final class Registration implements Telemetry.Described {
     remoteKey = region.remoteKey();
     remoteAddress = region.remoteAddress().orElse(request.iova());
     remoteKeys = request.keyAccess().isRemote() ? new RemoteKeys(this, domain, region) : null;
-  }
-
-  /** Returns the first handle of a region that is the whole registration, or else revokes that. */
-  AbstractRegion newHandle(@Nullable MemorySegment segment) {
-    try {
-      References region =
-          new References(this) {
-            @Override
-            protected void free() {
-              revoke();
-            }
-          };
-      if (dmaBuf != null && remoteKeys != null && !remoteKeys.inTable) {
-        // The key may need the descriptor, which the caller may close before asking for the key.
-        var _ = remoteKeys.keyOf(region, request.iova(), request.length());
-      }
-      handles = region;
-      return domain.leaks.track(new Handle(region, segment, request));
-    } catch (Throwable e) {
-      revoke();
-      throw e;
-    }
   }
 
   /** Returns the dma-buf, if it is one, or throws once the user may have closed its descriptor. */
@@ -355,7 +333,7 @@ public final class Registration implements Telemetry.Described {
       watch.remove(this);
     }
     if (driver != null) {
-      Telemetry.deregistered(domain.monitor(), this);
+      Telemetry.deregistered(domain.monitor, this);
       domain.count(-1, -reservedBytes);
       driver = null;
     }
@@ -419,7 +397,7 @@ public final class Registration implements Telemetry.Described {
   }
 
   LiveRegion describe(long offset, long length, Access rights, long made) {
-    double age = (domain.monitor().now() - made) / 1e9;
+    double age = (domain.monitor.now() - made) / 1e9;
     return new LiveRegion(id, owner, request.address() + offset, length, rights.toString(), age);
   }
 

@@ -6,7 +6,6 @@ import io.pindown.PindownException;
 import io.pindown.RegisterOptions;
 import io.pindown.RemoteRegion;
 import io.pindown.core.internal.call.DriverFailures;
-import io.pindown.core.internal.telemetry.DomainMonitor;
 import io.pindown.core.management.LiveRegion;
 import io.pindown.ffi.internal.os.LightLock;
 import io.pindown.spi.DriverKey;
@@ -31,7 +30,6 @@ final class RemoteKeys {
   private final Registration registration;
   private final DomainRegistrations domain;
   private final RegionRequest request;
-  private final DomainMonitor monitor;
 
   // The first byte, as the local key and as granted keys know it.
   private final long iova;
@@ -57,7 +55,6 @@ final class RemoteKeys {
     this.registration = registration;
     this.domain = domain;
     this.request = registration.request();
-    this.monitor = domain.monitor();
     this.iova = request.iova();
     this.remoteAddress = registration.remoteAddressOf(iova);
     this.granting = driver instanceof GrantingRegion region ? region : null;
@@ -138,7 +135,7 @@ final class RemoteKeys {
       all = swept;
       nextSweep = FIRST_SWEEP + 2 * swept.size();
     }
-    RemoteKey key = new RemoteKey(this, offset, monitor.now());
+    RemoteKey key = new RemoteKey(this, offset, domain.monitor.now());
     all.add(key);
     return key;
   }
