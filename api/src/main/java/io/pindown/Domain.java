@@ -24,10 +24,8 @@ public interface Domain extends AutoCloseable {
    * Registers exactly these bytes with exactly these rights. The caller closes the region. For a
    * confined arena, call this on the arena's own thread.
    *
-   * <p>The keys are revoked at once when the segment's arena closes. Otherwise they are revoked
-   * when the region is closed and its transfers are done. A posted receive is done only when the
-   * peer sends, so to shut a peer out, close its endpoint too. Close the region before you free its
-   * memory in a way that no arena sees, such as {@code munmap}.
+   * <p>The remote key dies when the region or the segment's arena is closed. Close the region
+   * before you free its memory in a way that no arena sees, such as {@code munmap}.
    */
   Region register(MemorySegment segment, Access access, RegisterOptions options);
 

@@ -48,7 +48,6 @@ public final class Cache implements RegionCache, Reclaimable {
    */
   private final MethodHandle finish;
 
-  /** Makes an empty cache over a domain's registrations. */
   public Cache(DomainRegistrations registrations, CacheOptions options) {
     this.registrations = registrations;
     this.leaks = registrations.leaks;

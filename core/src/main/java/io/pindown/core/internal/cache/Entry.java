@@ -119,7 +119,6 @@ final class Entry extends IntervalTree.Node<Entry> {
     return now == State.CACHED && slot().tryHoldCounted();
   }
 
-  /** Ends a counted hold. */
   void release() {
     slot().release(null, Slot.COUNTED);
   }

@@ -53,7 +53,6 @@ final class HoldCells {
     var _ = (long) ELEMENT.getAndSet(cells, cell, FREE);
   }
 
-  /** Returns whether any cell has this id. */
   static boolean contains(long[] cells, long id) {
     for (int stripe = 0; stripe < STRIPES; stripe++) {
       if ((long) ELEMENT.getVolatile(cells, cellOf(stripe, id)) == id) {

@@ -41,7 +41,6 @@ final class MappingBudget {
   private volatile boolean listed;
   private boolean closed;
 
-  /** Makes one cache's part in the budget. */
   MappingBudget(EntryIndex index) {
     this.index = index;
   }

@@ -21,7 +21,6 @@ public final class DriverFailures {
     }
   }
 
-  /** Returns what a driver threw as a {@link PindownException}. */
   public static PindownException wrap(String operation, Throwable thrown) {
     if (thrown instanceof PindownException known) {
       return known;

@@ -41,10 +41,7 @@ public final class Gate {
     }
   }
 
-  /**
-   * Enters, calls the driver and leaves. If closed it throws, naming the owner, such as "the
-   * domain".
-   */
+  /** Passes a call of the driver. If closed it throws, naming the owner, such as "the domain". */
   public <T> T call(String operation, String owner, Supplier<T> call) {
     return pass(
         () -> DriverFailures.call(operation, call),

@@ -25,7 +25,6 @@ public final class Housekeeping {
         0, 1, 1, TimeUnit.SECONDS, new LinkedBlockingQueue<>(), threads(name).factory());
   }
 
-  /** Returns a builder of daemon threads with this name. */
   public static Thread.Builder threads(String name) {
     return Thread.ofPlatform().daemon().name(name).inheritInheritableThreadLocals(false);
   }

@@ -36,7 +36,6 @@ public record Diagnosis(
   private static final int EMFILE = 24;
   private static final int ENOSPC = 28;
 
-  /** Explains a failure to register host memory. */
   public PindownException explain(ErrnoException failure, RegionRequest request) {
     FailedCall call = registering(request, failure);
     return firstCause(() -> check(call, request), () -> byNumberAlone(call));

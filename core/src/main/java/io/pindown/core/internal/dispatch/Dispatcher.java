@@ -39,7 +39,6 @@ public sealed class Dispatcher implements Pindown permits InstalledPindown {
   private final DriverCatalog catalog;
   private final Settings settings;
 
-  /** Serves these drivers. */
   public Dispatcher(DriverCatalog catalog, Settings settings) {
     this.catalog = catalog;
     this.settings = settings;

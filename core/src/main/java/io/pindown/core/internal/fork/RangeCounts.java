@@ -44,7 +44,6 @@ final class RangeCounts {
     return parts;
   }
 
-  /** Returns the highest count in the range. */
   long max(Range range) {
     long max = countAt(range.start());
     for (Run run : runs.subMap(range.start(), range.end()).values()) {

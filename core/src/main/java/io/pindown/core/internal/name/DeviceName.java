@@ -13,7 +13,6 @@ import java.util.stream.Stream;
  * @param pairs the options as they were written, each {@code name=value} or a bare name
  */
 public record DeviceName(String base, List<String> pairs) {
-  /** Copies the list. */
   public DeviceName {
     pairs = List.copyOf(pairs);
   }
@@ -28,7 +27,6 @@ public record DeviceName(String base, List<String> pairs) {
     return new DeviceName(parts[0].strip(), pairs);
   }
 
-  /** Returns whether any option is given. */
   public boolean hasOptions() {
     return !pairs.isEmpty();
   }

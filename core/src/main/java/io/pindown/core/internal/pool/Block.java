@@ -88,7 +88,6 @@ final class Block {
         && (handle != null ? handle.isOpen() : references == null || references.isOpen());
   }
 
-  /** Returns the block to the pool. */
   void free() {
     boolean toMerge;
     freeList.lock();

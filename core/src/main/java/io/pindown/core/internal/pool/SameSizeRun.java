@@ -23,9 +23,7 @@ final class SameSizeRun {
     this.sizes = sizes;
   }
 
-  /**
-   * Returns whether this empty slab should be replaced rather than be given a block of this size.
-   */
+  /** Returns whether this empty slab should be replaced, and not get a block of this size. */
   boolean wouldWaste(Slab slab, long size) {
     return size == blockSize
         && wastedBytes > 0

@@ -20,7 +20,6 @@ final class SizeClasses {
   /** There are 2 to this power classes for each doubling. */
   private static final int STEPS_SHIFT = 4;
 
-  /** The number of classes. */
   static final int COUNT = indexOf(LARGEST) + 1;
 
   private SizeClasses() {}
@@ -37,7 +36,6 @@ final class SizeClasses {
     return roundUp(length, length > LARGEST ? PAGE : 1L << stepShift(length - 1));
   }
 
-  /** Returns whether this is the size of a class. */
   static boolean isClass(long size) {
     return size <= LARGEST && size == sizeOf(size);
   }
@@ -47,7 +45,6 @@ final class SizeClasses {
     return roundUp(size, Long.highestOneBit(size) / 4);
   }
 
-  /** Returns the alignment of a block of this size. */
   static long alignmentOf(long size) {
     return Math.min(Long.lowestOneBit(size), PAGE);
   }

@@ -24,9 +24,7 @@ import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The pool of registered buffers. The package's documentation shows how its parts work together.
- */
+/** The pool of registered buffers, which the package's documentation describes. */
 public final class SlabPool implements RegionPool, Reclaimable {
   private static final long LONG_AGO_NANOS = Duration.ofDays(1).toNanos();
 
@@ -45,7 +43,6 @@ public final class SlabPool implements RegionPool, Reclaimable {
   /** Whether buffers are zeroed. It stays so once peers could read one. */
   volatile boolean zeroed;
 
-  /** Creates a pool that has no memory until it is first asked for some. */
   public SlabPool(DomainRegistrations domain, Access access, PoolOptions options) {
     this.domain = domain;
     leaks = domain.leaks;

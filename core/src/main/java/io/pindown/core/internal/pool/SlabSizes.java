@@ -70,7 +70,6 @@ final class SlabSizes {
         : Math.min(SizeClasses.sizeOf(length), longestBuffer);
   }
 
-  /** Returns the smallest slab that holds a block. */
   long smallestSlab(long blockSize) {
     return SizeClasses.roundUp(blockSize, pageSize);
   }

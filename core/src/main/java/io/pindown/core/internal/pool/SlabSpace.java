@@ -73,7 +73,6 @@ final class SlabSpace {
     }
   }
 
-  /** Adds an empty slab. */
   void add(Slab slab) {
     slab.state = Slab.State.IN_USE;
     gaps.add(Gap.all(slab));
@@ -84,7 +83,6 @@ final class SlabSpace {
     return gaps.contains(Gap.all(slab));
   }
 
-  /** Removes an empty slab. */
   void retire(Slab slab) {
     gaps.remove(Gap.all(slab));
     slabBytes -= slab.size();

@@ -30,7 +30,6 @@ final class Sweeper {
     this.sweep = sweep;
   }
 
-  /** Makes sure that a sweep starts within this time. */
   synchronized void runWithin(long nanos) {
     ScheduledFuture<?> planned = next;
     if (planned == null || planned.getDelay(NANOSECONDS) > nanos) {

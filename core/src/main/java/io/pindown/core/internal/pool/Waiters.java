@@ -11,7 +11,6 @@ import org.jspecify.annotations.Nullable;
  * when it leaves. So thousands of waiters cost a closing thread no more than one does.
  */
 final class Waiters {
-  /** One thread's place in the queue. */
   record Waiter(Thread thread, long size, long arrival) {}
 
   private final TreeSet<Waiter> queue =

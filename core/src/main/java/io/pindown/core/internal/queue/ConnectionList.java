@@ -36,7 +36,6 @@ final class ConnectionList {
     }
   }
 
-  /** Returns the first number, or {@link #NONE}. */
   int peek() {
     return first;
   }

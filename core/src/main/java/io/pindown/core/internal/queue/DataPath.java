@@ -49,7 +49,6 @@ public final class DataPath {
                 queue -> queue.newConnection(number -> new QueueEndpoint(queue, number, options))));
   }
 
-  /** Creates a work queue. */
   public WorkQueue newWorkQueue(WorkQueueOptions options) {
     int depth = options.sharedReceiveDepth();
     requireEndpoints();
@@ -103,7 +102,6 @@ public final class DataPath {
     }
   }
 
-  /** Listens for peers. */
   public Listener listen(InetSocketAddress address, ListenOptions options) {
     Objects.requireNonNull(options, "options");
     requireEndpoints();
@@ -123,7 +121,6 @@ public final class DataPath {
         });
   }
 
-  /** Connects to a listener. */
   public Endpoint connect(InetSocketAddress listener, Duration timeout, ConnectOptions options) {
     Objects.requireNonNull(listener, "listener");
     Objects.requireNonNull(timeout, "timeout");
@@ -132,7 +129,6 @@ public final class DataPath {
     return endpoint;
   }
 
-  /** Forgets a queue that has closed. */
   void forget(Queue queue) {
     queues.remove(queue);
     registrations.monitor.remove(queue);

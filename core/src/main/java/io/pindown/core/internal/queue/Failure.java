@@ -50,7 +50,6 @@ record Failure(Cause cause, Reason reason, String why, @Nullable Throwable throw
     return new Failure(causeOf(reason), reason, why.replaceFirst("\\.$", ""), thrown);
   }
 
-  /** Describes an Error in the middle of a change. */
   static Failure ofError(Error error) {
     String why = "its queue was in the middle of a change when this was thrown: ";
     return new Failure(Cause.FAILED, Reason.DEVICE_ERROR, why.concat(error.toString()), error);

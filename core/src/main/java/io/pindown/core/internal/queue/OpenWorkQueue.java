@@ -251,7 +251,6 @@ final class OpenWorkQueue implements WorkQueue, Queue.Owner {
     completionsArrived();
   }
 
-  /** Drops every operation with no completion. */
   private void cancelAll() {
     for (QueueConnection each : queue.connections.all()) {
       if (each instanceof PolledConnection connection) {

@@ -77,7 +77,6 @@ final class Operation implements Work {
   /** Why it failed, if the connection broke because of it. */
   @Nullable Failure failure;
 
-  /** Empties the slot for a new operation. */
   void reset(Opcode kind) {
     opcode = kind.ordinal();
     count = 0;
@@ -94,7 +93,6 @@ final class Operation implements Work {
     }
   }
 
-  /** Makes room for a list of this many buffers. */
   void reserveBuffers(int wanted) {
     if (regions.length < wanted) {
       regions = new AbstractRegion[wanted];
@@ -126,19 +124,16 @@ final class Operation implements Work {
     count = 0;
   }
 
-  /** Sets the peer's bytes. */
   void setRemote(long address, long key) {
     remoteAddress = address;
     remoteKey = key;
   }
 
-  /** Sets the values of an atomic operation. */
   void setAtomic(long operand, long expected) {
     this.operand = operand;
     this.expected = expected;
   }
 
-  /** Sets the immediate data. */
   void setImmediate(int value) {
     hasImmediate = true;
     immediate = value;
@@ -158,7 +153,6 @@ final class Operation implements Work {
     return hasImmediate;
   }
 
-  /** Returns the ordinal of the opcode, as an index into a table. */
   int opcodeIndex() {
     return opcode;
   }

@@ -80,7 +80,6 @@ abstract class OperationRing {
     return posted != submitted;
   }
 
-  /** Returns whether every operation is done. */
   final boolean isDone() {
     return done == submitted;
   }
@@ -130,7 +129,6 @@ abstract class OperationRing {
     return null;
   }
 
-  /** Returns whether an operation that is not done has a buffer in this registration. */
   final boolean uses(Registration registration) {
     for (int position = done; position != submitted; position++) {
       if (at(position).uses(registration)) {
@@ -140,14 +138,12 @@ abstract class OperationRing {
     return false;
   }
 
-  /** Moves {@link #done} past what is done. */
   final void advanceDone() {
     while (done != posted && at(done).done) {
       done++;
     }
   }
 
-  /** Fails all that is not done. */
   void failTheRest() {
     posted = submitted;
     inDevice = 0;

@@ -112,14 +112,12 @@ abstract class QueueConnection {
     connected = true;
   }
 
-  /** Waits until no thread is in a step of the set-up. */
   final void awaitStep() {
     while (inStep) {
       queue.pause();
     }
   }
 
-  /** Returns whether the driver may be given work now. */
   private boolean mayPost() {
     return !end.isBroken() && !inStep;
   }
@@ -225,7 +223,6 @@ abstract class QueueConnection {
     }
   }
 
-  /** Returns whether an operation that is not done has a buffer in this registration. */
   final boolean uses(Registration registration) {
     return sends.uses(registration) || receives.uses(registration);
   }
@@ -234,10 +231,7 @@ abstract class QueueConnection {
     queue.ready.add(number);
   }
 
-  /**
-   * Moves the oldest operation of a ring, which is done, into an outcome. This is how every
-   * operation completes.
-   */
+  /** Moves the oldest operation of a ring into an outcome. Every operation completes here. */
   final void take(OperationRing ring, Operation operation, Outcome outcome) {
     PindownException failure = operation.failed ? failureOf(operation) : null;
     outcome.complete(operation, failure, queue.references.release(operation));

@@ -17,7 +17,6 @@ final class Refusals {
         reason, "Cannot %s %s: %s".formatted(Operation.verb(opcode), Sizes.format(length), why));
   }
 
-  /** Refuses a send or an atomic operation that is too long. */
   static PindownException messageTooLarge(Opcode opcode, long length, long most) {
     String remedy =
         opcode == Opcode.SEND

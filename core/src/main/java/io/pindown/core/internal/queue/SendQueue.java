@@ -111,7 +111,6 @@ final class SendQueue extends OperationRing {
     return probing;
   }
 
-  /** Returns whether the piece is the heartbeat that is in the device. */
   boolean isProbe(int piece) {
     return probing && probe.firstPiece == piece;
   }
@@ -121,7 +120,6 @@ final class SendQueue extends OperationRing {
     inDevice--;
   }
 
-  /** Notes that one piece succeeded. */
   void succeeded(int piece) {
     if (isProbe(piece)) {
       probeSucceeded();

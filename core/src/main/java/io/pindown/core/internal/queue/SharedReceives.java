@@ -109,7 +109,6 @@ final class SharedReceives {
     }
   }
 
-  /** Returns whether a posted receive has a buffer in this registration. */
   boolean uses(Registration registration) {
     for (Operation receive : slots) {
       if (receive.postedPieces > 0 && receive.uses(registration)) {

@@ -20,7 +20,6 @@ final class Submitter {
   /** Stands for no immediate data where an operand is expected: no {@code int} has this value. */
   static final long NO_IMMEDIATE = Long.MIN_VALUE;
 
-  /** The length of the word of an atomic operation. */
   static final int WORD = Long.BYTES;
 
   private Submitter() {}
@@ -255,7 +254,6 @@ final class Submitter {
     }
   }
 
-  /** Returns the length of all these regions together. */
   static long lengthOf(List<? extends Region> regions) {
     long length = 0;
     for (int index = 0; index < regions.size(); index++) {

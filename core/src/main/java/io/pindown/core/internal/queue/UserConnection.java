@@ -51,7 +51,6 @@ abstract class UserConnection extends QueueConnection implements Connectable {
     });
   }
 
-  /** Connects to an address that came over the application's own channel. */
   public final void connect(EndpointAddress peer) {
     Objects.requireNonNull(peer, "peer");
     queue.update(this::requireUnconnected);
@@ -202,17 +201,14 @@ abstract class UserConnection extends QueueConnection implements Connectable {
     return queue.locked(() -> Optional.ofNullable(disconnect()));
   }
 
-  /** Returns who is at the other end, if the connection was made through a listener. */
   public final Optional<Peer> peer() {
     return Optional.ofNullable(end.peer);
   }
 
-  /** Returns the counters. */
   public EndpointStats stats() {
     return queue.locked(this::snapshot);
   }
 
-  /** Returns the driver's native handle, if it has one and the connection has not ended. */
   public final Optional<MemorySegment> nativeHandle() {
     return queue.locked(() -> {
       awaitStep();

@@ -34,7 +34,6 @@ public abstract class AbstractRegion implements Region {
   /** Where the handle was made, if leaks are tracked. */
   Leaks.@Nullable Origin origin;
 
-  /** Takes the values of the methods of these names. */
   protected AbstractRegion(long localAddress, long length, boolean readOnly, boolean pooled) {
     this.localAddress = localAddress;
     this.length = length;
@@ -42,10 +41,8 @@ public abstract class AbstractRegion implements Region {
     this.pooled = pooled;
   }
 
-  /** Returns the registration that contains the bytes. */
   public abstract Registration registration();
 
-  /** Returns false once this handle is closed. */
   public abstract boolean isOpen();
 
   /** Sets {@link #references} without the fence of a volatile write. */
@@ -72,7 +69,6 @@ public abstract class AbstractRegion implements Region {
     return localAddress;
   }
 
-  /** Returns whether this handle gives its bytes only for reading. */
   public final boolean isReadOnly() {
     return readOnly;
   }
@@ -150,7 +146,6 @@ public abstract class AbstractRegion implements Region {
     return origin == null ? second : origin.trackAlso(second);
   }
 
-  /** Tells leak tracking that this handle is closed. */
   protected final void stopTracking() {
     if (origin != null) {
       origin.forget(this);
@@ -174,7 +169,6 @@ public abstract class AbstractRegion implements Region {
     return registration;
   }
 
-  /** Returns the failure for a use of a closed handle. */
   public static PindownException closed() {
     return new PindownException(
         Reason.CLOSED, "The region is closed. Keep it open, or retain() it, while it is in use.");

@@ -135,15 +135,11 @@ public final class ArenaWatch extends WeakReference<Scope> {
     this.poolBuffers = bufferOf;
   }
 
-  /** Returns whether the arena is a pool's slab. */
   public boolean isPooled() {
     return poolBuffers != null;
   }
 
-  /**
-   * Takes a hold on the pool's buffer for a region over it with these rights. Returns null if there
-   * is no pool.
-   */
+  /** Holds the pool's buffer for a region over it with these rights; null if there is no pool. */
   public @Nullable References holdPoolBuffer(MemorySegment segment, Access access) {
     BiFunction<MemorySegment, Access, References> known = poolBuffers;
     if (known == null) {

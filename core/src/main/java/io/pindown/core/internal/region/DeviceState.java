@@ -28,13 +28,10 @@ public final class DeviceState {
   static final String LOST =
       "the device was reset or removed. Close it, and open it again once it is back.";
 
-  /** The device's name. */
   public final String name;
 
-  /** Whether it is a kernel device. */
   public final boolean hardware;
 
-  /** The device's limits. */
   public final Capabilities capabilities;
 
   /** The caches and pools of all its domains. */
@@ -54,7 +51,6 @@ public final class DeviceState {
 
   private volatile boolean lost;
 
-  /** Reads what the core needs of a device, once. */
   public DeviceState(DeviceInfo info, DriverDevice device, Settings settings) {
     this.name = info.name();
     this.hardware = info.isHardware();

@@ -62,7 +62,6 @@ public final class DomainRegistrations {
     }
   }
 
-  /** Returns the device's limits. */
   public Capabilities capabilities() {
     return device.capabilities;
   }
@@ -139,7 +138,6 @@ public final class DomainRegistrations {
     monitor.remove(owner);
   }
 
-  /** Returns the counts. */
   public DomainStats stats() {
     long bytes = pinnedBytes.get();
     boolean pinsNothing =
@@ -152,7 +150,6 @@ public final class DomainRegistrations {
     monitor.open(new Bean());
   }
 
-  /** Revokes every key, since the device is lost. */
   public void deviceLost() {
     Cleanup.forEach("revoke a key", live, registration -> registration.revoke(Death.DEVICE_LOST));
   }

@@ -12,7 +12,6 @@ public abstract class LocalHolds {
   /** Holds less releases. It is negative if earlier holds, which were not local, have ended. */
   public int count;
 
-  /** Starts at zero. */
   protected LocalHolds(Object owner) {
     this.owner = owner;
   }

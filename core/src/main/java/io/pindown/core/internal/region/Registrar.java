@@ -24,8 +24,6 @@ public final class Registrar {
   private final boolean forCache;
 
   /**
-   * Creates a registrar.
-   *
    * @param sharedKeys whether peers are to get each registration's own key
    * @param forCache whether its registrations let an automatic arena end, or a pool reuse a buffer
    */
@@ -37,7 +35,6 @@ public final class Registrar {
     this.forCache = forCache;
   }
 
-  /** Does {@code Domain.register} for a segment. */
   public Region newRegion(MemorySegment segment, Access access, RegisterOptions options) {
     return newHandle(registerOrEvict(segment, validate(segment, access, options)), segment);
   }

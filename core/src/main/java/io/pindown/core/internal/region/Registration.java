@@ -187,7 +187,6 @@ public final class Registration implements Telemetry.Described {
     return access;
   }
 
-  /** Returns the local key. */
   public long localKey() {
     return localKey;
   }
@@ -207,7 +206,6 @@ public final class Registration implements Telemetry.Described {
     return confined;
   }
 
-  /** Returns whether it belongs to this domain. */
   public boolean isOf(DomainRegistrations other) {
     return domain == other;
   }
@@ -248,7 +246,6 @@ public final class Registration implements Telemetry.Described {
     Objects.requireNonNull(known).add(user);
   }
 
-  /** Forgets a user that has closed. */
   public void removeUser(KeyUser user) {
     Set<KeyUser> known = users.get();
     if (known != null) {
@@ -383,7 +380,6 @@ public final class Registration implements Telemetry.Described {
     return Objects.requireNonNull(driver).nativeHandle();
   }
 
-  /** Describes it for JMX and Flight Recorder. */
   @Override
   public LiveRegion describe() {
     return describe(0, request.length(), access, since);
@@ -401,7 +397,6 @@ public final class Registration implements Telemetry.Described {
     return new LiveRegion(id, owner, request.address() + offset, length, rights.toString(), age);
   }
 
-  /** Returns the memory and the rights in words, for messages. */
   @Override
   public String toString() {
     return Requests.describe(request, dmaBuf);

@@ -59,18 +59,15 @@ public final class DomainMonitor {
     return jmx ? System.nanoTime() : 0;
   }
 
-  /** Shows the domain. */
   public void open(DomainMXBean bean) {
     add(this, DomainMXBean.class, name, bean);
     Sampler.add(this);
   }
 
-  /** Shows a cache until it is removed. */
   public void add(RegionCache cache, String cacheName) {
     add(cache, CacheMXBean.class, cacheName, new CacheBean(cache));
   }
 
-  /** Shows a pool until it is removed. */
   public void add(RegionPool pool, String poolName) {
     add(pool, PoolMXBean.class, poolName, new PoolBean(pool));
   }
@@ -100,7 +97,6 @@ public final class DomainMonitor {
     }
   }
 
-  /** Stops showing the domain and all of its parts. */
   public void close() {
     parts.keySet().forEach(this::remove);
     Sampler.remove(this);

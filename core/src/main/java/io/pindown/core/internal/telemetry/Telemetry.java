@@ -12,7 +12,6 @@ import org.jspecify.annotations.Nullable;
 
 /** The core's log, named {@code io.pindown}, and its Flight Recorder events. */
 public final class Telemetry {
-  /** The logger. */
   public static final Logger LOG = System.getLogger("io.pindown");
 
   private static final boolean HAS_RECORDER = hasRecorder();
@@ -21,7 +20,6 @@ public final class Telemetry {
 
   /** A registration, which is described only if that is recorded. */
   public interface Described {
-    /** Returns its range, rights and owner. */
     LiveRegion describe();
   }
 
@@ -70,7 +68,6 @@ public final class Telemetry {
     }
   }
 
-  /** Records that a port changed its state, or that a device was lost. */
   public static void deviceEvent(DeviceEvent event) {
     if (isRecording()) {
       new FlightEvents.DeviceChanged(event).commit();
@@ -78,7 +75,6 @@ public final class Telemetry {
     LOG.log(event.kind() == DeviceEvent.Kind.PORT_UP ? Level.INFO : Level.WARNING, event::toString);
   }
 
-  /** Records that a cache gave up an idle entry. */
   public static void evicted(String device, RegionRequest request, String cause) {
     if (LOG.isLoggable(Level.TRACE)) {
       LOG.log(Level.TRACE, "Evicted " + request + " on " + device + " for " + cause);
@@ -98,7 +94,6 @@ public final class Telemetry {
     return event;
   }
 
-  /** Records a registration. */
   public static void registered(@Nullable Object timer, DomainMonitor domain, Described region) {
     if (LOG.isLoggable(Level.TRACE)) {
       LOG.log(Level.TRACE, "Registered " + region + " on " + domain.device);
@@ -119,7 +114,6 @@ public final class Telemetry {
     }
   }
 
-  /** Records a failed registration. */
   public static void failed(String device, long address, long length, PindownException failure) {
     LOG.log(Level.DEBUG, failure::getMessage);
     if (isRecording()) {
