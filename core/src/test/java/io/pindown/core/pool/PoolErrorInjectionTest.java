@@ -33,6 +33,7 @@ class PoolErrorInjectionTest {
       List.of(
           "io.pindown.core.internal.pool",
           "io.pindown.core.internal.region.Leaks",
+          "io.pindown.core.internal.region.View",
           "io.pindown.ffi.internal.os.Libc",
           "io.pindown.ffi.internal.os.Numa",
           "io.pindown.ffi.internal.os.RawMemory");
@@ -104,6 +105,21 @@ class PoolErrorInjectionTest {
   @Test
   void allocatingAndClosingTrackedBuffers() throws Exception {
     onSmallPool(true, PoolErrorInjectionTest::allocateAndClose);
+  }
+
+  @Test
+  void takingTheKeysOfViews() throws Exception {
+    onSmallPool(
+        false,
+        (trial, pool) ->
+            trial.inject(() -> {
+              try (Region buffer = pool.allocate(100);
+                  Region view = pool.regionOf(buffer.segment().asSlice(8, 8));
+                  Region retained = view.retain()) {
+                var _ = retained.remote();
+                var _ = pool.regionOf(buffer.segment()).remote();
+              }
+            }));
   }
 
   @Test
