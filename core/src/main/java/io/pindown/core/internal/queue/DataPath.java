@@ -77,7 +77,8 @@ public final class DataPath {
   }
 
   private void show(Object object, String name, Supplier<List<Queue>> shown) {
-    registrations.monitor.add(object, QueueMXBean.class, name, new QueueMonitor(device, name, shown));
+    registrations.monitor.add(
+        object, QueueMXBean.class, name, new QueueMonitor(device, name, shown));
   }
 
   /**
