@@ -49,15 +49,15 @@ final class ExtentFile {
 
   /** Tries the forms with a header or labels first, since they are the least ambiguous. */
   private static Extents read(String text, long pageSize) {
-    if (LIST.matcher(text).lookingAt()) {
-      return ExtentList.parse(text);
+    LogForms log = new LogForms(text);
+    if (LIST.matcher(log.values().findFirst().orElse("")).lookingAt()) {
+      return ExtentList.parse(String.join("\n", log.values().toList()));
     }
     if (text.lines().anyMatch(line -> line.length() > MAX_LINE)) {
       String most = Words.number(MAX_LINE);
       throw Failures.mistake("A line has more than %s characters. Put one extent on each.", most);
     }
     CsvForms csv = new CsvForms(text);
-    LogForms log = new LogForms(text);
     return csv.under(Columns::ofHeader)
         .or(() -> log.under(Columns::ofHeader))
         .or(() -> csv.under(Columns::ofPageHeader))

@@ -13,8 +13,11 @@ import java.util.stream.Stream;
 /** Finds the table in the lines of a log: by spaces, or by labels such as {@code addr=0x1000}. */
 record LogForms(String text) {
   private static final Pattern TIMESTAMP = Pattern.compile("^\\h*\\[\\h*\\d+\\.\\d+]");
-  private static final Pattern INDEX = Pattern.compile("^(?:.*\\[\\h*\\d+]\\h*[:=]?|\\h*\\d+:\\h)");
   private static final String UNIT = "(?:[kmgt]i?b?|b|bytes)\\b";
+
+  /** All up to a row number, unless the line has two, as in "sg[0] 0x1000 sg[1] 0x5000". */
+  private static final Pattern INDEX =
+      Pattern.compile("^(?!.*\\b(\\w++)\\[.*\\b\\1\\[)(?:.*\\[\\h*\\d+]\\h*[:=]?|\\h*\\d+:\\h)");
 
   /** Spaces, but not those within "Bus address", "Size (KiB)" or "12 KiB". */
   private static final Pattern GAP =
@@ -86,6 +89,12 @@ record LogForms(String text) {
         .filter(
             _ -> others.stream().noneMatch(line -> line.matches("(?i)0x.*|[\\p{XDigit}\\h,;|]+")))
         .map(columns -> new ExtentTable(columns, rows, others.size()));
+  }
+
+  /** Returns the lines that are no comments, without their timestamps and row numbers. */
+  Stream<String> values() {
+    Stream<String> lines = lines().map(row -> row.cell(0)).filter(line -> !line.startsWith("#"));
+    return lines.map(line -> INDEX.matcher(line).replaceFirst(""));
   }
 
   /** Spaces cannot show which cell is empty, so the others could be taken for the wrong column. */

@@ -69,6 +69,8 @@ class ExtentsTest {
           address,length//6.98E+10,4096        | Line 3: The spreadsheet has rounded the address
           address,length/-,KiB/0x1000,4        | Line 2
           address,length/0x1000,               | length is missing
+          pas[0] 0x1000 pas[1] 0x5000          | starts with 'pas[0]
+          sg[0] 0x1000+4K sg[1] 0x5000+4K      | starts with 'sg[0]
           address,end/0x1000,0x2000            | starts with 'address,end'
           Ox1000,4K/0x3000,4K                  | starts with 'Ox1000,4K'
           address,size,length/0x1000,4K,8K     | Both 'size' and 'length'
@@ -107,6 +109,9 @@ class ExtentsTest {
         "0: 0x102000 12288\n1: 0x205000 20480",
         "[   12.345678] sg[0] 0x102000 12288\n[   12.345699] sg[1] 0x205000 20480",
         "0x102000+12K\n0x205000+20K\n",
+        "# buffer 7\n0x102000+12K\n# its tail\n0x205000+20K",
+        "[   12.345678] sg[0] 0x102000+12K\n[   12.345699] sg[1] 0x205000+20K",
+        "host app[4711]: sg[0] 0x102000 12288\nhost app[4711]: sg[1] 0x205000 20480",
         "phys,length,dma_address,dma_length\n0x1000,4K,0x102000,12K\n0x9000,4K,0x205000,20K",
         "addr 0x102000 len 12288\naddr 0x205000 len 20480",
         "2026-01-05 10:00:01 bus address: 0x102000, size: 12 KiB\n2026-01-05 10:00:01 bus address: 0x205000, size: 20 KiB",
