@@ -64,9 +64,7 @@ public final class RootCommand implements Module {
 
   private PindownBuilder newBuilder() {
     PindownBuilder builder = PindownBuilder.create();
-    for (Path folder : plugins) {
-      builder = builder.plugins(folder);
-    }
+    plugins.forEach(builder::plugins);
     return builder;
   }
 }

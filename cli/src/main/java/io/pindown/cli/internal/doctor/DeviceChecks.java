@@ -49,12 +49,10 @@ record DeviceChecks(Machine machine, DoctorReport report) {
     } else {
       String why = Words.sentence(machine.nativeProblem().get());
       String places = flag + ", or put that in the variable JDK_JAVA_OPTIONS";
+      String elsewhere = "outside Linux only fabric:tcp and 'sim?pinning=none' can work";
       report
           .add(Status.PROBLEM, "native-access", "No device can be reached, because %s", why)
-          .anywhere(
-              "on Linux, start the JVM with "
-                  + places
-                  + "; elsewhere only 'sim?pinning=none' works");
+          .anywhere("start the JVM with " + places + "; " + elsewhere);
     }
   }
 
@@ -75,12 +73,9 @@ record DeviceChecks(Machine machine, DoctorReport report) {
           machine.adapters().values().stream()
               .anyMatch(adapter -> adapter.lacks().contains(Promise.FAILURE_NAMES_CAUSE));
       String summary = "Adapters have no Handshake.RDMA_CM, and iWARP no endpoints, because %s";
+      String why = Words.sentence(verbs.rdmaCmProblem().get());
       report
-          .add(
-              Status.problemIf(iwarp),
-              "librdmacm",
-              summary,
-              Words.sentence(verbs.rdmaCmProblem().get()))
+          .add(Status.problemIf(iwarp), "librdmacm", summary, why)
           .anywhere("install librdmacm1 (Debian, Ubuntu) or librdmacm (Fedora, RHEL)");
     }
     if (!verbs.providers().isEmpty()) {
@@ -212,15 +207,9 @@ record DeviceChecks(Machine machine, DoctorReport report) {
               : Words.count(limit.max(), "object") + " (hca_object: regions, domains and queues)";
       String summary = "The rdma cgroup limits %s to %s, with %s in use. It is set in %s.";
       Status status = Status.problemIf(isExhausted(limit));
+      String used = Words.number(limit.used());
       report
-          .add(
-              status,
-              "rdma-cgroup",
-              summary,
-              device,
-              most,
-              Words.number(limit.used()),
-              limit.file())
+          .add(status, "rdma-cgroup", summary, device, most, used, limit.file())
           .anywhere(Cgroups.RDMA_REMEDY);
     }
   }

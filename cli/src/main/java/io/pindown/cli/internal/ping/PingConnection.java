@@ -91,7 +91,7 @@ final class PingConnection {
     if (!done.succeeded()) {
       throw lost(done.failure().orElseThrow());
     }
-    inFlight -= done.kind() == WorkCompletion.Kind.DISCONNECTED ? 0 : 1;
+    inFlight--;
   }
 
   private void count(boolean posted) {

@@ -18,7 +18,7 @@ import picocli.CommandLine.Option;
     name = "verify",
     description = {
       "Moves a pattern through a device by send, read and write, and compares it.",
-      "Two buffers are registered directly, then through the cache. A closed key must be refused."
+      "A registered, cached or pooled key must open only its region, and end with it."
     },
     footer = {
       "  pindown verify",

@@ -79,7 +79,8 @@ class DoctorTest {
     assertThat(run.exitCode()).as(run.output()).isEqualTo(1);
     assertThat(run.output())
         .containsPattern("PROBLEM +native-access")
-        .contains("--enable-native-access");
+        .contains("--enable-native-access")
+        .containsIgnoringWhitespaces("outside Linux only fabric:tcp and");
   }
 
   @Test
