@@ -55,6 +55,7 @@ public class HandshakeSocket implements AutoCloseable {
   private List<X509Certificate> certificates = List.of();
   private @Nullable String shortage;
   private int firstByte = NONE;
+  private boolean disowned;
   private BooleanSupplier placeIsWanted = () -> false;
   private long endOfPatience = System.nanoTime() + FIRST_PATIENCE_NANOS;
 
@@ -237,8 +238,15 @@ public class HandshakeSocket implements AutoCloseable {
     return stream;
   }
 
+  /** Leaves it to the stream's next owner to close it. */
+  public synchronized void disown() {
+    disowned = true;
+  }
+
   @Override
   public synchronized void close() {
-    stream.close();
+    if (!disowned) {
+      stream.close();
+    }
   }
 }

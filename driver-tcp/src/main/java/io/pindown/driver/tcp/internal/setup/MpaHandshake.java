@@ -154,8 +154,11 @@ abstract class MpaHandshake extends SocketHandshake {
     }
   }
 
-  /** Gives the socket to our end's connection. */
-  static void handOver(LocalEnd end, MpaStream stream) {
-    end.connect(connection -> ((MpaStream.Owner) connection).established(stream));
+  /** Gives the socket to our end. Closing it under that end's queue would fail the whole queue. */
+  final void handOver(LocalEnd end, MpaStream stream) {
+    end.connect(connection -> {
+      socket.disown();
+      ((MpaStream.Owner) connection).established(stream);
+    });
   }
 }
