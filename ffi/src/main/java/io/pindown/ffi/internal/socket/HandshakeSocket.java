@@ -19,6 +19,7 @@ import java.security.cert.X509Certificate;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.CountDownLatch;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import javax.net.ssl.SSLContext;
@@ -45,6 +46,8 @@ public class HandshakeSocket implements AutoCloseable {
 
   /** When a wait gives up. */
   long deadline;
+
+  final CountDownLatch started = new CountDownLatch(1);
 
   /** The server, or null if we are the server. */
   private final @Nullable InetSocketAddress dialled;
@@ -79,13 +82,15 @@ public class HandshakeSocket implements AutoCloseable {
   /** Sets the deadline of all waits, connects if we are the client, and runs TLS's handshake. */
   public void start(long deadline) throws IOException {
     this.deadline = deadline;
+    started.countDown();
     stream.channel.setOption(StandardSocketOptions.TCP_NODELAY, true);
+    TlsStream encrypted =
+        tls.isPresent() ? new TlsStream(this, stream.channel, newEngine(tls.get())) : null;
     if (dialled != null) {
       // Beyond what an int holds, about 24 days, the system's own timeout has long passed.
       stream.channel.socket().connect(dialled, Math.clamp(millisLeft(), 1, Integer.MAX_VALUE));
     }
-    if (tls.isPresent()) {
-      TlsStream encrypted = new TlsStream(this, stream.channel, newEngine(tls.get()));
+    if (encrypted != null) {
       certificates = encrypted.handshake();
       stream = encrypted;
     }

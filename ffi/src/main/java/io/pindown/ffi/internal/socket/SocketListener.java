@@ -13,6 +13,7 @@ import java.net.StandardProtocolFamily;
 import java.nio.channels.Channel;
 import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -28,6 +29,8 @@ public final class SocketListener implements DriverListener {
 
   /** A descriptor to give up when the process has no other, so that a client can be told so. */
   private final AtomicReference<@Nullable Channel> spare = new AtomicReference<>();
+
+  private CountDownLatch lastStarted = new CountDownLatch(0);
 
   SocketListener(
       InetSocketAddress address,
@@ -66,6 +69,9 @@ public final class SocketListener implements DriverListener {
 
   @Override
   public Incoming next() throws IOException {
+    if (options.tls().isPresent()) {
+      TlsStream.awaitTurn(lastStarted);
+    }
     SocketChannel channel;
     try {
       channel = server.accept();
@@ -74,7 +80,9 @@ public final class SocketListener implements DriverListener {
       channel = server.accept();
     }
     try {
-      return protocol.apply(new HandshakeSocket(channel, options, restoreSpare()));
+      HandshakeSocket socket = new HandshakeSocket(channel, options, restoreSpare());
+      lastStarted = socket.started;
+      return protocol.apply(socket);
     } catch (Throwable e) {
       closeQuietly(channel);
       throw e;

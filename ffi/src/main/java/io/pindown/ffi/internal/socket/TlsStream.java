@@ -10,6 +10,7 @@ import java.security.cert.Certificate;
 import java.security.cert.X509Certificate;
 import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import javax.net.ssl.SSLEngine;
@@ -38,6 +39,9 @@ final class TlsStream extends ByteStream {
   private static final Semaphore TURNS =
       new Semaphore(Math.max(4, Runtime.getRuntime().availableProcessors()), true);
 
+  /** Lets one new client at a time wait for a turn, so that those under way are not behind all. */
+  private static final Semaphore NEW_CLIENTS = new Semaphore(1, true);
+
   private final HandshakeSocket socket;
   private final SSLEngine engine;
 
@@ -51,13 +55,33 @@ final class TlsStream extends ByteStream {
 
   private boolean ended;
 
-  TlsStream(HandshakeSocket socket, SocketChannel channel, SSLEngine engine) {
+  /** Computes a client's first message. That needs no connection, so no server waits for it. */
+  TlsStream(HandshakeSocket socket, SocketChannel channel, SSLEngine engine) throws IOException {
     super(channel);
     this.socket = socket;
     this.engine = engine;
     received = ByteBuffer.allocate(engine.getSession().getPacketBufferSize()).flip();
     decrypted = ByteBuffer.allocate(engine.getSession().getApplicationBufferSize()).flip();
     unsent = ByteBuffer.allocate(received.capacity()).flip();
+    if (engine.getUseClientMode()) {
+      inTurn(NEW_CLIENTS, () -> inTurn(TURNS, engine::beginHandshake));
+    } else {
+      engine.beginHandshake();
+    }
+  }
+
+  /**
+   * Holds up a listener until its last handshake has started, and those that wait have had a turn.
+   * A newcomer's time runs only once it is accepted.
+   */
+  static void awaitTurn(CountDownLatch lastStarted) {
+    try {
+      if (lastStarted.await(1, TimeUnit.SECONDS) && TURNS.tryAcquire(1, TimeUnit.SECONDS)) {
+        TURNS.release();
+      }
+    } catch (InterruptedException _) {
+      Thread.currentThread().interrupt();
+    }
   }
 
   /**
@@ -65,7 +89,6 @@ final class TlsStream extends ByteStream {
    */
   List<X509Certificate> handshake() throws IOException {
     try {
-      inTurn(engine::beginHandshake);
       answer();
       while (engine.getHandshakeStatus() != HandshakeStatus.NOT_HANDSHAKING) {
         if (!decryptRecord() || decrypted.hasRemaining()) {
@@ -89,17 +112,17 @@ final class TlsStream extends ByteStream {
   }
 
   private interface Computation {
-    void run() throws SSLException;
+    void run() throws IOException;
   }
 
-  private void inTurn(Computation computation) throws IOException {
+  private void inTurn(Semaphore turns, Computation computation) throws IOException {
     // A virtual thread with no carrier would hold up all behind it, and its scheduler limits it.
     if (!channel.isBlocking() || Thread.currentThread().isVirtual()) {
       computation.run();
       return;
     }
     try {
-      if (!TURNS.tryAcquire(socket.deadline - System.nanoTime(), TimeUnit.NANOSECONDS)) {
+      if (!turns.tryAcquire(socket.deadline - System.nanoTime(), TimeUnit.NANOSECONDS)) {
         throw new SocketTimeoutException();
       }
     } catch (InterruptedException _) {
@@ -109,7 +132,7 @@ final class TlsStream extends ByteStream {
     try {
       computation.run();
     } finally {
-      TURNS.release();
+      turns.release();
     }
   }
 
@@ -118,7 +141,7 @@ final class TlsStream extends ByteStream {
     while (true) {
       HandshakeStatus wish = engine.getHandshakeStatus();
       if (wish == HandshakeStatus.NEED_TASK) {
-        inTurn(engine.getDelegatedTask()::run);
+        inTurn(TURNS, engine.getDelegatedTask()::run);
       } else if (wish != HandshakeStatus.NEED_WRAP
           || encryptRecord(ByteBuffer.allocate(0)).getStatus() == Status.CLOSED) {
         return;
