@@ -71,7 +71,7 @@ public final class Lease implements AutoCloseable {
   private static void run(Runnable action) {
     try {
       action.run();
-    } catch (RuntimeException e) {
+    } catch (Throwable e) {
       Loop.LOG.log(System.Logger.Level.WARNING, "The action at the end of a lease failed.", e);
     }
   }

@@ -144,6 +144,20 @@ class BatchTest extends OnEachDevice {
   }
 
   @Test
+  void anErrorInTheActionOfALeaseEndsNothingElse() {
+    Lease lease = server.lease(arena.allocate(8), Access.REMOTE_READ, SHORT);
+    CompletableFuture<Boolean> next = new CompletableFuture<>();
+    lease.onEnd(() -> {
+      throw new AssertionError("the application's own");
+    });
+    lease.onEnd(() -> next.complete(true));
+
+    assertThat(next).succeedsWithin(LONG.dividedBy(3));
+    gate.countDown();
+    assertThat(client.call(bytes(), LONG)).isEmpty();
+  }
+
+  @Test
   void twoLeasesOfTheSameBytesEndApart() {
     MemorySegment shared = arena.allocate(8);
     Lease first = server.lease(shared, Access.REMOTE_READ, LONG);
