@@ -19,6 +19,7 @@ import io.pindown.messaging.internal.Outbound;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.SocketAddress;
+import java.net.SocketException;
 import java.net.SocketTimeoutException;
 import java.nio.ByteBuffer;
 import java.nio.channels.AlreadyConnectedException;
@@ -220,6 +221,10 @@ public final class RdmaSocketChannel extends AbstractChannel implements SocketCh
 
   @Override
   protected Object filterOutboundMessage(Object message) {
+    // Netty's sockets copy a heap buffer, so programs may write one to several channels at once.
+    if (message instanceof ByteBuf bytes && !bytes.isDirect()) {
+      return bytes.duplicate();
+    }
     if (message instanceof ByteBuf || message instanceof FileRegion) {
       return message;
     }
@@ -232,7 +237,14 @@ public final class RdmaSocketChannel extends AbstractChannel implements SocketCh
   protected void doWrite(ChannelOutboundBuffer messages) throws IOException {
     Outbound out = stream().outbound;
     int spins = config.getWriteSpinCount();
-    while (spins-- > 0 && !messages.isEmpty() && writeSome(messages, out)) {}
+    try {
+      while (spins-- > 0 && !messages.isEmpty() && writeSome(messages, out)) {}
+    } catch (SocketException e) {
+      // The failure closes the channel, so it waits for what the peer had sent to be read.
+      if (!reader.isBehind()) {
+        throw e;
+      }
+    }
     if (!messages.isEmpty() && !waitingToWrite) {
       waitingToWrite = true;
       binding.executeAfter(out.awaited(), ((StreamUnsafe) unsafe())::resumeWriting);

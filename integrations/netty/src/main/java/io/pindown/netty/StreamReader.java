@@ -45,6 +45,13 @@ final class StreamReader {
     }
   }
 
+  /** Returns whether bytes have arrived that the pipeline is about to get. */
+  boolean isBehind() {
+    // A write in channelActive comes before the first read is asked for.
+    awaitBytes();
+    return waiting && isAsked() && channel.stream().inbound.hasBytes();
+  }
+
   private boolean isAsked() {
     return (readPending || channel.config().isAutoRead()) && channel.isActive() && !ended;
   }

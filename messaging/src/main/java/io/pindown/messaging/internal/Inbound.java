@@ -43,7 +43,7 @@ public final class Inbound {
     if (!target.hasRemaining()) {
       return 0;
     }
-    if (!arrived.isEmpty() || collect()) {
+    if (hasBytes()) {
       ByteBuffer unread = arrived.getFirst().unread;
       int count = Math.min(target.remaining(), unread.remaining());
       target.put(unread.slice(unread.position(), count));
@@ -63,9 +63,14 @@ public final class Inbound {
     return !arrived.isEmpty() || posted.isEmpty() ? null : posted.getFirst().receive;
   }
 
+  /** Returns whether bytes have arrived that have not been read. */
+  public synchronized boolean hasBytes() {
+    return !arrived.isEmpty() || collect();
+  }
+
   /** Returns whether the peer has ended its stream, and all of it has been read. */
   public synchronized boolean isAtEnd() {
-    return arrived.isEmpty() && !collect() && endArrived;
+    return !hasBytes() && endArrived;
   }
 
   /** Drops what has come and what will, so that the peer's sends are never held up. */
