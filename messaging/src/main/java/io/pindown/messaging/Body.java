@@ -46,7 +46,6 @@ record Body(byte[] payload, @Nullable Region lent, boolean inPlace) {
     return new Frame(type, lent != null, id, payload);
   }
 
-  /** Revokes the key, if there is one. */
   void close() {
     if (lent != null) {
       lent.close();

@@ -80,7 +80,7 @@ final class Budget {
           && inSecondHalf
           && isFull()
           && waiting.size() > (waiting.contains(this) ? 1 : 0)
-          && idle >= TimeUnit.NANOSECONDS.convert(limits.stallTime());
+          && idle >= TimeUnit.NANOSECONDS.convert(limits.stallTime);
     }
   }
 

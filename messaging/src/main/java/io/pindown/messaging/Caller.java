@@ -17,7 +17,6 @@ import org.jspecify.annotations.Nullable;
 /** The calls that one side of a session makes, and their answers; on the loop only. */
 final class Caller {
   private final OpenSession session;
-  private final Link link;
   private final AtomicLong callCount = new AtomicLong();
   private final Map<Long, Call> open = new HashMap<>();
 
@@ -27,9 +26,8 @@ final class Caller {
   /** Not in the budget of requests: a handler that holds some of that may wait for a reply. */
   private long bytesBeingRead;
 
-  Caller(OpenSession session, Link link) {
+  Caller(OpenSession session) {
     this.session = session;
-    this.link = link;
   }
 
   /** One call. It stays open, even after its deadline, until it is answered. */
@@ -58,16 +56,16 @@ final class Caller {
     @Override
     void start() {
       open.put(frame.id(), this);
-      link.send(frame, () -> posted = true);
+      session.link.send(frame, () -> posted = true);
     }
 
     @Override
     void abandon(PindownException cause) {
       if (!posted) {
-        link.withdraw(frame);
+        session.link.withdraw(frame);
         close();
       } else if (!answered) {
-        link.send(Frame.Type.CANCEL, frame.id());
+        session.link.send(Frame.Type.CANCEL, frame.id());
       }
       // The caller may reuse its memory now. A copy stays, since a refused read ends the session.
       if (body.inPlace()) {
@@ -87,7 +85,7 @@ final class Caller {
         Region buffer = session.queue.inbound.allocate(length);
         reply = buffer;
         bytesBeingRead += length;
-        link.read(answer.remote(), buffer, () -> arrived(buffer.segment().toArray(JAVA_BYTE)));
+        session.link.read(answer.remote(), buffer, () -> arrived(buffer.segment().toArray(JAVA_BYTE)));
       } catch (PindownException e) {
         closeWithReceipt();
         fail(new PindownException(Reason.HANDLER_FAILED, Responder.DROPPED + e.getMessage(), e));
@@ -103,7 +101,7 @@ final class Caller {
 
     /** Tells the peer before making room, so that it never counts more calls than we do. */
     private void closeWithReceipt() {
-      link.send(Frame.Type.TAKEN, frame.id());
+      session.link.send(Frame.Type.TAKEN, frame.id());
       close();
     }
 

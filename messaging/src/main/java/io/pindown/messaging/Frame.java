@@ -96,7 +96,6 @@ record Frame(Frame.Type type, boolean lent, long id, byte[] payload) {
     return (long) HEADER_BYTES + payload.length;
   }
 
-  /** Returns where a lent message is. */
   RemoteRegion remote() {
     try {
       return RemoteRegion.fromBytes(payload);
@@ -110,7 +109,6 @@ record Frame(Frame.Type type, boolean lent, long id, byte[] payload) {
     return lent ? remote().length() : payload.length;
   }
 
-  /** Returns what a {@link Type#FAILURE} says. */
   PindownException toException() {
     String[] parts = new String(payload, UTF_8).split(" ", 2);
     Reason reason =

@@ -21,7 +21,6 @@ final class Greeting {
     return out.array();
   }
 
-  /** Returns the token, or nothing if this is some other greeting. */
   static Optional<UUID> token(byte[] greeting) {
     ByteBuffer in = ByteBuffer.wrap(greeting);
     return greeting.length == BYTES && in.getInt() == TAG && in.get() == VERSION

@@ -65,7 +65,6 @@ final class Loop implements Executor {
   private long timerCount;
   private long bulkStarted = System.nanoTime() - LONGEST_SPIN_NANOS;
 
-  /** Something to run on the loop at a deadline. */
   record Timer(long deadline, long number, Runnable action) implements Comparable<Timer> {
     @Override
     public int compareTo(Timer other) {
@@ -80,7 +79,6 @@ final class Loop implements Executor {
     thread.start();
   }
 
-  /** Returns the {@link System#nanoTime} at which a timeout that starts now runs out. */
   static long deadline(Duration timeout) {
     if (timeout.isNegative()) {
       throw new PindownException(
@@ -159,7 +157,6 @@ final class Loop implements Executor {
     return isCurrent() ? task.get() : join(CompletableFuture.supplyAsync(task, this));
   }
 
-  /** As {@link #call}, with no result. */
   void invoke(Runnable task) {
     var _ = join(CompletableFuture.runAsync(task, isCurrent() ? Runnable::run : this));
   }

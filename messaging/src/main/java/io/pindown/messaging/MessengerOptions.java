@@ -16,7 +16,9 @@ public final class MessengerOptions {
   private final int maxSessions;
   private final int maxLeases;
   private final Duration peerTimeout;
-  private final Duration stallTime;
+
+  /** How long a peer may move nothing before it counts as stalled. */
+  final Duration stallTime;
 
   private MessengerOptions(
       int maxMessageBytes, long maxBytes, int maxSessions, int maxLeases, Duration peerTimeout) {
@@ -93,11 +95,6 @@ public final class MessengerOptions {
           Reason.INVALID_ARGUMENT, "peerTimeout must be positive, but is " + peerTimeout + ".");
     }
     return new MessengerOptions(maxMessageBytes, maxBytes, maxSessions, maxLeases, peerTimeout);
-  }
-
-  /** Returns how long a peer may move nothing before it counts as stalled. */
-  Duration stallTime() {
-    return stallTime;
   }
 
   void checkLength(long length) {

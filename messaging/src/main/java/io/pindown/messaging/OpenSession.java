@@ -63,8 +63,8 @@ final class OpenSession implements Session {
     loop = messenger.loop;
     limits = messenger.limits;
     link = new Link(this, options);
-    caller = new Caller(this, link);
-    responder = new Responder(this, link, handler);
+    caller = new Caller(this);
+    responder = new Responder(this, handler);
     leases = new Leases(this);
     messenger.sessions.put(token, this);
   }

@@ -20,7 +20,6 @@ final class Responder {
   static final String DROPPED = "The handler has run, but its reply was dropped. ";
 
   private final OpenSession session;
-  private final Link link;
   private final Handler handler;
   private final Budget.Share requestBytes;
   private final Budget.Share replyBytes;
@@ -61,9 +60,8 @@ final class Responder {
   /** A large reply that the peer has yet to take. */
   private record Loan(Body body, long bytes, boolean posted) {}
 
-  Responder(OpenSession session, Link link, Handler handler) {
+  Responder(OpenSession session, Handler handler) {
     this.session = session;
-    this.link = link;
     this.handler = handler;
     requestBytes = session.messenger.requestBudget.new Share(this::advance);
     replyBytes = session.messenger.replyBudget.new Share(this::advance);
@@ -135,7 +133,7 @@ final class Responder {
       return;
     }
     startMoving(requestBytes, request.frame.length());
-    link.read(
+    session.link.read(
         request.frame.remote(),
         request.buffer,
         () -> {
@@ -215,9 +213,9 @@ final class Responder {
       Loan loan = new Loan(body, bytes, false);
       loans.put(id, loan);
       startMoving(replyBytes, bytes);
-      link.send(frame, () -> loans.put(id, new Loan(body, loan.bytes, true)));
+      session.link.send(frame, () -> loans.put(id, new Loan(body, loan.bytes, true)));
     } else {
-      link.send(frame, () -> open.remove(id));
+      session.link.send(frame, () -> open.remove(id));
     }
   }
 
@@ -229,7 +227,7 @@ final class Responder {
   private void fail(Request request, Reason reason, String message) {
     free(request);
     long id = request.frame.id();
-    link.send(Frame.failure(id, reason, message), () -> open.remove(id));
+    session.link.send(Frame.failure(id, reason, message), () -> open.remove(id));
   }
 
   private void startMoving(Budget.Share share, long bytes) {
@@ -248,7 +246,7 @@ final class Responder {
   }
 
   private void watch(int stalls) {
-    watch = session.loop.at(Loop.deadline(session.limits.stallTime()), () -> stalled(stalls));
+    watch = session.loop.at(Loop.deadline(session.limits.stallTime), () -> stalled(stalls));
   }
 
   /** Acts on a peer that has moved nothing for this many stall times in a row. */
@@ -259,7 +257,7 @@ final class Responder {
     if (stalls == MessengerOptions.STALLS_PER_TIMEOUT
         || requestBytes.holdsUpOthers()
         || replyBytes.holdsUpOthers()) {
-      session.drop("move a large message", session.limits.stallTime().multipliedBy(stalls));
+      session.drop("move a large message", session.limits.stallTime.multipliedBy(stalls));
     } else {
       watch(stalls + 1);
     }

@@ -9,6 +9,7 @@ import io.netty.channel.ChannelPromise;
 import io.netty.channel.ConnectTimeoutException;
 import io.netty.channel.EventLoop;
 import io.netty.channel.FileRegion;
+import io.netty.channel.socket.DefaultSocketChannelConfig;
 import io.netty.channel.socket.ServerSocketChannel;
 import io.netty.channel.socket.SocketChannel;
 import io.netty.channel.socket.SocketChannelConfig;
@@ -49,12 +50,20 @@ public final class RdmaSocketChannel extends AbstractChannel implements SocketCh
   private static final int MAX_WRITE_BUFFERS = 1024;
   private static final long MAX_WRITE_BYTES = 256 << 10;
 
+  final LoopBinding binding = new LoopBinding(this);
+
   private final Domain domain;
   private final ConnectOptions options;
   private final StreamReader reader = new StreamReader(this);
 
-  private final StreamConfig config = new StreamConfig(this, reader::cancelRead);
-  private final LoopBinding binding = new LoopBinding(this);
+  private final TcpOptions tcpOptions = new TcpOptions();
+  private final SocketChannelConfig config =
+      new DefaultSocketChannelConfig(this, tcpOptions) {
+        @Override
+        protected void autoReadCleared() {
+          reader.cancelRead();
+        }
+      };
   private volatile @Nullable ByteStream stream;
   private volatile boolean open = true;
   private boolean closesOffLoop;
@@ -86,10 +95,6 @@ public final class RdmaSocketChannel extends AbstractChannel implements SocketCh
       throw new NotYetConnectedException();
     }
     return connected;
-  }
-
-  LoopBinding binding() {
-    return binding;
   }
 
   @Override
@@ -277,7 +282,7 @@ public final class RdmaSocketChannel extends AbstractChannel implements SocketCh
   protected void doClose() throws IOException {
     open = false;
     int linger = config.getSoLinger();
-    config.close();
+    tcpOptions.close();
     if (connecting != null) {
       connecting.tryFailure(new ClosedChannelException());
     }

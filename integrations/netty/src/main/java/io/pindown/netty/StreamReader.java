@@ -38,7 +38,7 @@ final class StreamReader {
     try {
       channel.stream().inbound.discard();
       shutDown = true;
-      var _ = channel.binding().execute(this::readIfAsked);
+      var _ = channel.binding.execute(this::readIfAsked);
       promise.trySuccess();
     } catch (RuntimeException e) {
       promise.tryFailure(e);
@@ -63,7 +63,7 @@ final class StreamReader {
     Transfer next = shutDown ? null : channel.stream().inbound.awaited();
     if (isAsked() || (watchesForEnd() && (next != null || channel.stream().inbound.isAtEnd()))) {
       waiting = true;
-      channel.binding().executeAfter(next, this::ready);
+      channel.binding.executeAfter(next, this::ready);
     }
   }
 

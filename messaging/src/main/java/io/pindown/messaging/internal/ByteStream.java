@@ -82,7 +82,6 @@ public final class ByteStream {
         .toList();
   }
 
-  /** Opens a listener whose endpoints are for streams. */
   public static Listener listen(Domain domain, InetSocketAddress address, ListenOptions options) {
     return domain.listen(
         address,
@@ -94,7 +93,6 @@ public final class ByteStream {
             }));
   }
 
-  /** Connects to such a listener, and waits until that is done. */
   public static ByteStream connect(
       Domain domain, InetSocketAddress address, Duration timeout, ConnectOptions options)
       throws IOException {
@@ -143,7 +141,6 @@ public final class ByteStream {
         : new SocketException(failure.getMessage());
   }
 
-  /** Returns who is at the other end. */
   public Peer peer() {
     return endpoint.peer().orElseThrow();
   }

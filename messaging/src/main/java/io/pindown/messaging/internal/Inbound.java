@@ -63,7 +63,6 @@ public final class Inbound {
     return !arrived.isEmpty() || posted.isEmpty() ? null : posted.getFirst().receive;
   }
 
-  /** Returns whether bytes have arrived that have not been read. */
   public synchronized boolean hasBytes() {
     return !arrived.isEmpty() || collect();
   }

@@ -14,7 +14,6 @@ import org.jspecify.annotations.Nullable;
  * thread may call it.
  */
 public interface Connectable {
-  /** Returns the handshakes of its device. */
   Handshakes handshakes();
 
   /**
@@ -52,7 +51,6 @@ public interface Connectable {
    */
   void setUpFailed(PindownException why);
 
-  /** Returns how the connection has ended, if it has. */
   Optional<Disconnect> disconnection();
 
   /**

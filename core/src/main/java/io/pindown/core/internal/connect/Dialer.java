@@ -1,6 +1,6 @@
 package io.pindown.core.internal.connect;
 
-import static io.pindown.ffi.internal.socket.HandshakeThreads.THREADS;
+import static io.pindown.ffi.internal.socket.SocketHandshake.THREADS;
 
 import io.pindown.ConnectOptions;
 import io.pindown.Disconnect;

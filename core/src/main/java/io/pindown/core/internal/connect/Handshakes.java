@@ -22,7 +22,6 @@ public final class Handshakes {
   private final String device;
   private final DriverDevice driver;
 
-  /** Serves the device of this name. */
   public Handshakes(String device, DriverDevice driver) {
     this.device = device;
     this.driver = driver;
@@ -75,7 +74,6 @@ public final class Handshakes {
             socket -> new AddressHandshake(socket, device, driver.capabilities().lacks())));
   }
 
-  /** Returns an exception's message with no last full stop, or else its class. */
   static String describe(Throwable e) {
     String message = e.getMessage();
     return message == null ? e.toString() : message.replaceFirst("\\.$", "");

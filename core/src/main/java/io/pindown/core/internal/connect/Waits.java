@@ -23,7 +23,6 @@ public final class Waits {
         : timeout.toSeconds() >= LONGEST / 1_000_000_000 ? LONGEST : timeout.toNanos();
   }
 
-  /** Returns any duration in milliseconds, for a message. */
   public static long millis(Duration timeout) {
     return TimeUnit.NANOSECONDS.toMillis(nanos(timeout));
   }

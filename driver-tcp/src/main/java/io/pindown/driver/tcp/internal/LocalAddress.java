@@ -89,7 +89,6 @@ record LocalAddress(InetAddress address) {
     return address.getHostAddress().replaceFirst("%.*", "");
   }
 
-  /** Describes the interface that has the address now, if any has. */
   List<Port> ports() {
     try {
       NetworkInterface found = NetworkInterface.getByInetAddress(address);

@@ -15,9 +15,6 @@ import java.util.Optional;
 public final class TcpDriver implements Driver {
   private static final String DEVICE = "fabric:tcp";
 
-  /** Creates the driver. */
-  public TcpDriver() {}
-
   @Override
   public int spiVersion() {
     return SPI_VERSION;

@@ -25,7 +25,6 @@ public class ByteStream implements AutoCloseable {
     return this instanceof TlsStream;
   }
 
-  /** Reads what has come, and returns how many bytes that was, or -1 at the end. */
   public int read(ByteBuffer target) throws IOException {
     return channel.read(target);
   }

@@ -192,7 +192,6 @@ public class HandshakeSocket implements AutoCloseable {
     return millis;
   }
 
-  /** Returns whether bytes have come that have not been read. */
   public boolean hasInput() throws IOException {
     return stream.hasBufferedInput() || stream.channel.socket().getInputStream().available() > 0;
   }
@@ -225,12 +224,10 @@ public class HandshakeSocket implements AutoCloseable {
     }
   }
 
-  /** Returns the address of this host that the connection uses. */
   public InetSocketAddress localAddress() throws IOException {
     return (InetSocketAddress) stream.channel.getLocalAddress();
   }
 
-  /** Returns the peer, with its address and certificates. */
   public Peer peer(byte[] greeting, Set<Promise> lacks) throws IOException {
     InetSocketAddress address =
         dialled != null ? dialled : (InetSocketAddress) stream.channel.getRemoteAddress();

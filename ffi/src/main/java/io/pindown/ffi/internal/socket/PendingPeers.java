@@ -1,6 +1,6 @@
 package io.pindown.ffi.internal.socket;
 
-import static io.pindown.ffi.internal.socket.HandshakeThreads.THREADS;
+import static io.pindown.ffi.internal.socket.SocketHandshake.THREADS;
 
 import io.pindown.spi.connect.DriverListener;
 import io.pindown.spi.connect.Incoming;
@@ -30,7 +30,7 @@ public final class PendingPeers implements AutoCloseable {
 
   private final DriverListener listener;
   private final int limit;
-  private final Thread thread = HandshakeThreads.named("pindown-listener").unstarted(this::takeAll);
+  private final Thread thread = SocketHandshake.threads("pindown-listener").unstarted(this::takeAll);
   private final Consumer<Place> handshake;
   private final Consumer<Throwable> warn;
 
@@ -41,9 +41,7 @@ public final class PendingPeers implements AutoCloseable {
   private boolean newcomerWaits;
   private volatile boolean closed;
 
-  /** One peer's place. */
   public final class Place {
-    /** The peer's handshake. */
     public final Incoming incoming;
 
     /** Whether the peer is here only to be told that the listener is full. */
@@ -102,7 +100,6 @@ public final class PendingPeers implements AutoCloseable {
     }
   }
 
-  /** Returns the listener's address. */
   public InetSocketAddress address() {
     return listener.address();
   }

@@ -33,7 +33,6 @@ public final class FrameReader {
   private int trailer;
   private int lead;
 
-  /** Reads for one stream. */
   public FrameReader(ByteStream bytes, boolean crc, RdmapStream stream, StagingBuffers lender) {
     this.bytes = bytes;
     this.stream = stream;
@@ -139,12 +138,10 @@ public final class FrameReader {
     return Frames.PREFIX + present;
   }
 
-  /** Returns whether a frame has begun to arrive and not ended. */
   public boolean isMidFrame() {
     return staging != null || trailer > 0;
   }
 
-  /** Gives the staging buffer back. */
   public void close() {
     Staging held = staging;
     if (held != null) {

@@ -13,7 +13,6 @@ public final class Frames {
 
   private Frames() {}
 
-  /** Returns the length of the frame around a segment. */
   public static int length(int segment) {
     return ((PREFIX + segment + 3) & -4) + CRC;
   }

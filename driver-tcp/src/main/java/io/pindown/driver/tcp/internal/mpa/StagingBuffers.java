@@ -21,9 +21,6 @@ public final class StagingBuffers {
   /** Two views of the same memory. */
   record Staging(ByteBuffer buffer, MemorySegment segment) {}
 
-  /** Creates a lender that holds nothing yet. */
-  public StagingBuffers() {}
-
   Staging take() {
     Staging staging = kept.isEmpty() ? KEPT_BY_PROCESS.poll() : kept.removeLast();
     if (staging == null) {

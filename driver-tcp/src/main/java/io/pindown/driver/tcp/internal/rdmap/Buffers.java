@@ -69,7 +69,6 @@ public sealed class Buffers permits Operation {
     return keys[index].view(offset(), together(most));
   }
 
-  /** Moves past bytes of a {@link #view}. */
   public final void skip(int bytes) {
     position += bytes;
     if (position == ends[index] && index + 1 < count) {

@@ -72,12 +72,10 @@ public class Key {
     return true;
   }
 
-  /** Ends a use that {@link #acquire} allowed. */
   public final void release() {
     USES.decrementAndGet(this);
   }
 
-  /** Returns whether peers have lost their access. */
   public final boolean isRevoked() {
     return revoked;
   }
@@ -92,12 +90,10 @@ public class Key {
     return PageAccess.allows(hostAddress + offset, count, write);
   }
 
-  /** Copies bytes out of the memory. */
   protected void read(long offset, MemorySegment to, long at, int count) {
     MemorySegment.copy(ALL, hostAddress + offset, to, at, count);
   }
 
-  /** Copies bytes into the memory. */
   protected void write(long offset, MemorySegment from, long at, int count) {
     MemorySegment.copy(from, at, ALL, hostAddress + offset, count);
   }

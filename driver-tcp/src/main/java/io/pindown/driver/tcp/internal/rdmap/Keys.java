@@ -7,6 +7,5 @@ public interface Keys {
   /** Returns the key that a peer names with these 32 bits, which may be any. */
   @Nullable Key find(int stag);
 
-  /** Returns the key of a buffer of our own work. */
   @Nullable Key findLocal(long localKey);
 }

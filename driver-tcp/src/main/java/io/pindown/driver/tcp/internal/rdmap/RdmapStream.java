@@ -282,7 +282,6 @@ public final class RdmapStream {
     return (mayHaveAsked && !requester.isIdle()) || isMidMessage() || receives.holdsSharedReceive();
   }
 
-  /** Returns whether a message has begun to arrive and not ended. */
   public boolean isMidMessage() {
     return missing > 0 || unfinished != 0;
   }
@@ -299,7 +298,6 @@ public final class RdmapStream {
     }
   }
 
-  /** Refuses a frame that the lower layer has found to be bad. */
   public void refuse(Fault fault) {
     maySend = true;
     refuse(new Violation(fault));
@@ -345,7 +343,6 @@ public final class RdmapStream {
     }
   }
 
-  /** Returns whether {@link #report} has something to say. */
   public boolean hasReport() {
     return requester.hasReport() || receives.hasReport() || (ended && !endReported);
   }

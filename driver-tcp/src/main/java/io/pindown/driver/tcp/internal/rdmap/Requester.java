@@ -70,7 +70,6 @@ final class Requester {
     return begun;
   }
 
-  /** Returns whether the next segment may leave. */
   boolean hasSegment(Terms terms) {
     Operation next = unsent.peek();
     if (next == null || begun) {
@@ -237,7 +236,6 @@ final class Requester {
     }
   }
 
-  /** Returns the oldest work that is not done. */
   @Nullable Operation oldest() {
     return unreported.stream().filter(work -> work.doneAt > placed).findFirst().orElse(null);
   }

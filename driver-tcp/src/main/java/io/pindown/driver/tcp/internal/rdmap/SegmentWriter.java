@@ -16,7 +16,6 @@ final class SegmentWriter {
     this.maxSegment = maxSegment;
   }
 
-  /** Starts a tagged segment. */
   void tagged(int opcode, int stag, long offset) {
     start(Wire.TAGGED | opcode, stag).putLong(offset);
   }

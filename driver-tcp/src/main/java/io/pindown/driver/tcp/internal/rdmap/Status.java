@@ -1,11 +1,6 @@
 package io.pindown.driver.tcp.internal.rdmap;
 
-/**
- * The status messages between two Pindown peers. One is an empty write with the key 0, whose
- * address is four numbers of 16 bits: flags, how many of the peer's messages are in place, how many
- * receives it may use, and how many receives we need for messages that have yet to begin. The first
- * two counts are totals, which wrap around.
- */
+/** The status messages between two Pindown peers; see {@code docs/contributor/wire.md}. */
 final class Status {
   private final Requester requester;
   private final ReceiveQueue receives;

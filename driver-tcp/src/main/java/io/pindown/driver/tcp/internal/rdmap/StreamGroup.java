@@ -21,7 +21,6 @@ public final class StreamGroup {
     this.sharesReceives = sharesReceives;
   }
 
-  /** Posts a receive for any stream. */
   public void postSharedReceive(Work work) {
     offer(copy(work));
   }

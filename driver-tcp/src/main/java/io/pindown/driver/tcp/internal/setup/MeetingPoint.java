@@ -39,7 +39,6 @@ public final class MeetingPoint implements AutoCloseable {
   private final Map<UUID, Meeting> waiting = new HashMap<>();
   private @Nullable PendingPeers port;
 
-  /** Takes the host of the endpoints' addresses, whether to ask for CRCs, and how long to dial. */
   public MeetingPoint(InetAddress host, boolean crc, Duration connectTimeout) {
     this.host = host;
     this.crc = crc;

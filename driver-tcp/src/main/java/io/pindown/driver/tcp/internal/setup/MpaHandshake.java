@@ -126,7 +126,6 @@ abstract class MpaHandshake extends SocketHandshake {
     return data;
   }
 
-  /** Takes the bytes that have not been read yet. */
   static byte[] rest(ByteBuffer data) {
     byte[] rest = new byte[data.remaining()];
     data.get(rest);

@@ -47,7 +47,6 @@ public final class PindownHandshake extends MpaHandshake {
   /** Whether a refusal would come too late. */
   private boolean ready;
 
-  /** Takes a socket, and whether to ask for CRCs. */
   public PindownHandshake(HandshakeSocket socket, boolean crc) {
     super(socket, crc);
   }

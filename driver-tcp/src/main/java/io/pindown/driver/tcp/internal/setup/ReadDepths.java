@@ -34,7 +34,6 @@ record ReadDepths(boolean stated, int ird, int ord) {
     return new ReadDepths(true, privateData.getChar(), privateData.getChar());
   }
 
-  /** Returns the private data: these depths, and then the greeting. */
   byte[] before(byte[] greeting) {
     return ByteBuffer.allocate(BYTES + greeting.length)
         .putInt(ird << 16 | ord)

@@ -29,7 +29,6 @@ public final class StandardHandshake extends MpaHandshake {
 
   private static final int ETHERNET_MTU = 1500;
 
-  /** Takes a socket, and whether to ask for CRCs. */
   public StandardHandshake(HandshakeSocket socket, boolean crc) {
     super(socket, crc);
   }
