@@ -59,7 +59,10 @@ final class Terminate {
    * it refuses. With a standard peer that is true only of reads.
    */
   static Ending read(Segment segment, @Nullable Operation oldest, boolean extended) {
-    int code = segment.payloadLength < Integer.BYTES ? 0x02ff : segment.intAt(0) >>> Short.SIZE;
+    // Of a long segment, only the header need have arrived.
+    boolean hasCode =
+        segment.payloadLength >= Integer.BYTES && segment.payloadLength <= Wire.SHORT_MESSAGE;
+    int code = hasCode ? segment.intAt(0) >>> Short.SIZE : Fault.MALFORMED.code;
     Fault fault = Fault.of(code).orElse(null);
     if (fault == null) {
       return new Ending.Failure(

@@ -22,6 +22,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.params.provider.Arguments.argumentSet;
 
 import io.pindown.spi.Work.Opcode;
+import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.List;
@@ -233,6 +234,18 @@ class FramesTest {
         assertThat(rig.area(1).asSlice(0, 4203).toArray(JAVA_BYTE)).isEqualTo(payload(4203));
         assertThat(rig.area(5).asSlice(0, 4201).toArray(JAVA_BYTE)).isEqualTo(payload(4201));
       }
+    }
+  }
+
+  /** With TLS, the header can be the last that fits in the staging buffer. */
+  @Test
+  void aLongTerminateMessageIsNotReadBeyondWhatHasArrived() {
+    byte[] header = Arrays.copyOf(terminate(0x0100), 18);
+    try (Rig rig = new Rig(true, false, false)) {
+      rig.stream.receive(MemorySegment.ofArray(header), 0, 5000, header.length);
+      rig.stream.report(rig);
+
+      assertThat(rig.reports).singleElement().asString().contains("a wrong length");
     }
   }
 }
