@@ -65,6 +65,10 @@ final class Budget {
       });
     }
 
+    void stopWaiting() {
+      waiting.remove(this);
+    }
+
     /** Notes that the peer has let a message be read, or has taken one. */
     void moved() {
       lastMoved = System.nanoTime();

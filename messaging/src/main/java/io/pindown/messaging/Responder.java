@@ -279,6 +279,8 @@ final class Responder {
   void ended() {
     session.loop.cancel(watch);
     session.messenger.handlersWithoutSession += runningHandlers;
+    requestBytes.stopWaiting();
+    replyBytes.stopWaiting();
     unhandled.forEach(this::free);
     unlent.forEach(this::free);
     loans.values().forEach(this::free);

@@ -5,8 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.pindown.Access;
 import io.pindown.PindownException.Reason;
 import java.lang.foreign.MemorySegment;
+import java.lang.ref.WeakReference;
 import java.net.InetSocketAddress;
 import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
@@ -72,6 +75,35 @@ class HandlerMemoryTest extends OnEachDevice {
 
     assertThat(peer.receive().toException().reason()).isEqualTo(Reason.TIMEOUT);
     assertThat(handled).hasValue(1);
+  }
+
+  @Test
+  void aSessionThatEndsWhileItWaitsForMemoryIsForgotten() {
+    CountDownLatch gate = new CountDownLatch(1);
+    List<WeakReference<Session>> callers = new CopyOnWriteArrayList<>();
+    Handler stuck =
+        Handler.blocking(message -> {
+          callers.add(new WeakReference<>(message.session()));
+          if (message.segment().byteSize() > 0) {
+            gate.await();
+          }
+          return null;
+        });
+    InetSocketAddress server = serve(MessengerOptions.defaults().withMaxBytes(1), stuck);
+    MemorySegment large = MemorySegment.ofArray(REPLY);
+    var _ = connect(server).callAsync(large, LONG.multipliedBy(2));
+    closing(gate::countDown);
+    eventually(() -> callers.size() == 1);
+
+    try (Session waiting = connect(server)) {
+      waiting.call(bytes(), LONG);
+      assertFails(Reason.OUTCOME_UNKNOWN, () -> waiting.call(large, SHORT));
+    }
+
+    eventually(() -> {
+      System.gc();
+      return callers.getLast().refersTo(null);
+    });
   }
 
   @Test
