@@ -85,7 +85,8 @@ final class Caller {
         Region buffer = session.queue.inbound.allocate(length);
         reply = buffer;
         bytesBeingRead += length;
-        session.link.read(answer.remote(), buffer, () -> arrived(buffer.segment().toArray(JAVA_BYTE)));
+        session.link.read(
+            answer.remote(), buffer, () -> arrived(buffer.segment().toArray(JAVA_BYTE)));
       } catch (PindownException e) {
         closeWithReceipt();
         fail(new PindownException(Reason.HANDLER_FAILED, Responder.DROPPED + e.getMessage(), e));

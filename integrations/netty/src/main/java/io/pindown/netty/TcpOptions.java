@@ -3,9 +3,9 @@ package io.pindown.netty;
 import java.net.Socket;
 
 /**
- * A socket that is never connected, and keeps the options of TCP so that existing bootstraps can set
- * them. Only {@code SO_LINGER} has an effect. A socket takes a descriptor when an option is first
- * used, so the common ones are kept here.
+ * A socket that is never connected, and keeps the options of TCP so that existing bootstraps can
+ * set them. Only {@code SO_LINGER} has an effect. A socket takes a descriptor when an option is
+ * first used, so the common ones are kept here.
  */
 final class TcpOptions extends Socket {
   private volatile boolean noDelay;

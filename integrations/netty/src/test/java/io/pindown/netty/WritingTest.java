@@ -82,10 +82,11 @@ class WritingTest {
     awaitEnd();
 
     ChannelFuture answer =
-        loop.submit(() -> {
-              channel.config().setAutoRead(true);
-              return channel.writeAndFlush(Unpooled.copyInt(1));
-            })
+        loop.submit(
+                () -> {
+                  channel.config().setAutoRead(true);
+                  return channel.writeAndFlush(Unpooled.copyInt(1));
+                })
             .get();
 
     channel.closeFuture().sync();

@@ -30,7 +30,8 @@ public final class PendingPeers implements AutoCloseable {
 
   private final DriverListener listener;
   private final int limit;
-  private final Thread thread = SocketHandshake.threads("pindown-listener").unstarted(this::takeAll);
+  private final Thread thread =
+      SocketHandshake.threads("pindown-listener").unstarted(this::takeAll);
   private final Consumer<Place> handshake;
   private final Consumer<Throwable> warn;
 
