@@ -7,9 +7,10 @@ import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
-import io.netty.channel.ChannelFuture;
+import io.netty.channel.ChannelFutureListener;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelOption;
+import io.netty.channel.ChannelPromise;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.SimpleChannelInboundHandler;
@@ -81,13 +82,11 @@ class WritingTest {
     peer.close();
     awaitEnd();
 
-    ChannelFuture answer =
-        loop.submit(
-                () -> {
-                  channel.config().setAutoRead(true);
-                  return channel.writeAndFlush(Unpooled.copyInt(1));
-                })
-            .get();
+    ChannelPromise answer = channel.newPromise();
+    loop.execute(() -> {
+      channel.config().setAutoRead(true);
+      var _ = channel.writeAndFlush(Unpooled.copyInt(1), answer);
+    });
 
     channel.closeFuture().sync();
     assertThat(received.size()).isEqualTo(sent.length);
@@ -112,7 +111,7 @@ class WritingTest {
     byte[] bytes = noise(300_000);
     ByteBuf shared = Unpooled.wrappedBuffer(bytes);
     var _ = channel.write(shared.retain());
-    var _ = channel.writeAndFlush(shared).addListener(_ -> channel.close());
+    var _ = channel.writeAndFlush(shared).addListener(ChannelFutureListener.CLOSE);
 
     byte[] read = Channels.newInputStream(peer).readAllBytes();
 

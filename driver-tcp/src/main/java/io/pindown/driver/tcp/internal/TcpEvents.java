@@ -2,6 +2,7 @@ package io.pindown.driver.tcp.internal;
 
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
+import io.pindown.ffi.internal.socket.ByteStream;
 import io.pindown.spi.EventSource;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -123,14 +124,6 @@ final class TcpEvents implements EventSource, AutoCloseable {
 
   @Override
   public void close() {
-    close(selector);
-  }
-
-  static void close(Selector sockets) {
-    try {
-      sockets.close();
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+    ByteStream.closeQuietly(selector);
   }
 }

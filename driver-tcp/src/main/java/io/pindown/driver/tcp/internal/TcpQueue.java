@@ -3,6 +3,7 @@ package io.pindown.driver.tcp.internal;
 import io.pindown.EndpointOptions;
 import io.pindown.driver.tcp.internal.mpa.StagingBuffers;
 import io.pindown.driver.tcp.internal.rdmap.StreamGroup;
+import io.pindown.ffi.internal.socket.ByteStream;
 import io.pindown.spi.CompletionSink;
 import io.pindown.spi.DriverConnection;
 import io.pindown.spi.DriverQueue;
@@ -197,8 +198,6 @@ final class TcpQueue implements DriverQueue {
   @Override
   public void close() {
     staging.release();
-    if (selector != null) {
-      TcpEvents.close(selector);
-    }
+    ByteStream.closeQuietly(selector);
   }
 }

@@ -1,8 +1,8 @@
 package io.pindown.ffi.internal.socket;
 
+import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.nio.channels.Channel;
 import java.nio.channels.SocketChannel;
 import org.jspecify.annotations.Nullable;
 
@@ -49,7 +49,7 @@ public class ByteStream implements AutoCloseable {
     closeQuietly(channel);
   }
 
-  static void closeQuietly(@Nullable Channel channel) {
+  public static void closeQuietly(@Nullable Closeable channel) {
     try {
       if (channel != null) {
         channel.close();
