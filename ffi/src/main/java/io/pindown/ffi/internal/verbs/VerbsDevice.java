@@ -61,12 +61,14 @@ public final class VerbsDevice implements DriverDevice {
             : KeyTrial.UNTRIED;
     Predicate<Access> refused =
         right -> rules.probeAccess() && right.isRemote() && KeyTrial.refuses(context, right);
+    // Soft-RoCE takes the IOVA of an on-demand region for its virtual address.
+    boolean pagesOnSoftRoce = context.limits().softRoce() && known.onDemandPaging();
     capabilities =
         known.toBuilder()
             .access(
                 FamilyRules.rights(right -> known.access().includes(right) && !refused.test(right)))
             .keys(keys.windows() ? Capabilities.Keys.WINDOW : Capabilities.Keys.REGISTRATION)
-            .iovas(keys.iovas() && !context.limits().softIwarp())
+            .iovas(keys.iovas() && !context.limits().softIwarp() && !pagesOnSoftRoce)
             .build();
   }
 

@@ -106,6 +106,16 @@ class NewKernelTest {
   }
 
   @Test
+  void softRoceIsNeverAskedToPageAtAnIova() {
+    try (Loopback loop = new Loopback(SOFT_ROCE, "softRocePaging");
+        Arena arena = Arena.ofShared()) {
+      refused(
+          Reason.UNSUPPORTED,
+          () -> loop.domain.register(Pages.map(arena, P), READ_WRITE, ON_DEMAND.withIova(0)));
+    }
+  }
+
+  @Test
   void anOnDemandKeyDiesWithItsArenaAndMissesTheNextUseOfTheAddress() {
     try (Loopback loop = new Loopback(SOFT_ROCE, "softRocePaging");
         Arena mapping = Arena.ofShared()) {
