@@ -165,7 +165,7 @@ public final class Capabilities extends Value<Capabilities> {
   }
 
   /**
-   * Returns whether the next registration may get the very key of a closed one, as on ConnectX. A
+   * Returns whether a later registration may get the very key of a closed one, as on ConnectX. A
    * remote key that is a registration then has an IOVA that no earlier one had.
    */
   public boolean reusesKeys() {

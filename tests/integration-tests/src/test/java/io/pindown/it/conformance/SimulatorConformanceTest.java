@@ -26,6 +26,7 @@ class SimulatorConformanceTest extends DriverConformance {
         installed,
         Stream.of(
             "sim?pinning=none&delayMicros=1&onDemandPaging&maxMessageLength=64K&maxRegionLength=64M",
+            "sim:mthca?variant=sinai",
             "sim:efa?delayMicros=1&maxRegionLength=16M",
             "sim?table=false&access=local-write&maxRegionLength=64M&immediateData=false&emptyMessages=false&sharedReceives=false&maxMessageRegions=1&dmaBuf=false",
             "sim?endpoints=false&maxRegionLength=64M"));

@@ -79,6 +79,7 @@ public abstract class TavorModel implements Model {
     return Capabilities.builder()
         .pageSizeMask(Mtt.PAGE_SIZES)
         .maxRegions(geometry.maxRegions())
+        .reusesKeys(true)
         .atomics(true)
         .immediateData(true)
         .emptyMessages(true)
