@@ -19,12 +19,12 @@ import org.jspecify.annotations.Nullable;
  * writes. As with a socket's channel, an interrupt closes it.
  */
 public final class StreamChannel implements ByteChannel, InterruptibleChannel {
-
   private static final long SPIN_NANOS = 300_000;
 
   private final ByteStream stream;
   private final ReentrantLock writing = new ReentrantLock();
   private final AtomicBoolean closed = new AtomicBoolean();
+  private volatile boolean midWrite;
 
   /** Only a hint, so the reader and the writer share it without a lock. */
   private boolean lastWaitWasBrief;
@@ -60,8 +60,8 @@ public final class StreamChannel implements ByteChannel, InterruptibleChannel {
   public int write(ByteBuffer source) throws IOException {
     writing.lock();
     try {
+      midWrite = true;
       requireOpen();
-
       int count = stream.outbound.write(source);
       while (source.hasRemaining()) {
         await(stream.outbound.awaited());
@@ -69,6 +69,7 @@ public final class StreamChannel implements ByteChannel, InterruptibleChannel {
       }
       return count;
     } finally {
+      midWrite = false;
       writing.unlock();
     }
   }
@@ -100,12 +101,11 @@ public final class StreamChannel implements ByteChannel, InterruptibleChannel {
     if (closed.getAndSet(true)) {
       return;
     }
-    if (!writing.tryLock()) {
+    if (midWrite) {
       stream.abort();
-      return;
+    } else {
+      stream.close(ByteStream.LINGER);
     }
-    writing.unlock();
-    stream.close(ByteStream.LINGER);
   }
 
   /** While bytes flow it polls for longer than a transfer does, since a sleep stalls both ends. */

@@ -23,6 +23,7 @@ import java.nio.channels.ClosedChannelException;
 import java.util.SplittableRandom;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -117,6 +118,44 @@ class StreamChannelTest extends OnEachDevice {
     peerLeft.set(true);
 
     assertThatNoException().isThrownBy(channel::close);
+  }
+
+  @Test
+  void aCloseDuringAnotherThreadsShutdownLosesNothing() throws Exception {
+    Listener bare = closing(serverDomain.listen(ANY_PORT));
+    AtomicBoolean written = new AtomicBoolean();
+    CountDownLatch shuttingDown = new CountDownLatch(1);
+    Intercepted.Replacement slowEnd =
+        original -> {
+          if (written.get()) {
+            shuttingDown.countDown();
+            Thread.sleep(200);
+          }
+          return original.call();
+        };
+    Endpoint slow =
+        wrap(Endpoint.class, clientDomain.connect(bare.address(), LONG), "send", slowEnd);
+    StreamChannel channel = new StreamChannel(new ByteStream(clientDomain, slow));
+    byte[] sent = noise(50_000);
+    channel.write(ByteBuffer.wrap(sent));
+    written.set(true);
+    Future<byte[]> received =
+        start(() -> {
+          Thread.sleep(400);
+          return readAll(
+              closing(new StreamChannel(new ByteStream(serverDomain, bare.accept(LONG)))));
+        });
+    Future<?> shutdown =
+        start(() -> {
+          channel.shutdownOutput();
+          return null;
+        });
+    shuttingDown.await();
+
+    channel.close();
+
+    shutdown.get();
+    assertThat(received.get()).isEqualTo(sent);
   }
 
   private record Ended(Disconnect.Cause cause, String message) implements Disconnect {}

@@ -9,25 +9,12 @@ import io.pindown.spi.connect.Outgoing;
 import io.pindown.spi.connect.RefusalException;
 import java.io.IOException;
 import java.net.InetSocketAddress;
-import java.util.concurrent.Executor;
-import java.util.concurrent.SynchronousQueue;
-import java.util.concurrent.ThreadPoolExecutor;
-import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 
 /** A protocol on a {@link HandshakeSocket}. One object runs one side of one handshake. */
 public abstract class SocketHandshake implements Incoming, Outgoing {
-  /** Platform threads for handshakes, because user code can fill the carriers of virtual ones. */
-  public static final Executor THREADS =
-      new ThreadPoolExecutor(
-          0,
-          Integer.MAX_VALUE,
-          1,
-          TimeUnit.SECONDS,
-          new SynchronousQueue<>(),
-          threads("pindown-handshake").factory());
-
+  /** The socket. */
   public final HandshakeSocket socket;
 
   /** What we greet the server with, if we are the client. */
@@ -36,10 +23,6 @@ public abstract class SocketHandshake implements Incoming, Outgoing {
   /** Takes over the socket, and does not wait. */
   protected SocketHandshake(HandshakeSocket socket) {
     this.socket = socket;
-  }
-
-  static Thread.Builder threads(String name) {
-    return Thread.ofPlatform().daemon().name(name).inheritInheritableThreadLocals(false);
   }
 
   /** Returns the way to listen and dial with a protocol. */
