@@ -1,12 +1,13 @@
 package io.pindown.core.internal.connect;
 
-import static io.pindown.ffi.internal.socket.SocketHandshake.THREADS;
+import static io.pindown.ffi.internal.socket.HandshakeThreads.THREADS;
 
 import io.pindown.ConnectOptions;
 import io.pindown.Disconnect;
 import io.pindown.Disconnect.Cause;
 import io.pindown.PindownException;
 import io.pindown.PindownException.Reason;
+import io.pindown.core.internal.call.Housekeeping;
 import io.pindown.spi.connect.KnownPeer;
 import io.pindown.spi.connect.Outgoing;
 import io.pindown.spi.connect.RefusalException;
@@ -17,6 +18,7 @@ import java.time.Duration;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import javax.net.ssl.SSLException;
 import org.jspecify.annotations.Nullable;
@@ -40,7 +42,43 @@ final class Dialer {
     attempt = new Attempt(end, () -> givenUp.complete(true));
   }
 
-  void connect(@Nullable Runnable onReported) {
+  /**
+   * Connects, and waits. A virtual thread leaves the work to a platform thread, since a server
+   * gives up on a client that has lost its carrier.
+   */
+  void connect() {
+    if (!Thread.currentThread().isVirtual()) {
+      run(null);
+      return;
+    }
+    FutureTask<Void> task = new FutureTask<>(() -> run(null), null);
+    Thread worker = Housekeeping.threads("pindown-handshake").unstarted(task);
+    try {
+      worker.start();
+    } catch (OutOfMemoryError e) {
+      throw failWithoutThread(e);
+    }
+    boolean interrupted = false;
+    while (worker.isAlive()) {
+      try {
+        worker.join();
+      } catch (InterruptedException _) {
+        interrupted = true;
+        worker.interrupt();
+      }
+    }
+    if (interrupted) {
+      Thread.currentThread().interrupt();
+    }
+    if (task.state() == Future.State.FAILED) {
+      if (task.exceptionNow() instanceof Error error) {
+        throw error;
+      }
+      throw (RuntimeException) task.exceptionNow().fillInStackTrace();
+    }
+  }
+
+  private void run(@Nullable Runnable onReported) {
     try {
       Outgoing wire = end.handshakes().dial(listener, options);
       var _ = givenUp.thenRun(wire::close);
@@ -60,10 +98,16 @@ final class Dialer {
   void start() {
     try {
       // The work queue reports a failure.
-      THREADS.execute(new FutureTask<>(() -> connect(() -> {}), null));
+      THREADS.execute(new FutureTask<>(() -> run(() -> {}), null));
     } catch (OutOfMemoryError e) {
-      end.setUpFailed(failure(Reason.OUT_OF_MEMORY, Handshakes.describe(e), e));
+      var _ = failWithoutThread(e);
     }
+  }
+
+  private PindownException failWithoutThread(OutOfMemoryError cause) {
+    PindownException why = failure(Reason.OUT_OF_MEMORY, Handshakes.describe(cause), cause);
+    end.setUpFailed(why);
+    return why;
   }
 
   private PindownException explain(Throwable e) {

@@ -27,10 +27,10 @@ public final class Handshakes {
     this.driver = driver;
   }
 
-  /** Connects an end on this thread. A failure is thrown, and ends the connection. */
+  /** Connects an end, and waits. A failure is thrown, and ends the connection. */
   public void connect(
       Connectable end, InetSocketAddress listener, Duration timeout, ConnectOptions options) {
-    new Dialer(end, listener, timeout, options).connect(null);
+    new Dialer(end, listener, timeout, options).connect();
   }
 
   /** Starts to connect a connection, whose work queue reports the result. */

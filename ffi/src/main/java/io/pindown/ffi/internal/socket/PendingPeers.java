@@ -1,6 +1,6 @@
 package io.pindown.ffi.internal.socket;
 
-import static io.pindown.ffi.internal.socket.SocketHandshake.THREADS;
+import static io.pindown.ffi.internal.socket.HandshakeThreads.THREADS;
 
 import io.pindown.spi.connect.DriverListener;
 import io.pindown.spi.connect.Incoming;
@@ -30,8 +30,7 @@ public final class PendingPeers implements AutoCloseable {
 
   private final DriverListener listener;
   private final int limit;
-  private final Thread thread =
-      SocketHandshake.threads("pindown-listener").unstarted(this::takeAll);
+  private final Thread thread = HandshakeThreads.named("pindown-listener").unstarted(this::takeAll);
   private final Consumer<Place> handshake;
   private final Consumer<Throwable> warn;
 

@@ -116,8 +116,7 @@ final class TlsStream extends ByteStream {
   }
 
   private void inTurn(Semaphore turns, Computation computation) throws IOException {
-    // A virtual thread with no carrier would hold up all behind it, and its scheduler limits it.
-    if (!channel.isBlocking() || Thread.currentThread().isVirtual()) {
+    if (!channel.isBlocking()) {
       computation.run();
       return;
     }

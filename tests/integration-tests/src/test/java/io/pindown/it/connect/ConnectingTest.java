@@ -30,7 +30,8 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
@@ -115,22 +116,12 @@ class ConnectingTest extends OnDevice {
   }
 
   @Test
-  void busyVirtualThreadsHoldUpNeitherAHandshakeNorTheNewsOfAClose() throws InterruptedException {
+  void busyVirtualThreadsHoldUpNeitherAHandshakeNorTheNewsOfAClose() {
     WorkQueue queue = server.newWorkQueue();
     ListenSocket socket = queue.listen(LOOPBACK, PATIENT.withAdmission(_ -> Admission.accept()));
-    int carriers = Runtime.getRuntime().availableProcessors();
-    CountDownLatch started = new CountDownLatch(carriers);
     AtomicBoolean busy = new AtomicBoolean(true);
     try {
-      for (int index = 0; index < carriers; index++) {
-        Thread.startVirtualThread(() -> {
-          started.countDown();
-          while (busy.get()) {
-            Thread.onSpinWait();
-          }
-        });
-      }
-      started.await();
+      occupyEveryCarrier(busy);
       client.connect(socket.address(), WAIT).close();
 
       Connection ended = take(queue, 2).getLast().connection();
@@ -139,6 +130,58 @@ class ConnectingTest extends OnDevice {
     } finally {
       busy.set(false);
     }
+  }
+
+  @Test
+  void aVirtualThreadThatLosesItsCarrierInAHandshakeStillConnects() throws Exception {
+    AtomicBoolean busy = new AtomicBoolean(true);
+    ListenOptions crowding =
+        ListenOptions.defaults()
+            .withAdmission(_ -> {
+              occupyEveryCarrier(busy);
+              return Admission.accept();
+            });
+    Listener listener = server.listen(LOOPBACK, crowding);
+    var connecting = new FutureTask<>(() -> client.connect(listener.address(), WAIT));
+    try {
+      Thread.startVirtualThread(connecting);
+      listener.accept(WAIT);
+    } finally {
+      busy.set(false);
+    }
+
+    assertThat(connecting.get().closed().toCompletableFuture()).isNotDone();
+  }
+
+  @Test
+  void anInterruptEndsTheConnectOfAVirtualThread() throws Exception {
+    try (ServerSocket silent = new ServerSocket(0, 1, LOOPBACK.getAddress())) {
+      var address = (InetSocketAddress) silent.getLocalSocketAddress();
+      var connecting =
+          new FutureTask<>(() -> {
+            refused(Reason.INTERRUPTED, () -> client.connect(address, Duration.ofDays(1)));
+            return Thread.interrupted();
+          });
+      Thread caller = Thread.startVirtualThread(connecting);
+      try (Socket _ = silent.accept()) {
+        caller.interrupt();
+        assertThat(connecting.get()).as("the interrupt stays set").isTrue();
+      }
+    }
+  }
+
+  private static void occupyEveryCarrier(AtomicBoolean busy) {
+    int carriers = Runtime.getRuntime().availableProcessors();
+    Semaphore started = new Semaphore(0);
+    for (int index = 0; index < carriers; index++) {
+      Thread.startVirtualThread(() -> {
+        started.release();
+        while (busy.get()) {
+          Thread.onSpinWait();
+        }
+      });
+    }
+    started.acquireUninterruptibly(carriers);
   }
 
   @ParameterizedTest

@@ -1,6 +1,6 @@
 package io.pindown.driver.tcp.internal.setup;
 
-import static io.pindown.ffi.internal.socket.SocketHandshake.THREADS;
+import static io.pindown.ffi.internal.socket.HandshakeThreads.THREADS;
 
 import io.pindown.ConnectOptions;
 import io.pindown.EndpointAddress;

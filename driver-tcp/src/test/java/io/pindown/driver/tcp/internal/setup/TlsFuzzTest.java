@@ -1,6 +1,6 @@
 package io.pindown.driver.tcp.internal.setup;
 
-import static io.pindown.ffi.internal.socket.SocketHandshake.THREADS;
+import static io.pindown.ffi.internal.socket.HandshakeThreads.THREADS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
