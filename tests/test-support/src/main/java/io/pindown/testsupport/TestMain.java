@@ -5,6 +5,7 @@ import static org.junit.platform.launcher.core.LauncherDiscoveryRequestBuilder.r
 import java.io.File;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -52,7 +53,8 @@ public final class TestMain {
         plan.getRoots().stream()
             .flatMap(engine -> plan.getChildren(engine).stream())
             .map(TestIdentifier::getLegacyReportingName)
-            .sorted()
+            // The slowest class is near the end of the alphabet, and should not start last.
+            .sorted(Comparator.reverseOrder())
             .toList();
     classes.forEach(System.out::println);
     if (classes.isEmpty()) {
