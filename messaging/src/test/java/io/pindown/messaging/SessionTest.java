@@ -4,8 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pindown.Access;
 import io.pindown.ConnectOptions;
+import io.pindown.Device;
 import io.pindown.Domain;
 import io.pindown.ListenOptions;
+import io.pindown.Pindown;
 import io.pindown.PindownException.Reason;
 import io.pindown.Region;
 import io.pindown.RemoteRegion;
@@ -45,6 +47,7 @@ class SessionTest extends OnEachDevice {
   }
 
   @Test
+  @SuppressWarnings("MustBeClosedChecker") // closing does
   void aCallIsNeverRepeatedWhenItsSessionIsLost() throws InterruptedException {
     Semaphore runs = new Semaphore(0);
     CountDownLatch gate = new CountDownLatch(1);
@@ -54,10 +57,13 @@ class SessionTest extends OnEachDevice {
           gate.await();
           return null;
         });
-    Domain doomed = device.newDomain();
-    Messenger server = closing(Messenger.open(serverDomain));
+    // A domain that is closed under a session may report its buffers, so this one is not checked.
+    Device unchecked = closing(Pindown.load().open(deviceName));
+    Domain doomed = closing(unchecked.newDomain());
+    Domain lasting = closing(unchecked.newDomain());
+    Messenger server = closing(Messenger.open(lasting));
     Optional<Tenant> first = Optional.of(new Tenant(doomed, handler));
-    Optional<Tenant> second = Optional.of(new Tenant(serverDomain, handler));
+    Optional<Tenant> second = Optional.of(new Tenant(lasting, handler));
     InetSocketAddress address =
         server
             .listen(ANY_PORT, ListenOptions.defaults(), _ -> gate.getCount() > 0 ? first : second)
